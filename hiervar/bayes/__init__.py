@@ -1,0 +1,1 @@
+"""Likelihood curves, PyMC priors and the fitting of both."""
