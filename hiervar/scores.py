@@ -1,0 +1,73 @@
+"""The functional scores that hiervar recognises, and what it knows about each."""
+
+import re
+from dataclasses import dataclass
+
+CONSEQUENCE = "consequence"
+
+
+@dataclass(frozen=True)
+class KnownScore:
+    """One published score.
+
+    Attributes
+    ----------
+    label : the name to print
+    aliases : other column names for it; letter case and punctuation do not matter
+    centre, scale : rough mean and standard deviation among rare coding variants. They are fixed, so that a weight
+        means the same in every study.
+    damaging : the published cut-off, reached from below if `direction` is +1 and from above if it is -1
+    direction : +1 if larger values are more damaging, otherwise -1
+    missense_only : true if other variants have no such score
+    """
+
+    label: str
+    aliases: tuple[str, ...]
+    centre: float
+    scale: float
+    damaging: float
+    direction: int = 1
+    missense_only: bool = False
+
+
+KNOWN_SCORES: dict[str, KnownScore] = {
+    "cadd": KnownScore("CADD", ("CADD_PHRED", "PHRED", "CADD13_PHRED"), 20.0, 9.0, 20.0),
+    "alphamissense": KnownScore(
+        "AlphaMissense", ("am_pathogenicity", "AlphaMissense_score"), 0.3, 0.28, 0.564, missense_only=True
+    ),
+    "revel": KnownScore("REVEL", ("REVEL_score",), 0.3, 0.25, 0.644, missense_only=True),
+    "mutpred2": KnownScore("MutPred2", ("MutPred2_score",), 0.4, 0.25, 0.737, missense_only=True),
+    "eve": KnownScore("EVE", ("EVE_score",), 0.4, 0.26, 0.5, missense_only=True),
+    "phylop": KnownScore(
+        "phyloP", ("phyloP_mammalian", "mamPhyloP", "phyloP100way", "phyloP100way_vertebrate"), 2.0, 2.5, 2.27
+    ),
+    "polyphen": KnownScore(
+        "PolyPhen",
+        ("PolyPhen2", "PolyPhen_score", "PolyPhenVal", "Polyphen2_HVAR_score", "Polyphen2_HDIV_score"),
+        0.45,
+        0.42,
+        0.909,
+        missense_only=True,
+    ),
+    "sift": KnownScore("SIFT", ("SIFT_score", "SIFTval"), 0.2, 0.28, 0.05, direction=-1, missense_only=True),
+    "spliceai": KnownScore("SpliceAI", ("SpliceAI_max", "SpliceAI_DS_max"), 0.04, 0.15, 0.5),
+}
+_CONSEQUENCE_ALIASES = ("variant_class", "most_severe_consequence", "Annotation", "ExonicFunc", "anno")
+
+
+def plain_name(name: object) -> str:
+    """Reduce a column name to its lower-case letters and digits, the form in which names are compared."""
+    return re.sub(r"[\W_]+", "", str(name).casefold())
+
+
+# In order of preference, for a file that has several columns for one score.
+CANONICAL_NAMES: dict[str, str] = {
+    plain_name(alias): name
+    for name, aliases in {CONSEQUENCE: _CONSEQUENCE_ALIASES, **{n: s.aliases for n, s in KNOWN_SCORES.items()}}.items()
+    for alias in (name, *aliases)
+}
+
+
+def canonical_name(name: object) -> str | None:
+    """Return the key in `KNOWN_SCORES` that a column name stands for, or "consequence", or None if it is unknown."""
+    return CANONICAL_NAMES.get(plain_name(name))
