@@ -1,0 +1,1 @@
+"""Single-variant and set tests of association."""
