@@ -1,0 +1,95 @@
+"""Genes, consequences and scores, read from table rows that have been matched to sites."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from hiervar.arrays import Ints
+from hiervar.consequences import CLASSES, classify
+from hiervar.inputs.table import MISSING, Table, examples, per_distinct
+from hiervar.scores import CANONICAL_NAMES, CONSEQUENCE, KNOWN_SCORES, plain_name
+
+# A symbol is preferred, and an id fills in where a row has none.
+GENE = ("symbol", "gene_symbol", "hgnc_symbol", "hugo_symbol", "gene_name", "gene", "genes", "set_id", "set", "gene_id")
+
+# A category stands for a value inside its range.
+_CATEGORIES = {
+    "polyphen": {"b": 0.1, "benign": 0.1, "p": 0.7, "possiblydamaging": 0.7, "d": 0.97, "probablydamaging": 0.97},
+    "sift": {"t": 0.4, "tolerated": 0.4, "d": 0.01, "deleterious": 0.01, "damaging": 0.01},
+}
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """The rows of a table, and the site that each describes. A site may have several rows, or none."""
+
+    table: Table
+    site: Ints
+
+    def renumber(self, new_site: Ints) -> "Annotations":
+        """Follow a reordering of the sites, in which -1 marks those that were dropped."""
+        site = new_site[self.site]
+        return Annotations(self.table.take(site >= 0), site[site >= 0])
+
+    def genes(self) -> pd.Series:
+        """Return the genes named, indexed by row; a row that lists several repeats."""
+        names = pd.Series(np.nan, index=range(len(self.site)), dtype="str")
+        for column in self.table.find_all(GENE):
+            names = names.fillna(self.table.text(column).reset_index(drop=True))
+        listed = names.str.contains("[,;|&]")
+        split = names[listed].str.split("[,;|&]").explode().astype("str").str.strip()
+        return pd.concat([names[~listed].dropna(), split[~split.str.lower().isin(MISSING)]])
+
+    def columns_for(self, score: str) -> list[str]:
+        """Return the columns that hold a known score or the consequence, the preferred one first."""
+        return self.table.find_all(alias for alias, name in CANONICAL_NAMES.items() if name == score)
+
+    def severity(self, notes: list[str]) -> pd.Series:
+        """Return each row's place in `CLASSES`, the worst of all its consequence columns."""
+        ranks = []
+        for column in self.columns_for(CONSEQUENCE):
+            terms = self.table.text(column).reset_index(drop=True)
+            ranks.append(per_distinct(terms, lambda t: t.map(lambda term: CLASSES.index(classify(term)))).astype(float))
+            if len(other := terms[ranks[-1] == CLASSES.index("other")].value_counts()):
+                notes.append(f"{self.table.name}, column {column!r}: classed as 'other': {examples(other.index, 5)}.")
+        return pd.concat(ranks, axis=1).min(axis=1)
+
+    def known_score(self, score: str, column: str, notes: list[str]) -> pd.Series:
+        """Return a known score from numbers, lists of them, categories, or cells such as ``deleterious(0.01)``."""
+        table = self.table
+        if not pd.api.types.is_numeric_dtype(table.cells(column)):
+            cells = table.text(column)
+            if cells.str.lower().str.replace("_", "").str.replace(" ", "").isin(_CATEGORIES.get(score, ())).any():
+                notes.append(f"{table.name}, column {column!r} holds categories; each stands for a typical score.")
+
+            def simplify(distinct: pd.Series) -> pd.Series:
+                worded = distinct.str.contains("[A-Za-z;&|]|[.].*,.*[.]")
+                return distinct.mask(worded, distinct[worded].map(lambda cell: _most_damaging(score, cell)))
+
+            table = replace(table, frame=table.frame.assign(**{column: per_distinct(cells, simplify).array}))
+        return pd.Series(table.numbers(column))
+
+    def other_score(self, column: str) -> pd.Series:
+        """Return any other column, as floats or as text."""
+        if self.table.is_numeric(column):
+            return pd.Series(self.table.numbers(column))
+        return self.table.text(column).reset_index(drop=True)
+
+
+def _most_damaging(score: str, cell: str) -> str:
+    """Reduce a cell to one number. One that makes no sense comes back as it is, for the table to refuse."""
+    values = []
+    for part in re.split("[;&|,]" if "." in cell else "[;&|]", cell):
+        value = re.sub(r".*\((.*)\)", r"\1", part.strip())
+        category = plain_name(value).removesuffix("lowconfidence")
+        if category in _CATEGORIES.get(score, ()):
+            values.append(_CATEGORIES[score][category])
+        elif value.lower() not in (*MISSING, "unknown", "u") and not part.startswith("unknown("):
+            try:
+                values.append(float(value.replace(",", ".")))
+            except ValueError:
+                return cell
+    worst = max(values, key=lambda value: KNOWN_SCORES[score].direction * value, default=None)
+    return "" if worst is None else f"{worst:.15e}"

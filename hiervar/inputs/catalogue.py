@@ -1,0 +1,95 @@
+"""The variants of some genes, with their scores and their neighbours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hiervar.arrays import Bools
+from hiervar.errors import InputError, suggestion
+from hiervar.inputs.join import Joined, Lookup
+from hiervar.inputs.keys import genome_coordinate
+from hiervar.scores import canonical_name, plain_name
+
+_IDENTITY = ("site", "variant_id", "gene")
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """What can be known of a study's variants without reading a genotype.
+
+    Attributes
+    ----------
+    sites
+        One row per allele in genome order: `variant_id`, `chrom`, `pos`, `ref`, `alt`, and the source's locators.
+    variants
+        One row per variant and gene, gene by gene: `site` (a row of `sites`), `variant_id`, `gene`, then the
+        consequence and known scores that are present, then any other scores that were asked for.
+    scores
+        The columns of `variants` to use as scores.
+    excluded
+        `kind`, `id` and `reason` of every sample, variant and gene left out so far.
+    """
+
+    sites: pd.DataFrame
+    variants: pd.DataFrame
+    scores: list[str]
+    excluded: pd.DataFrame
+
+
+def cut_catalogue(
+    joined: Joined, left_out: pd.DataFrame, genes: Sequence[str] | None, scores: Sequence[str] | None, flank: int
+) -> Catalogue:
+    """Select genes and scores, and the sites within `flank` bases of those genes' variants."""
+    variants, names = _with_scores(joined, scores)
+    if genes is not None:
+        known = set(variants["gene"].unique())
+        for gene in genes:
+            if gene not in known:
+                raise InputError(
+                    f"The study has no variants in a gene called {gene!r}. {suggestion(gene, sorted(known))}"
+                )
+        variants = variants[variants["gene"].isin(genes)]
+    keep = np.bincount(variants["site"], minlength=len(joined.sites)) > 0
+    if flank > 0:
+        keep = _near(joined.sites, keep, flank)
+    variants = variants.assign(site=(np.cumsum(keep) - 1)[variants["site"]]).reset_index(drop=True)
+    left_out = pd.concat([left_out, joined.excluded], ignore_index=True)
+    return Catalogue(joined.sites[keep].reset_index(drop=True), variants, names, left_out)
+
+
+def _near(sites: pd.DataFrame, chosen: Bools, flank: int) -> Bools:
+    place = genome_coordinate(pd.Index(sites["chrom"].unique()), sites["chrom"], sites["pos"])
+    return np.searchsorted(place[chosen], place + flank, side="right") > np.searchsorted(place[chosen], place - flank)
+
+
+def _with_scores(joined: Joined, scores: Sequence[str] | None) -> tuple[pd.DataFrame, list[str]]:
+    variants = joined.variants
+    present = [column for column in variants.columns if column not in _IDENTITY]
+    if scores is None:
+        return variants, present
+    names = []
+    for score in scores:
+        name = canonical_name(score)
+        if name is None and (found := _other_score(joined, score)):
+            name, values = found
+            variants = variants.assign(**{name: values})
+        if name not in variants.columns or not variants[name].count():
+            columns = [column for rows in joined.annotations for column in rows.table.columns]
+            others = [c for c in (*present, *columns, *joined.unread) if plain_name(c) != plain_name(score)]
+            raise InputError(f"No input gives these variants a score called {score!r}. {suggestion(score, others)}")
+        names.append(str(name))
+    return variants, list(dict.fromkeys(names))
+
+
+def _other_score(joined: Joined, score: str) -> tuple[str, pd.Series] | None:
+    if score.casefold() in _IDENTITY:
+        raise InputError(f"{score!r} identifies variants and cannot be a score. Rename the column to use it as one.")
+    found = None
+    for rows in joined.annotations:
+        if column := rows.table.named(score):
+            by_row = rows.other_score(column)
+            values = Lookup(joined.variants, rows).pick(by_row, "max", gene_specific=False)
+            found = (found[0], found[1].fillna(values)) if found else (column, values)
+    return found

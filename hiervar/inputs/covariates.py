@@ -1,0 +1,56 @@
+"""From covariate columns to a numeric design of full rank."""
+
+import numpy as np
+import pandas as pd
+
+from hiervar.errors import InputError
+from hiervar.inputs.table import Table, examples
+from hiervar.inputs.traits import measurements
+
+_MAX_LEVELS = 500
+
+
+def read_covariate(table: Table, column: str, notes: list[str], *, as_text: bool = False) -> pd.Series:
+    """Return floats, or text in which levels that differ only in letter case are one level."""
+    if not as_text and table.is_numeric(column):
+        return pd.Series(measurements(table, column, notes))
+    text = table.text(column).reset_index(drop=True)
+    text = text.mask(text == "-9")
+    text = text.groupby(text.str.lower()).transform("min") if text.notna().any() else text
+    if text.nunique() > min(_MAX_LEVELS, max(10, len(text) // 2)):
+        raise InputError(
+            f"{table.name}, column {column!r}: found {text.nunique():,} different texts ({examples(text)}), too many "
+            "for categories. Give plain numbers, or group the values."
+        )
+    return text
+
+
+def design(covariates: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Turn text into indicators, then drop each column that the intercept and earlier columns explain."""
+    columns: dict[str, pd.Series] = {}
+    for name, values in covariates.items():
+        if values.nunique() < 2:
+            notes.append(f"Covariate {name!r} is the same for everyone and was dropped.")
+        elif pd.api.types.is_numeric_dtype(values):
+            columns[str(name)] = values
+        else:
+            baseline, *others = sorted(values.unique())
+            columns |= {f"{name}={level}": values == level for level in others}
+            notes.append(f"Covariate {name!r} is text: {examples(others, 12)} against the baseline {baseline!r}.")
+    numeric = pd.DataFrame(columns, index=covariates.index, dtype=float)
+    if redundant := _redundant(numeric):
+        notes.append(f"Dropped as collinear with the covariates before them: {examples(redundant, 12)}.")
+    return numeric.drop(columns=redundant).reset_index(drop=True)
+
+
+def _redundant(numeric: pd.DataFrame) -> list[str]:
+    basis = np.zeros((numeric.shape[1], len(numeric)))
+    redundant = []
+    for k, name in enumerate(numeric.columns):
+        centred = (numeric[name] - numeric[name].mean()).to_numpy()
+        residual = centred - (basis[:k] @ centred) @ basis[:k]
+        if np.linalg.norm(residual) > 1e-6 * np.linalg.norm(centred):
+            basis[k] = residual / np.linalg.norm(residual)
+        else:
+            redundant.append(name)
+    return redundant

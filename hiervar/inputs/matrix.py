@@ -1,0 +1,138 @@
+"""Genotypes, traits and annotations that are handed over as arrays."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csc_array, issparse
+
+from hiervar.arrays import Ints
+from hiervar.errors import InputError
+from hiervar.genotypes import Genotypes
+from hiervar.inputs import keys
+from hiervar.inputs.annotations import GENE, Annotations
+from hiervar.inputs.calls import NO_CALL, Column, minor_allele_genotypes
+from hiervar.inputs.protocols import Listing
+from hiervar.inputs.samples import Samples, select_samples
+from hiervar.inputs.table import Table, examples
+
+
+@dataclass(frozen=True)
+class MatrixSource:
+    """Genotypes held in memory; a site's `column` is its place in the matrix."""
+
+    genotypes: Genotypes
+    alleles: Listing
+    name: str = "the genotype matrix"
+
+    def listing(self, fields: Sequence[str] = ()) -> Listing:
+        return self.alleles
+
+    def read(self, sites: pd.DataFrame) -> Genotypes:
+        return self.genotypes.take(sites["column"].to_numpy())
+
+
+def align_arrays(genotypes: Any, y: Any, covariates: Any, annotations: Any) -> tuple[Samples, MatrixSource]:
+    """Check the arguments of `Study.from_arrays`, and keep the people who have a trait and all covariates."""
+    if not issparse(genotypes) and not isinstance(genotypes, pd.DataFrame):
+        genotypes = np.asarray(genotypes)
+    if genotypes.ndim != 2 or 0 in genotypes.shape:
+        raise InputError(f"genotypes must be a matrix of people x variants, but has the shape {genotypes.shape}.")
+    samples, people = _samples(genotypes, y, covariates)
+    calls = minor_allele_genotypes(list(_columns(genotypes, people)), len(people))
+    return samples, MatrixSource(calls, _listing(genotypes, annotations))
+
+
+def _has_labels(index: pd.Index) -> bool:
+    return not index.equals(pd.RangeIndex(len(index)))
+
+
+def _per_person(values: Any, name: str, people: pd.Index) -> pd.DataFrame:
+    """Return one row per person: by label if both sides have labels, otherwise by position."""
+    if np.ndim(values) not in (1, 2) and not isinstance(values, dict):
+        raise InputError(f"{name} must be an array, a Series or a DataFrame with one row for each person.")
+    frame = pd.DataFrame(values)
+    if len(frame) != len(people):
+        raise InputError(f"{name} has {len(frame):,} rows but genotypes has {len(people):,}. Both need one per person.")
+    if _has_labels(frame.index) and _has_labels(people) and not frame.index.equals(people):
+        if frame.index.has_duplicates or not people.isin(frame.index).all():
+            raise InputError(
+                f"{name} is indexed by {examples(frame.index)} and the people by {examples(people)}. Use the same "
+                "labels, or pass plain arrays to match rows by position."
+            )
+        frame = frame.loc[people]
+    return frame.reset_index(drop=True)
+
+
+def _samples(genotypes: Any, y: Any, covariates: Any) -> tuple[Samples, Ints]:
+    n_people = genotypes.shape[0]
+    indexes = (v.index for v in (genotypes, y) if isinstance(v, pd.Series | pd.DataFrame) and len(v) == n_people)
+    people = next(filter(_has_labels, indexes), pd.RangeIndex(n_people))
+    trait = _per_person(y, "y", people).rename(columns={0: "y"})
+    if trait.shape[1] != 1:
+        raise InputError(f"y has {trait.shape[1]} columns. Give one trait.")
+    others = trait[[]] if covariates is None else _per_person(covariates, "covariates", people)
+    others = others.rename(columns=lambda name: name if isinstance(name, str) else f"covariate{name}")
+    ids = [str(person) for person in (people if people.is_unique else range(n_people))]
+    table = Table.from_frame(pd.concat([trait, others, pd.Series(ids, name="(id)")], axis=1), "the arrays")
+    return select_samples(ids, table, trait=table.columns[0], covariates=table.columns[1:-1], id_column="(id)")
+
+
+def _columns(genotypes: Any, people: Ints) -> Iterator[Column]:
+    if issparse(genotypes):
+        genotypes = csc_array(genotypes)[people]
+        genotypes.sum_duplicates()
+        genotypes.eliminate_zeros()
+    for j in range(genotypes.shape[1]):
+        if issparse(genotypes):
+            stored = slice(*genotypes.indptr[j : j + 2])
+            rows, values = genotypes.indices[stored], genotypes.data[stored].astype(float)
+        else:
+            dense = _dense_column(genotypes, j)[people]
+            rows = np.flatnonzero(dense != 0)
+            values = dense[rows]
+        if (bad := (values != 1) & (values != 2) & ~np.isnan(values)).any():
+            raise InputError(
+                f"genotypes[{people[rows[bad][0]]}, {j}] is {values[bad][0]:g}. Give hard calls: 0, 1 or 2, and NaN "
+                "for a missing call. Fractional dosages must be rounded, or set to NaN where they are uncertain."
+            )
+        yield Column(rows.astype(np.int32), np.nan_to_num(values, nan=NO_CALL).astype(np.int8))
+
+
+def _dense_column(genotypes: Any, j: int) -> np.ndarray:
+    try:
+        if isinstance(genotypes, pd.DataFrame):
+            return genotypes.iloc[:, j].astype(float).to_numpy()
+        return genotypes[:, j].astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Column {j} of genotypes is not numeric ({error}). Give 0, 1, 2 or NaN.") from error
+
+
+def _listing(genotypes: Any, annotations: Any) -> Listing:
+    n_variants = genotypes.shape[1]
+    if not isinstance(annotations, pd.DataFrame | pd.Series | dict | None):
+        raise InputError("annotations must be a DataFrame with named columns, and a row for each column of genotypes.")
+    frame = pd.DataFrame(index=range(n_variants)) if annotations is None else pd.DataFrame(annotations)
+    if len(frame) != n_variants:
+        raise InputError(f"annotations has {len(frame):,} rows, but needs one for each of {n_variants:,} variants.")
+    table = Table.from_frame(frame, "annotations")
+    if not table.find(GENE):
+        table = Table(table.frame.assign(gene="gene"), table.name)
+
+    labelled = isinstance(genotypes, pd.DataFrame) and _has_labels(genotypes.columns)
+    names = pd.Series([str(c) for c in genotypes.columns] if labelled else [f"v{j + 1}" for j in range(n_variants)])
+    if id_column := table.find(keys.ID):
+        given = table.text(id_column).reset_index(drop=True)
+        if labelled and set(given) == set(names):
+            table.refuse(id_column, given != names, "Put the rows in the order of the columns of genotypes.")
+        names = given.fillna(names)
+    sites = keys.keys_from_ids(names)
+    if positions := keys.position_columns(table):
+        placed = keys.keys_from_columns(table, positions[0])
+        sites = placed.where(placed["variant_id"].notna(), sites, axis=0)
+    if len(repeated := sites.loc[sites["variant_id"].duplicated(), "variant_id"]):
+        raise InputError(f"Several columns of genotypes are the same variant: {examples(repeated)}. Keep one of each.")
+    columns = np.arange(n_variants)
+    return Listing(sites.assign(file_id=names, reason="", column=columns), [Annotations(table, columns)])

@@ -1,0 +1,60 @@
+"""What a study needs from the readers of genotypes and of annotations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import pandas as pd
+
+from hiervar.genotypes import Genotypes
+from hiervar.inputs.annotations import Annotations
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The alleles that a source holds.
+
+    Attributes
+    ----------
+    sites
+        One row per allele, with a RangeIndex: the key columns, `file_id` (the source's own name for it), `reason` (why
+        it is unusable, or "") and whatever the source needs to find it again. Where REF and ALT may be the wrong way
+        round, `reversible` is true, and setting `allele` to 0 makes the source count the other allele.
+    annotations
+        The genes and scores that the source itself carries.
+    unread
+        Further fields, which `Source.listing` adds to `annotations` on request.
+    curated
+        True if the user wrote `annotations`, which then come before any others.
+    """
+
+    sites: pd.DataFrame
+    annotations: Sequence[Annotations] = ()
+    unread: Sequence[str] = ()
+    curated: bool = False
+
+
+class Source(Protocol):
+    """Genotypes of the study's people. A source can be pickled, and keeps no file open."""
+
+    @property
+    def name(self) -> str: ...
+
+    def listing(self, fields: Sequence[str] = ()) -> Listing:
+        """List the alleles, without decoding a genotype."""
+
+    def read(self, sites: pd.DataFrame) -> Genotypes:
+        """Return one column for each of these listed sites."""
+
+
+class Annotator(Protocol):
+    """Genes or scores from outside the genotypes."""
+
+    def variant_ids(self) -> pd.Series:
+        """Return the keys of the variants it names, which show which allele is REF."""
+
+    def gene_names(self) -> pd.Series:
+        """Return the genes it names, whether or not the study has variants in them."""
+
+    def match(self, sites: pd.DataFrame, notes: list[str]) -> Annotations:
+        """Find its rows for these sites."""

@@ -1,0 +1,128 @@
+"""Counts of carriers among cases and controls, presented as the genotypes of stand-in people."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from hiervar.arrays import Ints
+from hiervar.errors import InputError
+from hiervar.genotypes import Genotypes
+from hiervar.inputs import keys
+from hiervar.inputs.annotations import GENE, Annotations
+from hiervar.inputs.calls import Column, minor_allele_genotypes
+from hiervar.inputs.catalogue import Catalogue
+from hiervar.inputs.protocols import Listing
+from hiervar.inputs.samples import Samples
+from hiervar.inputs.table import Table, examples
+
+
+def stand_ins(cases: int, controls: int) -> Samples:
+    """Make the people, cases first."""
+    for name, total in (("cases", cases), ("controls", controls)):
+        if not (isinstance(total, Real) and float(total) >= 1 and float(total).is_integer()):
+            raise InputError(f"{name} must be the number of {name} in the study, at least 1, but is {total!r}.")
+    cases, controls = int(cases), int(controls)
+    ids = [*(f"case{k + 1}" for k in range(cases)), *(f"control{k + 1}" for k in range(controls))]
+    y = np.repeat([1.0, 0.0], [cases, controls])
+    note = (
+        f"Counts of carriers among {cases:,} cases and {controls:,} controls. Variants are taken to share no carriers, "
+        "and nothing is adjusted for ancestry."
+    )
+    return Samples(np.array(ids, dtype=object), y, True, "case", pd.DataFrame(index=range(len(y))), notes=(note,))
+
+
+@dataclass
+class CountSource:
+    """Gives each variant a run of consecutive cases, and one of controls, as heterozygous carriers."""
+
+    name: str
+    alleles: Listing
+    counts: Ints  # listed sites x (cases, controls)
+    totals: Ints
+    _first: Ints = field(init=False)
+
+    def listing(self, fields: Sequence[str] = ()) -> Listing:
+        return self.alleles
+
+    def seat_carriers(self, catalogue: Catalogue) -> None:
+        """Lay each gene's runs end to end, rarest first, so that only frequent variants can wrap round and overlap."""
+        site, gene = catalogue.variants["site"].to_numpy(), pd.factorize(catalogue.variants["gene"])[0]
+        n_sites = len(catalogue.sites)
+        links = coo_array((np.ones(len(site)), (site, n_sites + gene)), shape=(n_sites + gene.max() + 1,) * 2)
+        group = connected_components(links, directed=False)[1][:n_sites]  # genes that share a variant go together
+        listed = catalogue.sites["listed"].to_numpy()
+        order = listed[np.lexsort((self.counts[listed].sum(axis=1), group))]
+        self._first = np.zeros_like(self.counts)
+        self._first[order] = np.cumsum(self.counts[order], axis=0) - self.counts[order]
+
+    def read(self, sites: pd.DataFrame) -> Genotypes:
+        columns = []
+        for site in sites["listed"]:
+            cases, controls = (
+                np.sort((first + np.arange(count)) % total)
+                for first, count, total in zip(self._first[site], self.counts[site], self.totals, strict=True)
+            )
+            people = np.concatenate([cases, self.totals[0] + controls])
+            columns.append(Column(people, np.ones(len(people), dtype=np.int8)))
+        return minor_allele_genotypes(columns, int(self.totals.sum()))
+
+
+def choose_position(table: Table, chosen: str | None, matters: bool, notes: list[str]) -> str | None:
+    """Return the column of positions, or None if variants are known only by id."""
+    if chosen:
+        if not all(table.find(names) for names in (keys.CHROM, keys.REF, keys.ALT)):
+            raise keys.no_key_error(table)
+        return table.require(chosen, "the positions")
+    choices = keys.position_columns(table)
+    if len(choices) > 1:
+        if matters:
+            raise InputError(
+                f"{table.name} has several columns of positions: {examples(choices)}. Name the one in the genome "
+                "build of the annotations and genes (--position-column)."
+            )
+        notes.append(f"Positions are from {choices[0]!r}; --position-column chooses among {examples(choices)}.")
+    return next(iter(choices), None)
+
+
+def count_source(table: Table, columns: Sequence[str], totals: Sequence[int], position: str | None) -> CountSource:
+    """Check the counts of cases and controls in these two columns, and key the rows."""
+    columns = [table.require(c, f"the carriers among {g}") for c, g in zip(columns, ("cases", "controls"), strict=True)]
+    if columns[0] == columns[1]:
+        raise InputError(f"Column {columns[0]!r} is given for both cases and controls. Name one column for each.")
+    id_column = table.find(keys.ID)
+    if not position and not id_column:
+        raise keys.no_key_error(table)
+    ids = (table.text(id_column) if id_column else pd.Series(np.nan, table.frame.index, "str")).reset_index(drop=True)
+    sites = keys.keys_from_columns(table, position) if position else keys.keys_from_ids(ids)
+    unnamed = sites["variant_id"].isna()
+    sites["variant_id"] = sites["variant_id"].fillna(ids).fillna("row " + pd.Series(table.frame.index).astype("str"))
+
+    counts = np.column_stack([table.numbers(column, whole=True) for column in columns])
+    reason = pd.Series("", index=sites.index).mask(unnamed, "no position and alleles" if position else "no id")
+    for column, values, total in zip(columns, counts.T, totals, strict=True):
+        advice = f"That is more carriers than the {total:,} people in the group. Check --cases and --controls."
+        table.refuse(column, (values > total) & ~unnamed, advice)
+        reason = reason.mask(np.isnan(values) & (reason == ""), f"no count in {column}")
+
+    site = _merge_repeats(table, position or str(id_column), sites["variant_id"].where(reason == ""), counts)
+    first_rows = np.unique(site)
+    sites = sites.assign(file_id=ids, reason=reason).iloc[first_rows].reset_index(drop=True)
+    own = Annotations(table, np.searchsorted(first_rows, site))
+    listing = Listing(sites.assign(listed=sites.index), [own], curated=True)
+    return CountSource(table.name, listing, np.nan_to_num(counts[first_rows]).astype(int), np.array(totals, dtype=int))
+
+
+def _merge_repeats(table: Table, column: str, variant_id: pd.Series, counts: np.ndarray) -> Ints:
+    """Return the first row of each row's variant. A variant may recur only in another gene, with the same counts."""
+    rows = pd.Series(variant_id.index)
+    first = rows.groupby(variant_id).transform("min").fillna(rows).to_numpy(dtype=int)
+    genes = {name: table.text(name).array for name in table.find_all(GENE)}
+    same_gene = pd.DataFrame({"(first)": first, **genes}).duplicated()
+    other_counts = (first != rows) & (counts != counts[first]).any(axis=1)
+    table.refuse(column, same_gene | other_counts, "This variant has an earlier row. Keep one, or add up their counts.")
+    return first

@@ -1,0 +1,46 @@
+"""Open input files, and notice those that were cut short."""
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+
+from hiervar.errors import InputError, suggestion
+
+FilePath = str | os.PathLike[str]
+
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_COPY_AGAIN = "Copy or make the file again."
+
+
+def existing_file(source: FilePath) -> Path:
+    """Return the absolute path, so that a worker in another directory finds the same file."""
+    path = Path(source).expanduser().absolute()
+    if path.is_dir():
+        raise InputError(f"{source} is a folder. Give a file.")
+    if not path.exists():
+        nearby = suggestion(path.name, sorted(os.listdir(path.parent))) if path.parent.is_dir() else "Check the folder."
+        raise InputError(f"There is no file {source}. {nearby}")
+    return path
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
+    """Open a plain, gzip or bgzip file. A failure while reading it becomes an InputError."""
+    try:
+        with path.open("rb") as raw:
+            start = raw.peek(16)
+            # A bgzip file cut between two blocks is still valid gzip. Only its end marker tells.
+            if start[:4] == _BGZF_END[:4] and start[12:14] == b"BC":
+                raw.seek(max(0, path.stat().st_size - len(_BGZF_END)))
+                if raw.read() != _BGZF_END:
+                    raise InputError(f"{path.name} is cut short: it lacks bgzip's end marker. {_COPY_AGAIN}")
+                raw.seek(0)
+            yield gzip.GzipFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path.name} is cut short or damaged ({error}). {_COPY_AGAIN}") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error

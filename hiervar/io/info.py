@@ -1,0 +1,104 @@
+"""Genes and scores in the INFO column: plain fields, and the per-transcript entries of VEP and SnpEff."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from hiervar.inputs.annotations import GENE, Annotations
+from hiervar.inputs.protocols import Listing
+from hiervar.inputs.table import Table
+from hiervar.scores import CANONICAL_NAMES, plain_name
+
+# VEP's VARIANT_CLASS is SNV or deletion, not a consequence.
+_ALWAYS_READ = {*map(plain_name, GENE), *CANONICAL_NAMES} - {"variantclass"}
+_DECLARATION = re.compile(r"##INFO=<ID=([^,]+),\s*Number=([^,]+),(.*)")
+_ENTRY_FORMAT = re.compile(r"""(?:Format:|annotations:)\s*'?\s*(Allele\s*\|[^"']*)""")
+
+
+class InfoReader:
+    """Collects the fields that matter as records go by, so that the rest of INFO is never held in memory."""
+
+    def __init__(self, name: str, header: Iterable[str], fields: Sequence[str]) -> None:
+        self._name, self._fields = name, fields
+        self._number: dict[str, str] = {}
+        self._entry_columns: dict[str, dict[str, int]] = {}
+        self._entry_places: dict[str, dict[str, int]] = {}
+        self._wanted: dict[str, bool] = {}
+        self._plain: dict[str, dict[int, str]] = defaultdict(dict)
+        self._entries: dict[str, list[tuple[int | str, ...]]] = defaultdict(list)
+        self._first_site = 0
+        for declaration in filter(None, map(_DECLARATION.match, header)):
+            key, self._number[declaration[1]] = declaration[1], declaration[2]
+            if layout := _ENTRY_FORMAT.search(declaration[3]):
+                places = {column.strip(): k for k, column in enumerate(layout[1].split("|"))}
+                self._entry_places[key] = places
+                self._entry_columns[key] = {c: k for c, k in places.items() if self._is_wanted(c)}
+
+    def _is_wanted(self, field: str) -> bool:
+        if field not in self._wanted:
+            self._wanted[field] = field in self._fields or plain_name(field) in _ALWAYS_READ
+        return self._wanted[field]
+
+    def add(self, ref: str, alt: str, info: str) -> None:
+        """Take the next record."""
+        alts = alt.split(",")
+        for item in info.split(";") if info != "." else ():
+            key, has_value, value = item.partition("=")
+            if key in self._entry_places:
+                self._add_entries(key, value, ref, alts)
+            elif self._is_wanted(key):
+                self._add_plain(key, value if has_value else "1", alts)
+        self._first_site += len(alts)
+
+    def _add_plain(self, key: str, value: str, alts: list[str]) -> None:
+        values, number = value.split(","), self._number.get(key, ".")
+        if plain_name(key) == "spliceai" and "|" in value:  # allele|gene|four scores|four positions
+            entries = [entry.split("|") for entry in values]
+            values = ["&".join(score for e in entries if e[0] == alt for score in e[2:6]) for alt in alts]
+        elif number == "R" and len(values) == len(alts) + 1:
+            values = values[1:]
+        elif len(values) != len(alts) or (number != "A" and plain_name(key) in map(plain_name, GENE)):
+            # A list that should have one value per allele, and does not, cannot be shared out.
+            values = [] if number in "AR" else ["&".join(values)] * len(alts)
+        self._plain[key].update(enumerate(values, self._first_site))
+
+    def _add_entries(self, key: str, value: str, ref: str, alts: list[str]) -> None:
+        places, columns = self._entry_places[key], self._entry_columns[key].values()
+        entries = [entry.split("|") for entry in value.split(",")]
+        entries = [entry + [""] * (len(places) - len(entry)) for entry in entries]
+        allele_of = _allele_spellings(ref, alts, {entry[0] for entry in entries})
+        kept = {}
+        for entry in entries:
+            number = entry[places["ALLELE_NUM"]] if "ALLELE_NUM" in places and len(alts) > 1 else ""
+            allele = int(number) - 1 if number.isdecimal() else allele_of.get(entry[0], -1)
+            # SnpEff names the space between two genes as if it were a gene.
+            if 0 <= allele < len(alts) and entry[1] != "intergenic_region":
+                kept[(self._first_site + allele, *(entry[k] for k in columns))] = None
+        self._entries[key] += kept
+
+    def listing(self, sites: pd.DataFrame, row_of_site: np.ndarray) -> Listing:
+        """Attach what was collected to the sites of the same records; `row_of_site` is what messages quote."""
+        frames = {
+            key: pd.DataFrame(rows, columns=["(site)", *self._entry_columns[key]]).set_index("(site)")
+            for key, rows in self._entries.items()
+        }
+        frames["INFO"] = pd.DataFrame({key: pd.Series(values, dtype="str") for key, values in self._plain.items()})
+        annotations = []
+        for key, frame in frames.items():
+            if not frame.empty:
+                site = frame.index.to_numpy(dtype=int)
+                annotations.append(Annotations(Table(frame.set_axis(row_of_site[site]), f"{self._name} ({key})"), site))
+        return Listing(sites, annotations, [field for field, wanted in self._wanted.items() if not wanted])
+
+
+def _allele_spellings(ref: str, alts: list[str], used: set[str]) -> dict[str, int]:
+    """Number the alleles as the entries spell them: whole, or without the first base, as VEP writes indels."""
+    whole = {alt: k for k, alt in enumerate(alts)}
+    real = [alt for alt in alts if alt != "*"]
+    if any(len(alt) != len(ref) for alt in real) and all(alt[:1] == ref[:1] for alt in real):
+        trimmed = {alt[1:] or "-": k for alt, k in whole.items() if alt != "*"}
+        return max(trimmed, whole, key=lambda spelling: len(used & spelling.keys()))
+    return whole

@@ -1,0 +1,148 @@
+"""Make a study from files."""
+
+import os
+from collections.abc import Sequence
+
+import pandas as pd
+
+from hiervar.errors import InputError
+from hiervar.inputs.protocols import Source
+from hiervar.inputs.samples import SAMPLE_ID, select_samples
+from hiervar.io.annotators import ANNOTATION_NAMES, Intervals, read_annotations, read_genes
+from hiervar.io.counts import choose_position, count_source, stand_ins
+from hiervar.io.files import FilePath, existing_file
+from hiervar.io.plink import PlinkSource, find_fileset, read_ids
+from hiervar.io.tables import TableSource, read_table
+from hiervar.io.vcf import VcfSource, has_index
+from hiervar.io.vcf_sites import read_header
+from hiervar.study import Study, as_names
+
+
+def load(
+    *,
+    genotypes: FilePath,
+    phenotypes: TableSource,
+    trait: str,
+    covariates: Sequence[str] = (),
+    annotations: TableSource | Sequence[TableSource] | None = None,
+    genes: TableSource | None = None,
+    max_maf: float = 0.01,
+    id_column: str | None = None,
+    study: str | None = None,
+) -> Study:
+    """Check and align genotypes, phenotypes, scores and genes. Genotypes themselves are read later, by region.
+
+    Parameters
+    ----------
+    genotypes : path
+        VCF, BCF, or PLINK's .pgen or .bed.
+    phenotypes : path or DataFrame
+        One row per person.
+    trait, covariates : column names
+        The trait is binary or quantitative. Covariates are numbers or text.
+    annotations : path or DataFrame, or a list of them
+        Scores, consequences and genes, keyed by position and alleles or by id. The first with a value wins, and the
+        VCF's own INFO comes last.
+    genes : path or DataFrame, optional
+        A BED file, or a list of gene and variant. Not needed if the annotations or the VCF name the genes.
+    max_maf : float
+        The frequency above which a variant is not rare.
+    id_column : column name, optional
+        The people's ids, if they are not in a column with a usual name or in the first.
+    study : column name, optional
+        Study labels in pooled data. They also enter as a text covariate.
+
+    Raises
+    ------
+    InputError
+        If an input is wrong or ambiguous.
+    """
+    if not isinstance(genotypes, str | os.PathLike):
+        raise InputError("genotypes must be the path of one file. For a matrix, use Study.from_arrays.")
+    covariates = as_names(covariates) or ()
+    if files := find_fileset(genotypes):
+        ids: Sequence[str] = read_ids(files)
+    else:
+        header = read_header(path := existing_file(genotypes))
+        ids = header.ids
+    table = read_table(phenotypes, "phenotypes", [trait, *covariates, *SAMPLE_ID, id_column or trait])
+    samples, people = select_samples(ids, table, trait=trait, covariates=covariates, id_column=id_column, study=study)
+    indexed = files is None and has_index(path)
+    source: Source = PlinkSource(files, len(ids), people) if files else VcfSource(path, header, people, indexed)
+
+    inputs = {
+        "genotypes": _describe(genotypes),
+        "phenotypes": _describe(phenotypes),
+        "trait": samples.trait,
+        "covariates": list(covariates),
+        "annotations": [_describe(table) for table in _as_list(annotations)],
+        "genes": _describe(genes),
+        "id_column": id_column,
+        "study": study,
+    }
+    annotators = [read_annotations(table) for table in _as_list(annotations)]
+    loaded = Study(samples, source, annotators, None if genes is None else read_genes(genes), max_maf, inputs=inputs)
+    if not indexed:
+        loaded.catalogue()
+    return loaded
+
+
+def load_counts(
+    counts: TableSource,
+    *,
+    cases: int,
+    controls: int,
+    case_column: str = "cases",
+    control_column: str = "controls",
+    position_column: str | None = None,
+    annotations: TableSource | Sequence[TableSource] | None = None,
+    genes: TableSource | None = None,
+    max_maf: float = 0.01,
+) -> Study:
+    """Make a study from each variant's numbers of carriers among cases and among controls.
+
+    Parameters
+    ----------
+    counts : path or DataFrame
+        One row per variant, keyed by position and alleles or by id. It may also hold genes and scores.
+    cases, controls : int
+        The numbers of people in the study.
+    case_column, control_column : column names
+        The numbers of carriers. Every carrier is taken to be heterozygous.
+    position_column : column name, optional
+        Which positions to use, if the table has them in several genome builds.
+    annotations, genes, max_maf
+        As for `load`.
+
+    Raises
+    ------
+    InputError
+        If an input is wrong or ambiguous.
+    """
+    samples, notes = stand_ins(cases, controls), list[str]()
+    table = read_table(counts, "counts", [case_column, control_column, *ANNOTATION_NAMES])
+    annotators = [read_annotations(table) for table in _as_list(annotations)]
+    gene_table = None if genes is None else read_genes(genes)
+    position = choose_position(table, position_column, bool(annotators) or isinstance(gene_table, Intervals), notes)
+    source = count_source(table, (case_column, control_column), (cases, controls), position)
+    inputs = {
+        "counts": _describe(counts),
+        "cases": int(cases),
+        "controls": int(controls),
+        "case_column": case_column,
+        "control_column": control_column,
+        "position_column": position,
+        "annotations": [_describe(table) for table in _as_list(annotations)],
+        "genes": _describe(genes),
+    }
+    loaded = Study(samples, source, annotators, gene_table, max_maf, counts_only=True, inputs=inputs, notes=notes)
+    source.seat_carriers(loaded.catalogue())
+    return loaded
+
+
+def _as_list(tables: TableSource | Sequence[TableSource] | None) -> list[TableSource]:
+    return [] if tables is None else list(tables) if isinstance(tables, list | tuple) else [tables]
+
+
+def _describe(source: TableSource | None) -> str | None:
+    return None if source is None else "<DataFrame>" if isinstance(source, pd.DataFrame) else str(source)

@@ -1,0 +1,174 @@
+"""The one reader of tables: it finds the separator and the header, and leaves every cell as text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+from os import PathLike
+from zipfile import BadZipFile
+
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from hiervar.errors import InputError
+from hiervar.inputs.table import Table
+from hiervar.io.files import FilePath, existing_file, open_bytes
+from hiervar.scores import plain_name
+
+TableSource = FilePath | pd.DataFrame
+Rows = dict[int, list[str]]  # cells by line, counted from 0
+
+_SPACES = r"\s+"
+_SEPARATORS = ("\t", ";", ",", "|", _SPACES)  # the first wins a tie
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+_SAMPLE_LINES = 200
+_COMMENT = re.compile(r"^(?:#[# ]|(?:track|browser) ).*", re.MULTILINE)
+
+
+def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_optional: bool = False) -> Table:
+    """Read delimited text, gzipped or not, or an Excel workbook, or wrap a DataFrame.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+    role : what to call a DataFrame in messages
+    expect : column names that tell the header from the titles above it
+    header_optional : if no row has such a name, read all rows as data, in columns called "1", "2", ...
+    """
+    if isinstance(source, pd.DataFrame):
+        table = Table.from_frame(source, f"the {role} table")
+    elif isinstance(source, str | PathLike):
+        path, names = existing_file(source), set(map(plain_name, expect))
+        with open_bytes(path) as file:
+            data = file.read()
+        read = _read_workbook if data.startswith(b"PK\x03\x04") else _read_text
+        table = read(data, path.name, names, header_optional)
+    else:
+        raise InputError(f"{role} must be a path or a DataFrame, but is of type {type(source).__name__}.")
+    if table.frame.empty:
+        raise InputError(f"{table.name} has no rows of data.")
+    return table
+
+
+def _read_workbook(data: bytes, name: str, names: set[str], header_optional: bool) -> Table:
+    try:
+        sheets = pd.read_excel(io.BytesIO(data), None, header=None, dtype=str, na_filter=False, engine="openpyxl")
+    except (BadZipFile, KeyError, OSError, ValueError) as error:
+        raise InputError(f"{name} is not a readable .xlsx workbook. Unzip it, or save it again as .xlsx.") from error
+    heads = {
+        title: {line: list(cells) for line, *cells in sheet.head(_SAMPLE_LINES).itertuples() if any(cells)}
+        for title, sheet in sheets.items()
+    }
+    title = max(heads, key=lambda title: (_named_header(heads[title], names)[0], bool(heads[title])))
+    if not heads[title]:
+        raise InputError(f"{name} is empty.")
+    start, has_header = _start(heads[title], names, header_optional)
+    width = sheets[title].shape[1] if has_header else None
+    return _labelled(sheets[title].iloc[start:], f"{name} (sheet {title})" if len(sheets) > 1 else name, width)
+
+
+def _read_text(data: bytes, name: str, names: set[str], header_optional: bool) -> Table:
+    decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(f"{name} is not text that hiervar can read. Save it as UTF-8 text or as an .xlsx workbook.")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = ((number, line[0]) for number, line in enumerate(re.finditer(".*\n?", text)))
+    head = dict(islice(((n, line) for n, line in lines if line.strip() and not line.startswith("##")), _SAMPLE_LINES))
+    splits = {separator: _split(head, separator) for separator in _SEPARATORS}
+    separator = max(splits, key=lambda separator: _fit(splits[separator], names))
+    if not (rows := splits[separator]):
+        raise InputError(f"{name} is empty.")
+    start, has_header = _start(rows, names, header_optional)
+
+    *preamble, first, body = (text + "\n").split("\n", start + 1)
+    body = _COMMENT.sub("", body) if "\n#" in body or body.startswith("#") else body
+    if separator == _SPACES:
+        first = first.removeprefix("# ")
+    widest = max(len(cells) for line, cells in rows.items() if line >= start)
+    cells = _parse("\n" * start + first + "\n" + body, name, separator, widest).iloc[start:]
+    table = _labelled(cells, name, len(rows[start]) if has_header else None, tuple(preamble))
+    if separator == _SPACES and (short := table.frame.index[table.frame.iloc[:, -1] == ""]).size:
+        raise InputError(
+            f"{name}, row {short[0]}: found fewer than {len(table.columns)} cells, and spaces do not show which is "
+            "absent. Write NA for a missing value, or separate the cells with tabs or commas."
+        )
+    return table
+
+
+def _parse(text: str, name: str, separator: str, width: int) -> pd.DataFrame:
+    options = {"dtype": "str", "na_filter": False, "skip_blank_lines": False, "skipinitialspace": separator != "\t"}
+    try:
+        return pd.read_csv(io.BytesIO(text.encode()), sep=separator, header=None, names=range(width), **options)
+    except pd.errors.ParserError as error:
+        found = str(error).rpartition("error: ")[2].strip()
+        raise InputError(f"{name}: {found}. Look there for a stray separator or quotation mark.") from error
+
+
+def _split(lines: dict[int, str], separator: str) -> Rows:
+    rows = {}
+    for number, line in lines.items():
+        line = line[: csv.field_size_limit() - 1]
+        if separator == _SPACES:
+            line = " ".join(line.removeprefix("# ").split())
+        cells = next(csv.reader([line], delimiter=" " if separator == _SPACES else separator, skipinitialspace=True))
+        if any(cell.strip() for cell in cells):
+            rows[number] = [cell.strip() for cell in cells]
+    return rows
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _usual_width(rows: Rows) -> int:
+    return max(Counter(map(len, rows.values())).items(), key=lambda item: item[::-1], default=(0, 0))[0]
+
+
+def _named_header(rows: Rows, names: set[str]) -> tuple[int, int]:
+    """Return the largest number of expected names in one row, and that row."""
+    best, width = (0, False, 0), _usual_width(rows)
+    found = {line: {(k, c) for k, c in enumerate(cells) if plain_name(c) in names} for line, cells in rows.items()}
+    # "case" may be a column's name or one of its values, but only a value recurs in different rows.
+    distinct_rows = {tuple(rows[line]): hits for line, hits in found.items()}
+    uses = Counter(hit for hits in distinct_rows.values() for hit in hits)
+    for line, hits in found.items():
+        if _filled(rows[line]) >= min(2, width) and (count := sum(uses[hit] == 1 for hit in hits)):
+            best = max(best, (count, len(rows[line]) == width, -line))
+    return best[0], -best[2]
+
+
+def _fit(rows: Rows, names: set[str]) -> tuple[bool, bool, float]:
+    """Rank a separator: it should make columns, reveal a header, and give the rows below it one width."""
+    hits, start = _named_header(rows, names)
+    below = {line: cells for line, cells in rows.items() if line >= start}
+    width = _usual_width(below)
+    return width > 1, hits > 0, sum(len(cells) == width for cells in below.values()) / max(len(below), 1)
+
+
+def _start(rows: Rows, names: set[str], header_optional: bool) -> tuple[int, bool]:
+    """Return the table's first line, and whether it is a header."""
+    hits, line = _named_header(rows, names)
+    if hits:
+        return line, True
+    rows = {line: cells for line, cells in rows.items() if not _COMMENT.match(cells[0])} or rows
+    typical = sorted(map(_filled, rows.values()))[len(rows) // 2]
+    return next(line for line, cells in rows.items() if 2 * _filled(cells) > typical), not header_optional
+
+
+def _labelled(cells: pd.DataFrame, name: str, header_width: int | None, preamble: tuple[str, ...] = ()) -> Table:
+    """Name the columns from the first row, or by number if there is no header, and drop what holds no data."""
+    cells = cells.fillna("").set_axis(cells.index + 1)
+    filled = cells.apply(lambda column: column.str.strip() != "")
+    cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
+    if header_width is None:
+        return Table(cells.set_axis([str(k + 1) for k in range(cells.shape[1])], axis=1), name, preamble)
+    if (long := filled.index[filled.iloc[:, header_width:].any(axis=1)]).size:
+        raise InputError(
+            f"{name}, row {long[0]}: found more cells than the {header_width} names in the header (row "
+            f"{cells.index[0]}). Name every column, row names included, and quote cells that hold the separator."
+        )
+    header = cells.iloc[0]
+    names = [cell.strip() or f"(column {k + 1})" for k, cell in header.items()]
+    return Table(cells[(cells != header).any(axis=1)].set_axis(names, axis=1), name, preamble)
