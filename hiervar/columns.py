@@ -1,0 +1,91 @@
+"""Every column of the result tables, declared once. The report and docs/results.md take their words from here."""
+
+from typing import Literal, NamedTuple
+
+type Kind = Literal["text", "count", "number", "p-value", "probability"]
+
+
+class Column(NamedTuple):
+    """A result column: its heading in summaries, the kind of value it holds, and what it means."""
+
+    label: str
+    kind: Kind
+    meaning: str
+
+
+_GENE = {"gene": Column("Gene", "text", "The gene's name, as the input gives it.")}
+_NEG_LOG10_P = {"neg_log10_p": Column("-log10 p", "number", "Minus log10 of p; still accurate below 1e-308.")}
+_SET_TESTS = {
+    "p_burden": Column("Burden p", "p-value", "Burden test, which suits effects in one direction."),
+    "p_skat": Column("SKAT p", "p-value", "SKAT, which suits effects in both directions."),
+    "p_skato": Column("SKAT-O p", "p-value", "SKAT-O, the best mixture of burden and SKAT."),
+    "p_acatv": Column("ACAT-V p", "p-value", "ACAT-V, which suits a few strong variants."),
+}
+
+VARIANTS = {
+    "variant_id": Column("Variant", "text", "chrom:pos:ref:alt, or the input's own id where those are unknown."),
+    **_GENE,
+    "chrom": Column("Chromosome", "text", "The chromosome."),
+    "pos": Column("Position", "count", "The position, counted from 1."),
+    "ref": Column("REF", "text", "The reference allele."),
+    "alt": Column("ALT", "text", "The alternative allele."),
+    "effect_allele": Column("Effect allele", "text", "The minor allele. Counts and effects refer to it."),
+    "maf": Column("MAF", "number", "Minor allele frequency among the called alleles of the people analysed."),
+    "mac": Column("MAC", "count", "Minor allele count."),
+    "carriers": Column("Carriers", "count", "People with at least one minor allele."),
+    "case_carriers": Column("Cases", "count", "Carriers among the cases."),
+    "control_carriers": Column("Controls", "count", "Carriers among the controls."),
+    "consequence": Column("Class", "text", "The worst consequence: truncating, missense, synonymous or other."),
+    "p": Column("p", "p-value", "The variant's own two-sided p-value, which uses no scores."),
+    **_NEG_LOG10_P,
+    "test": Column("Test", "text", "The test that gave p."),
+    "p_score": Column("Score p", "p-value", "Score test; the t-test for a quantitative trait."),
+    "p_spa": Column("SPA p", "p-value", "Score test with the saddlepoint approximation."),
+    "p_binomirare": Column("BinomiRare p", "p-value", "BinomiRare, an exact test on the carriers."),
+    "p_binomirare_mid": Column("BinomiRare mid-p", "p-value", "BinomiRare's less conservative mid-p."),
+    "score_z": Column("Score z", "number", "The score statistic divided by its standard deviation."),
+    "score_beta": Column("Score effect", "number", "One-step effect estimate; unreliable with few carriers."),
+    "score_se": Column("Score SE", "number", "The standard error of score_beta."),
+    "prior": Column("Prior", "probability", "Probability of being causal from the scores alone, if the gene matters."),
+    "pip": Column("PIP", "probability", "Posterior inclusion probability: the probability that the variant is causal."),
+    "pip_given_gene": Column("PIP given gene", "probability", "The same probability, if the gene matters."),
+    "log_or": Column("Log OR", "number", "Posterior mean log odds ratio, averaged over causal and not causal."),
+    "log_or_sd": Column("Log OR SD", "number", "Posterior standard deviation of the log odds ratio."),
+    "or_lower": Column("OR low", "number", "Lower end of the odds ratio's 95% interval, causal or not."),
+    "or_upper": Column("OR high", "number", "Upper end of the odds ratio's 95% interval, causal or not."),
+    "beta": Column("Effect", "number", "Posterior mean effect in residual SDs, averaged over causal and not causal."),
+    "beta_sd": Column("Effect SD", "number", "Posterior standard deviation of the effect."),
+    "beta_lower": Column("Low", "number", "Lower end of the effect's 95% interval, causal or not."),
+    "beta_upper": Column("High", "number", "Upper end of the effect's 95% interval, causal or not."),
+    "z": Column("z", "number", "The effect's posterior mean divided by its posterior standard deviation."),
+    "log10_bf": Column("log10 BF", "number", "log10 Bayes factor for an effect, from a fixed prior and no scores."),
+    "credible_set": Column("Credible set", "text", "Labels variants that share carriers and compete for one signal."),
+}
+
+GENES = {
+    **_GENE,
+    "n_variants": Column("Variants", "count", "The number of rare variants analysed."),
+    "p": Column("p", "p-value", "The omnibus p-value over the set tests and masks."),
+    **_NEG_LOG10_P,
+    "q": Column("q", "p-value", "The lowest false discovery rate at which the gene is a discovery."),
+    **_SET_TESTS,
+    "log10_bf": Column("log10 BF", "number", "log10 Bayes factor for the gene mattering, against no effects at all."),
+    "probability": Column("Probability", "probability", "Posterior probability that the gene matters."),
+}
+
+MASKS = {
+    **_GENE,
+    "mask": Column("Mask", "text", "Which of the gene's rare variants were tested together."),
+    "n_variants": Column("Variants", "count", "The number of variants in the mask."),
+    "mac": Column("MAC", "count", "Their total minor allele count."),
+    **_SET_TESTS,
+}
+
+EXCLUDED = {
+    "kind": Column("Kind", "text", "What was left out: a sample, a variant or a gene."),
+    "id": Column("Id", "text", "Its id or name."),
+    "reason": Column("Reason", "text", "Why it was left out."),
+}
+
+# By the name of the attribute of a result, which is also the stem of its file.
+TABLES = {"variants": VARIANTS, "genes": GENES, "masks": MASKS, "excluded": EXCLUDED}

@@ -1,0 +1,84 @@
+"""What was studied and what was found, in plain words."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from hiervar.report.ranking import has_values, ranked_genes, ranked_variants
+from hiervar.report.tables import rounded
+from hiervar.results import Scan
+
+LIKELY = 0.9
+FALSE_DISCOVERY_RATE = 0.05
+MOST_NAMES = 8
+
+
+def counted(number: int, noun: str) -> str:
+    """Return, for example, "1 gene" or "1,200 genes"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def study_size(result: Scan) -> str:
+    """Return a sentence on the people, variants and genes analysed."""
+    info = result.info
+    people = (
+        f"{info['cases']:,} cases and {info['controls']:,} controls" if info["binary"] else f"{info['people']:,} people"
+    )
+    variants = counted(result.variants["variant_id"].nunique(), "variant")
+    return f"{variants} in {counted(len(result.genes), 'gene')}, from {people}."
+
+
+def findings(result: Scan) -> list[str]:
+    """Return the main findings, genes first. Where nothing stands out, they say so."""
+    genes, variants = ranked_genes(result.genes), ranked_variants(result.variants)
+    sentences = []
+    if has_values(genes, "probability"):
+        sentences.append(_likely_genes(genes))
+    if has_values(genes, "q"):
+        sentences.append(_significant_genes(genes))
+    if has_values(variants, "pip"):
+        sentences.append(_likely_variants(variants))
+    elif has_values(variants, "z"):
+        best = variants.iloc[0]
+        sentences.append(
+            "This prior ranks variants by z and gives no probabilities. "
+            f"The first is {best['variant_id']} in {best['gene']} (z = {rounded(best['z'])})."
+        )
+    return sentences
+
+
+def _likely_genes(genes: pd.DataFrame) -> str:
+    likely = genes.loc[genes["probability"] >= LIKELY, "gene"].tolist()
+    if likely:
+        return f"Rare variants in {_listed(likely)} are likely to affect the trait (probability {LIKELY} or more)."
+    best = genes.iloc[0]
+    return (
+        f"No gene reaches a probability of {LIKELY} of affecting the trait. "
+        f"The highest is {best['gene']}, at {rounded(best['probability'], 'probability')}."
+    )
+
+
+def _significant_genes(genes: pd.DataFrame) -> str:
+    found = genes.loc[genes["q"] <= FALSE_DISCOVERY_RATE, "gene"].tolist()
+    return (
+        f"At a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}, the set tests find {_listed(found or ['no gene'])}."
+    )
+
+
+def _likely_variants(variants: pd.DataFrame) -> str:
+    pips = variants.drop_duplicates("variant_id")["pip"]
+    likely, possible = int((pips >= LIKELY).sum()), int(pips.between(0.5, LIKELY, inclusive="left").sum())
+    best = variants.iloc[0]
+    first = f"The first is {best['variant_id']} in {best['gene']} ({rounded(best['pip'], 'probability')})."
+    if not likely + possible:
+        return f"No variant is more likely to be causal than not. {first}"
+    return (
+        f"The probability of being causal is {LIKELY} or more for {counted(likely, 'variant')}, "
+        f"and from 0.5 to {LIKELY} for {counted(possible, 'variant')}. {first}"
+    )
+
+
+def _listed(names: Sequence[str]) -> str:
+    if len(names) > MOST_NAMES:
+        names = [*names[:MOST_NAMES], counted(len(names) - MOST_NAMES, "other gene")]
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

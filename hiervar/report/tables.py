@@ -1,0 +1,86 @@
+"""Short tables of the top genes and variants, with their numbers rounded for reading."""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hiervar.columns import GENES, VARIANTS, Column, Kind
+from hiervar.report.ranking import has_values, ranked_genes, ranked_variants
+from hiervar.results import Scan
+from hiervar.scores import KNOWN_SCORES
+
+_ODDS_RATIO = Column("OR", "number", "Odds ratio: the exponential of the mean log odds ratio, causal or not.")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns, and rows of text under them."""
+
+    columns: list[Column]
+    rows: list[list[str]]
+
+
+def top_genes(result: Scan, count: int) -> Table:
+    """Return the strongest genes."""
+    names = ["gene", "n_variants", "probability", "log10_bf", "p", "q"]
+    return _table(ranked_genes(result.genes).head(count), names, GENES)
+
+
+def top_variants(result: Scan, count: int, *, detailed: bool = False) -> Table:
+    """Return the strongest variants. Without the details, the table fits a terminal."""
+    top = ranked_variants(result.variants).head(count)
+    if "log_or" in top:
+        top = top.assign(odds_ratio=np.exp(top["log_or"]))
+    scores = {name: _score_column(name, top[name]) for name in result.info["scores"] if name not in VARIANTS}
+    carriers = ["case_carriers", "control_carriers"] if result.info["binary"] else ["carriers"]
+    measure = "pip" if has_values(top, "pip") else "z"
+    if detailed:
+        effects = ["odds_ratio", "or_lower", "or_upper", "beta", "beta_lower", "beta_upper"]
+        names = ["consequence", *scores, *carriers, "prior", measure, *effects, "p", "credible_set"]
+    else:
+        names = [*carriers, measure, "odds_ratio", "beta", "p"]
+    return _table(top, ["variant_id", "gene", *names], {**scores, **VARIANTS, "odds_ratio": _ODDS_RATIO})
+
+
+def score_label(name: str) -> str:
+    """Return the published spelling of a score's name."""
+    return KNOWN_SCORES[name].label if name in KNOWN_SCORES else name
+
+
+def _score_column(name: str, values: pd.Series) -> Column:
+    kind: Kind = "number" if pd.api.types.is_numeric_dtype(values) else "text"
+    return Column(score_label(name), kind, "A score from the input.")
+
+
+def _table(table: pd.DataFrame, names: Sequence[str], declared: Mapping[str, Column]) -> Table:
+    shown = {name: declared[name] for name in names if has_values(table, name)}
+    rows = [[_cell(row, name, column.kind) for name, column in shown.items()] for row in table.to_dict("records")]
+    return Table(list(shown.values()), rows)
+
+
+def _cell(row: Mapping[str, Any], name: str, kind: Kind) -> str:
+    if name == "p" and row["p"] <= sys.float_info.min:  # p has run out of range, and its logarithm has not
+        return f"<1e-{math.floor(row['neg_log10_p'])}"
+    return rounded(row[name], kind)
+
+
+def rounded(value: Any, kind: Kind = "number") -> str:
+    """Return a value as it is shown to a reader. A probability is never rounded to certainty."""
+    if pd.isna(value):
+        return ""
+    match kind:
+        case "text":
+            return str(value)
+        case "count":
+            return f"{value:,.0f}"
+        case "p-value":
+            return f"{value:.1e}" if value < 0.001 else f"{value:#.2g}"
+        case "probability":
+            return ">0.99" if value > 0.99 else "<0.01" if value < 0.01 else f"{value:.2f}"
+        case "number":
+            return f"{value:.2f}" if abs(value) < 10 else f"{value:,.1f}"

@@ -1,0 +1,91 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from handmade import make_fit, make_scan
+from matplotlib.figure import Figure
+
+import hiervar as hv
+from hiervar.cli.terminal import Terminal
+from hiervar.columns import VARIANTS
+from hiervar.report.page import render
+from hiervar.report.sentences import findings
+from hiervar.report.tables import top_variants
+
+
+def without_probabilities(fit):
+    fit.variants["pip"] = fit.genes["probability"] = np.nan
+    return fit
+
+
+def test_render__is_offline_escaped_and_complete():
+    page = render(make_fit())
+    assert not re.search("<script|<b>ill|<i>trait|https?:|unadjusted", page)
+    assert page.count('src="data:image/png') == 3
+    for text in ("&lt;script&gt;", VARIANTS["pip"].meaning, "0.25 to 2.75", "The fit converged", hv.__version__):
+        assert text in page
+
+
+def test_render__gives_the_cautions():
+    diagnostics = {"method": "laplace", "converged": False}
+    page = render(without_probabilities(make_fit(counts_only=True, warnings=["Look out."], diagnostics=diagnostics)))
+    for text in ("ancestry and all other covariates are unadjusted", "Look out.", "did not converge", "Laplace"):
+        assert text in page
+
+
+def test_findings__name_what_stands_out():
+    genes, tests, variants = findings(make_fit())
+    assert "in NA are likely" in genes
+    assert tests.endswith("find NA.")
+    assert "0.9 or more for 1 variant, and from 0.5 to 0.9 for 1 variant" in variants
+
+
+def test_findings__say_when_nothing_does():
+    fit = make_fit()
+    fit.variants["pip"] = fit.genes["probability"] = 0.1
+    fit.genes["q"] = 0.8
+    assert all("no gene" in sentence.lower() or "No variant" in sentence for sentence in findings(fit))
+
+
+def test_top_variants__rank_by_pip_or_else_by_size_of_z_or_else_by_p():
+    def first_two(result):
+        ids = result.variants["variant_id"].tolist()
+        return [ids.index(row[0]) for row in top_variants(result, 2).rows]
+
+    assert first_two(make_fit()) == [2, 1]
+    assert first_two(without_probabilities(make_fit())) == [0, 2]
+    assert first_two(make_scan()) == [2, 0]
+
+
+def test_top_variants__never_show_certainty():
+    assert top_variants(make_fit(), 1).rows[0][-3:] == [">0.99", "7.39", "<1e-412"]
+
+
+def test_terminal__prints_markup_as_text(capsys):
+    Terminal(quiet=False).summarise(make_fit(warnings=["[red]x :smile:"]), Path("[bold]out"))
+    printed = capsys.readouterr()
+    assert "<script>$\\x{$[/b]" in printed.out
+    assert "[bold]out/report.html" in printed.out
+    assert printed.err == "Warning: [red]x :smile:\n"
+
+
+def plotted(ax):
+    return sorted(tuple(point) for marks in ax.collections[1:] for point in marks.get_offsets().tolist())
+
+
+def test_plot__shows_the_top_genes_probabilities_by_position():
+    ax = Figure().subplots()
+    assert make_fit().plot(ax=ax) is ax
+    assert (ax.get_title("left"), plotted(ax)) == ("NA", [(20, 0.6), (30, 1 - 1e-16)])
+
+
+def test_plot__needs_no_positions_consequences_or_probabilities():
+    fit = without_probabilities(make_fit())
+    fit.variants = fit.variants.drop(columns="consequence").assign(pos=np.nan)
+    assert plotted(fit.plot("NA", Figure().subplots())) == [(1, 1.0), (2, 8.0)]
+
+
+def test_plot__suggests_a_gene():
+    with pytest.raises(hv.InputError, match="Did you mean 'NA'"):
+        make_fit().plot("na")
