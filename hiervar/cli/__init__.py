@@ -1,0 +1,38 @@
+"""The `hiervar` command. Commands import what is heavy only when they run, so that `--help` answers at once."""
+
+from typing import Annotated
+
+import typer
+
+from hiervar import __version__
+from hiervar.cli.analysis import run, screen
+from hiervar.cli.command import as_command
+from hiervar.cli.demo import demo
+
+app = typer.Typer(
+    name="hiervar",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _function in (demo, run, screen):
+    app.command()(as_command(_function))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"hiervar {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Find which rare variants in a gene are causal. To see it work, try: hiervar demo"""
+
+
+def main() -> None:
+    """Run the command line."""
+    app(prog_name="hiervar")

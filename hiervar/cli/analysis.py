@@ -1,0 +1,79 @@
+"""`hiervar run` and `hiervar screen`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import hiervar as hv
+from hiervar.cli.options import Counts, Model, Output, People, Tests, Variants, flag, given, split
+from hiervar.errors import InputError
+
+if TYPE_CHECKING:
+    from hiervar.results import Scan
+    from hiervar.study import Study
+
+
+def run(people: People, counts: Counts, variants: Variants, tests: Tests, model: Model, output: Output) -> None:
+    """Test variants and genes, find the variants that are likely to be causal, and write a report."""
+    _analyse(hv.run, hv.Fit.FILES, people, counts, variants, tests, output, **asdict(model))
+
+
+def screen(people: People, counts: Counts, variants: Variants, tests: Tests, output: Output) -> None:
+    """Test variants and genes, without the Bayesian model or the report."""
+    _analyse(hv.screen, hv.Scan.FILES, people, counts, variants, tests, output)
+
+
+def _analyse(
+    method: Callable[..., Scan],
+    files: tuple[str, ...],
+    people: People,
+    counts: Counts,
+    variants: Variants,
+    tests: Tests,
+    output: Output,
+    **options: Any,
+) -> None:
+    from hiervar.cli.terminal import Terminal
+    from hiervar.io.results import check_folder
+
+    folder = output.out.expanduser()
+    check_folder(folder, files, overwrite=output.overwrite)
+    terminal = Terminal(quiet=output.quiet)
+    study = _load(people, counts, variants)
+    options |= asdict(tests) | {"tests": split(tests.tests), "genes": variants.gene, "scores": split(variants.scores)}
+    study.catalogue(options["genes"], options["scores"])  # adds the notes on variants; the method reuses its work
+    terminal.say(*study.notes)
+    with terminal.progress() as progress:
+        result = method(study, progress=progress, **options)
+        progress("Writing results", 0, 1)
+        result.save(folder, overwrite=output.overwrite)
+        progress("Writing results", 1, 1)
+    terminal.say(*(note for note in result.info["notes"] if note not in study.notes))
+    terminal.summarise(result, folder)
+
+
+def _load(people: People, counts: Counts, variants: Variants) -> Study:
+    shared = {"annotations": variants.annotations, "genes": variants.genes, "max_maf": variants.max_maf}
+    if given(people) and given(counts):
+        raise InputError(
+            f"{given(people)[0]} is for individual-level input and {given(counts)[0]} is for carrier counts. "
+            "Give one kind of input."
+        )
+    if given(counts):
+        _require(counts, "counts", "cases", "controls")
+        return hv.load_counts(**asdict(counts), **shared)
+    if given(people):
+        _require(people, "genotypes", "phenotypes", "trait")
+        genotypes, *others = people.genotypes or ()
+        if others:
+            raise InputError(f"--genotypes takes one file, but was given {len(others) + 1}. Join them first.")
+        lists = {"genotypes": genotypes, "covariates": split(people.covariates) or ()}
+        return hv.load(**asdict(people) | lists, **shared)
+    raise InputError("No input. Give --genotypes, --phenotypes and --trait, or else --counts, --cases and --controls.")
+
+
+def _require(group: People | Counts, *names: str) -> None:
+    if missing := [flag(name) for name in names if getattr(group, name) is None]:
+        raise InputError(f"With {given(group)[0]}, also give {' and '.join(missing)}.")

@@ -1,0 +1,80 @@
+"""`hiervar demo`: the whole job on a simulated cohort, checked against the truth."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import hiervar as hv
+from hiervar.cli.analysis import run
+from hiervar.cli.options import Counts, DemoOutput, Model, Output, People, Tests, Variants, flag
+from hiervar.columns import Column
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from hiervar.report.tables import Table
+
+INPUTS = "simulated-cohort"
+
+
+def demo(output: DemoOutput) -> None:
+    """Simulate a small cohort, analyse it, and compare the ranking with CADD alone."""
+    from hiervar.cli.terminal import Terminal
+    from hiervar.io.export import write_cohort
+    from hiervar.io.results import check_folder
+
+    folder, terminal = output.out.expanduser(), Terminal(quiet=output.quiet)
+    overwrite = output.overwrite or _holds_a_demo(folder)
+    check_folder(folder, hv.Fit.FILES, overwrite=overwrite)
+    cohort = hv.evaluate.simulate_cohort()
+    paths = write_cohort(cohort, folder / INPUTS)
+    people = People(
+        genotypes=[paths["genotypes"]], phenotypes=paths["phenotypes"], trait="case", covariates=["age,sex"]
+    )
+    variants = Variants(annotations=[paths["annotations"]])
+    terminal.say(f"Simulated a cohort in {folder / INPUTS}. Now running:", "")
+    terminal.say(_command(people, variants, Output(out=folder, overwrite=True)), "")
+    run(people, Counts(), variants, Tests(), Model(), Output(out=folder, overwrite=overwrite, quiet=output.quiet))
+
+    truth = cohort.truth.merge(hv.read_results(folder).variants[["variant_id", "pip", "cadd"]], how="left")
+    genes = truth.loc[truth["causal"], "gene"].unique()
+    terminal.say("", f"The simulation made {truth['causal'].sum()} variants causal, in {', '.join(genes)}.")
+    # Over all genes, much of the gain is from finding the genes; within them, it is from the variants' own carriers.
+    subsets = {"All": truth, "In the genes that matter": truth[truth["gene"].isin(genes)]}
+    terminal.show("How well are the causal variants ranked? (1 is perfect)", _comparison(subsets))
+
+
+def _holds_a_demo(folder: Path) -> bool:
+    """The demo may replace its own results unasked, but not those of a real study."""
+    from hiervar.io.results import RECORD, read_record
+
+    return (folder / RECORD).is_file() and INPUTS in str(read_record(folder)["info"]["inputs"].get("genotypes"))
+
+
+def _command(*groups: People | Variants | Output) -> str:
+    """Return the `hiervar run` command that gives these options."""
+    words = []
+    for group in groups:
+        for name, value in vars(group).items():
+            if value != getattr(type(group), name, None):
+                values = value if isinstance(value, list) else [value]
+                words += [flag(name) if v is True else f"{flag(name)} {shlex.quote(str(v))}" for v in values]
+    return " \\\n    ".join(["hiervar run", *words])
+
+
+def _comparison(subsets: dict[str, pd.DataFrame]) -> Table:
+    from hiervar.report.tables import Table, rounded
+
+    rows = []
+    for name, subset in subsets.items():
+        measures = hv.compare({"hiervar": subset["pip"], "CADD alone": subset["cadd"]}, subset["causal"])
+        rows += [[name, method, rounded(auc), rounded(precision)] for method, auc, precision in measures.itertuples()]
+    columns = [
+        Column("Variants", "text", "Which variants are ranked."),
+        Column("Ranked by", "text", "The method."),
+        Column("AUC", "number", "Area under the ROC curve."),
+        Column("Average precision", "number", "Area under the precision-recall curve."),
+    ]
+    return Table(columns, rows)

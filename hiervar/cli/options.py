@@ -1,0 +1,94 @@
+"""Every option, declared once, in the groups that commands share. Fields are named as in the Python interface."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+# Of a repeated option Typer silently keeps the last, unless it is declared as a list.
+Names = list[str] | None
+
+
+def _panel(title: str) -> Any:
+    def option(metavar: str | None, text: str, *flags: str, **settings: Any) -> Any:
+        return typer.Option(*flags, metavar=metavar, help=text, rich_help_panel=title, **settings)
+
+    return option
+
+
+_people, _counts, _variants = _panel("Individual-level input"), _panel("Count input"), _panel("Variants and genes")
+_tests, _model, _output = _panel("Tests"), _panel("Model"), _panel("Output")
+
+
+@dataclass(frozen=True, kw_only=True)
+class People:
+    genotypes: Annotated[list[Path] | None, _people("FILE", "A VCF, BCF, bed or pgen file.")] = None
+    phenotypes: Annotated[Path | None, _people("FILE", "Table with one row per person.")] = None
+    trait: Annotated[str | None, _people("COLUMN", "The binary or quantitative trait.")] = None
+    covariates: Annotated[Names, _people("A,B", "Columns to adjust for.")] = None
+    study: Annotated[str | None, _people("COLUMN", "Each person's study, in a pooled cohort.")] = None
+    id_column: Annotated[str | None, _people("COLUMN", "The sample ids, if they are not recognised.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts:
+    counts: Annotated[Path | None, _counts("FILE", "Table of case and control carriers per variant.")] = None
+    cases: Annotated[int | None, _counts("N", "The number of cases in the study.")] = None
+    controls: Annotated[int | None, _counts("N", "The number of controls in the study.")] = None
+    case_column: Annotated[str, _counts("COLUMN", "The case carriers.")] = "cases"
+    control_column: Annotated[str, _counts("COLUMN", "The control carriers.")] = "controls"
+    position_column: Annotated[str | None, _counts("COLUMN", "The positions, if there are several.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variants:
+    annotations: Annotated[list[Path] | None, _variants("FILE", "Scores, consequences or genes; repeatable.")] = None
+    genes: Annotated[Path | None, _variants("FILE", "Gene definitions, if no other input names the genes.")] = None
+    gene: Annotated[Names, _variants("NAME", "Analyse only this gene; repeatable.")] = None
+    scores: Annotated[Names, _variants("X,Y", "Scores to use; by default the known ones present.")] = None
+    max_maf: Annotated[float, _variants("FREQUENCY", "Commoner variants get single-variant tests only.")] = 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tests:
+    tests: Annotated[Names, _tests("A,B", "Tests to run, such as spa,skato; by default the standard set.")] = None
+    collapse_mac: Annotated[int, _tests("N", "Set tests pool variants with at most N minor alleles.")] = 10
+    rule: Annotated[Literal["default", "sofer-guo"], _tests(None, "Which test gives a variant's p.")] = "default"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    prior: Annotated[str, _model("NAME", "spike_slab, normal, or the path of a prior.")] = "spike_slab"
+    gene_prior: Annotated[float, _model("PROBABILITY", "That the gene matters, when there is only one.")] = 0.5
+    seed: Annotated[int, _model("N", "The same seed gives the same results.")] = 1
+
+
+_FOLDER = _output("DIR", "Folder for the results.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    out: Annotated[Path, _FOLDER]
+    overwrite: Annotated[bool, _output("", "Replace earlier results, and no other files.", "--overwrite")] = False
+    quiet: Annotated[bool, _output("", "Print only warnings and errors.", "--quiet", "-q")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemoOutput(Output):
+    out: Annotated[Path, _FOLDER] = Path("hiervar-demo")
+
+
+def flag(name: str) -> str:
+    """Return a field's name as it is typed."""
+    return "--" + name.replace("_", "-")
+
+
+def given(group: Any) -> list[str]:
+    """Return the flags in a group that differ from their defaults."""
+    return [flag(field.name) for field in fields(group) if getattr(group, field.name) != field.default]
+
+
+def split(values: Names) -> list[str] | None:
+    """Return the items of a comma-separated option. An empty option is an empty list, and an absent one is None."""
+    return None if values is None else [name.strip() for name in ",".join(values).split(",") if name.strip()]

@@ -1,0 +1,74 @@
+"""What commands print. Results go to stdout; progress and warnings go to stderr."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import box
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+
+from hiervar.progress import Progress
+from hiervar.report import sentences, tables
+from hiervar.results import REPORT, Scan
+
+GENES, VARIANTS = 5, 10
+
+
+class Terminal:
+    """Prints users' text as it is, never as markup. When quiet it prints only warnings."""
+
+    def __init__(self, *, quiet: bool) -> None:
+        self._quiet = quiet
+        self._out = Console(quiet=quiet, markup=False, emoji=False, highlight=False)
+        self._err = Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+    def say(self, *lines: str) -> None:
+        """Print lines unbroken, so that paths and commands can be copied."""
+        for line in lines:
+            self._out.print(line, soft_wrap=True)
+
+    def show(self, title: str, table: tables.Table) -> None:
+        if not table.rows:
+            return
+        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for column in table.columns:
+            if column.kind == "text":
+                grid.add_column(column.label, overflow="fold")
+            else:
+                grid.add_column(column.label, justify="right", no_wrap=True)
+        for row in table.rows:
+            grid.add_row(*row)
+        self._out.print(f"\n{title}", style="bold")
+        self._out.print(grid)
+
+    @contextmanager
+    def progress(self) -> Iterator[Progress]:
+        """Give a callback that draws one bar for each stage reported to it."""
+        stage_name = bars.TextColumn("{task.description}", markup=False)
+        columns = stage_name, bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()
+        tasks: dict[str, bars.TaskID] = {}
+        with bars.Progress(*columns, console=self._err, disable=self._quiet, refresh_per_second=4) as display:
+
+            def advance(stage: str, done: int, total: int) -> None:
+                if stage not in tasks:
+                    tasks[stage] = display.add_task(stage)
+                display.update(tasks[stage], completed=done, total=total)
+
+            yield advance
+
+    def summarise(self, result: Scan, folder: Path) -> None:
+        """Print the top genes and variants, the findings, the warnings and where the rest is."""
+        self.show("Top genes", tables.top_genes(result, GENES))
+        self.show("Top variants", tables.top_variants(result, VARIANTS))
+        self.say("", f"Analysed {sentences.study_size(result)}", *sentences.findings(result))
+        if len(result.excluded):
+            kinds = result.excluded.drop_duplicates(["kind", "id"])["kind"].value_counts()
+            counts = ", ".join(sentences.counted(number, str(kind)) for kind, number in kinds.items())
+            self.say(f"Left out: {counts}. The reasons are in excluded.tsv.")
+        for warning in result.info["warnings"]:
+            self._err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
+        self.say("", f"Results: {folder}")
+        if REPORT in result.FILES:
+            self.say(f"Report:  {folder / REPORT}")

@@ -1,0 +1,152 @@
+"""The commands end to end. All tests that fit a model are here, so that it is compiled once."""
+
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import typer
+from handmade import make_scan
+from typer.testing import CliRunner
+
+import hiervar as hv
+from hiervar.cli import app
+from hiervar.columns import TABLES
+
+COUNTS = "--counts data/counts.tsv --cases 1317 --controls 2683"
+PEOPLE = "--genotypes data/cohort.vcf.gz --phenotypes data/phenotypes.tsv --annotations data/annotations.tsv"
+
+
+def hiervar(command, exit_code=0):
+    words = shlex.split(command.replace("\\\n", " ").removeprefix("hiervar "))
+    result = CliRunner().invoke(app, words, catch_exceptions=False)
+    assert result.exit_code == exit_code, result.output
+    return result
+
+
+def imported_by(command):
+    """Run the command in a new interpreter, and return the packages that it imported."""
+    words = [sys.executable, "-X", "importtime", "-m", "hiervar", *command.split()]
+    log = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+    return set(re.findall(r"^import time:.*\| +(\w+)", log, re.MULTILINE))
+
+
+@pytest.fixture(autouse=True)
+def _beside_the_example(tmp_path, monkeypatch, pytestconfig):
+    (tmp_path / "data").symlink_to(pytestconfig.rootpath / "data")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a demo")
+    return folder, hiervar(f"demo --out '{folder}'").stdout
+
+
+def test_help__imports_nothing_heavy():
+    packages = imported_by("--help")
+    assert "typer" in packages
+    assert not packages & {"numpy", "pandas"}
+
+
+def test_version():
+    assert hiervar("--version").stdout == f"hiervar {hv.__version__}\n"
+
+
+def test_docs__list_exactly_the_options(pytestconfig):
+    commands = typer.main.get_command(app).commands.values()
+    options = {option.opts[0] for command in commands for option in command.params}
+    assert set(re.findall(r"--[a-z][a-z-]+", (pytestconfig.rootpath / "docs/cli.md").read_text())) == options | {
+        "--help",
+        "--version",
+    }
+
+
+def test_demo__writes_every_file_with_declared_columns(demo):
+    folder, _ = demo
+    assert {path.name for path in folder.iterdir()} == {*hv.Fit.FILES, "simulated-cohort"}
+    fit = hv.read_results(folder)
+    for name, declared in TABLES.items():
+        assert set(getattr(fit, name)) <= {*declared, *fit.info["scores"]}
+
+
+def test_demo__shows_notes_findings_and_a_ranking_better_than_cadd(demo):
+    folder, printed = demo
+    assert printed.index(hv.read_results(folder).info["notes"][0]) < printed.index("Top genes")
+    assert str(folder / "report.html") in printed
+    ours, cadd = (float(re.search(rf"All +{method} +([\d.]+)", printed)[1]) for method in ("hiervar", "CADD alone"))
+    assert ours > cadd > 0.6
+
+
+def test_demo__prints_a_command_that_gives_the_same_results(demo):
+    folder, printed = demo
+    before = hv.read_results(folder)
+    hiervar(re.search("hiervar run.*?\n\n", printed, re.DOTALL)[0])
+    pd.testing.assert_frame_equal(hv.read_results(folder).variants, before.variants, check_exact=True)
+
+
+def test_demo__replaces_a_demo_but_not_a_real_study(demo):
+    shutil.copytree(demo[0], "hiervar-demo")
+    assert hiervar("demo --quiet").output == ""
+    make_scan().save("real")
+    assert "already holds results" in hiervar("demo --out real", 1).stderr
+
+
+def test_screen__imports_neither_model_nor_figures(tmp_path):
+    assert not imported_by(f"screen {COUNTS} --out out") & {"pymc", "pytensor", "matplotlib", "xarray"}
+    assert {path.name for path in (tmp_path / "out").iterdir()} == set(hv.Scan.FILES)
+
+
+def test_screen__passes_its_options_on():
+    options = "--gene GENE1 --gene GENE3 --scores cadd --max-maf 0.002 --collapse-mac 0 --rule sofer-guo"
+    hiervar(f"screen {PEOPLE} --trait age --covariates 'case, ' --covariates sex {options} --out out")
+    scan = hv.read_results("out")
+    assert (scan.genes["gene"].tolist(), scan.info["scores"]) == (["GENE1", "GENE3"], ["cadd"])
+    assert (scan.info["binary"], len(scan.info["covariates"])) == (False, 2)
+    assert {"max_maf": 0.002, "collapse_mac": 0, "rule": "sofer-guo"}.items() <= scan.info["options"].items()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "No input"),
+        ("--counts data/counts.tsv --cases 5", "also give --controls"),
+        (PEOPLE, "also give --trait"),
+        (f"{PEOPLE} --trait case --genotypes other.vcf", "takes one file"),
+        (f"{COUNTS} --covariates age", "Give one kind of input"),
+        (f"{PEOPLE} --trait caes", "'case'"),
+        (f"{COUNTS} --annotations absent.tsv", "absent.tsv"),
+        (f"{COUNTS} --gene [/red]", "[/red]"),
+        (f"{COUNTS} --gene-prior 2", "gene_prior"),
+    ],
+)
+def test_run__ends_bad_input_with_one_message_and_no_files(tmp_path, options, message):
+    stderr = hiervar(f"run {options} --out out --quiet", 1).stderr
+    assert stderr.startswith("Error: ")
+    assert message in stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["data"]
+
+
+def test_run__refuses_a_used_folder_before_reading_anything():
+    make_scan().save("out")
+    assert "--overwrite" in hiervar("run --counts absent.tsv --cases 1 --controls 1 --out out", 1).stderr
+
+
+def test_docs__examples_run(tmp_path, pytestconfig):
+    text = "".join((pytestconfig.rootpath / page).read_text() for page in ("README.md", "docs/cli.md"))
+    for command in re.findall("```sh\n(hiervar .*?)```", text, re.DOTALL):
+        assert "GENE2" in hiervar(command).stdout
+    assert "unadjusted" in (tmp_path / "gene2" / "report.html").read_text()
+    names = {}
+    exec(re.search("```python\n(.*?)```", text, re.DOTALL)[1], names)
+    pd.testing.assert_frame_equal(names["fit"].variants, hv.read_results("results").variants, check_exact=True)
+
+
+def test_quickstart__finds_the_gene_and_draws_it(tmp_path, pytestconfig):
+    fit = runpy.run_path(pytestconfig.rootpath / "tutorials" / "quickstart.py")["fit"]
+    assert fit.genes.set_index("gene")["probability"].idxmax() == "GENE2"
+    assert (tmp_path / "quickstart-results" / "top-gene.png").is_file()
