@@ -1,6 +1,7 @@
 """The model without genotypes, fitted once and shared by every test."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,14 @@ class NullModel:
     residual: Floats
     dispersion: float
     basis: Floats
+
+    @cached_property
+    def cases(self) -> int:
+        return int(np.count_nonzero(self.y))
+
+    @cached_property
+    def mean_weight(self) -> float:
+        return float(self.weights.mean())
 
 
 def fit_null(

@@ -1,0 +1,68 @@
+"""Which of a gene's variants are tested together, and the pooling of the rarest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from hiervar.arrays import Bools, Ints
+from hiervar.association.columns import Columns
+from hiervar.association.sets import VariantSet, Weighting
+from hiervar.association.statistics import Scores
+from hiervar.scores import CONSEQUENCE, KNOWN_SCORES
+
+ALL = "all"
+
+
+def default_masks(variants: pd.DataFrame) -> dict[str, Bools]:
+    """Return each mask's name and members. Which masks exist depends on the table's columns, never on its rows."""
+    masks = {}
+    if CONSEQUENCE in variants:
+        truncating, missense = (variants[CONSEQUENCE].isin([name]).to_numpy() for name in ("truncating", "missense"))
+        masks["truncating"] = truncating
+        if any(name in variants for name in KNOWN_SCORES):
+            masks["truncating+damaging"] = truncating | (missense & _damaging(variants))
+    return masks | {ALL: np.ones(len(variants), bool)}
+
+
+def _damaging(variants: pd.DataFrame) -> Bools:
+    """Judge each variant by the first known score that it has. Letting any score vote would admit most variants."""
+    margin = np.full(len(variants), np.nan)
+    for name, known in KNOWN_SCORES.items():
+        if name in variants:
+            values = variants[name].to_numpy(dtype=float, na_value=np.nan)
+            margin = np.where(np.isnan(margin), known.direction * (values - known.damaging), margin)
+    # The allowance is for scores that a VCF stored in single precision.
+    return margin >= -1e-6
+
+
+def build_sets(scores: Scores, masks: Sequence[Ints], poolable: Bools) -> list[VariantSet | None]:
+    """Return a set for each list of columns, or None if it has nothing testable; all share one covariance matrix.
+
+    In each mask the `poolable` variants become one column. It takes their mean weights, because a weight from its own
+    frequency would silence the rarest variants of a long gene or a small study.
+    """
+    pools = [mask[poolable[mask]] for mask in masks]
+    separate = [mask[~poolable[mask]] if len(pool) > 1 else mask for mask, pool in zip(masks, pools, strict=True)]
+    alone, pooled = np.unique(np.concatenate(separate)), [pool for pool in pools if len(pool) > 1]
+    parts = [scores.columns.take(alone), *(scores.columns.take(pool).pool() for pool in pooled)]
+    joined = Scores.of(scores.null, Columns.join(parts))
+    weighting = _pooled_weighting(Weighting.of(scores), alone, pooled)
+    everything = VariantSet.of(joined, weighting, robust=scores.null.binary, exact=False)
+
+    pool_columns = iter(range(len(alone), len(joined.score)))
+    sets: list[VariantSet | None] = []
+    for own, pool in zip(separate, pools, strict=True):
+        columns = alone.searchsorted(own)
+        if len(pool) > 1 and not np.isnan(joined.variance[column := next(pool_columns)]):
+            columns = np.append(columns, column)
+        sets.append(everything.take(columns) if len(columns) else None)
+    return sets
+
+
+def _pooled_weighting(each: Weighting, alone: Ints, pools: Sequence[Ints]) -> Weighting:
+    score, cauchy = (
+        np.concatenate([weights[alone], [weights[pool].sum() / len(pool) for pool in pools]])
+        for weights in (each.score, each.cauchy)
+    )
+    return Weighting(score, cauchy, np.concatenate([each.scarce[alone], np.ones(len(pools), bool)]))

@@ -1,0 +1,135 @@
+"""Screen a chunk of whole genes: every variant, every mask, and each gene's omnibus."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from hiervar.arrays import Bools, Floats, Ints
+from hiervar.association.columns import Columns
+from hiervar.association.masks import ALL, build_sets, default_masks
+from hiervar.association.null import NullModel
+from hiervar.association.options import ScreenOptions
+from hiervar.association.sets import MAX_MISSING_SHARE, SET_TESTS
+from hiervar.association.single import variant_table
+from hiervar.association.statistics import Scores
+from hiervar.association.tails import cauchy_log_p, neg_log10, p_from_log
+from hiervar.genotypes import Genotypes
+
+__all__ = ["ScreenOptions", "Screened", "screen_block", "test_variants"]
+
+
+@dataclass(frozen=True)
+class Screened:
+    """The tables of one chunk. `variants` matches the input row for row."""
+
+    variants: pd.DataFrame
+    genes: pd.DataFrame
+    masks: pd.DataFrame
+    excluded: pd.DataFrame
+
+
+def test_variants(null: NullModel, genotypes: Genotypes, options: ScreenOptions) -> pd.DataFrame:
+    """Test each variant on its own.
+
+    Returns
+    -------
+    One row per column of `genotypes`: carrier counts, the headline `p` with its `neg_log10_p` and `test`, each test's
+    p-value, and `score_z`, `score_beta` and `score_se`. A variant that the covariates explain has NA.
+    """
+    return variant_table(_scores(null, genotypes), options)
+
+
+def screen_block(null: NullModel, genotypes: Genotypes, variants: pd.DataFrame, options: ScreenOptions) -> Screened:
+    """Run the single-variant and set tests. A gene's results do not depend on the other genes in the chunk.
+
+    Parameters
+    ----------
+    variants : one row per column of `genotypes`, each gene's rows together, with `variant_id`, `gene`, and perhaps
+        `consequence` and known scores
+    """
+    scores = _scores(null, genotypes)
+    in_sets, excluded = _set_members(scores, genotypes, variants["variant_id"].to_numpy(), options)
+    masks = default_masks(variants)
+    members = np.array(list(masks.values())) & in_sets
+    spans = dict(_gene_spans(variants["gene"]))
+
+    sizes = np.zeros((2, len(spans), len(masks)), np.int64)
+    mask_log_p, gene_log_p = np.full((len(spans), len(masks), len(SET_TESTS) + 1), np.nan), np.full(len(spans), np.nan)
+    for g, (gene, columns) in enumerate(spans.items()):
+        inside, mac = members[:, columns], genotypes.mac[columns]
+        sizes[:, g] = inside.sum(axis=1), inside @ mac
+        try:
+            mask_log_p[g], gene_log_p[g] = _test_gene(scores.take(columns), inside, mac, options)
+        except (ArithmeticError, np.linalg.LinAlgError) as error:
+            excluded.append(("gene", gene, f"its set tests failed numerically ({error}); its variants were tested"))
+
+    genes, everything = pd.array(list(spans), dtype="str"), list(masks).index(ALL)
+    gene_labels = {"gene": genes, "n_variants": sizes[0, :, everything]}
+    mask_labels = {"gene": genes.repeat(len(masks)), "mask": pd.array(list(masks) * len(genes), dtype="str")}
+    mask_labels |= {"n_variants": sizes[0].ravel(), "mac": sizes[1].ravel()}
+    return Screened(
+        variant_table(scores, options).set_axis(variants.index),
+        _set_table(gene_labels, np.column_stack([gene_log_p, mask_log_p[:, everything, 1:]])),
+        _set_table(mask_labels, mask_log_p.reshape(-1, len(SET_TESTS) + 1)),
+        pd.DataFrame(list(dict.fromkeys(excluded)), columns=["kind", "id", "reason"], dtype="str"),
+    )
+
+
+def _scores(null: NullModel, genotypes: Genotypes) -> Scores:
+    if genotypes.dosage.shape[0] != len(null.y):
+        raise ValueError(f"The genotypes have {genotypes.dosage.shape[0]} people, but the null model {len(null.y)}.")
+    return Scores.of(null, Columns.impute(genotypes.dosage, genotypes.missing))
+
+
+def _set_members(
+    scores: Scores, genotypes: Genotypes, ids: np.ndarray, options: ScreenOptions
+) -> tuple[Bools, list[tuple[str, str, str]]]:
+    """Return which variants the set tests may use, and a row of `excluded` for each of the others."""
+    only_sets = "left out of set tests only"
+    faults = {
+        "not tested: the covariates explain its genotypes, or its carriers' trait": np.isnan(scores.variance),
+        f"{only_sets}: minor allele frequency above {options.max_maf:g}": genotypes.maf > options.max_maf,
+        f"{only_sets}: {MAX_MISSING_SHARE:.0%} or more of calls missing": genotypes.missing_share >= MAX_MISSING_SHARE,
+    }
+    reasons, found = list(faults), np.array(list(faults.values()))
+    left_out, first = found.any(axis=0), found.argmax(axis=0)
+    return ~left_out, [("variant", ids[j], reasons[first[j]]) for j in np.flatnonzero(left_out)]
+
+
+def _gene_spans(genes: pd.Series) -> Iterator[tuple[str, Ints]]:
+    """Yield each gene and its rows. Rows without a gene belong to none."""
+    codes, names = pd.factorize(genes)
+    order = np.argsort(codes, kind="stable")
+    for name, (start, stop) in zip(names, pairwise(codes[order].searchsorted(np.arange(len(names) + 1))), strict=True):
+        yield name, order[start:stop]
+
+
+def _test_gene(scores: Scores, members: Bools, mac: Ints, options: ScreenOptions) -> tuple[Floats, float]:
+    """Return log p-values: masks x (the mask's omnibus, then `SET_TESTS`), and the gene's omnibus."""
+    log_p = np.full((len(members), len(SET_TESTS) + 1), np.nan)
+    tests = {name: column for column, name in enumerate(SET_TESTS, start=1) if options.wants(name)}
+    # SKAT is one of the statistics in SKAT-O, so it joins the omnibus only in its place.
+    combined = [column for name, column in tests.items() if not (name == "skat" and "skato" in tests)]
+    identical: dict[bytes, list[int]] = {}
+    for row in np.flatnonzero(members.any(axis=1)):
+        identical.setdefault(members[row].tobytes(), []).append(row)
+    if not (tests and identical):
+        return log_p, np.nan
+
+    distinct = [rows[0] for rows in identical.values()]
+    sets = build_sets(scores, [np.flatnonzero(members[row]) for row in distinct], mac <= options.collapse_mac)
+    for (row, *copies), variant_set in zip(identical.values(), sets, strict=True):
+        if variant_set is not None:
+            log_p[row, list(tests.values())] = [SET_TESTS[name](variant_set) for name in tests]
+            log_p[row, 0] = cauchy_log_p(log_p[row, combined])
+            log_p[copies] = log_p[row]
+    return log_p, cauchy_log_p(log_p[distinct][:, combined].ravel())
+
+
+def _set_table(labels: dict[str, object], log_p: Floats) -> pd.DataFrame:
+    p = p_from_log(log_p)
+    each = {f"p_{name}": p[:, column] for column, name in enumerate(SET_TESTS, start=1)}
+    return pd.DataFrame(labels | {"p": p[:, 0], "neg_log10_p": neg_log10(log_p[:, 0])} | each)
