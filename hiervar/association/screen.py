@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from hiervar.arrays import Bools, Floats, Ints
-from hiervar.association.columns import Columns
 from hiervar.association.masks import ALL, build_sets, default_masks
 from hiervar.association.null import NullModel
 from hiervar.association.options import ScreenOptions
@@ -39,7 +38,7 @@ def test_variants(null: NullModel, genotypes: Genotypes, options: ScreenOptions)
     One row per column of `genotypes`: carrier counts, the headline `p` with its `neg_log10_p` and `test`, each test's
     p-value, and `score_z`, `score_beta` and `score_se`. A variant that the covariates explain has NA.
     """
-    return variant_table(_scores(null, genotypes), options)
+    return variant_table(Scores.of_genotypes(null, genotypes), options)
 
 
 def screen_block(null: NullModel, genotypes: Genotypes, variants: pd.DataFrame, options: ScreenOptions) -> Screened:
@@ -50,7 +49,7 @@ def screen_block(null: NullModel, genotypes: Genotypes, variants: pd.DataFrame, 
     variants : one row per column of `genotypes`, each gene's rows together, with `variant_id`, `gene`, and perhaps
         `consequence` and known scores
     """
-    scores = _scores(null, genotypes)
+    scores = Scores.of_genotypes(null, genotypes)
     in_sets, excluded = _set_members(scores, genotypes, variants["variant_id"].to_numpy(), options)
     masks = default_masks(variants)
     members = np.array(list(masks.values())) & in_sets
@@ -76,12 +75,6 @@ def screen_block(null: NullModel, genotypes: Genotypes, variants: pd.DataFrame, 
         _set_table(mask_labels, mask_log_p.reshape(-1, len(SET_TESTS) + 1)),
         pd.DataFrame(list(dict.fromkeys(excluded)), columns=["kind", "id", "reason"], dtype="str"),
     )
-
-
-def _scores(null: NullModel, genotypes: Genotypes) -> Scores:
-    if genotypes.dosage.shape[0] != len(null.y):
-        raise ValueError(f"The genotypes have {genotypes.dosage.shape[0]} people, but the null model {len(null.y)}.")
-    return Scores.of(null, Columns.impute(genotypes.dosage, genotypes.missing))
 
 
 def _set_members(

@@ -9,6 +9,8 @@ from hiervar.arrays import Floats, Ints, kernel
 from hiervar.association.columns import Columns
 from hiervar.association.null import NullModel
 from hiervar.association.tails import chi2_log_p, t_log_p
+from hiervar.errors import InputError
+from hiervar.genotypes import Genotypes
 
 # A dosage is untestable when the covariates leave less than this share of its variance.
 EXPLAINED = 1e-10
@@ -42,6 +44,12 @@ class Scores:
         # The second term catches variants whose carriers all have weight zero, as in a study without cases.
         variance[variance <= EXPLAINED * np.maximum(unadjusted, null.mean_weight * squares)] = np.nan
         return cls(null, columns, score, variance, projection, total)
+
+    @classmethod
+    def of_genotypes(cls, null: NullModel, genotypes: Genotypes) -> Self:
+        if (people := genotypes.dosage.shape[0]) != len(null.y):
+            raise InputError(f"The genotypes have {people} rows, but the null model has {len(null.y)} people.")
+        return cls.of(null, Columns.impute(genotypes.dosage, genotypes.missing))
 
     def take(self, columns: Ints) -> Self:
         per_column = (self.score[columns], self.variance[columns], self.projection[columns], self.total[columns])
