@@ -1,0 +1,105 @@
+"""From score columns to the numbers that priors see, with what is believed of each before the data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from hiervar.arrays import Floats
+from hiervar.errors import InputError
+from hiervar.scores import CONSEQUENCE, KNOWN_SCORES
+
+MOST_LEVELS = 30
+CLIP = 4.0  # standard deviations; one wild score must not decide a variant's prior
+
+# Log odds of being causal, against a missense variant of average scores.
+CLASS_WEIGHTS = {"truncating": 3.0, "synonymous": -2.5, "other": -2.0}
+# Log odds per standard deviation when a score is used alone and works as well as it does on clinical variants.
+SLOPES = {"cadd": 2.2, "alphamissense": 2.4, "revel": 2.4, "mutpred2": 2.4, "eve": 2.0, "spliceai": 0.8}
+OTHER_SLOPE = 1.0
+# An indel often has no CADD score. It stands in at that of a typical nonsense variant.
+UNSCORED_TRUNCATING = {"cadd": 1.8}
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column of the design: a standardised score, the absence of that score, or one level of a text score.
+
+    Its weight is expected to be `expected` plus `trusted` times the common trust in published scores, give or take
+    `spread`. `known` is false for a user's own score, whose weight is most likely near zero.
+    """
+
+    name: str
+    score: str
+    kind: Literal["value", "missing", "level"]
+    level: str | None = None
+    centre: float = 0.0
+    scale: float = 1.0
+    expected: float = 0.0
+    trusted: float = 0.0
+    spread: float = 0.5
+    known: bool = True
+
+    def values(self, variants: pd.DataFrame) -> Floats:
+        column = variants[self.score]
+        if self.kind == "level":
+            return (column == self.level).to_numpy(float, na_value=0.0)
+        if self.kind == "missing":
+            # A missense score is absent from other classes by design, and the class has a weight of its own.
+            by_design = self.score in KNOWN_SCORES and KNOWN_SCORES[self.score].missense_only
+            return (column.isna() & ~(by_design & _is_class(variants, *CLASS_WEIGHTS))).to_numpy(float)
+        stand_in = UNSCORED_TRUNCATING.get(self.score, 0.0) * _is_class(variants, "truncating")
+        return ((column - self.centre) / self.scale).clip(-CLIP, CLIP).fillna(stand_in).to_numpy(float)
+
+
+def _is_class(variants: pd.DataFrame, *classes: str) -> pd.Series:
+    return variants[CONSEQUENCE].isin(classes) if CONSEQUENCE in variants else pd.Series(False, variants.index)
+
+
+def choose_features(variants: pd.DataFrame, scores: Sequence[str]) -> list[Feature]:
+    """Return the features of these scores, leaving out any that is zero for every variant."""
+    # Published scores largely repeat each other, so they share one slope, the better ones taking more of it.
+    slopes = {name: SLOPES.get(name, OTHER_SLOPE) for name in scores if name in KNOWN_SCORES}
+    slopes = {name: slope for name, slope in slopes.items() if variants[name].notna().any()}
+    total = sum(slope**2 for slope in slopes.values())
+    features = []
+    for name in scores:
+        column = variants[name]
+        if name == CONSEQUENCE:
+            features += [Feature(k, name, "level", k, expected=w, spread=1.2) for k, w in CLASS_WEIGHTS.items()]
+        elif column.isna().all():
+            continue
+        elif name in slopes:
+            known, share = KNOWN_SCORES[name], slopes[name] ** 2 / total
+            scale, trusted = known.scale * known.direction, slopes[name] * share**0.8
+            features.append(Feature(name, name, "value", None, known.centre, scale, trusted=trusted))
+            features.append(Feature(f"{name} missing", name, "missing"))
+        elif pd.api.types.is_numeric_dtype(column):
+            centre, scale = float(column.mean()), float(column.std(ddof=0)) or 1.0
+            features.append(Feature(name, name, "value", None, centre, scale, known=False))
+            features.append(Feature(f"{name} missing", name, "missing", known=False))
+        else:
+            features += _level_features(name, column)
+    return [feature for feature in features if feature.values(variants).any()]
+
+
+def _level_features(name: str, column: pd.Series) -> list[Feature]:
+    counts = column.value_counts().sort_index()
+    if len(counts) > MOST_LEVELS:
+        raise InputError(
+            f"The score {name!r} is text with {len(counts)} different values, such as {counts.index[0]!r}. "
+            f"A text score can have at most {MOST_LEVELS}: group them, or give numbers."
+        )
+    levels = counts.index.drop(counts.idxmax())
+    features = [Feature(f"{name}: {level}", name, "level", str(level), known=False) for level in levels]
+    return [*features, Feature(f"{name} missing", name, "missing", known=False)]
+
+
+def design_matrix(variants: pd.DataFrame, features: Sequence[Feature]) -> Floats:
+    """Return variants x features."""
+    design = np.empty((len(variants), len(features)))
+    for column, feature in enumerate(features):
+        design[:, column] = feature.values(variants)
+    return design

@@ -1,0 +1,53 @@
+"""All that the hierarchical model needs to know about the data: curves and scores, gene by gene."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hiervar.arrays import Floats, Ints
+from hiervar.bayes.curves import Curves
+from hiervar.bayes.marginal import integral_table
+
+
+@dataclass(frozen=True)
+class Genes:
+    """Variants in genes. Gene g holds rows `starts[g]` to `starts[g + 1]` of `curves` and `design`.
+
+    `linkage` (genes x 1 x 1, or genes x regimes x scales) is what the product of a gene's curves misses of its log
+    likelihood ratio because variants share carriers.
+    """
+
+    curves: Curves
+    design: Floats
+    starts: Ints
+    linkage: Floats
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def rows(self, gene: int) -> slice:
+        return slice(self.starts[gene], self.starts[gene + 1])
+
+    def take(self, genes: Ints) -> Self:
+        sizes = np.diff(self.starts)[genes]
+        starts = np.append(0, np.cumsum(sizes))
+        rows = np.arange(starts[-1]) + np.repeat(self.starts[genes] - starts[:-1], sizes)
+        return type(self)(self.curves[rows], self.design[rows], starts, self.linkage[genes])
+
+    @cached_property
+    def _integrals(self) -> tuple[Floats, Floats]:
+        return integral_table(self.curves)
+
+    def data(self, states: tuple[int, int]) -> dict[str, Floats | Ints]:
+        """Return the arrays that change with the genes, by their names in the PyMC model."""
+        table, peak = self._integrals
+        offset = np.add.reduceat(peak, self.starts[:-1])[:, None, None] + self.linkage + np.zeros(states)
+        return {
+            "scores": self.design,
+            "table": table,
+            "at_zero": np.exp(-peak),
+            "offset": offset,
+            "starts": self.starts,
+        }

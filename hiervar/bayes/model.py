@@ -1,0 +1,101 @@
+"""Join a prior to the genes' curves as a PyMC model."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pytensor.graph.traversal import graph_inputs
+
+from hiervar.arrays import Floats
+from hiervar.bayes.compiling import density_function
+from hiervar.bayes.effects import Effects, Prior, Scores, Tensor
+from hiervar.bayes.features import Feature
+from hiervar.bayes.genes import Genes
+from hiervar.bayes.likelihood_op import SummedLikelihood
+from hiervar.errors import InputError
+
+LARGEST_NUTS_FIT = 2000  # variants; beyond that the posterior of the hyperparameters is close to normal
+
+
+class Point(NamedTuple):
+    """The model at one value of its hyperparameters. The arrays are those of `marginal.summed_likelihood`."""
+
+    logp: Floats
+    gradient: Floats
+    log_ratio: Floats
+    causal: Floats
+    mean: Floats
+    sd: Floats
+    weights: Floats
+    gene: Floats
+    named: Floats  # the prior's own variables, end to end
+
+
+def gene_probability(effects: Effects, n_genes: int) -> Tensor:
+    """Return the probability that a gene matters. A single gene is fitted on the condition that it does."""
+    if effects.causal is None:
+        return pt.as_tensor(1.0, dtype="float64")
+    learned = effects.gene
+    if learned is None:
+        # About sqrt(n) of n genes are expected to matter: much of a small panel, little of an exome.
+        expected = pm.Data("expected_gene_log_odds", np.array(-0.5 * np.log(n_genes)))
+        learned = pm.Deterministic("delta", pt.sigmoid(pm.Normal("gene_log_odds", expected, 1.5)))
+    return pt.maximum(learned, pm.Data("single_gene", np.array(float(n_genes == 1))))
+
+
+class Hierarchy:
+    """A prior on given genes: `model` for PyMC, and `at` for fast evaluation at a flat, unconstrained vector."""
+
+    def __init__(self, prior: Prior, genes: Genes, features: Sequence[Feature], *, binary: bool) -> None:
+        with pm.Model() as self.model:
+            scores = Scores(genes.design, features, binary=binary)
+            effects = prior(scores)
+            if not isinstance(effects, Effects):
+                raise InputError(f"A prior must return hiervar.bayes.Effects, not {type(effects).__name__}.")
+            self.sparse = effects.causal is not None
+            self.scales = np.asarray(effects.scales, float)
+            arrays = (*effects.arrays(scores), gene_probability(effects, len(genes)).reshape((1,)))
+            shared_by_all = [v for v in self.model.deterministics if scores.values not in graph_inputs([v])]
+            self.named = self.model.free_RVs + shared_by_all
+            if not self.model.free_RVs or self.model.discrete_value_vars:
+                raise InputError("A prior needs at least one random variable, and all of them must be continuous.")
+            self.states = (int(_evaluate(arrays[0].shape)[0]), len(self.scales))
+            data = {"scales": self.scales, **genes.data(self.states)}
+            shared = [pytensor.shared(data[name], name, borrow=True) for name in data if name != "scores"]
+            total, *_, log_ratio = SummedLikelihood()(*arrays, *shared)
+            pm.Potential("likelihood", total[0])
+
+        # NUTS takes thousands of steps and repays compiling. A Laplace fit takes few, on long arrays, and does not.
+        self.large = len(genes.curves) > LARGEST_NUTS_FIT
+        outputs = [log_ratio, *arrays, pt.concatenate([variable.ravel() for variable in self.named])]
+        self._function, self._inputs = density_function(self.model, outputs, jit=not self.large)
+        start = self.model.initial_point()
+        self.start = np.concatenate([start[value.name].ravel() for value in self.model.value_vars])
+        self._shapes = [start[value.name].shape for value in self.model.value_vars]
+
+    def on(self, genes: Genes) -> Callable[[Floats], Point]:
+        """Return the model as a function of its hyperparameters, with these genes as its data."""
+        own = genes.data(self.states)
+        data = [own.get(v.name, v.get_value(borrow=True)) for v in self._inputs]
+        edges = np.cumsum([0, *(int(np.prod(shape)) for shape in self._shapes)]).tolist()
+        parts = [(slice(*edges[i : i + 2]), shape) for i, shape in enumerate(self._shapes)]
+        function = self._function
+
+        def at(theta: Floats) -> Point:
+            return Point(*function(*[theta[span].reshape(shape) for span, shape in parts], *data))
+
+        return at
+
+    def name_draws(self, flat: Floats) -> dict[str, Floats]:
+        """Split draws of `Point.named` (chains x draws x values) into the prior's variables."""
+        shapes = [tuple(_evaluate(variable.shape)) for variable in self.named]
+        parts = np.split(flat, np.cumsum([int(np.prod(shape)) for shape in shapes])[:-1], axis=-1)
+        named = zip(self.named, parts, shapes, strict=True)
+        return {variable.name: part.reshape(*flat.shape[:-1], *shape) for variable, part, shape in named}
+
+
+def _evaluate(tensor: Tensor) -> Any:
+    return tensor.eval(mode=pytensor.compile.Mode("py", "fast_compile"))

@@ -1,0 +1,71 @@
+"""The built-in priors. docs/model.md gives the reasons for their numbers."""
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from hiervar.bayes.effects import Effects, Scores, Tensor
+
+# A gene's signed effect size is summed over these.
+SIZES = 0.3 * 1.6 ** np.arange(6)
+SCALES = np.concatenate([SIZES, -SIZES])
+SIZE_SPREAD = 0.5  # of log size between genes
+# Genes differ in how many of their variants are causal, by these log odds.
+SHIFTS = np.array([-1.3, 0.0, 1.3])
+SHIFT_WEIGHTS = np.array([0.25, 0.5, 0.25])
+
+
+def spike_slab(scores: Scores) -> Effects:
+    """In a gene that matters, scores say which variants are causal and how large their effects are."""
+    trust = pm.Normal("trust", 0.75, 0.4)
+    size_spread = 0.04 + 0.08 * scores.known
+    return linear_spike_slab(
+        scores,
+        base=pm.Normal("base", -2.2, 1.0),
+        omega=pm.Deterministic("omega", scores.expected + trust * scores.trusted + _departure(scores), dims="score"),
+        gamma=pm.Normal("gamma", 0, size_spread, dims="score"),
+        log_tau=pm.Normal("log_tau", np.log(0.35), 0.35),
+        log_size=pm.Normal("log_size", pt.log(scores.typical_effect), 0.4),
+        protective=pm.Normal("protective", -1.5, 1.2),
+    )
+
+
+def linear_spike_slab(
+    scores: Scores, *, base: Tensor, omega: Tensor, gamma: Tensor, log_tau: Tensor, log_size: Tensor, protective: Tensor
+) -> Effects:
+    """The spike-and-slab law at given hyperparameters. `protective` is the log odds that a gene lowers the trait."""
+    sizes = pt.exp(-0.5 * ((np.log(np.abs(SCALES)) - log_size) / SIZE_SPREAD) ** 2)
+    scale_weights = sizes * pt.sigmoid(-np.sign(SCALES) * protective)
+    return Effects(
+        causal=pt.sigmoid(SHIFTS[:, None] + base + scores.values @ omega),
+        regime_weights=SHIFT_WEIGHTS,
+        mean=1 + scores.values @ gamma,
+        sd=pt.exp(log_tau),
+        scales=SCALES,
+        scale_weights=scale_weights / scale_weights.sum(),
+    )
+
+
+def normal(scores: Scores) -> Effects:
+    """Every variant has an effect, normal about a line in its scores (Capanu and Begg 2011)."""
+    trust = pm.Normal("trust", 0.75, 0.4)
+    # A log odds of being causal is worth about a tenth of a typical effect in the mean over variants.
+    weights = 0.1 * scores.typical_effect * (scores.expected + trust * scores.trusted + 2 * _departure(scores))
+    return linear_normal(
+        scores,
+        base=pm.Normal("base", 0, 0.5 * scores.typical_effect),
+        gamma=pm.Deterministic("gamma", weights, dims="score"),
+        log_tau=pm.Normal("log_tau", pt.log(0.4 * scores.typical_effect), 0.7),
+    )
+
+
+def linear_normal(scores: Scores, *, base: Tensor, gamma: Tensor, log_tau: Tensor) -> Effects:
+    """The normal law at given hyperparameters."""
+    return Effects(mean=base + scores.values @ gamma, sd=pt.exp(log_tau))
+
+
+def _departure(scores: Scores) -> Tensor:
+    """How far each weight lies from what was expected of it."""
+    standard = pm.Normal("departure", dims="score")
+    # The sinh keeps an unknown score's weight near zero but lets strong evidence carry it far.
+    return scores.spread * (scores.known * standard + (1 - scores.known) * 0.12 * pt.sinh(2 * standard))

@@ -1,0 +1,91 @@
+"""The work on genotypes, which goes through a study in chunks of whole genes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from hiervar.association.null import NullModel, fit_null
+from hiervar.association.screen import Screened, ScreenOptions, screen_block
+from hiervar.bayes.curves import Curves, count_curves, genotype_curves
+from hiervar.genotypes import Genotypes
+from hiervar.study import Catalogue, Samples, Study
+
+CHUNK_VARIANTS = 2000
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Rows of a catalogue: some genes' variants, and their sites."""
+
+    variants: pd.DataFrame
+    sites: pd.DataFrame
+
+
+def split(catalogue: Catalogue) -> Iterator[Chunk]:
+    variants = catalogue.variants
+    gene_start = pd.Series(np.arange(len(variants))).groupby(variants["gene"].to_numpy()).transform("min")
+    for _, rows in variants.groupby(gene_start // CHUNK_VARIANTS):
+        yield Chunk(rows, catalogue.sites.loc[np.unique(rows["site"])])
+
+
+def model_null(samples: Samples, null: NullModel) -> NullModel:
+    """The null of the hierarchical model. A quantitative trait is rank-normalised, so that no outlier decides."""
+    if samples.binary:
+        return null
+    # Rounding keeps equal values tied whatever the order of the sums that gave them.
+    residual = pd.Series((samples.y - null.mu) / np.sqrt(null.dispersion)).round(10)
+    return fit_null(ndtri((residual.rank().to_numpy() - 0.5) / len(residual)), samples.covariates, binary=False)
+
+
+@dataclass(frozen=True)
+class ChunkWork:
+    """What to do with each chunk. Curves are made, for the rare variants, only if there is a `model_null`."""
+
+    study: Study
+    null: NullModel
+    options: ScreenOptions
+    model_null: NullModel | None
+
+    def __call__(self, chunk: Chunk) -> tuple[Screened, Curves | None]:
+        read = self.study.read(chunk.sites)
+        columns = chunk.sites.index.get_indexer(chunk.variants["site"])
+        # A variant that everyone carries in the same dose says nothing, as does one that nobody carries.
+        varies = ((read.mac > 0) & (read.carriers + np.diff(read.missing.indptr) < read.dosage.shape[0]))[columns]
+        varies |= (read.dosage.max(axis=0).toarray() > 1)[columns]
+        genotypes = read.take(columns[varies])
+        variants = _describe(chunk.variants[varies], chunk.sites, genotypes)
+        found = screen_block(self.null, genotypes, variants, self.options)
+        excluded = pd.concat([_constant(chunk.variants, varies), found.excluded])
+        variants = pd.concat([variants, found.variants.reset_index(drop=True)], axis=1)
+        return Screened(variants, found.genes, found.masks, excluded), self._curves(variants, genotypes)
+
+    def _curves(self, variants: pd.DataFrame, genotypes: Genotypes) -> Curves | None:
+        if self.model_null is None:
+            return None
+        rare = np.flatnonzero(genotypes.maf <= self.options.max_maf)
+        if not self.study.counts_only:
+            return genotype_curves(self.model_null, genotypes.dosage[:, rare])
+        cases = int(self.null.y.sum())
+        counts = variants[["case_carriers", "control_carriers"]].to_numpy(np.int64)[rare]
+        return count_curves(counts[:, 0], counts[:, 1], cases, len(self.null.y) - cases)
+
+
+def _describe(variants: pd.DataFrame, sites: pd.DataFrame, genotypes: Genotypes) -> pd.DataFrame:
+    """Return each variant's position, frequency and scores."""
+    table = variants[["site", "variant_id", "gene"]].join(sites[["chrom", "pos", "ref", "alt"]], on="site")
+    table["effect_allele"] = table["alt"].mask(genotypes.flipped, table["ref"])
+    table["maf"], table["mac"] = genotypes.maf, genotypes.mac
+    # Scores describe ALT. Where REF is the minor allele they say nothing of the allele that is tested.
+    scores = variants.drop(columns=["site", "variant_id", "gene"])
+    return table.join(scores[~genotypes.flipped]).reset_index(drop=True)
+
+
+def _constant(variants: pd.DataFrame, varies: np.ndarray) -> pd.DataFrame:
+    ids = variants.loc[~varies, "variant_id"].unique()
+    genes = variants.loc[~variants["gene"].isin(variants.loc[varies, "gene"]), "gene"].unique()
+    rows = [("variant", name, "every called genotype is the same") for name in ids]
+    rows += [("gene", name, "no variant varies among the people analysed") for name in genes]
+    return pd.DataFrame(rows, columns=["kind", "id", "reason"], dtype="str")

@@ -1,0 +1,45 @@
+"""A variant's posterior effect: zero with some probability, and otherwise spread over a grid."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hiervar.arrays import Floats
+
+
+@dataclass(frozen=True)
+class EffectLaws:
+    """`mass[j, g]` is the probability that variant j is causal with an effect near `nodes[j, g]`."""
+
+    nodes: Floats
+    mass: Floats
+
+    @cached_property
+    def causal(self) -> Floats:
+        return np.minimum(self.mass.sum(axis=1, dtype=float), 1)
+
+    def expect(self, values: Floats) -> Floats:
+        """Return the mean of a function of the effect that is 0 at no effect, given its values at the nodes."""
+        return (self.mass * values).sum(axis=1)
+
+    @cached_property
+    def _cumulative(self) -> tuple[Floats, Floats]:
+        """The edges of the nodes' cells, and the mass below each edge."""
+        edges = np.column_stack([self.nodes[:, 0], (self.nodes[:, 1:] + self.nodes[:, :-1]) / 2, self.nodes[:, -1]])
+        return edges, np.pad(np.cumsum(self.mass, axis=1, dtype=float), ((0, 0), (1, 0)))
+
+    def quantile(self, level: float) -> Floats:
+        edges, below = self._cumulative
+        # The quantile is negative, or positive with the point mass at zero beneath it, or else zero itself.
+        negative = _interpolate(np.full(len(edges), level), below, edges)
+        positive = _interpolate(level - (1 - self.causal), below, edges)
+        return np.minimum(negative, 0) + np.maximum(positive, 0)
+
+
+def _interpolate(x: Floats, known_x: Floats, known_y: Floats) -> Floats:
+    """Like `np.interp`, with its own table in every row."""
+    upper = np.clip((known_x < x[:, None]).sum(axis=1), 1, known_x.shape[1] - 1)
+    rows = np.arange(len(x))
+    x0, x1, y0, y1 = known_x[rows, upper - 1], known_x[rows, upper], known_y[rows, upper - 1], known_y[rows, upper]
+    return y0 + np.clip((x - x0) / np.maximum(x1 - x0, 1e-300), 0, 1) * (y1 - y0)
