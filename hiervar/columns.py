@@ -78,13 +78,15 @@ MASKS = {
     "mask": Column("Mask", "text", "Which of the gene's rare variants were tested together."),
     "n_variants": Column("Variants", "count", "The number of variants in the mask."),
     "mac": Column("MAC", "count", "Their total minor allele count."),
+    "p": Column("p", "p-value", "The omnibus p-value over this mask's set tests."),
+    **_NEG_LOG10_P,
     **_SET_TESTS,
 }
 
 EXCLUDED = {
     "kind": Column("Kind", "text", "What was left out: a sample, a variant or a gene."),
     "id": Column("Id", "text", "Its id or name."),
-    "reason": Column("Reason", "text", "Why it was left out."),
+    "reason": Column("Reason", "text", "Why it was left out, and of what: a variant may miss only the set tests."),
 }
 
 # By the name of the attribute of a result, which is also the stem of its file.

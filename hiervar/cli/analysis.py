@@ -66,7 +66,7 @@ def _load(people: People, counts: Counts, variants: Variants) -> Study:
         return hv.load_counts(**asdict(counts), **shared)
     if given(people):
         _require(people, "genotypes", "phenotypes", "trait")
-        genotypes, *others = people.genotypes or ()
+        genotypes, *others = people.genotypes or []
         if others:
             raise InputError(f"--genotypes takes one file, but was given {len(others) + 1}. Join them first.")
         lists = {"genotypes": genotypes, "covariates": split(people.covariates) or ()}

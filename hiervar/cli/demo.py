@@ -24,6 +24,7 @@ def demo(output: DemoOutput) -> None:
     from hiervar.cli.terminal import Terminal
     from hiervar.io.export import write_cohort
     from hiervar.io.results import check_folder
+    from hiervar.report.sentences import LIKELY
 
     folder, terminal = output.out.expanduser(), Terminal(quiet=output.quiet)
     overwrite = output.overwrite or _holds_a_demo(folder)
@@ -38,9 +39,12 @@ def demo(output: DemoOutput) -> None:
     terminal.say(_command(people, variants, Output(out=folder, overwrite=True)), "")
     run(people, Counts(), variants, Tests(), Model(), Output(out=folder, overwrite=overwrite, quiet=output.quiet))
 
-    truth = cohort.truth.merge(hv.read_results(folder).variants[["variant_id", "pip", "cadd"]], how="left")
+    fit = hv.read_results(folder)
+    truth = cohort.truth.merge(fit.variants[["variant_id", "pip", "cadd"]], how="left")
     genes = truth.loc[truth["causal"], "gene"].unique()
     terminal.say("", f"The simulation made {truth['causal'].sum()} variants causal, in {', '.join(genes)}.")
+    if false := [gene for gene in fit.genes.loc[fit.genes["probability"] >= LIKELY, "gene"] if gene not in genes]:
+        terminal.say(f"False positives, which chance can give in any study: {', '.join(false)}.")
     # Over all genes, much of the gain is from finding the genes; within them, it is from the variants' own carriers.
     subsets = {"All": truth, "In the genes that matter": truth[truth["gene"].isin(genes)]}
     terminal.show("How well are the causal variants ranked? (1 is perfect)", _comparison(subsets))

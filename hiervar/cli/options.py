@@ -59,7 +59,7 @@ class Tests:
 
 @dataclass(frozen=True, kw_only=True)
 class Model:
-    prior: Annotated[str, _model("NAME", "spike_slab, normal, or the path of a prior.")] = "spike_slab"
+    prior: Annotated[str, _model("NAME", "The prior on effects: spike_slab or normal.")] = "spike_slab"
     gene_prior: Annotated[float, _model("PROBABILITY", "That the gene matters, when there is only one.")] = 0.5
     seed: Annotated[int, _model("N", "The same seed gives the same results.")] = 1
 

@@ -66,7 +66,7 @@ class Terminal:
         if len(result.excluded):
             kinds = result.excluded.drop_duplicates(["kind", "id"])["kind"].value_counts()
             counts = ", ".join(sentences.counted(number, str(kind)) for kind, number in kinds.items())
-            self.say(f"Left out: {counts}. The reasons are in excluded.tsv.")
+            self.say(f"Left out of some or all analyses: {counts}. The reasons are in excluded.tsv.")
         for warning in result.info["warnings"]:
             self._err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
         self.say("", f"Results: {folder}")
