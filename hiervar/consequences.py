@@ -19,5 +19,5 @@ _CLASS_OF_TERM = {plain_name(term): name for name, terms in _TERMS.items() for t
 
 def classify(terms: str) -> str:
     """Return the worst class among one or more terms, such as ``stop_gained&splice_region_variant`` or ``pLoF``."""
-    plain_terms = (re.sub("(variant|mutation)$", "", plain_name(term)) for term in re.split(r"[&,;|+/]", terms))
+    plain_terms = (re.sub("(variant|mutation)$", "", plain_name(term)) for term in re.split(r"[&,;|+/(]", terms))
     return min((_CLASS_OF_TERM.get(term, "other") for term in plain_terms), key=CLASSES.index)

@@ -1,6 +1,7 @@
 """The functional scores that hiervar recognises, and what it knows about each."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 CONSEQUENCE = "consequence"
@@ -57,7 +58,7 @@ _CONSEQUENCE_ALIASES = ("variant_class", "most_severe_consequence", "Annotation"
 
 def plain_name(name: object) -> str:
     """Reduce a column name to its lower-case letters and digits, the form in which names are compared."""
-    return re.sub(r"[\W_]+", "", str(name).casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
 
 
 # In order of preference, for a file that has several columns for one score.

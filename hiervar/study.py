@@ -118,9 +118,8 @@ class Study:
         people, cases = len(self.samples), int(self.samples.y.sum())
         parts = [f"{cases:,} cases and {people - cases:,} controls" if self.samples.binary else f"{people:,} people"]
         if joined := self._joins.get(()):
-            parts.append(
-                f"{joined.variants['site'].nunique():,} variants in {joined.variants['gene'].nunique():,} genes"
-            )
+            n_sites, n_genes = joined.variants[["site", "gene"]].nunique()
+            parts.append(f"{n_sites:,} variants in {n_genes:,} gene{'s' * (n_genes != 1)}")
         title = f"Study of {self.samples.trait!r} from {self.source.name}: {', '.join(parts)}"
         return "\n  ".join([title, *self.notes])
 

@@ -53,7 +53,7 @@ class Annotations:
             terms = self.table.text(column).reset_index(drop=True)
             ranks.append(per_distinct(terms, lambda t: t.map(lambda term: CLASSES.index(classify(term)))).astype(float))
             if len(other := terms[ranks[-1] == CLASSES.index("other")].value_counts()):
-                notes.append(f"{self.table.name}, column {column!r}: classed as 'other': {examples(other.index, 5)}.")
+                notes.append(f"{self.table.name}, column {column!r}: classed as 'other': {examples(other.index)}.")
         return pd.concat(ranks, axis=1).min(axis=1)
 
     def known_score(self, score: str, column: str, notes: list[str]) -> pd.Series:

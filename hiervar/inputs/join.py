@@ -59,7 +59,8 @@ def join(
     notes += tally(left_out, "Variants")
     if genes:
         empty = pd.Index(genes.gene_names().unique()).difference(variants["gene"].unique())
-        left_out = pd.concat([left_out, excluded("gene", empty, "no variants")])
+        left_out = pd.concat([left_out, empty_genes := excluded("gene", empty, "no variants")])
+        notes += tally(empty_genes, "Genes")
     return Joined(sites, variants, annotations, listing.unread, left_out, notes)
 
 

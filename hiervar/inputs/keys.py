@@ -25,8 +25,13 @@ _POSITIONAL_ID = r"(?i)^(\w+?)[:_-]([0-9]{1,10})(?:-[0-9]+)?[:_-]([ACGTN]+)[:_/>
 
 
 def normalise_chrom(chrom: pd.Series) -> pd.Series:
-    """Drop a "chr" prefix, and replace PLINK's numbers for X, Y and MT."""
-    return per_distinct(chrom, lambda c: c.str.upper().str.removeprefix("CHR").replace(_PLINK_CHROMOSOMES))
+    """Write chr1, 01 and 1.0 as 1, and replace PLINK's numbers for X, Y and MT."""
+
+    def normalise(names: pd.Series) -> pd.Series:
+        names = names.str.upper().str.removeprefix("CHR")
+        return names.str.replace(r"^0*([0-9]+)(?:[.,]0+)?$", r"\1", regex=True).replace(_PLINK_CHROMOSOMES)
+
+    return per_distinct(chrom, normalise)
 
 
 def _trim(pos: int, ref: str, alt: str) -> tuple[int, str, str]:

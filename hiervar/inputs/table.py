@@ -25,7 +25,7 @@ def per_distinct(cells: pd.Series, convert: Callable[[pd.Series], pd.Series]) ->
 def examples(values: Iterable[Any], limit: int = 3) -> str:
     """Quote the first few values, for a message."""
     distinct = pd.Series(values).dropna().unique()
-    return ", ".join(repr(str(value)) for value in distinct[:limit]) + (", ..." if len(distinct) > limit else "")
+    return ", ".join(repr(str(value)) for value in distinct[:limit]) + (" and more" if len(distinct) > limit else "")
 
 
 def _as_text(cells: pd.Series) -> pd.Series:

@@ -150,6 +150,7 @@ def read_genes(source: TableSource) -> KeyedTable | Intervals:
 def _intervals(table: Table, chrom: str, start: str, end: str, gene: str) -> Intervals:
     starts, ends = table.numbers(start, whole=True), table.numbers(end, whole=True)
     table.refuse(end, ~(ends >= starts), "An interval needs a start, and an end that is not before it.")
+    table.refuse(chrom, table.text(chrom).isna(), "Give every interval its chromosome.")
     table.refuse(gene, table.text(gene).isna(), "Give every interval the name of its gene.")
     bounds = {"chrom": keys.normalise_chrom(table.text(chrom)), "start": starts.astype(int), "end": ends.astype(int)}
     return Intervals(Table(table.text(gene).to_frame("gene"), table.name), pd.DataFrame(bounds))

@@ -70,7 +70,7 @@ class InfoReader:
         entries = [entry.split("|") for entry in value.split(",")]
         entries = [entry + [""] * (len(places) - len(entry)) for entry in entries]
         allele_of = _allele_spellings(ref, alts, {entry[0] for entry in entries})
-        kept = {}
+        kept: dict[tuple[int | str, ...], None] = {}  # many transcripts say the same
         for entry in entries:
             number = entry[places["ALLELE_NUM"]] if "ALLELE_NUM" in places and len(alts) > 1 else ""
             allele = int(number) - 1 if number.isdecimal() else allele_of.get(entry[0], -1)

@@ -17,7 +17,7 @@ from hiervar.inputs.table import Table
 from hiervar.io.files import FilePath, existing_file, open_bytes
 from hiervar.scores import plain_name
 
-TableSource = FilePath | pd.DataFrame
+type TableSource = FilePath | pd.DataFrame
 Rows = dict[int, list[str]]  # cells by line, counted from 0
 
 _SPACES = r"\s+"
@@ -109,10 +109,12 @@ def _parse(text: str, name: str, separator: str, width: int) -> pd.DataFrame:
 def _split(lines: dict[int, str], separator: str) -> Rows:
     rows = {}
     for number, line in lines.items():
-        line = line[: csv.field_size_limit() - 1]
         if separator == _SPACES:
             line = " ".join(line.removeprefix("# ").split())
-        cells = next(csv.reader([line], delimiter=" " if separator == _SPACES else separator, skipinitialspace=True))
+        try:
+            cells = next(csv.reader([line], delimiter=separator.replace(_SPACES, " "), skipinitialspace=True))
+        except csv.Error:  # the wrong separator makes a very wide row one cell, longer than csv allows
+            cells = [line]
         if any(cell.strip() for cell in cells):
             rows[number] = [cell.strip() for cell in cells]
     return rows

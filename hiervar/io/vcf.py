@@ -93,7 +93,7 @@ class VcfSource:
             wanted[contig, start, nth].append((place, allele))
         row_of_person = np.full(len(self.header.ids), -1, dtype=np.int32)
         row_of_person[self.people] = np.arange(len(self.people))
-        columns = {}
+        columns: dict[int, Column] = {}
         for locator, record in self._records(sites):
             if alleles := wanted.pop(locator, None):
                 try:

@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+from input_files import read_all
+from scipy.sparse import coo_matrix, csr_array
+
+from hiervar import InputError, Study
+
+MATRIX = np.array([[0, 2, 1], [1, 2, 0], [0, 1, np.nan], [0, 2, 0], [2, 0, 2]])
+Y = [1, 0, 1, 0, np.nan]
+
+
+@pytest.mark.parametrize(
+    "form", [np.asarray, csr_array, coo_matrix, pd.DataFrame, lambda m: pd.DataFrame(m, dtype="Int8")]
+)
+def test_from_arrays__flips_after_selecting_people(form):
+    study = Study.from_arrays(form(MATRIX), Y)
+    genotypes = read_all(study)
+    assert genotypes.dosage.T.toarray().tolist() == [[0, 1, 0, 0], [0, 0, 1, 0], [1, 0, 0, 0]]
+    assert genotypes.flipped.tolist() == [False, True, False]
+    assert genotypes.called.tolist() == [8, 8, 6]
+    assert study.variants.values.tolist() == [[0, "v1", "gene"], [1, "v2", "gene"], [2, "v3", "gene"]]
+    assert "2 cases and 2 controls, 3 variants in 1 gene" in repr(study)
+
+
+def test_from_arrays__labels_align_people_and_positions_order_variants():
+    genotypes = pd.DataFrame(MATRIX[:4], index=list("abcd"), columns=["chr2:5:A:G", "chr10:1:A:G", "chr1:9:A:G"])
+    y = pd.Series([4.0, 3.5, 2.0, 1.0], index=list("dcba"), name="height")
+    study = Study.from_arrays(genotypes, y, np.array([1, 5, 2, 2]), pd.DataFrame({"CADD": [2, 10, 1]}))
+    assert (study.samples.trait, study.samples.y.tolist()) == ("height", [1, 2, 3.5, 4])
+    assert study.samples.covariates.values.tolist() == [[1], [5], [2], [2]]
+    assert study.variants["cadd"].tolist() == [1, 2, 10]
+    assert read_all(study).flipped.tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"genotypes": MATRIX * 0.9}, r"genotypes\[1, 0\] is 0.9.*Fractional"),
+        ({"genotypes": MATRIX.T}, "y has 5 rows but genotypes has 3"),
+        ({"genotypes": MATRIX[0]}, "shape"),
+        ({"annotations": pd.DataFrame({"cadd": [1, 2]})}, "one for each of 3"),
+        ({"annotations": pd.DataFrame({"id": list("aab")})}, "same variant"),
+        ({"max_maf": 1}, "max_maf"),
+    ],
+)
+def test_from_arrays__names_the_fault(arguments, message):
+    with pytest.raises(InputError, match=message):
+        Study.from_arrays(**{"genotypes": MATRIX, "y": Y, **arguments})
