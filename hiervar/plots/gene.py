@@ -52,6 +52,6 @@ def _draw_marks(ax: Axes, x: np.ndarray, y: np.ndarray, consequences: pd.Series)
     for name, mark in CLASS_MARKS.items():
         if (chosen := classes == name).any():
             colour, marker = mark if annotated else PLAIN_MARK
-            ax.scatter(x[chosen], y[chosen], 30, colour, marker=marker, label=name, edgecolors="white", linewidths=0.5)
+            ax.scatter(x[chosen], y[chosen], 22, colour, marker=marker, label=name, linewidths=0)
     if annotated:
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False, borderaxespad=0, handletextpad=0)

@@ -79,6 +79,6 @@ def _likely_variants(variants: pd.DataFrame) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    if len(names) > MOST_NAMES:
+    if len(names) > MOST_NAMES + 1:  # "1 other gene" is no shorter than its name
         names = [*names[:MOST_NAMES], counted(len(names) - MOST_NAMES, "other gene")]
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
