@@ -36,7 +36,7 @@ def _case_count_law(null: NullModel, mu: Floats, patterns: Ints, cases: Ints) ->
     among_carriers = np.bincount(cases, np.where(patterns, binned, 1 - binned).prod(axis=1))
     # The fitted means add up to the number of cases.
     others, other_cases = len(null.y) - len(mu), null.cases - np.arange(len(mu) + 1)
-    risk = min(max((null.cases - mu.sum()) / max(others, 1), 1e-13), 1 - 1e-13)
+    risk = min(max((null.cases - float(mu.sum())) / max(others, 1), 1e-13), 1 - 1e-13)
     # An impossible count meets a pole of the gamma function and gets probability 0.
     log_law = other_cases * math.log(risk / (1 - risk)) - gammaln(other_cases + 1) - gammaln(others - other_cases + 1)
     law = among_carriers * np.exp(log_law - log_law.max())

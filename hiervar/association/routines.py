@@ -64,7 +64,7 @@ def resampling_test(null: NullModel, genotypes: Any, *, log: bool = False) -> Fl
     _require(null, "Efficient resampling", binary=True)
     scores = _scores(null, genotypes)
     log_p = np.full(len(scores.score), np.nan)
-    for j in np.flatnonzero(~np.isnan(scores.variance)):
+    for j in np.flatnonzero(~np.isnan(scores.variance)).tolist():
         log_p[j] = resampling_log_mid_p(null, *scores.columns.column(j))
     return _p(log_p, log)
 
@@ -120,6 +120,8 @@ def acat(p: ArrayLike, *, weights: ArrayLike | None = None, cap: float = CAUCHY_
 
 def chi2_mixture_tail(q: float, weights: ArrayLike, *, log: bool = False) -> float:
     """Return the chance that a weighted sum of independent chi-squares, of one degree of freedom each, exceeds `q`."""
+    if not np.isfinite(q):
+        raise InputError(f"q must be a finite number, but is {q}.")
     return float(_p(mixture_log_p(float(q), _weights(weights, np.size(np.asarray(weights)))), log))
 
 

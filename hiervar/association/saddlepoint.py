@@ -13,12 +13,14 @@ from hiervar.association.statistics import Scores
 NORMAL_WITHIN = 2.0
 # The fast form is kept when its estimated relative error is below this.
 FAST_FORM_ERROR = 1e-3
+# In a smaller sample that estimate is unreliable, and the full form is cheap.
+FAST_FORM_PEOPLE = 1000
 
 
 def spa_log_p(scores: Scores, *, exact: bool) -> Floats:
     """Return each column's log p-value, or NaN where its score lies at the edge of what is possible."""
     log_p = scores.log_p()
-    for j in np.flatnonzero(np.abs(scores.z) >= NORMAL_WITHIN):
+    for j in np.flatnonzero(np.abs(scores.z) >= NORMAL_WITHIN).tolist():
         moments = (scores.projection[j], scores.score[j], scores.variance[j])
         log_p[j] = dosage_log_p(scores.null, *scores.columns.column(j), *moments, exact=exact)
     return log_p
@@ -32,7 +34,7 @@ def dosage_log_p(
     Unless `exact`, people with dosage zero are first taken to add a normal term, which costs nothing per person.
     Everyone is visited only if that term's neglected skewness could matter.
     """
-    if not exact:
+    if not exact and len(null.y) >= FAST_FORM_PEOPLE:
         adjusted = values - null.basis[rows] @ projection
         rest = max(float(variance - null.weights[rows] @ adjusted**2), 0.0)
         third_cumulant = rest * math.sqrt(rest / (null.mean_weight * len(null.y)))

@@ -107,7 +107,7 @@ def _test_gene(scores: Scores, members: Bools, mac: Ints, options: ScreenOptions
     # SKAT is one of the statistics in SKAT-O, so it joins the omnibus only in its place.
     combined = [column for name, column in tests.items() if not (name == "skat" and "skato" in tests)]
     identical: dict[bytes, list[int]] = {}
-    for row in np.flatnonzero(members.any(axis=1)):
+    for row in np.flatnonzero(members.any(axis=1)).tolist():
         identical.setdefault(members[row].tobytes(), []).append(row)
     if not (tests and identical):
         return log_p, np.nan

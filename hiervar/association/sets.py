@@ -104,14 +104,14 @@ class VariantSet:
     def _calibrated_burden_variance(self) -> float:
         """Return the variance under which the normal tail of the burden score is its saddlepoint tail."""
         weights, scores = self.weighting.score, self.scores
-        score, variance = weights @ scores.score, weights @ self.covariance @ weights
+        score, variance = float(weights @ scores.score), float(weights @ self.covariance @ weights)
         if score**2 < NORMAL_WITHIN**2 * variance or variance <= EXPLAINED * (weights**2 @ scores.variance):
-            return float(variance)
+            return variance
         dosage = scores.columns.weighted_sum(weights)
         log_p = dosage_log_p(scores.null, *dosage, weights @ scores.projection, score, variance, exact=self.exact)
         if math.isnan(log_p):
             log_p = binomirare_log_p(scores.null, scores.columns.pool())[0][0]
-        return float(score**2 / _calibrated_chi2(log_p))
+        return score**2 / _calibrated_chi2(log_p)
 
 
 def _robust_single_log_p(one: Scores, exact: bool) -> float:
@@ -136,13 +136,13 @@ def _has_burden(covariance: Floats) -> bool:
 def burden(variants: VariantSet) -> float:
     """Return the log p-value of the sum of the weighted scores."""
     score, covariance = variants.weighted
-    return float(chi2_log_p(score.sum() ** 2 / covariance.sum())) if _has_burden(covariance) else math.nan
+    return float(chi2_log_p(float(score.sum() ** 2 / covariance.sum()))) if _has_burden(covariance) else math.nan
 
 
 def skat(variants: VariantSet) -> float:
     """Return the log p-value of the sum of the squared weighted scores."""
     score, covariance = variants.weighted
-    return mixture_log_p(score @ score, np.linalg.eigvalsh(covariance))
+    return mixture_log_p(float(score @ score), np.linalg.eigvalsh(covariance))
 
 
 def skato(variants: VariantSet) -> float:

@@ -38,7 +38,7 @@ def skato_log_p(score: Floats, covariance: Floats, *, exact: bool) -> float:
     # The burden score is `loading` times the independent standard normals behind the scores.
     values, loading = values[kept], np.sqrt(values[kept]) * vectors.sum(axis=0)[kept]
     if len(values) == 1 or loading @ loading <= mixture.NEGLIGIBLE_EIGENVALUE * values[-1]:
-        return mixture.mixture_log_p(score @ score, values)
+        return mixture.mixture_log_p(float(score @ score), values)
     statistics = (1 - RHO) * (score @ score) + RHO * score.sum() ** 2
     skat, burden = np.diag(values), np.outer(loading, loading)
     between = [np.linalg.eigvalsh((1 - rho) * skat + rho * burden) for rho in RHO[1:-1]]

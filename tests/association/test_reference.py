@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 import pytest
+from association_data import BINARY_COHORTS, COHORTS, REFERENCE, reference, sparse, table
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chi2
 
 import hiervar as hv
-from association_data import BINARY_COHORTS, COHORTS, REFERENCE, reference, sparse, table
 from hiervar import association
 from hiervar.association import screen
 
