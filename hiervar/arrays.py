@@ -14,5 +14,5 @@ Bools = NDArray[np.bool_]
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use and cache on disk. Sums may be reordered for SIMD; NaN and infinity keep their meaning."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
     return cast(F, numba.njit(**options)(function))

@@ -39,7 +39,7 @@ def density_function(model: pm.Model, outputs: list[Tensor], *, jit: bool) -> tu
     graphs, so a prior that the user has edited is never mistaken for the old one.
     """
     graph = [*outputs, *model.potentials]
-    shared = [variable for variable in graph_inputs(graph) if isinstance(variable, SharedVariable)]
+    shared: list[Tensor] = [variable for variable in graph_inputs(graph) if isinstance(variable, SharedVariable)]
     data = [variable for variable in shared if isinstance(variable.type, pt.TensorType)]
     form = (jit, len(graph), len(shared), [type(model.rvs_to_transforms[variable]) for variable in model.free_RVs])
     for known in _recent:
@@ -53,7 +53,8 @@ def _compile(model: pm.Model, outputs: list[Tensor], data: list[Tensor], *, jit:
     # One replacement for potentials and outputs together, or the likelihood would be computed twice.
     values = model.replace_rvs_by_values([*outputs, *model.potentials])
     logp = rewrite_pregrad(model.varlogp) + sum(potential.sum() for potential in values[len(outputs) :])
-    gradient = pt.concatenate([part.ravel() for part in pt.grad(logp, model.value_vars)])
+    parts: Tensor = pt.grad(logp, model.value_vars)
+    gradient = pt.concatenate([part.ravel() for part in parts])
     arguments = {variable: variable.type() for variable in data}
     results = graph_replace([logp, gradient, *values[: len(outputs)]], arguments, strict=False)
     mode = "NUMBA" if jit else INTERPRETED

@@ -55,8 +55,8 @@ class Effects:
     mean, sd : of a causal variant's normal effect; one number, or one per variant
     causal : the probability that a variant is causal, in a gene that matters. None means that every variant of every
         gene has an effect. A matrix, regimes x variants, lets each gene follow one of several regimes.
-    regime_weights : the regimes' probabilities; equal by default
-    scales, scale_weights : fixed non-zero numbers and their probabilities. Each gene multiplies all its effects by one.
+    regime_weights : proportional to the regimes' probabilities; equal by default
+    scales, scale_weights : fixed non-zero numbers, and their weights. Each gene multiplies all its effects by one.
     gene : the probability that a gene matters; by default it is learned
     """
 
@@ -72,10 +72,10 @@ class Effects:
         """Return `causal` (regimes x variants), `mean`, `sd`, and the state weights (regimes x scales) in full."""
         zeros = pt.zeros(scores.values.shape[:1])
         causal = pt.atleast_2d(zeros + (1.0 if self.causal is None else self.causal))
-        regimes = pt.ones(causal.shape[:1]) / causal.shape[0] if self.regime_weights is None else self.regime_weights
-        scales = np.full(len(self.scales), 1 / len(self.scales)) if self.scale_weights is None else self.scale_weights
-        weights = pt.as_tensor(regimes)[:, None] * pt.as_tensor(scales)
-        return causal, zeros + self.mean, zeros + self.sd, weights.astype("float64")
+        regimes = pt.ones(causal.shape[:1]) if self.regime_weights is None else self.regime_weights
+        scales = np.ones(len(self.scales)) if self.scale_weights is None else self.scale_weights
+        weights = pt.as_tensor(regimes, dtype="float64")[:, None] * pt.as_tensor(scales)
+        return causal, zeros + self.mean, zeros + self.sd, weights / weights.sum()
 
 
 type Prior = Callable[[Scores], Effects]

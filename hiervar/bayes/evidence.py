@@ -8,8 +8,8 @@ from hiervar.bayes.model import Point
 from hiervar.bayes.sampling import Density, Gaussian
 
 # Leaving a gene out moves the hyperparameters back toward their prior: a little among many genes, all the way for a
-# lone one. So points are drawn along that path: (how far toward the prior, how many).
-PROPOSALS = ((0.0, 400), (0.4, 300), (0.8, 150), (1.0, 150))
+# lone one. So points are drawn along that path: (how far toward the prior, twentieths of them).
+PROPOSALS = ((0.0, 8), (0.4, 6), (0.8, 3), (1.0, 3))
 
 
 def log_gene_ratio(point: Point) -> Floats:
@@ -19,10 +19,10 @@ def log_gene_ratio(point: Point) -> Floats:
 
 
 def gene_evidence(
-    density: Density, posterior: Gaussian, prior: Gaussian, rng: np.random.Generator
+    density: Density, posterior: Gaussian, prior: Gaussian, points: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Return each gene's log Bayes factor and its probability of mattering, by importance sampling."""
-    proposals = [(posterior.toward(prior, share), size) for share, size in PROPOSALS]
+    proposals = [(posterior.toward(prior, share), points // 20 * part) for share, part in PROPOSALS]
     theta = np.concatenate([proposal.draw(size, rng) for proposal, size in proposals])
     log_proposal = logsumexp([np.log(size) + proposal.log_density(theta) for proposal, size in proposals], axis=0)
     rows = [(point.logp, point.gene[0], log_gene_ratio(point)) for point in map(density, theta)]

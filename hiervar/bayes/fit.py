@@ -12,7 +12,9 @@ from hiervar.bayes.sampling import Draws, Gaussian, laplace, laplace_draws, nuts
 from hiervar.bayes.variant_posterior import gene_laws, independent_posterior
 from hiervar.progress import Progress
 
-LAW_DRAWS = 200
+# Among many variants the hyperparameters vary little, so fewer points do.
+EVIDENCE_POINTS = {False: 1000, True: 400}
+LAW_DRAWS = {False: 500, True: 100}
 BATCH_GENES = 50
 
 
@@ -35,13 +37,13 @@ def solve(hierarchy: Hierarchy, genes: Genes, rng: np.random.Generator, progress
     sample = laplace_draws if hierarchy.large else nuts_draws
     draws = sample(density, laplace(density, hyperprior), rng)
     progress("Learning the prior", 1, 2)
-    log_bf, probability = gene_evidence(density, draws.gaussian, hyperprior, rng)
+    log_bf, probability = gene_evidence(density, draws.gaussian, hyperprior, EVIDENCE_POINTS[hierarchy.large], rng)
     progress("Learning the prior", 2, 2)
 
     priors, masses = [], []
     for first in range(0, len(genes), BATCH_GENES):
         batch = genes.take(np.arange(first, min(first + BATCH_GENES, len(genes))))
-        for g, (laws, prior) in enumerate(gene_laws(hierarchy, batch, draws.thinned(LAW_DRAWS), rng)):
+        for g, (laws, prior) in enumerate(gene_laws(hierarchy, batch, draws.thinned(LAW_DRAWS[hierarchy.large]), rng)):
             masses.append(independent_posterior(batch.curves[batch.rows(g)], laws))
             priors.append(prior)
             progress("Weighing variants", first + g + 1, len(genes))

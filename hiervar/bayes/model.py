@@ -7,6 +7,8 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pytensor.compile import Mode
+from pytensor.graph import vectorize_graph
 from pytensor.graph.traversal import graph_inputs
 
 from hiervar.arrays import Floats
@@ -18,6 +20,7 @@ from hiervar.bayes.likelihood_op import SummedLikelihood
 from hiervar.errors import InputError
 
 LARGEST_NUTS_FIT = 2000  # variants; beyond that the posterior of the hyperparameters is close to normal
+_UNOPTIMISED = Mode("py", "fast_compile")
 
 
 class Point(NamedTuple):
@@ -31,7 +34,6 @@ class Point(NamedTuple):
     sd: Floats
     weights: Floats
     gene: Floats
-    named: Floats  # the prior's own variables, end to end
 
 
 def gene_probability(effects: Effects, n_genes: int) -> Tensor:
@@ -59,43 +61,42 @@ class Hierarchy:
             self.scales = np.asarray(effects.scales, float)
             arrays = (*effects.arrays(scores), gene_probability(effects, len(genes)).reshape((1,)))
             shared_by_all = [v for v in self.model.deterministics if scores.values not in graph_inputs([v])]
-            self.named = self.model.free_RVs + shared_by_all
+            self._named = self.model.free_RVs + shared_by_all
             if not self.model.free_RVs or self.model.discrete_value_vars:
                 raise InputError("A prior needs at least one random variable, and all of them must be continuous.")
-            self.states = (int(_evaluate(arrays[0].shape)[0]), len(self.scales))
+            self.states = (int(arrays[0].shape[0].eval(mode=_UNOPTIMISED)), len(self.scales))
             data = {"scales": self.scales, **genes.data(self.states)}
             shared = [pytensor.shared(data[name], name, borrow=True) for name in data if name != "scores"]
-            total, *_, log_ratio = SummedLikelihood()(*arrays, *shared)
-            pm.Potential("likelihood", total[0])
+            total, *_, log_ratio = SummedLikelihood().make_node(*arrays, *shared).outputs
+            pm.Potential("likelihood", pt.sum(total))
 
         # NUTS takes thousands of steps and repays compiling. A Laplace fit takes few, on long arrays, and does not.
         self.large = len(genes.curves) > LARGEST_NUTS_FIT
-        outputs = [log_ratio, *arrays, pt.concatenate([variable.ravel() for variable in self.named])]
-        self._function, self._inputs = density_function(self.model, outputs, jit=not self.large)
+        self._function, self._inputs = density_function(self.model, [log_ratio, *arrays], jit=not self.large)
         start = self.model.initial_point()
         self.start = np.concatenate([start[value.name].ravel() for value in self.model.value_vars])
-        self._shapes = [start[value.name].shape for value in self.model.value_vars]
+        shapes = [start[value.name].shape for value in self.model.value_vars]
+        edges = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes)]).tolist()
+        self._parts = [(slice(*edges[i : i + 2]), shape) for i, shape in enumerate(shapes)]
 
     def on(self, genes: Genes) -> Callable[[Floats], Point]:
         """Return the model as a function of its hyperparameters, with these genes as its data."""
         own = genes.data(self.states)
         data = [own.get(v.name, v.get_value(borrow=True)) for v in self._inputs]
-        edges = np.cumsum([0, *(int(np.prod(shape)) for shape in self._shapes)]).tolist()
-        parts = [(slice(*edges[i : i + 2]), shape) for i, shape in enumerate(self._shapes)]
-        function = self._function
+        function, parts = self._function, self._parts
 
         def at(theta: Floats) -> Point:
             return Point(*function(*[theta[span].reshape(shape) for span, shape in parts], *data))
 
         return at
 
-    def name_draws(self, flat: Floats) -> dict[str, Floats]:
-        """Split draws of `Point.named` (chains x draws x values) into the prior's variables."""
-        shapes = [tuple(_evaluate(variable.shape)) for variable in self.named]
-        parts = np.split(flat, np.cumsum([int(np.prod(shape)) for shape in shapes])[:-1], axis=-1)
-        named = zip(self.named, parts, shapes, strict=True)
-        return {variable.name: part.reshape(*flat.shape[:-1], *shape) for variable, part, shape in named}
-
-
-def _evaluate(tensor: Tensor) -> Any:
-    return tensor.eval(mode=pytensor.compile.Mode("py", "fast_compile"))
+    def name_draws(self, theta: Floats) -> dict[str, Floats]:
+        """Turn unconstrained draws (chains x draws x dimensions) into the prior's own variables."""
+        values = self.model.replace_rvs_by_values(self._named)
+        parts = zip(self.model.value_vars, self._parts, strict=True)
+        draws = {
+            value: pt.as_tensor(theta[..., span].reshape(*theta.shape[:2], *shape)) for value, (span, shape) in parts
+        }
+        arrays = pytensor.function([], vectorize_graph(values, draws), mode=_UNOPTIMISED)()
+        named = zip(self._named, arrays, strict=True)
+        return {variable.name: array for variable, array in named if array.shape[:2] == theta.shape[:2]}

@@ -9,10 +9,8 @@ from hiervar.bayes.effects import Effects, Scores, Tensor
 # A gene's signed effect size is summed over these.
 SIZES = 0.3 * 1.6 ** np.arange(6)
 SCALES = np.concatenate([SIZES, -SIZES])
-SIZE_SPREAD = 0.5  # of log size between genes
 # Genes differ in how many of their variants are causal, by these log odds.
 SHIFTS = np.array([-1.3, 0.0, 1.3])
-SHIFT_WEIGHTS = np.array([0.25, 0.5, 0.25])
 
 
 def spike_slab(scores: Scores) -> Effects:
@@ -26,23 +24,37 @@ def spike_slab(scores: Scores) -> Effects:
         gamma=pm.Normal("gamma", 0, size_spread, dims="score"),
         log_tau=pm.Normal("log_tau", np.log(0.35), 0.35),
         log_size=pm.Normal("log_size", pt.log(scores.typical_effect), 0.4),
+        log_size_spread=pm.Normal("log_size_spread", np.log(0.4), 0.35),
+        shifted=pm.Normal("shifted", -1.2, 1.2),
         protective=pm.Normal("protective", -1.5, 1.2),
     )
 
 
 def linear_spike_slab(
-    scores: Scores, *, base: Tensor, omega: Tensor, gamma: Tensor, log_tau: Tensor, log_size: Tensor, protective: Tensor
+    scores: Scores,
+    *,
+    base: Tensor,
+    omega: Tensor,
+    gamma: Tensor,
+    log_tau: Tensor,
+    log_size: Tensor,
+    log_size_spread: Tensor,
+    shifted: Tensor,
+    protective: Tensor,
 ) -> Effects:
-    """The spike-and-slab law at given hyperparameters. `protective` is the log odds that a gene lowers the trait."""
-    sizes = pt.exp(-0.5 * ((np.log(np.abs(SCALES)) - log_size) / SIZE_SPREAD) ** 2)
-    scale_weights = sizes * pt.sigmoid(-np.sign(SCALES) * protective)
+    """The spike-and-slab law at given hyperparameters.
+
+    `protective` is the log odds that a gene lowers the trait, and `shifted` the log odds of each shift against none.
+    """
+    distance = (np.log(np.abs(SCALES)) - log_size) / pt.exp(log_size_spread)
+    scale_weights = pt.exp(-0.5 * distance**2 + (SCALES < 0) * protective) + 1e-12
     return Effects(
         causal=pt.sigmoid(SHIFTS[:, None] + base + scores.values @ omega),
-        regime_weights=SHIFT_WEIGHTS,
+        regime_weights=pt.exp((SHIFTS != 0) * shifted),
         mean=1 + scores.values @ gamma,
         sd=pt.exp(log_tau),
         scales=SCALES,
-        scale_weights=scale_weights / scale_weights.sum(),
+        scale_weights=scale_weights,
     )
 
 

@@ -47,13 +47,13 @@ def add_model(scan: Scan, curves: Curves, prior: ChosenPrior, gene_prior: float,
     laws = EffectLaws(curves.nodes, solution.mass * probability[gene_of, None])
     given_gene = EffectLaws(laws.nodes, solution.mass).causal
     chances = {"prior": solution.prior, "pip": probability[gene_of] * given_gene, "pip_given_gene": given_gene}
-    columns = chances if hierarchy.sparse else dict.fromkeys(chances, np.nan)
+    columns: dict[str, Any] = chances if hierarchy.sparse else dict.fromkeys(chances, np.nan)
     columns |= _effect_columns(laws, binary=binary)
     columns["log10_bf"] = curves.log_bayes_factor(BAYES_FACTOR_SD[binary]) / np.log(10)
     columns["credible_set"] = pd.Series(index=rare.index, dtype="str")
     by_gene = {"log10_bf": solution.log_bf / np.log(10), "probability": probability if hierarchy.sparse else np.nan}
 
-    posterior = _posterior(hierarchy, genes, solution.draws)
+    posterior = _posterior(hierarchy, solution.draws)
     diagnostics = solution.draws.diagnostics
     info = scan.info | {"seed": seed, "prior": prior.name, "diagnostics": diagnostics}
     info["options"] = info["options"] | {"gene_prior": gene_prior}
@@ -80,11 +80,10 @@ def _effect_columns(laws: EffectLaws, *, binary: bool) -> dict[str, Floats]:
     return {"beta": mean, "beta_sd": sd, "z": z, "beta_lower": lower, "beta_upper": upper}
 
 
-def _posterior(hierarchy: Hierarchy, genes: Genes, draws: Draws) -> xr.DataTree:
-    at = hierarchy.on(genes.take(np.arange(0)))
-    named = hierarchy.name_draws(np.array([[at(theta).named for theta in chain] for chain in draws.theta]))
-    dims = {name: list(dims) for name, dims in hierarchy.model.named_vars_to_dims.items() if name in named}
-    coords = {name: np.array(labels) for name, labels in hierarchy.model.coords.items() if labels is not None}
+def _posterior(hierarchy: Hierarchy, draws: Draws) -> xr.DataTree:
+    named = hierarchy.name_draws(draws.theta)
+    dims: Any = {name: list(dims) for name, dims in hierarchy.model.named_vars_to_dims.items() if name in named}
+    coords: Any = {name: np.array(labels) for name, labels in hierarchy.model.coords.items() if labels is not None}
     groups = {"posterior": dict_to_dataset(named, dims=dims, coords=coords), "sample_stats": draws.sample_stats}
     return xr.DataTree.from_dict({name: group for name, group in groups.items() if group is not None})
 
@@ -95,7 +94,7 @@ def _learned_prior(
     weights = posterior.get("omega", posterior.get("gamma"))
     rows = []
     if weights is not None:
-        for feature, values in zip(features, weights.stack(sample=("chain", "draw")).to_numpy(), strict=True):
+        for feature, values in zip(features, weights.to_numpy().T, strict=True):
             lower, upper = np.quantile(values, [0.025, 0.975]).tolist()
             rows.append({"score": feature.name, "mean": float(values.mean()), "lower": lower, "upper": upper})
     return {

@@ -40,9 +40,10 @@ def brute_force():
         return rng.normal(mean, sd, (size, columns))
 
     slope = 2.2 * normal(0.75, 0.4) + normal(0, 0.5)
-    shift = rng.choice(priors.SHIFTS, (size, 1), p=priors.SHIFT_WEIGHTS)
+    shift = rng.choice([-1.3, 1.3], (size, 1)) * (rng.random((size, 1)) < expit(np.log(2) + normal(-1.2, 1.2)))
     causal = rng.random((size, 6)) < expit(normal(-2.2, 1) + shift + slope * z)
-    weights = np.cumsum(stats.norm.pdf(np.log(priors.SIZES), normal(0, 0.4), priors.SIZE_SPREAD), axis=1)
+    spread = np.exp(normal(np.log(0.4), 0.35))
+    weights = np.cumsum(stats.norm.pdf(np.log(priors.SIZES), normal(0, 0.4), spread), axis=1)
     scale = priors.SIZES[(weights < rng.random((size, 1)) * weights[:, -1:]).sum(axis=1), None]
     scale *= np.where(rng.random((size, 1)) < expit(normal(-1.5, 1.2)), -1, 1)
     beta = causal * scale * (1 + normal(0, 0.12) * z + np.exp(normal(np.log(0.35), 0.35)) * normal(0, 1, 6))
