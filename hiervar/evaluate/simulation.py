@@ -42,8 +42,8 @@ class Cohort:
 def simulate_cohort(
     *,
     people: int = 5000,
-    genes: int = 12,
-    causal_genes: int = 3,
+    genes: int = 40,
+    causal_genes: int = 5,
     variants_per_gene: int = 60,
     odds_ratio: float = 4.0,
     baseline_risk: float = 0.3,
