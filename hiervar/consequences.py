@@ -10,14 +10,34 @@ _TERMS = {
     "truncating": """truncating protein_truncating ptv lof plof loss_of_function nonsense stop_gained stop_gain
         frameshift frameshift_deletion frameshift_insertion frameshift_substitution frameshift_truncation
         frameshift_elongation frame_shift_del frame_shift_ins splice_acceptor splice_donor canonical_splice
-        essential_splice splice_site splicing transcript_ablation exon_loss""",
+        essential_splice splice_site splicing transcript_ablation exon_loss start_lost start_loss
+        translation_start_site""",
     "missense": "missense mis nonsynonymous nonsynonymous_snv non_synonymous_coding damaging_missense",
     "synonymous": "synonymous syn synonymous_snv synonymous_coding silent stop_retained start_retained",
+    # The Sequence Ontology terms that VEP, SnpEff and bcftools write, less a final "_variant".
+    "other": """other stop_lost inframe_insertion inframe_deletion conservative_inframe_insertion
+        conservative_inframe_deletion disruptive_inframe_insertion disruptive_inframe_deletion protein_altering
+        initiator_codon rare_amino_acid incomplete_terminal_codon coding_sequence coding_transcript splice_region
+        splice_donor_5th_base splice_donor_region splice_polypyrimidine_tract 5_prime_UTR 3_prime_UTR
+        5_prime_UTR_premature_start_codon_gain 5_prime_UTR_truncation 3_prime_UTR_truncation intron conserved_intron
+        exon non_coding_exon non_coding_transcript_exon non_coding_transcript NMD_transcript mature_miRNA transcript
+        transcript_amplification feature_elongation feature_truncation upstream_gene downstream_gene gene intragenic
+        intergenic intergenic_region conserved_intergenic TF_binding_site TFBS_ablation TFBS_amplification
+        regulatory_region regulatory_region_ablation regulatory_region_amplification gene_fusion
+        bidirectional_gene_fusion structural_interaction protein_protein_contact sequence_feature sequence""",
 }
 _CLASS_OF_TERM = {plain_name(term): name for name, terms in _TERMS.items() for term in terms.split()}
 
 
 def classify(terms: str) -> str:
     """Return the worst class among one or more terms, such as ``stop_gained&splice_region_variant`` or ``pLoF``."""
-    plain_terms = (re.sub("(variant|mutation)$", "", plain_name(term)) for term in re.split(r"[&,;|+/(]", terms))
-    return min((_CLASS_OF_TERM.get(term, "other") for term in plain_terms), key=CLASSES.index)
+    return min((name or "other" for name in _classes(terms)), key=CLASSES.index)
+
+
+def is_recognised(terms: str) -> bool:
+    """Tell whether every one of the terms is known, so that none is "other" merely by default."""
+    return None not in _classes(terms)
+
+
+def _classes(terms: str) -> list[str | None]:
+    return [_CLASS_OF_TERM.get(re.sub("(variant|mutation)$", "", plain_name(t))) for t in re.split(r"[&,;|+/(]", terms)]

@@ -39,9 +39,9 @@ KNOWN_SCORES: dict[str, KnownScore] = {
     "revel": KnownScore("REVEL", ("REVEL_score",), 0.3, 0.25, 0.644, missense_only=True),
     "mutpred2": KnownScore("MutPred2", ("MutPred2_score",), 0.4, 0.25, 0.737, missense_only=True),
     "eve": KnownScore("EVE", ("EVE_score",), 0.4, 0.26, 0.5, missense_only=True),
-    "phylop": KnownScore(
-        "phyloP", ("phyloP_mammalian", "mamPhyloP", "phyloP100way", "phyloP100way_vertebrate"), 2.0, 2.5, 2.27
-    ),
+    "phylop": KnownScore("phyloP", ("phyloP_mammalian", "mamPhyloP"), 2.0, 2.5, 2.27),
+    # phyloP's scale depends on the alignment, so the vertebrate score cannot share the mammalian cut-off.
+    "phylop100way": KnownScore("phyloP 100-way", ("phyloP100way_vertebrate",), 3.5, 3.3, 7.367),
     "polyphen": KnownScore(
         "PolyPhen",
         ("PolyPhen2", "PolyPhen_score", "PolyPhenVal", "Polyphen2_HVAR_score", "Polyphen2_HDIV_score"),

@@ -47,3 +47,39 @@ def test_from_arrays__labels_align_people_and_positions_order_variants():
 def test_from_arrays__names_the_fault(arguments, message):
     with pytest.raises(InputError, match=message):
         Study.from_arrays(**{"genotypes": MATRIX, "y": Y, **arguments})
+
+
+def test_from_arrays__masked_calls_are_missing():
+    masked = np.ma.array(np.nan_to_num(MATRIX, nan=1).astype(int), mask=np.isnan(MATRIX))
+    assert read_all(Study.from_arrays(masked, Y)).called.tolist() == [8, 8, 6]
+
+
+def test_from_arrays__a_reordered_index_beside_a_plain_one_is_ambiguous():
+    y, age = pd.Series(Y), pd.Series([30, 41, 52, 47, 35], name="age")
+    for arguments in [(pd.DataFrame(MATRIX), y[::-1]), (pd.DataFrame(MATRIX)[::-1], y), (MATRIX, y, age[::-1])]:
+        with pytest.raises(InputError, match="another order"):
+            Study.from_arrays(*arguments)
+    assert Study.from_arrays(MATRIX, y[::-1], age[::-1]).samples.y.tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "ragged", [{"genotypes": [[0, 1], [1]]}, {"y": [[0, 1], [1]]}, {"annotations": {"cadd": [1, 2], "gene": ["A"]}}]
+)
+def test_from_arrays__ragged_lists(ragged):
+    with pytest.raises(InputError, match=f"{next(iter(ragged))} cannot be read as a table"):
+        Study.from_arrays(**{"genotypes": MATRIX, "y": Y, **ragged})
+
+
+@pytest.mark.parametrize(
+    ("choice", "message"),
+    [
+        ({"scores": ["p"]}, "a column 'p' of their own"),
+        ({"scores": ["MAF"]}, "a column 'maf' of their own"),
+        ({"scores": ["revel"]}, r"Choose from: mine\.$"),
+        ({"genes": []}, "list of genes is empty"),
+    ],
+)
+def test_catalogue__names_the_fault(choice, message):
+    study = Study.from_arrays(MATRIX, Y, annotations={name: [0.1, 0.2, 0.3] for name in ("p", "maf", "mine")})
+    with pytest.raises(InputError, match=message):
+        study.catalogue(**choice)

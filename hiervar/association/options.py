@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 from hiervar.association.sets import SET_TESTS
 from hiervar.errors import InputError, suggestion
@@ -20,7 +21,7 @@ class ScreenOptions:
     ----------
     tests : the tests to report, as names or one comma-separated string; None means `DEFAULT_TESTS`. Every variant gets
         its headline `p` whatever is named here.
-    max_maf : set tests use variants up to this minor allele frequency
+    max_maf : set tests use variants up to this minor allele frequency; it comes from the `Study`, which checks it
     collapse_mac : set tests pool variants with at most this many minor alleles; 0 turns pooling off
     rule : how a binary trait's headline test is chosen, "default" or "sofer-guo"
     """
@@ -32,15 +33,14 @@ class ScreenOptions:
 
     def __post_init__(self) -> None:
         if self.tests is not None:
-            names = self.tests.split(",") if isinstance(self.tests, str) else self.tests
+            lists = [self.tests] if isinstance(self.tests, str) else self.tests
+            names = (name for listed in lists for name in listed.split(","))
             object.__setattr__(self, "tests", tuple(dict.fromkeys(name.strip().lower() for name in names)))
         for name in self.tests or ():
             _check_name("test", name, TESTS)
         _check_name("rule", self.rule, RULES)
-        if not 0 < self.max_maf <= 0.5:
-            raise InputError(f"max_maf must be above 0 and at most 0.5, but it is {self.max_maf}. For 1%, give 0.01.")
-        if not self.collapse_mac >= 0:
-            raise InputError(f"collapse_mac must be 0 (no pooling) or more, but it is {self.collapse_mac}.")
+        if not (isinstance(self.collapse_mac, Real) and self.collapse_mac >= 0):
+            raise InputError(f"collapse_mac must be 0 (no pooling) or more, but it is {self.collapse_mac!r}.")
 
     def wants(self, test: str) -> bool:
         """Tell whether this test is to be reported."""
@@ -49,4 +49,4 @@ class ScreenOptions:
 
 def _check_name(kind: str, name: str, choices: Collection[str]) -> None:
     if name not in choices:
-        raise InputError(f"There is no {kind} called {name!r}. {suggestion(name, choices)}")
+        raise InputError(f"There is no {kind} called {name!r}. {suggestion(str(name), choices)}")

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 
 from hiervar.arrays import Floats
 from hiervar.association import sets
@@ -23,8 +22,7 @@ from hiervar.association.statistics import Scores
 from hiervar.association.tails import CAUCHY_CAP, SMALLEST_P, cauchy_log_p, p_from_log
 from hiervar.errors import InputError
 from hiervar.genotypes import Genotypes
-from hiervar.inputs.calls import minor_allele_genotypes
-from hiervar.inputs.matrix import _columns
+from hiervar.inputs.matrix import as_matrix, matrix_genotypes
 
 
 def score_test(null: NullModel, genotypes: Any, *, log: bool = False) -> Floats:
@@ -145,9 +143,10 @@ def _weights(weights: ArrayLike, count: int) -> Floats:
 def _sparse(genotypes: Any) -> Genotypes:
     if isinstance(genotypes, Genotypes):
         return genotypes
-    if not issparse(genotypes):
-        genotypes = np.asarray(genotypes).reshape(len(genotypes), -1)
-    return minor_allele_genotypes(list(_columns(genotypes, np.arange(genotypes.shape[0]))), genotypes.shape[0])
+    matrix = as_matrix(genotypes)
+    if matrix.ndim != 2:
+        matrix = matrix.reshape(matrix.shape[0], -1)
+    return matrix_genotypes(matrix, np.arange(matrix.shape[0]))
 
 
 def _scores(null: NullModel, genotypes: Any) -> Scores:

@@ -1,6 +1,7 @@
 """How well each method's scores separate causal variants from the rest."""
 
 from collections.abc import Mapping
+from math import nan
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -18,7 +19,7 @@ def compare(methods: Mapping[str, ArrayLike], truth: ArrayLike) -> pd.DataFrame:
 
     Returns
     -------
-    One row per method, with `auc` (area under the ROC curve) and `average_precision`.
+    One row per method, with `auc` (area under the ROC curve) and `average_precision`; NaN if it has no scores.
 
     Examples
     --------
@@ -35,8 +36,10 @@ def compare(methods: Mapping[str, ArrayLike], truth: ArrayLike) -> pd.DataFrame:
     causal = labels[known].to_numpy(bool)
     rows = []
     for name, scores in methods.items():
-        ranks = _in_order_of(truth, scores, name).rank(na_option="top").to_numpy(float)[known]
-        rows.append((roc_auc_score(causal, ranks), average_precision_score(causal, ranks)))
+        values = _in_order_of(truth, scores, name)
+        ranks = values.rank(na_option="top").to_numpy(float)[known]
+        measures = roc_auc_score(causal, ranks), average_precision_score(causal, ranks)
+        rows.append(measures if values.count() else (nan, nan))
     return pd.DataFrame(rows, index=pd.Index(list(methods), name="method"), columns=["auc", "average_precision"])
 
 

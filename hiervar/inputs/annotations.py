@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.arrays import Ints
-from hiervar.consequences import CLASSES, classify
+from hiervar.consequences import CLASSES, classify, is_recognised
 from hiervar.inputs.table import MISSING, Table, examples, per_distinct
 from hiervar.scores import CANONICAL_NAMES, CONSEQUENCE, KNOWN_SCORES, plain_name
 
@@ -52,8 +52,10 @@ class Annotations:
         for column in self.columns_for(CONSEQUENCE):
             terms = self.table.text(column).reset_index(drop=True)
             ranks.append(per_distinct(terms, lambda t: t.map(lambda term: CLASSES.index(classify(term)))).astype(float))
-            if len(other := terms[ranks[-1] == CLASSES.index("other")].value_counts()):
-                notes.append(f"{self.table.name}, column {column!r}: classed as 'other': {examples(other.index)}.")
+            other = terms[ranks[-1] == CLASSES.index("other")].value_counts().index
+            if unknown := [cell for cell in other if not is_recognised(cell)]:
+                where = f"{self.table.name}, column {column!r}"
+                notes.append(f"{where}: not recognised, so classed as 'other': {examples(unknown)}.")
         return pd.concat(ranks, axis=1).min(axis=1)
 
     def known_score(self, score: str, column: str, notes: list[str]) -> pd.Series:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.arrays import Bools
+from hiervar.columns import VARIANTS
 from hiervar.errors import InputError, suggestion
 from hiervar.inputs.join import Joined, Lookup
 from hiervar.inputs.keys import genome_coordinate
@@ -44,6 +45,8 @@ def cut_catalogue(
     """Select genes and scores, and the sites within `flank` bases of those genes' variants."""
     variants, names = _with_scores(joined, scores)
     if genes is not None:
+        if not genes:
+            raise InputError("The list of genes is empty. Name a gene, or leave the list out to analyse them all.")
         known = set(variants["gene"].unique())
         for gene in genes:
             if gene not in known:
@@ -77,7 +80,8 @@ def _with_scores(joined: Joined, scores: Sequence[str] | None) -> tuple[pd.DataF
             variants = variants.assign(**{name: values})
         if name not in variants.columns or not variants[name].count():
             columns = [column for rows in joined.annotations for column in rows.table.columns]
-            others = [c for c in (*present, *columns, *joined.unread) if plain_name(c) != plain_name(score)]
+            usable = (*present, *(c for c in (*columns, *joined.unread) if c not in VARIANTS))
+            others = [c for c in usable if plain_name(c) != plain_name(score)]
             raise InputError(f"No input gives these variants a score called {score!r}. {suggestion(score, others)}")
         names.append(str(name))
     return variants, list(dict.fromkeys(names))
@@ -89,6 +93,11 @@ def _other_score(joined: Joined, score: str) -> tuple[str, pd.Series] | None:
     found = None
     for rows in joined.annotations:
         if column := rows.table.named(score):
+            if column in VARIANTS:
+                raise InputError(
+                    f"{rows.table.name}: the results have a column {column!r} of their own. Rename yours to use it as "
+                    "a score."
+                )
             by_row = rows.other_score(column)
             values = Lookup(joined.variants, rows).pick(by_row, "max", gene_specific=False)
             found = (found[0], found[1].fillna(values)) if found else (column, values)

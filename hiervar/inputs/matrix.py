@@ -1,6 +1,7 @@
 """Genotypes, traits and annotations that are handed over as arrays."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,13 +37,32 @@ class MatrixSource:
 
 def align_arrays(genotypes: Any, y: Any, covariates: Any, annotations: Any) -> tuple[Samples, MatrixSource]:
     """Check the arguments of `Study.from_arrays`, and keep the people who have a trait and all covariates."""
-    if not issparse(genotypes) and not isinstance(genotypes, pd.DataFrame):
-        genotypes = np.asarray(genotypes)
+    genotypes = as_matrix(genotypes)
     if genotypes.ndim != 2 or 0 in genotypes.shape:
         raise InputError(f"genotypes must be a matrix of people x variants, but has the shape {genotypes.shape}.")
     samples, people = _samples(genotypes, y, covariates)
-    calls = minor_allele_genotypes(list(_columns(genotypes, people)), len(people))
-    return samples, MatrixSource(calls, _listing(genotypes, annotations))
+    return samples, MatrixSource(matrix_genotypes(genotypes, people), _listing(genotypes, annotations))
+
+
+def as_matrix(genotypes: Any) -> Any:
+    """Return a sparse array or DataFrame as it is, and anything else as an array in which masked calls are NaN."""
+    if issparse(genotypes) or isinstance(genotypes, pd.DataFrame):
+        return genotypes
+    with _rectangular("genotypes"):
+        return genotypes.astype(float).filled(np.nan) if np.ma.is_masked(genotypes) else np.asarray(genotypes)
+
+
+def matrix_genotypes(genotypes: Any, people: Ints) -> Genotypes:
+    """Check these rows of an array, sparse array or DataFrame of hard calls, and count their minor alleles."""
+    return minor_allele_genotypes(list(_columns(genotypes, people)), len(people))
+
+
+@contextmanager
+def _rectangular(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{name} cannot be read as a table of rows and columns: {error}") from error
 
 
 def _has_labels(index: pd.Index) -> bool:
@@ -51,9 +71,10 @@ def _has_labels(index: pd.Index) -> bool:
 
 def _per_person(values: Any, name: str, people: pd.Index) -> pd.DataFrame:
     """Return one row per person: by label if both sides have labels, otherwise by position."""
-    if np.ndim(values) not in (1, 2) and not isinstance(values, dict):
+    with _rectangular(name):
+        frame = pd.DataFrame(values) if isinstance(values, dict) or np.ndim(values) in (1, 2) else None
+    if frame is None:
         raise InputError(f"{name} must be an array, a Series or a DataFrame with one row for each person.")
-    frame = pd.DataFrame(values)
     if len(frame) != len(people):
         raise InputError(f"{name} has {len(frame):,} rows but genotypes has {len(people):,}. Both need one per person.")
     if _has_labels(frame.index) and _has_labels(people) and not frame.index.equals(people):
@@ -66,10 +87,24 @@ def _per_person(values: Any, name: str, people: pd.Index) -> pd.DataFrame:
     return frame.reset_index(drop=True)
 
 
+def _refuse_reordering(indexes: dict[str, pd.Index]) -> None:
+    """Beside 0, 1, 2, ..., the same numbers in another order may be labels to align or the leftovers of a sort."""
+    plain = [name for name, index in indexes.items() if not _has_labels(index)]
+    for name, index in indexes.items():
+        if plain and name not in plain and index.isin(indexes[plain[0]]).all() and index.is_unique:
+            raise InputError(
+                f"{name} has the row numbers of {plain[0]} in another order ({examples(index)}). Use sort_index() to "
+                "match people by those numbers, or reset_index(drop=True) to match them by position."
+            )
+
+
 def _samples(genotypes: Any, y: Any, covariates: Any) -> tuple[Samples, Ints]:
     n_people = genotypes.shape[0]
-    indexes = (v.index for v in (genotypes, y) if isinstance(v, pd.Series | pd.DataFrame) and len(v) == n_people)
-    people = next(filter(_has_labels, indexes), pd.RangeIndex(n_people))
+    given = {"genotypes": genotypes, "y": y, "covariates": covariates}
+    indexes = {k: v.index for k, v in given.items() if isinstance(v, pd.Series | pd.DataFrame) and len(v) == n_people}
+    _refuse_reordering(indexes)
+    labels = (index for name, index in indexes.items() if name != "covariates" and _has_labels(index))
+    people = next(labels, pd.RangeIndex(n_people))
     trait = _per_person(y, "y", people).rename(columns={0: "y"})
     if trait.shape[1] != 1:
         raise InputError(f"y has {trait.shape[1]} columns. Give one trait.")
@@ -114,7 +149,8 @@ def _listing(genotypes: Any, annotations: Any) -> Listing:
     n_variants = genotypes.shape[1]
     if not isinstance(annotations, pd.DataFrame | pd.Series | dict | None):
         raise InputError("annotations must be a DataFrame with named columns, and a row for each column of genotypes.")
-    frame = pd.DataFrame(index=range(n_variants)) if annotations is None else pd.DataFrame(annotations)
+    with _rectangular("annotations"):
+        frame = pd.DataFrame(index=range(n_variants)) if annotations is None else pd.DataFrame(annotations)
     if len(frame) != n_variants:
         raise InputError(f"annotations has {len(frame):,} rows, but needs one for each of {n_variants:,} variants.")
     table = Table.from_frame(frame, "annotations")

@@ -94,6 +94,8 @@ class Table:
         return next(iter(found), None)
 
     def require(self, name: str, purpose: str) -> str:
+        if not isinstance(name, str):
+            raise InputError(f"Give the name of one column of {self.name} for {purpose}, not a {type(name).__name__}.")
         if (column := self.named(name)) is None:
             raise InputError(f"{self.name} has no column {name!r} for {purpose}. {suggestion(name, self.columns)}")
         return column

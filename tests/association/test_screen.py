@@ -171,13 +171,19 @@ def test_screen_block__stays_finite_far_beyond_underflow(binary):
     [
         ({"tests": ["skat-o"]}, "Did you mean 'skato'"),
         ({"rule": "sofer"}, "Did you mean 'sofer-guo'"),
-        ({"max_maf": 1}, "at most 0.5"),
         ({"collapse_mac": -1}, "or more"),
+        ({"collapse_mac": None}, "or more"),
+        ({"rule": None}, "no rule called None"),
     ],
 )
 def test_screen_options__refuse_bad_values(options, message):
     with pytest.raises(InputError, match=message):
         ScreenOptions(**options)
+
+
+@pytest.mark.parametrize("tests", ["burden, SKAT", ("burden,skat",), ["burden", "skat"]])
+def test_screen_options__split_tests_at_commas(tests):
+    assert ScreenOptions(tests=tests).tests == ("burden", "skat")
 
 
 def test_importing_the_screen__loads_no_slow_library():

@@ -32,3 +32,7 @@ def test_compare__follows_the_row_labels_of_a_sorted_column():
 def test_compare__refuses_bad_input(scores, truth, message):
     with pytest.raises(hv.InputError, match=message):
         hv.compare({"a": scores}, truth)
+
+
+def test_compare__a_method_without_scores_has_no_measures():
+    assert hv.compare({"empty": [float("nan")] * 3}, [True, False, False]).isna().all(axis=None)

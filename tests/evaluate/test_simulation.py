@@ -26,7 +26,7 @@ def test_simulate_cohort__follows_its_seed():
     first, again, other = (simulate_cohort(people=200, seed=seed) for seed in (1, 1, 2))
     assert first.phenotypes.equals(again.phenotypes)
     assert not first.phenotypes.equals(other.phenotypes)
-    assert first.truth.query("causal")["gene"].nunique() == 3
+    assert first.truth.query("causal")["gene"].nunique() == 5
 
 
 def test_simulate_cohort__makes_cadd_moderately_informative():

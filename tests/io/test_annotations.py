@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from input_files import load, reasons, write_vcf
 
-from hiervar import InputError
+from hiervar import InputError, Study
+from hiervar.association.masks import default_masks
 from hiervar.consequences import classify
 from hiervar.inputs.keys import keys_from_ids
 
@@ -28,6 +29,8 @@ def rows(frame, *columns):
     [
         ("splice_region_variant&stop_gained", "truncating"),
         ("pLoF", "truncating"),
+        ("start_lost", "truncating"),
+        ("startloss", "truncating"),
         ("Non-synonymous", "missense"),
         ("missense(5/5)", "missense"),
         ("synonymous_variant,intron_variant", "synonymous"),
@@ -136,3 +139,24 @@ def test_catalogue__genes_flank_and_scores(vcf):
         study.catalogue(scores=["domian"])
     with pytest.raises(InputError, match="'revel'"):
         study.catalogue(scores=["revel"])
+
+
+def annotated(**columns) -> Study:
+    return Study.from_arrays(np.eye(4, 3), [1, 0, 1, 0], annotations=columns)
+
+
+def test_consequences__only_unknown_terms_are_noted():
+    study = annotated(consequence=["intron_variant", "splice_region_variant&5_prime_UTR_variant", "stopgian"])
+    assert study.variants["consequence"].tolist() == ["other"] * 3
+    assert [note.split("'other': ")[1] for note in study.notes if "'other'" in note] == ["'stopgian'."]
+
+
+@pytest.mark.parametrize(("column", "damaging"), [("mamPhyloP", [0, 1, 1]), ("phyloP100way_vertebrate", [0, 0, 1])])
+def test_phylop__each_alignment_has_its_own_cut_off(column, damaging):
+    variants = annotated(consequence=["missense"] * 3, **{column: [1.0, 4.0, 8.0]}).variants
+    assert default_masks(variants)["truncating+damaging"].tolist() == damaging
+
+
+def test_load__a_trait_must_be_one_name(vcf):
+    with pytest.raises(InputError, match=r"one column .* for the trait, not a list"):
+        load(vcf, trait=["y"])
