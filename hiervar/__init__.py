@@ -18,6 +18,8 @@ _HOMES = {
     "Scan": "results",
     "Fit": "results",
     "read_results": "results",
+    "Effects": "bayes.effects",
+    "Scores": "bayes.effects",
     "compare": "evaluate",
 }
 _PACKAGES = ("association", "bayes", "evaluate", "plots")

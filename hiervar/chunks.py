@@ -11,7 +11,7 @@ from hiervar.association.null import NullModel, fit_null
 from hiervar.association.screen import Screened, ScreenOptions, screen_block
 from hiervar.bayes.curves import Curves, count_curves, genotype_curves
 from hiervar.genotypes import Genotypes
-from hiervar.study import Catalogue, Samples, Study
+from hiervar.study import Study
 
 CHUNK_VARIANTS = 2000
 
@@ -24,20 +24,19 @@ class Chunk:
     sites: pd.DataFrame
 
 
-def split(catalogue: Catalogue) -> Iterator[Chunk]:
-    variants = catalogue.variants
+def split(variants: pd.DataFrame, sites: pd.DataFrame) -> Iterator[Chunk]:
     gene_start = pd.Series(np.arange(len(variants))).groupby(variants["gene"].to_numpy()).transform("min")
-    for _, rows in variants.groupby(gene_start // CHUNK_VARIANTS):
-        yield Chunk(rows, catalogue.sites.loc[np.unique(rows["site"])])
+    for _, rows in variants.groupby(gene_start.to_numpy() // CHUNK_VARIANTS):
+        yield Chunk(rows, sites.loc[np.unique(rows["site"])])
 
 
-def model_null(samples: Samples, null: NullModel) -> NullModel:
+def model_null(null: NullModel) -> NullModel:
     """The null of the hierarchical model. A quantitative trait is rank-normalised, so that no outlier decides."""
-    if samples.binary:
+    if null.binary:
         return null
     # Rounding keeps equal values tied whatever the order of the sums that gave them.
-    residual = pd.Series((samples.y - null.mu) / np.sqrt(null.dispersion)).round(10)
-    return fit_null(ndtri((residual.rank().to_numpy() - 0.5) / len(residual)), samples.covariates, binary=False)
+    residual = pd.Series((null.y - null.mu) / np.sqrt(null.dispersion)).round(10)
+    return fit_null(ndtri((residual.rank().to_numpy() - 0.5) / len(residual)), null.basis, binary=False)
 
 
 @dataclass(frozen=True)

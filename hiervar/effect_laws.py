@@ -1,11 +1,17 @@
 """A variant's posterior effect: zero with some probability, and otherwise spread over a grid."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from hiervar.arrays import Floats
+from hiervar.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from xarray import Dataset
 
 
 @dataclass(frozen=True)
@@ -14,6 +20,22 @@ class EffectLaws:
 
     nodes: Floats
     mass: Floats
+
+    @classmethod
+    def from_dataset(cls, saved: Dataset) -> Self:
+        return cls(saved["grids"].to_numpy()[saved["grid"].to_numpy()], saved["mass"].to_numpy())
+
+    def to_dataset(self, rows: Ints) -> Dataset:
+        """Store each distinct grid once. `rows` are the variants' rows in the table of results."""
+        from xarray import Dataset
+
+        _, first, grid = np.unique(self.nodes[:, 1] + 1j * self.nodes[:, -2], return_index=True, return_inverse=True)
+        variables = {
+            "mass": (("row", "node"), self.mass.astype(np.float32)),
+            "grid": ("row", grid),
+            "grids": (("grid_number", "node"), self.nodes[first]),
+        }
+        return Dataset(variables, coords={"row": rows})
 
     @cached_property
     def causal(self) -> Floats:

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from hiervar.association.multiple import false_discovery_q
-from hiervar.association.null import fit_null
+from hiervar.association.null import NullModel, fit_null
 from hiervar.association.screen import ScreenOptions
 from hiervar.bayes.curves import Curves
 from hiervar.chunks import ChunkWork, model_null, split
+from hiervar.conditioning import FLANK, GeneGenotypes, common_signals, named_covariates
 from hiervar.errors import InputError
+from hiervar.inputs.exclusions import excluded
 from hiervar.progress import Progress, silent
 from hiervar.results import Fit, Scan
 from hiervar.study import Catalogue, Study, as_names
 
 if TYPE_CHECKING:
-    from hiervar.bayes.effects import Prior
+    from hiervar.bayes.choice import PriorChoice
 
 type Names = str | Sequence[str] | None
 
@@ -31,6 +33,7 @@ def screen(
     *,
     genes: Names = None,
     scores: Names = None,
+    condition_on: Names = None,
     tests: Names = None,
     collapse_mac: int = 10,
     rule: str = "default",
@@ -42,6 +45,7 @@ def screen(
     ----------
     genes : names of the genes to test; all by default
     scores : score columns to carry into the results; by default the known scores present
+    condition_on : variants whose genotypes join the covariates, as chrom:pos:ref:alt or by the file's own ids
     tests : which tests to run, see docs/screen.md
     collapse_mac : set tests pool the variants with at most this many minor alleles; 0 pools none
     rule : which test gives a variant's `p`: "default" or "sofer-guo"
@@ -49,8 +53,7 @@ def screen(
     """
     options = ScreenOptions(tests=as_names(tests), max_maf=study.max_maf, collapse_mac=collapse_mac, rule=rule)
     with threadpool_limits(1):
-        catalogue = study.catalogue(genes, scores)
-        scan, _ = _read_genotypes(study, catalogue, options, progress or silent, curves=False)
+        scan, _ = _Analysis(study, study.catalogue(genes, scores), options, condition_on, progress).screen()
     scan.variants.pop("site")
     return scan
 
@@ -60,7 +63,8 @@ def prioritize(
     *,
     genes: Names = None,
     scores: Names = None,
-    prior: str | Path | Prior = "spike_slab",
+    condition_on: Names = None,
+    prior: PriorChoice = "spike_slab",
     gene_prior: float = 0.5,
     seed: int = 1,
     tests: Names = None,
@@ -73,7 +77,7 @@ def prioritize(
     Parameters
     ----------
     scores : the scores that inform the prior; by default the known scores present
-    prior : "spike_slab" or "normal"
+    prior : "spike_slab", "normal", a function written in PyMC, a Python file that defines `prior`, or a prior.json
     gene_prior : the prior probability that the gene matters, if there is only one; among several it is learned
     seed : the same seed gives the same results
 
@@ -82,16 +86,16 @@ def prioritize(
     from hiervar.bayes.choice import choose_prior
     from hiervar.bayes.tables import add_model  # PyMC loads here, and never for a screen
 
-    if not 0 < gene_prior < 1:
-        raise InputError(f"gene_prior is a probability above 0 and below 1, not {gene_prior}.")
-    if seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    if not (isinstance(gene_prior, Real) and 0 < gene_prior < 1):
+        raise InputError(f"gene_prior is a probability above 0 and below 1, not {gene_prior!r}.")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
     options = ScreenOptions(tests=as_names(tests), max_maf=study.max_maf, collapse_mac=collapse_mac, rule=rule)
     chosen = choose_prior(prior)
+    scores = chosen.scores(as_names(scores), binary=study.samples.binary)
     with threadpool_limits(1):
-        catalogue = study.catalogue(genes, scores)
-        scan, curves = _read_genotypes(study, catalogue, options, progress or silent, curves=True)
-        fit = add_model(scan, Curves.join(curves), chosen, gene_prior, seed, progress or silent)
+        analysis = _Analysis(study, study.catalogue(genes, scores, FLANK), options, condition_on, progress)
+        fit = add_model(*analysis.screen_with_curves(), chosen, float(gene_prior), int(seed), analysis.progress)
     fit.variants.pop("site")
     return fit
 
@@ -103,31 +107,63 @@ def finemap(study: Study, gene: str | None = None, **options: Any) -> Fit:
     return prioritize(study, genes=gene, **options)
 
 
-def _read_genotypes(
-    study: Study, catalogue: Catalogue, options: ScreenOptions, progress: Progress, *, curves: bool
-) -> tuple[Scan, list[Curves]]:
-    """Make the one pass over the genotypes."""
-    samples = study.samples
-    null = fit_null(samples.y, samples.covariates, binary=samples.binary)
-    work = ChunkWork(study, null, options, model_null(samples, null) if curves else None)
-    chunks, results = list(split(catalogue)), []
-    for done, chunk in enumerate(chunks):
-        progress("Screening", done, len(chunks))
-        results.append(work(chunk))
-    progress("Screening", len(chunks), len(chunks))
+class _Analysis:
+    """A study's null model and chosen genes, and the passes over their genotypes."""
 
-    def gather(name: str) -> pd.DataFrame:
-        tables = [getattr(screened, name) for screened, _ in results]
-        return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
+    def __init__(
+        self, study: Study, catalogue: Catalogue, options: ScreenOptions, condition_on: Names, progress: Progress | None
+    ) -> None:
+        self.study, self.catalogue, self.options, self.progress = study, catalogue, options, progress or silent
+        samples, names = study.samples, as_names(condition_on)
+        named = named_covariates(study, names) if names else samples.covariates[[]]
+        self.conditioned = list(named.columns)
+        self.null = fit_null(samples.y, pd.concat([samples.covariates, named], axis=1), binary=samples.binary)
 
-    if not any(len(screened.variants) for screened, _ in results):
-        raise InputError("No variant in these genes varies among the people analysed, so there is nothing to test.")
-    genes = gather("genes")
-    genes.insert(genes.columns.get_loc("neg_log10_p") + 1, "q", false_discovery_q(genes["p"].to_numpy()))
-    excluded = pd.concat([catalogue.excluded, gather("excluded")]).drop_duplicates(ignore_index=True).astype("str")
-    info = _describe(study, catalogue, options)
-    scan = Scan(variants=gather("variants"), genes=genes, masks=gather("masks"), excluded=excluded, info=info)
-    return scan, [part for _, part in results if part is not None]
+    def screen(self, curves_from: NullModel | None = None) -> tuple[Scan, list[Curves]]:
+        catalogue, work = self.catalogue, ChunkWork(self.study, self.null, self.options, curves_from)
+        variants = catalogue.variants[~catalogue.variants["variant_id"].isin(self.conditioned)]
+        chunks, results = list(split(variants, catalogue.sites)), []
+        for done, chunk in enumerate(chunks):
+            self.progress("Screening", done, len(chunks))
+            results.append(work(chunk))
+        self.progress("Screening", len(chunks), len(chunks))
+
+        def gather(name: str) -> pd.DataFrame:
+            tables = [getattr(screened, name) for screened, _ in results]
+            return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
+
+        if not any(len(screened.variants) for screened, _ in results):
+            raise InputError("No variant in these genes varies among the people analysed, so there is nothing to test.")
+        genes = gather("genes")
+        genes.insert(genes.columns.get_loc("neg_log10_p") + 1, "q", false_discovery_q(genes["p"].to_numpy()))
+        left_out = [catalogue.excluded, excluded("variant", self.conditioned, "conditioned on"), gather("excluded")]
+        info = _describe(self.study, catalogue, self.options)
+        info["options"]["condition_on"] = self.conditioned
+        if genes["n_variants"].sum() == 0:
+            info["warnings"].append(f"No gene has a variant to test at a max_maf of {self.options.max_maf:g}.")
+        scan = Scan(
+            variants=gather("variants"),
+            genes=genes,
+            masks=gather("masks"),
+            excluded=pd.concat(left_out).drop_duplicates(ignore_index=True).astype("str"),
+            info=info,
+        )
+        return scan, [part for _, part in results if part is not None]
+
+    def screen_with_curves(self) -> tuple[Scan, Curves, GeneGenotypes | None]:
+        """Screen, and return too the rare variants' curves, adjusted for common signals, and a reader of genes."""
+        null, study = model_null(self.null), self.study
+        scan, parts = self.screen(null)
+        curves, rare = Curves.join(parts), scan.variants[scan.variants["maf"] <= study.max_maf]
+        if rare.empty:
+            lowest = scan.variants["maf"].min()
+            raise InputError(f"No variant is rare: max_maf is {study.max_maf}, and the lowest frequency {lowest:.3g}.")
+        if study.counts_only:
+            return scan, curves, None
+        signals = common_signals(study, self.catalogue, scan.variants, self.null, self.progress)
+        reader = GeneGenotypes(study, self.catalogue.sites, signals, rare[["site", "gene", "chrom", "pos"]], null)
+        scan.genes["adjusted_for"] = reader.adjust(curves).reindex(scan.genes["gene"]).array
+        return scan, curves, reader
 
 
 def _describe(study: Study, catalogue: Catalogue, options: ScreenOptions) -> dict[str, Any]:

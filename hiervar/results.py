@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -17,6 +15,8 @@ if TYPE_CHECKING:
     import pymc as pm
     from matplotlib.axes import Axes
     from xarray import DataTree
+
+    from hiervar.bayes.workings import Workings
 
 POSTERIOR, PRIOR, REPORT = "posterior.nc", "prior.json", "report.html"
 
@@ -63,12 +63,12 @@ class Fit(Scan):
 
     posterior: DataTree
     prior: dict[str, Any]
-    build_model: Callable[[], pm.Model] | None = field(default=None, repr=False)
+    workings: Workings | None = field(default=None, repr=False)
 
-    @cached_property
+    @property
     def model(self) -> pm.Model | None:
         """The PyMC model that was fitted; None for results read from disk."""
-        return self.build_model() if self.build_model else None
+        return self.workings.model if self.workings else None
 
     def plot(self, gene: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw each variant's probability of being causal along a gene.

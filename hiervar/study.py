@@ -11,9 +11,11 @@ from hiervar.errors import InputError
 from hiervar.genotypes import Genotypes
 from hiervar.inputs.catalogue import Catalogue, cut_catalogue
 from hiervar.inputs.join import Joined, join
+from hiervar.inputs.keys import keys_from_ids
 from hiervar.inputs.matrix import align_arrays
 from hiervar.inputs.protocols import Annotator, Source
 from hiervar.inputs.samples import Samples
+from hiervar.inputs.table import examples
 
 __all__ = ["Catalogue", "Samples", "Study"]
 
@@ -103,6 +105,19 @@ class Study:
             fields = tuple(name for name in self._join().unread if name.casefold() in asked)
             self._catalogues[key] = cut_catalogue(self._join(fields), self.samples.excluded, genes, scores, flank)
         return self._catalogues[key]
+
+    def find_sites(self, names: Sequence[str]) -> pd.DataFrame:
+        """Return the sites with these ids, in a gene or not. An id spells out the variant or is the file's own."""
+        sites, found = self._join().sites, list[int]()
+        for name, key in zip(names, keys_from_ids(pd.Series(names))["variant_id"], strict=True):
+            matches = sites.index[sites["variant_id"] == key]
+            matches = matches if len(matches) else sites.index[sites["file_id"] == name]
+            if len(matches) > 1:
+                raise InputError(f"{name!r} stands for {examples(sites['variant_id'][matches])}. Name one of these.")
+            if not len(matches):
+                raise InputError(f"{self.source.name} has no variant {name!r}. It has {examples(sites['variant_id'])}.")
+            found.append(matches[0])
+        return sites.loc[sorted(set(found))]
 
     def read(self, sites: pd.DataFrame) -> Genotypes:
         """Return minor-allele genotypes for rows of `Catalogue.sites`, with people in the order of `samples.ids`."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.special import gammaln, logsumexp
 
-from hiervar.arrays import Floats, Ints, kernel
+from hiervar.arrays import Floats, Ints, inner_kernel, kernel
 from hiervar.association.null import NullModel
 from hiervar.bayes.grid import DEFAULT_WIDTH, NODES, effect_nodes, normal_masses
 
@@ -30,6 +30,9 @@ class Curves:
 
     def __getitem__(self, rows: Ints | slice) -> Self:
         return type(self)(self.centre[rows], self.width[rows], self.log_ratio[rows])
+
+    def __setitem__(self, rows: slice, other: Self) -> None:
+        self.centre[rows], self.width[rows], self.log_ratio[rows] = other.centre, other.width, other.log_ratio
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -149,7 +152,16 @@ def effect_powers(nodes: Floats) -> Floats:
     return np.stack([once, once**2, 1 / once, 1 / once**2], axis=1)
 
 
-@kernel
+@inner_kernel
+def _factor(people: Ints, dose: Ints, y: Floats, mu: Floats, n: int) -> tuple[float, float, int]:
+    """Return the probabilities of carrier n's outcome and of the other one, and the row of `effect_powers` to use."""
+    if n >= len(people):
+        return 1.0, 0.0, 0
+    risk = mu[people[n]]
+    return (risk, 1 - risk, dose[n] + 1) if y[people[n]] > 0 else (1 - risk, risk, dose[n] - 1)
+
+
+@inner_kernel
 def carrier_curve(
     people: Ints, dose: Ints, y: Floats, mu: Floats, powers: Floats, ratio: Floats, logs: Floats
 ) -> float:
@@ -158,27 +170,36 @@ def carrier_curve(
     A carrier whose outcome had probability p divides the likelihood by p + (1 - p) exp(+-bg), so the curve is a
     running product with no exponential per carrier.
     """
-    for g in range(NODES):
+    # Loops run to len(ratio), not NODES: with a constant bound they are unrolled instead of vectorised.
+    few = len(people) < 32  # so many factors, each within exp(+-2 LIMIT), cannot overflow
+    for g in range(len(ratio)):
         ratio[g], logs[g] = 1.0, 0.0
-    for n in range(len(people)):
-        risk, case = mu[people[n]], y[people[n]] > 0
-        observed, other = (risk, 1 - risk) if case else (1 - risk, risk)
-        row = 2 * case + dose[n] - 1
-        for g in range(NODES):
-            ratio[g] *= observed + other * powers[row, g]
-        if n % 32 == 31:  # 32 factors of at most exp(2 LIMIT) stay within range
-            for g in range(NODES):
-                logs[g] -= math.log(ratio[g])
-                ratio[g] = 1.0
-    if len(people) < 32:
-        for g in range(NODES):
+    for n in range(0, len(people), 4):  # four at a time, because each pass waits for the last one's stores
+        p0, q0, r0 = _factor(people, dose, y, mu, n)
+        p1, q1, r1 = _factor(people, dose, y, mu, n + 1)
+        p2, q2, r2 = _factor(people, dose, y, mu, n + 2)
+        p3, q3, r3 = _factor(people, dose, y, mu, n + 3)
+        for g in range(len(ratio)):
+            ratio[g] *= (
+                (p0 + q0 * powers[r0, g])
+                * (p1 + q1 * powers[r1, g])
+                * (p2 + q2 * powers[r2, g])
+                * (p3 + q3 * powers[r3, g])
+            )
+        if not few and n % 16 == 12:
+            for g in range(len(ratio)):
+                excess = (ratio[g] > 1e100) - (ratio[g] < 1e-100) * 1.0
+                ratio[g] *= 1e-200 if excess > 0 else 1e200 if excess < 0 else 1.0
+                logs[g] -= excess * 200 * math.log(10)
+    if few:
+        for g in range(len(ratio)):
             ratio[g] = 1 / ratio[g]
         return 0.0
     peak = 0.0
-    for g in range(NODES):
+    for g in range(len(ratio)):
         logs[g] -= math.log(ratio[g])
         peak = max(peak, logs[g])
-    for g in range(NODES):
+    for g in range(len(ratio)):
         ratio[g] = math.exp(max(logs[g] - peak, -690.0))
     return peak
 

@@ -1,7 +1,7 @@
 """From score columns to the numbers that priors see, with what is believed of each before the data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -19,6 +19,8 @@ CLASS_WEIGHTS = {"truncating": 3.0, "synonymous": -2.5, "other": -2.0}
 # Log odds per standard deviation when a score is used alone and works as well as it does on clinical variants.
 SLOPES = {"cadd": 2.2, "alphamissense": 2.4, "revel": 2.4, "mutpred2": 2.4, "eve": 2.0, "spliceai": 0.8}
 OTHER_SLOPE = 1.0
+# The scale of an unknown score's weight, beside a published score and without one.
+UNKNOWN_SPREAD = {True: 0.3, False: 0.7}
 # An indel often has no CADD score. It stands in at that of a typical nonsense variant.
 UNSCORED_TRUNCATING = {"cadd": 1.8}
 
@@ -82,7 +84,10 @@ def choose_features(variants: pd.DataFrame, scores: Sequence[str]) -> list[Featu
             features.append(Feature(f"{name} missing", name, "missing", known=False))
         else:
             features += _level_features(name, column)
-    return [feature for feature in features if feature.values(variants).any()]
+    features = [feature for feature in features if feature.values(variants).any()]
+    # Unknown scores share one allowance, so that many useless ones add no more noise than one.
+    spread = UNKNOWN_SPREAD[bool(slopes)] / np.sqrt(max(sum(not feature.known for feature in features), 1))
+    return [feature if feature.known else replace(feature, spread=float(spread)) for feature in features]
 
 
 def _level_features(name: str, column: pd.Series) -> list[Feature]:

@@ -3,48 +3,82 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
-from hiervar.arrays import Floats
-from hiervar.bayes.evidence import gene_evidence
+from hiervar.arrays import Floats, Ints
+from hiervar.bayes.evidence import gene_evidence, lone_gene_evidence
 from hiervar.bayes.genes import Genes
+from hiervar.bayes.grid import NODES
+from hiervar.bayes.laplace import Gaussian, laplace, settle
+from hiervar.bayes.linkage import GeneReader, Linkage
 from hiervar.bayes.model import Hierarchy
-from hiervar.bayes.sampling import Draws, Gaussian, laplace, laplace_draws, nuts_draws
+from hiervar.bayes.rivals import credible_sets
+from hiervar.bayes.sampling import Draws, laplace_draws, nuts_draws
 from hiervar.bayes.variant_posterior import gene_laws, independent_posterior
 from hiervar.progress import Progress
 
-# Among many variants the hyperparameters vary little, so fewer points do.
-EVIDENCE_POINTS = {False: 1000, True: 400}
-LAW_DRAWS = {False: 500, True: 100}
-BATCH_GENES = 50
+ROUNDS = 2  # of joint sampling and refitting
+# Among many variants (the keys are `Hierarchy.large`) the hyperparameters vary little, so fewer points do.
+LAW_DRAWS = {False: 400, True: 100}
+RECORDED_SWEEPS = 800
 
 
 @dataclass(frozen=True)
 class Solution:
-    """Per gene, `log_bf` and `probability`. Per variant and given that its gene matters, `prior` and `mass`."""
+    """The fit. `genes` has the effective curves. `prior` and `mass` are per variant, given that its gene matters."""
 
+    genes: Genes
     draws: Draws
     log_bf: Floats
     probability: Floats
     prior: Floats
     mass: Floats
+    credible_set: Ints
 
 
-def solve(hierarchy: Hierarchy, genes: Genes, rng: np.random.Generator, progress: Progress) -> Solution:
-    progress("Learning the prior", 0, 2)
+def solve(
+    hierarchy: Hierarchy,
+    genes: Genes,
+    read: GeneReader | None,
+    gene_prior: float,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Solution:
+    """Fit the hyperparameters, then weigh every gene and variant. Without `read`, variants share no carriers."""
+    stage, steps = "Learning the prior", ROUNDS + 2
+    progress(stage, 0, steps)
     no_genes = hierarchy.on(genes.take(np.arange(0)))
     hyperprior = laplace(no_genes, Gaussian(hierarchy.start, np.eye(len(hierarchy.start))))
+    hyperprior, _ = settle(no_genes, hyperprior, None, steps=3)
+    posterior, linkage = laplace(hierarchy.on(genes), hyperprior), Linkage(hierarchy, read, rng)
+    for step in range(ROUNDS):
+        progress(stage, step + 1, steps)
+        posterior, _ = settle(hierarchy.on(genes), posterior, hyperprior, steps=1)
+        genes = linkage.update(genes, posterior)
+    progress(stage, steps - 1, steps)
     density = hierarchy.on(genes)
-    sample = laplace_draws if hierarchy.large else nuts_draws
-    draws = sample(density, laplace(density, hyperprior), rng)
-    progress("Learning the prior", 1, 2)
-    log_bf, probability = gene_evidence(density, draws.gaussian, hyperprior, EVIDENCE_POINTS[hierarchy.large], rng)
-    progress("Learning the prior", 2, 2)
+    draws = (
+        laplace_draws(density, posterior, hyperprior, rng) if hierarchy.large else nuts_draws(density, posterior, rng)
+    )
+    theta = draws.thinned(LAW_DRAWS[hierarchy.large])
+    if len(genes) == 1:
+        log_bf = lone_gene_evidence(density, draws.gaussian, hyperprior, rng)
+        probability = expit(logit(gene_prior) + log_bf) if hierarchy.sparse else np.ones(1)
+    else:
+        log_bf, probability = gene_evidence(density, theta, draws.gaussian, hyperprior)
+    progress(stage, steps, steps)
 
-    priors, masses = [], []
-    for first in range(0, len(genes), BATCH_GENES):
-        batch = genes.take(np.arange(first, min(first + BATCH_GENES, len(genes))))
-        for g, (laws, prior) in enumerate(gene_laws(hierarchy, batch, draws.thinned(LAW_DRAWS[hierarchy.large]), rng)):
-            masses.append(independent_posterior(batch.curves[batch.rows(g)], laws))
-            priors.append(prior)
-            progress("Weighing variants", first + g + 1, len(genes))
-    return Solution(draws, log_bf, probability, np.concatenate(priors), np.concatenate(masses))
+    size = len(genes.curves)
+    prior, mass, credible_set = np.empty(size), np.empty((size, NODES), np.float32), np.zeros(size, int)
+    for g, laws, before_data in gene_laws(hierarchy, genes, np.arange(len(genes)), theta, rng):
+        rows = genes.rows(g)
+        prior[rows] = before_data
+        if joint := linkage.joint.pop(g, None):
+            joint.sample(laws, RECORDED_SWEEPS // len(theta))
+            mass[rows] = joint.mass
+            if hierarchy.sparse:
+                credible_set[rows] = credible_sets(joint.rivals, joint.causal, probability[g])
+        else:
+            mass[rows] = independent_posterior(genes.curves[rows], laws)
+        progress("Weighing variants", g + 1, len(genes))
+    return Solution(genes, draws, log_bf, probability, prior, mass, credible_set)

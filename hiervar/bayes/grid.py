@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from hiervar.arrays import Floats, kernel
+from hiervar.arrays import Floats, inner_kernel, kernel
 
 NODES = 48
 LIMIT = 8.0
@@ -21,7 +21,7 @@ def effect_nodes(centre: Floats, width: Floats) -> Floats:
     return np.ascontiguousarray(centre[:, None] + width[:, None] * np.sinh(steps))
 
 
-@kernel
+@inner_kernel
 def normal_mass(nodes: Floats, mean: float, sd: float, mass: Floats) -> None:
     """Fill `mass` with the probabilities that a normal law gives to the nodes."""
     mean = min(max(mean, -LIMIT), LIMIT)
@@ -31,11 +31,11 @@ def normal_mass(nodes: Floats, mean: float, sd: float, mass: Floats) -> None:
     # A law narrower than the spacing would fall between nodes and lose its mean.
     precision = 1 / max(sd, 0.6 * (nodes[above] - nodes[above - 1])) ** 2
     total = 0.0
-    for g in range(NODES):
+    for g in range(len(mass)):
         spacing = nodes[min(g + 1, NODES - 1)] - nodes[max(g - 1, 0)]
         mass[g] = spacing * math.exp(-min(0.5 * precision * (nodes[g] - mean) ** 2, 600.0))
         total += mass[g]
-    for g in range(NODES):
+    for g in range(len(mass)):
         mass[g] /= total
 
 

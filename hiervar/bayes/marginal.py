@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from hiervar.arrays import Floats, Ints, kernel
+from hiervar.arrays import Floats, Ints, inner_kernel, kernel
 from hiervar.bayes.curves import Curves
 
 ANGLES, ANGLE_STEP = 19, math.pi / 16  # from one step below 0 to one step above pi
@@ -18,14 +18,15 @@ FLOOR = 1e-36  # keeps the table within float32
 
 
 def integral_table(curves: Curves) -> tuple[Floats, Floats]:
-    """Return the integrals, variants x ANGLES x RADII, each divided by exp(peak), and the peaks."""
+    """Return the integrals, ANGLES x variants x RADII, each divided by exp(peak), and the peaks."""
     angle = ANGLE_STEP * (np.arange(ANGLES)[:, None] - 1)
     radius = SMALLEST_RADIUS * np.exp(RADIUS_STEP * np.arange(RADII))
     table, peak = curves.integrals((radius * np.cos(angle)).ravel(), np.abs(radius * np.sin(angle)).ravel(), np.float32)
-    return np.maximum(table, FLOOR, out=table).reshape(-1, ANGLES, RADII), peak
+    # Most variants have about the same angle, so with angles outermost a step reads memory in order.
+    return np.maximum(table.reshape(-1, ANGLES, RADII).swapaxes(0, 1), FLOOR, order="C"), peak
 
 
-@kernel
+@inner_kernel
 def _spline(position: float, size: int) -> tuple[int, float, float, float, float, float, float]:
     """Return the first of three table entries, their weights, and the weights' derivatives."""
     inside = 1.0 if 0.5 < position < size - 1.501 else 0.0
@@ -52,7 +53,7 @@ def _read_table(table: Floats, first: int, n: int, mean: Floats, sd: Floats, sca
             value = by_radius = by_angle = 0.0
             for k, weight, slope in ((0, a0, da0), (1, a1, da1), (2, a2, da2)):
                 i = np.uint64(low + k * step)
-                t0, t1, t2 = table[v, i, np.uint64(c)], table[v, i, np.uint64(c + 1)], table[v, i, np.uint64(c + 2)]
+                t0, t1, t2 = table[i, v, np.uint64(c)], table[i, v, np.uint64(c + 1)], table[i, v, np.uint64(c + 2)]
                 along = r0 * t0 + r1 * t1 + r2 * t2
                 value += weight * along
                 by_angle += slope * along
@@ -60,7 +61,7 @@ def _read_table(table: Floats, first: int, n: int, mean: Floats, sd: Floats, sca
             work[0, s, j], work[1, s, j], work[2, s, j] = value, by_radius, by_angle
 
 
-@kernel
+@inner_kernel
 def _log_product(slab: Floats, causal: Floats, spike: Floats) -> float:
     """Return the sum of log(spike + causal slab) with one logarithm per block, unless a block underflows."""
     total = 0.0

@@ -1,7 +1,7 @@
 """Join a prior to the genes' curves as a PyMC model."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -56,7 +56,7 @@ class Hierarchy:
             scores = Scores(genes.design, features, binary=binary)
             effects = prior(scores)
             if not isinstance(effects, Effects):
-                raise InputError(f"A prior must return hiervar.bayes.Effects, not {type(effects).__name__}.")
+                raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
             self.sparse = effects.causal is not None
             self.scales = np.asarray(effects.scales, float)
             arrays = (*effects.arrays(scores), gene_probability(effects, len(genes)).reshape((1,)))

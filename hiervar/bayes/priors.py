@@ -16,7 +16,7 @@ SHIFTS = np.array([-1.3, 0.0, 1.3])
 def spike_slab(scores: Scores) -> Effects:
     """In a gene that matters, scores say which variants are causal and how large their effects are."""
     trust = pm.Normal("trust", 0.75, 0.4)
-    size_spread = 0.04 + 0.08 * scores.known
+    size_spread = 0.12 * pt.maximum(scores.known, scores.spread)
     return linear_spike_slab(
         scores,
         base=pm.Normal("base", -2.2, 1.0),
@@ -78,6 +78,5 @@ def linear_normal(scores: Scores, *, base: Tensor, gamma: Tensor, log_tau: Tenso
 
 def _departure(scores: Scores) -> Tensor:
     """How far each weight lies from what was expected of it."""
-    standard = pm.Normal("departure", dims="score")
-    # The sinh keeps an unknown score's weight near zero but lets strong evidence carry it far.
-    return scores.spread * (scores.known * standard + (1 - scores.known) * 0.12 * pt.sinh(2 * standard))
+    # Heavy tails keep an unknown score's weight near zero, but let strong evidence carry it far.
+    return pm.StudentT("departure", nu=3 + 97 * scores.known, sigma=scores.spread, dims="score")

@@ -1,24 +1,19 @@
 """Fit the model to a screen's rare variants, and add its answers to the screen's tables."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from arviz_base import dict_to_dataset
-from scipy.special import expit, logit
 
 from hiervar.arrays import Floats
 from hiervar.bayes.choice import ChosenPrior
 from hiervar.bayes.curves import Curves
-from hiervar.bayes.features import Feature, choose_features, design_matrix
-from hiervar.bayes.fit import solve
-from hiervar.bayes.genes import Genes
-from hiervar.bayes.model import Hierarchy
-from hiervar.bayes.sampling import Draws
+from hiervar.bayes.linkage import GeneReader
+from hiervar.bayes.saved_prior import prior_record
+from hiervar.bayes.workings import Workings
 from hiervar.effect_laws import EffectLaws
-from hiervar.errors import InputError
 from hiervar.progress import Progress
 from hiervar.results import Fit, Scan
 
@@ -26,81 +21,78 @@ from hiervar.results import Fit, Scan
 BAYES_FACTOR_SD = {True: 1.0, False: 0.5}
 
 
-def add_model(scan: Scan, curves: Curves, prior: ChosenPrior, gene_prior: float, seed: int, progress: Progress) -> Fit:
-    binary, max_maf = scan.info["binary"], scan.info["options"]["max_maf"]
-    rare = scan.variants[scan.variants["maf"] <= max_maf]
-    if rare.empty:
-        lowest = scan.variants["maf"].min()
-        raise InputError(f"No variant is rare enough: max_maf is {max_maf}, and the lowest frequency is {lowest:.3g}.")
-    gene_of, names = pd.factorize(rare["gene"])
-    features = choose_features(rare, scan.info["scores"])
-    starts = np.searchsorted(gene_of, np.arange(len(names) + 1))
-    genes = Genes(curves, design_matrix(rare, features), starts, np.zeros((len(names), 1, 1)))
-    progress("Compiling the model", 0, 1)
-    hierarchy = Hierarchy(prior.function, genes, features, binary=binary)
-    progress("Compiling the model", 1, 1)
-    solution = solve(hierarchy, genes, np.random.default_rng(seed), progress)
-
-    probability = solution.probability
-    if hierarchy.sparse and len(genes) == 1:
-        probability = expit(logit(gene_prior) + solution.log_bf)
-    laws = EffectLaws(curves.nodes, solution.mass * probability[gene_of, None])
-    given_gene = EffectLaws(laws.nodes, solution.mass).causal
-    chances = {"prior": solution.prior, "pip": probability[gene_of] * given_gene, "pip_given_gene": given_gene}
-    columns: dict[str, Any] = chances if hierarchy.sparse else dict.fromkeys(chances, np.nan)
-    columns |= _effect_columns(laws, binary=binary)
-    columns["log10_bf"] = curves.log_bayes_factor(BAYES_FACTOR_SD[binary]) / np.log(10)
-    columns["credible_set"] = pd.Series(index=rare.index, dtype="str")
-    by_gene = {"log10_bf": solution.log_bf / np.log(10), "probability": probability if hierarchy.sparse else np.nan}
-
-    posterior = _posterior(hierarchy, solution.draws)
-    diagnostics = solution.draws.diagnostics
+def add_model(
+    scan: Scan,
+    curves: Curves,
+    read: GeneReader | None,
+    prior: ChosenPrior,
+    gene_prior: float,
+    seed: int,
+    progress: Progress,
+) -> Fit:
+    binary, rare = scan.info["binary"], scan.variants[scan.variants["maf"] <= scan.info["options"]["max_maf"]]
+    features = prior.features(rare, scan.info["scores"])
+    workings = Workings(rare, curves, read, features, prior, binary, gene_prior, seed)
+    diagnostics = workings.solution(progress).draws.diagnostics
+    posterior = _posterior(workings)
     info = scan.info | {"seed": seed, "prior": prior.name, "diagnostics": diagnostics}
     info["options"] = info["options"] | {"gene_prior": gene_prior}
     if not diagnostics["converged"]:
-        info["warnings"] = [*info["warnings"], "The model did not converge, so its probabilities may be wrong."]
+        warning = "The model did not converge, even when run for longer. Its probabilities may be wrong."
+        info["warnings"] = [*info["warnings"], warning]
     return Fit(
-        variants=scan.variants.join(pd.DataFrame(columns, rare.index)),
-        genes=scan.genes.join(pd.DataFrame(by_gene, names), on="gene"),
+        variants=scan.variants.join(variant_columns(workings)),
+        genes=scan.genes.join(gene_columns(workings), on="gene"),
         masks=scan.masks,
         excluded=scan.excluded,
         info=info,
         posterior=posterior,
-        prior=_learned_prior(prior, features, posterior["posterior"].dataset, binary=binary),
-        build_model=lambda: hierarchy.model,
+        prior=prior_record(prior.name, prior.law, features, posterior["posterior"].to_dataset(), binary=binary),
+        workings=workings,
     )
+
+
+def gene_columns(workings: Workings) -> pd.DataFrame:
+    solution = workings.solution()
+    probability = solution.probability if workings.hierarchy.sparse else np.nan
+    return pd.DataFrame({"log10_bf": solution.log_bf / np.log(10), "probability": probability}, workings.gene_names)
+
+
+def variant_columns(workings: Workings) -> pd.DataFrame:
+    solution, variants = workings.solution(), workings.variants
+    given_gene = np.minimum(solution.mass.sum(axis=1, dtype=float), 1)
+    pip = solution.probability[workings.gene_of] * given_gene
+    chances = {"prior": solution.prior, "pip": pip, "pip_given_gene": given_gene}
+    columns: dict[str, Any] = chances if workings.hierarchy.sparse else dict.fromkeys(chances, np.nan)
+    columns |= _effect_columns(_effect_laws(workings), binary=workings.binary)
+    columns["log10_bf"] = workings.curves.log_bayes_factor(BAYES_FACTOR_SD[workings.binary]) / np.log(10)
+    number = pd.Series(solution.credible_set, variants.index)[solution.credible_set > 0]
+    columns["credible_set"] = variants["gene"] + "_cs" + number.astype("str")
+    return pd.DataFrame(columns, variants.index)
+
+
+def _effect_laws(workings: Workings) -> EffectLaws:
+    solution = workings.solution()
+    return EffectLaws(workings.curves.nodes, solution.mass * solution.probability[workings.gene_of, None])
 
 
 def _effect_columns(laws: EffectLaws, *, binary: bool) -> dict[str, Floats]:
     mean = laws.expect(laws.nodes)
-    sd = np.sqrt(laws.expect(laws.nodes**2) - mean**2)
+    sd = np.sqrt(np.maximum(laws.expect(laws.nodes**2) - mean**2, 0))
     z, lower, upper = mean / np.maximum(sd, 1e-300), laws.quantile(0.025), laws.quantile(0.975)
     if binary:
         return {"log_or": mean, "log_or_sd": sd, "z": z, "or_lower": np.exp(lower), "or_upper": np.exp(upper)}
     return {"beta": mean, "beta_sd": sd, "z": z, "beta_lower": lower, "beta_upper": upper}
 
 
-def _posterior(hierarchy: Hierarchy, draws: Draws) -> xr.DataTree:
-    named = hierarchy.name_draws(draws.theta)
-    dims: Any = {name: list(dims) for name, dims in hierarchy.model.named_vars_to_dims.items() if name in named}
-    coords: Any = {name: np.array(labels) for name, labels in hierarchy.model.coords.items() if labels is not None}
-    groups = {"posterior": dict_to_dataset(named, dims=dims, coords=coords), "sample_stats": draws.sample_stats}
-    return xr.DataTree.from_dict({name: group for name, group in groups.items() if group is not None})
-
-
-def _learned_prior(
-    prior: ChosenPrior, features: list[Feature], posterior: xr.Dataset, *, binary: bool
-) -> dict[str, Any]:
-    weights = posterior.get("omega", posterior.get("gamma"))
-    rows = []
-    if weights is not None:
-        for feature, values in zip(features, weights.to_numpy().T, strict=True):
-            lower, upper = np.quantile(values, [0.025, 0.975]).tolist()
-            rows.append({"score": feature.name, "mean": float(values.mean()), "lower": lower, "upper": upper})
-    return {
-        "format_version": 1,
-        "prior": prior.name,
-        "binary": binary,
-        "score_weights": rows,
-        "features": [asdict(feature) for feature in features],
+def _posterior(workings: Workings) -> xr.DataTree:
+    draws, model = workings.solution().draws, workings.hierarchy.model
+    named = workings.hierarchy.name_draws(draws.theta)
+    dims: Any = {name: list(dims) for name, dims in model.named_vars_to_dims.items() if name in named}
+    coords: Any = {name: np.array(labels) for name, labels in model.coords.items() if labels is not None}
+    groups = {
+        "posterior": dict_to_dataset(named, dims=dims, coords=coords),
+        "sample_stats": draws.sample_stats,
+        "effects": _effect_laws(workings).to_dataset(workings.variants.index.to_numpy()),
     }
+    return xr.DataTree.from_dict({name: group for name, group in groups.items() if group is not None})

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hiervar.arrays import Floats, kernel
+from hiervar.arrays import Floats, Ints, kernel
 from hiervar.bayes.curves import Curves
-from hiervar.bayes.evidence import log_gene_ratio
+from hiervar.bayes.evidence import gene_terms
 from hiervar.bayes.genes import Genes
 from hiervar.bayes.grid import NODES, normal_mass
-from hiervar.bayes.model import Hierarchy
+from hiervar.bayes.model import Hierarchy, Point
+
+BATCH_VARIANTS = 5000  # bounds the memory that draws x variants take
 
 
 class Laws(NamedTuple):
@@ -21,27 +23,37 @@ class Laws(NamedTuple):
     sd: Floats
 
 
+def _scaled(causal: Floats, mean: Floats, sd: Floats, scale: Floats) -> Laws:
+    # The samplers take logarithms of both chances.
+    return Laws(np.clip(causal, 1e-12, 1 - 1e-12), scale[:, None] * mean, np.abs(scale[:, None]) * sd)
+
+
+def state_laws(point: Point, rows: slice, scales: Floats, regime: Ints, state: Ints) -> Laws:
+    """Return one gene's law in each of these states, at one value of the hyperparameters."""
+    return _scaled(point.causal[regime, rows], point.mean[rows], point.sd[rows], scales[state])
+
+
 def gene_laws(
-    hierarchy: Hierarchy, genes: Genes, theta: Floats, rng: np.random.Generator
-) -> Iterator[tuple[Laws, Floats]]:
-    """For each gene, yield posterior draws of its law if it matters, and its variants' prior probabilities."""
-    points = list(map(hierarchy.on(genes), theta))
-    causal, mean, sd, weights, matters, log_ratio = (
-        np.array([getattr(point, name) for point in points])
-        for name in ("causal", "mean", "sd", "weights", "gene", "log_ratio")
-    )
-    with np.errstate(divide="ignore"):
-        mixture = np.logaddexp(np.log1p(-matters), np.log(matters) + np.array([*map(log_gene_ratio, points)]))
-    prior = np.einsum("ta,taj->j", weights.sum(axis=2), causal) / len(theta)
-    for g in range(len(genes)):
-        log_share = log_ratio[:, g] - mixture[:, g, None, None]
-        share = np.exp(log_share - log_share.max()) * weights * matters[:, :, None]
-        # Evenly spaced picks, state by state: less noise, and neighbouring draws are alike.
-        cumulative = np.cumsum(share.T)
-        picks = np.searchsorted(cumulative, cumulative[-1] * (np.arange(len(theta)) + rng.random()) / len(theta))
-        state, regime, draw = np.unravel_index(picks, share.T.shape)
-        rows, scale = genes.rows(g), hierarchy.scales[state, None]
-        yield Laws(causal[draw, regime, rows], scale * mean[draw, rows], np.abs(scale) * sd[draw, rows]), prior[rows]
+    hierarchy: Hierarchy, genes: Genes, chosen: Ints, theta: Floats, rng: np.random.Generator
+) -> Iterator[tuple[int, Laws, Floats]]:
+    """For each chosen gene, yield its number, posterior draws of its law if it matters, and its variants' priors."""
+    batch_of = np.cumsum(np.diff(genes.starts)[chosen]) // BATCH_VARIANTS
+    for numbers in np.split(chosen, np.flatnonzero(np.diff(batch_of)) + 1):
+        batch = genes.take(numbers)
+        points = list(map(hierarchy.on(batch), theta))
+        _, _, log_ratio, causal, mean, sd, weights, matters = map(np.array, zip(*points, strict=True))
+        mixture = gene_terms(points)[1]
+        prior = np.einsum("ta,taj->j", weights.sum(axis=2), causal) / len(theta)
+        for g, number in enumerate(numbers):
+            log_share = log_ratio[:, g] - mixture[:, g, None, None]
+            share = np.exp(log_share - log_share.max()) * weights * matters[:, :, None]
+            # Evenly spaced picks, state by state: less noise, and neighbouring draws are alike.
+            cumulative = np.cumsum(share.T)
+            picks = np.searchsorted(cumulative, cumulative[-1] * (np.arange(len(theta)) + rng.random()) / len(theta))
+            state, regime, draw = np.unravel_index(picks, share.T.shape)
+            rows = batch.rows(g)
+            laws = _scaled(causal[draw, regime, rows], mean[draw, rows], sd[draw, rows], hierarchy.scales[state])
+            yield number, laws, prior[rows]
 
 
 def independent_posterior(curves: Curves, laws: Laws) -> Floats:
@@ -61,8 +73,8 @@ def _add_draws(
         for t in range(len(causal)):
             normal_mass(nodes[j], mean[t, j], sd[t, j], mass)
             total = (1 - causal[t, j]) * at_zero[j]
-            for g in range(NODES):
+            for g in range(len(mass)):
                 mass[g] *= causal[t, j] * ratio[j, g]
                 total += mass[g]
-            for g in range(NODES):
+            for g in range(len(mass)):
                 posterior[j, g] += mass[g] / total

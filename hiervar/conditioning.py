@@ -1,0 +1,122 @@
+"""Adjust for other variants: those that the user names, and the common signals near each gene."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import batched
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csc_array
+
+from hiervar.arrays import Floats, Ints
+from hiervar.association.null import NullModel, fit_null
+from hiervar.association.screen import ScreenOptions, test_variants
+from hiervar.bayes.curves import Curves, genotype_curves
+from hiervar.chunks import CHUNK_VARIANTS
+from hiervar.errors import InputError
+from hiervar.genotypes import Genotypes
+from hiervar.progress import Progress
+from hiervar.study import Catalogue, Study
+
+FLANK = 500_000
+SIGNIFICANT = 5e-8
+# Signals in one region mostly repeat each other. One is added while it still has this p, given those before it.
+STILL_INFORMATIVE = 1e-3
+MOST_SIGNALS = 20
+
+
+def _dense(genotypes: Genotypes) -> Floats:
+    """Return a few variants as covariates, with the mean in place of missing calls."""
+    return genotypes.dosage.toarray() + genotypes.missing.toarray() * 2 * genotypes.maf
+
+
+def named_covariates(study: Study, names: Sequence[str]) -> pd.DataFrame:
+    """Return the genotypes of the variants that the user names, one column each under its normalised id."""
+    if study.counts_only:
+        raise InputError("Conditioning needs genotypes: counts do not say which variants share carriers.")
+    sites = study.find_sites(names)
+    genotypes = study.read(sites)
+    if not genotypes.mac.all():
+        absent = sites["variant_id"].iloc[genotypes.mac.argmin()]
+        raise InputError(f"Cannot condition on {absent}: it does not vary among the people analysed.")
+    return pd.DataFrame(_dense(genotypes), study.samples.covariates.index, sites["variant_id"].tolist())
+
+
+def common_signals(
+    study: Study, catalogue: Catalogue, variants: pd.DataFrame, null: NullModel, progress: Progress
+) -> pd.DataFrame:
+    """Return the catalogue's sites that are common and significant, whether or not they are in the genes screened."""
+    options = ScreenOptions(tests=("score",), max_maf=study.max_maf)
+    found = [variants.loc[(variants["maf"] > study.max_maf) & (variants["p"] < SIGNIFICANT), "site"].to_numpy()]
+    others = np.setdiff1d(catalogue.sites.index, catalogue.variants["site"])
+    for start in range(0, len(others), CHUNK_VARIANTS):
+        sites = others[start : start + CHUNK_VARIANTS]
+        genotypes = study.read(catalogue.sites.loc[sites])
+        common = np.flatnonzero(genotypes.maf > study.max_maf)
+        found.append(sites[common][test_variants(null, genotypes.take(common), options)["p"] < SIGNIFICANT])
+        progress("Looking for common signals", start + len(sites), len(others))
+    return catalogue.sites.loc[np.unique(np.concatenate(found))]
+
+
+@dataclass
+class GeneGenotypes:
+    """Reads the rare variants of genes again, each gene with a null model that holds the common signals near it.
+
+    Attributes
+    ----------
+    sites, signals : the catalogue's sites, and those that are common signals
+    rare : `site`, `gene`, `chrom` and `pos` of the variants in the model, gene by gene
+    null : the model's null without any signal
+    """
+
+    study: Study
+    sites: pd.DataFrame
+    signals: pd.DataFrame
+    rare: pd.DataFrame
+    null: NullModel
+
+    def __post_init__(self) -> None:
+        gene_of, self.names = pd.factorize(self.rare["gene"])
+        self.starts = np.searchsorted(gene_of, np.arange(len(self.names) + 1))
+        self._near: dict[int, list[int]] = {}
+        for chrom, signals in self.signals.groupby("chrom", sort=False):
+            here = np.flatnonzero(self.rare["chrom"] == chrom)
+            positions = self.rare["pos"].to_numpy()[here]
+            for site, position in signals["pos"].items():
+                for gene in np.unique(gene_of[here[np.abs(positions - position) <= FLANK]]):
+                    self._near.setdefault(gene, []).append(site)
+        self._chosen: dict[tuple[int, ...], list[int]] = {}
+
+    def adjust(self, curves: Curves) -> pd.Series:
+        """Make the curves again, in place, for genes with a signal nearby. Returns the signals used, by gene name."""
+        used = {}
+        for gene, (null, dosage) in zip(self._near, self(np.array([*self._near], int)), strict=True):
+            curves[self.starts[gene] : self.starts[gene + 1]] = genotype_curves(null, dosage)
+            used[self.names[gene]] = ",".join(self.sites["variant_id"][self._chosen[tuple(self._near[gene])]])
+        return pd.Series(used, dtype="str")
+
+    def __call__(self, genes: Ints) -> Iterator[tuple[NullModel, csc_array]]:
+        site_of, null, signals = self.rare["site"].to_numpy(), self.null, tuple[int, ...]()
+        for batch in batched(genes, 20):
+            by_gene = [site_of[self.starts[gene] : self.starts[gene + 1]] for gene in batch]
+            wanted = np.unique(np.concatenate(by_gene))
+            dosage = self.study.read(self.sites.loc[wanted]).dosage
+            for gene, sites in zip(batch, by_gene, strict=True):
+                if signals != (signals := tuple(self._near.get(gene, ()))):
+                    null = self._null_with(signals) if signals else self.null
+                yield null, dosage[:, np.searchsorted(wanted, sites)]
+
+    def _null_with(self, signals: tuple[int, ...]) -> NullModel:
+        """Add the signals one at a time, the strongest first."""
+        genotypes, null, chosen = self.study.read(self.sites.loc[list(signals)]), self.null, list[int]()
+        options = ScreenOptions(tests=("score",))
+        while len(chosen) < min(MOST_SIGNALS, len(signals)):
+            strength = test_variants(null, genotypes, options)["neg_log10_p"].fillna(0).to_numpy(copy=True)
+            strength[chosen] = 0
+            if chosen and strength.max() < -np.log10(STILL_INFORMATIVE):
+                break
+            chosen.append(int(strength.argmax()))
+            covariates = np.column_stack([self.null.basis, _dense(genotypes.take(np.array(chosen)))])
+            null = fit_null(null.y, covariates, binary=null.binary)
+        self._chosen[signals] = [signals[column] for column in chosen]
+        return null
