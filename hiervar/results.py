@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 
 from hiervar.columns import TABLES
+from hiervar.errors import InputError
 from hiervar.io import results as disk
 
 if TYPE_CHECKING:
@@ -69,6 +70,69 @@ class Fit(Scan):
     def model(self) -> pm.Model | None:
         """The PyMC model that was fitted; None for results read from disk."""
         return self.workings.model if self.workings else None
+
+    def full_model(self, gene: str | None = None) -> pm.Model:
+        """Build a gene's individual-level PyMC model: slow, exact, and the one to extend.
+
+        Parameters
+        ----------
+        gene : need not be named if the fit has no other
+        """
+        workings = self._workings_for("full_model")
+        from hiervar.bayes.individual import full_model
+
+        return full_model(workings, gene)
+
+    def prior_predictive(self, draws: int = 500) -> DataTree:
+        """Simulate data from the prior, to set beside the observed data.
+
+        Parameters
+        ----------
+        draws : the number of simulated data sets
+        """
+        workings = self._workings_for("prior_predictive")
+        from hiervar.bayes.predictive import prior_predictive
+
+        return prior_predictive(workings, draws)
+
+    def posterior_predictive(self, draws: int = 500) -> DataTree:
+        """Simulate data from the fitted model, to set beside the observed data.
+
+        Parameters
+        ----------
+        draws : the number of simulated data sets
+        """
+        workings = self._workings_for("posterior_predictive")
+        from hiervar.bayes.predictive import posterior_predictive
+
+        return posterior_predictive(workings, draws)
+
+    def prior_sensitivity(self) -> pd.DataFrame:
+        """Tabulate how far the answers move under other priors."""
+        workings = self._workings_for("prior_sensitivity")
+        from hiervar.bayes.sensitivity import prior_sensitivity
+
+        return prior_sensitivity(workings)
+
+    def leave_one_out(self, gene: str | None = None) -> pd.DataFrame:
+        """Tabulate a gene's evidence without each of its variants in turn.
+
+        Parameters
+        ----------
+        gene : the gene's name
+        """
+        workings = self._workings_for("leave_one_out")
+        from hiervar.bayes.sensitivity import leave_one_out
+
+        return leave_one_out(workings, gene)
+
+    def _workings_for(self, method: str) -> Workings:
+        if self.workings is None:
+            raise InputError(
+                f"{method} needs the study's data, which saved results do not hold. "
+                "Fit again with hiervar.finemap or hiervar.prioritize, and call it on that result."
+            )
+        return self.workings
 
     def plot(self, gene: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw each variant's probability of being causal along a gene.
