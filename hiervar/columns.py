@@ -2,7 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-type Kind = Literal["text", "count", "number", "p-value", "probability"]
+type Kind = Literal["text", "count", "number", "p-value", "probability", "percentage"]
+
+DEFAULT_FDR = 0.05
 
 
 class Column(NamedTuple):
@@ -20,6 +22,14 @@ _SET_TESTS = {
     "p_skat": Column("SKAT p", "p-value", "SKAT, which suits effects in both directions."),
     "p_skato": Column("SKAT-O p", "p-value", "SKAT-O, the best mixture of burden and SKAT."),
     "p_acatv": Column("ACAT-V p", "p-value", "ACAT-V, which suits a few strong variants."),
+}
+RISKS = {
+    "relative_risk": Column("RR", "number", "Posterior mean of a heterozygous carrier's risk over a non-carrier's."),
+    "relative_risk_lower": Column("RR low", "number", "Lower end of the relative risk's 95% interval, causal or not."),
+    "relative_risk_upper": Column("RR high", "number", "Upper end of the relative risk's 95% interval, causal or not."),
+    "penetrance": Column("Penetrance", "percentage", "Posterior mean of a heterozygous carrier's risk."),
+    "penetrance_lower": Column("Low", "percentage", "Lower end of the penetrance's 95% interval, causal or not."),
+    "penetrance_upper": Column("High", "percentage", "Upper end of the penetrance's 95% interval, causal or not."),
 }
 
 VARIANTS = {
@@ -46,6 +56,9 @@ VARIANTS = {
     "score_z": Column("Score z", "number", "The score statistic divided by its standard deviation."),
     "score_beta": Column("Score effect", "number", "One-step effect estimate; unreliable with few carriers."),
     "score_se": Column("Score SE", "number", "The standard error of score_beta."),
+    "carrier_or": Column("Carrier OR", "number", "Odds ratio of carriers to non-carriers; no prior or covariates."),
+    "carrier_or_lower": Column("Exact low", "number", "Lower end of the carriers' odds ratio's exact 95% interval."),
+    "carrier_or_upper": Column("Exact high", "number", "Upper end of the carriers' odds ratio's exact 95% interval."),
     "prior": Column("Prior", "probability", "Probability of being causal from the scores alone, if the gene matters."),
     "pip": Column("PIP", "probability", "Posterior inclusion probability: the probability that the variant is causal."),
     "pip_given_gene": Column("PIP given gene", "probability", "The same probability, if the gene matters."),
@@ -59,7 +72,10 @@ VARIANTS = {
     "beta_upper": Column("High", "number", "Upper end of the effect's 95% interval, causal or not."),
     "z": Column("z", "number", "The effect's posterior mean divided by its posterior standard deviation."),
     "log10_bf": Column("log10 BF", "number", "log10 Bayes factor for an effect, from a fixed prior and no scores."),
-    "credible_set": Column("Credible set", "text", "Labels variants that share carriers and compete for one signal."),
+    "credible_set": Column("Credible set", "text", "Variants that share carriers; 95% sure to hold a causal one."),
+    "discovered": Column("Discovered", "text", "Whether the variant is on the list at the false discovery rate."),
+    "probability_above": Column("P(OR above)", "probability", "Probability of an odds ratio above the threshold."),
+    **RISKS,
 }
 
 GENES = {
@@ -69,6 +85,7 @@ GENES = {
     **_NEG_LOG10_P,
     "q": Column("q", "p-value", "The lowest false discovery rate at which the gene is a discovery."),
     **_SET_TESTS,
+    "adjusted_for": Column("Adjusted for", "text", "The nearby common signals that the gene's model was adjusted for."),
     "log10_bf": Column("log10 BF", "number", "log10 Bayes factor for the gene mattering, against no effects at all."),
     "probability": Column("Probability", "probability", "Posterior probability that the gene matters."),
 }

@@ -10,6 +10,7 @@ import pandas as pd
 from hiervar.arrays import Bools, Floats, Ints
 from hiervar.association.masks import ALL, build_sets, default_masks
 from hiervar.association.null import NullModel
+from hiervar.association.odds_ratio import carrier_odds_ratios
 from hiervar.association.options import ScreenOptions
 from hiervar.association.sets import MAX_MISSING_SHARE, SET_TESTS
 from hiervar.association.single import variant_table
@@ -69,8 +70,11 @@ def screen_block(null: NullModel, genotypes: Genotypes, variants: pd.DataFrame, 
     gene_labels = {"gene": genes, "n_variants": sizes[0, :, everything]}
     mask_labels = {"gene": genes.repeat(len(masks)), "mask": pd.array(list(masks) * len(genes), dtype="str")}
     mask_labels |= {"n_variants": sizes[0].ravel(), "mac": sizes[1].ravel()}
+    single = variant_table(scores, options)
+    if null.binary:
+        single = single.join(carrier_odds_ratios(null.y, genotypes))
     return Screened(
-        variant_table(scores, options).set_axis(variants.index),
+        single.set_axis(variants.index),
         _set_table(gene_labels, np.column_stack([gene_log_p, mask_log_p[:, everything, 1:]])),
         _set_table(mask_labels, mask_log_p.reshape(-1, len(SET_TESTS) + 1)),
         pd.DataFrame(list(dict.fromkeys(excluded)), columns=["kind", "id", "reason"], dtype="str"),
