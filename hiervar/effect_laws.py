@@ -51,6 +51,16 @@ class EffectLaws:
         edges = np.column_stack([self.nodes[:, 0], (self.nodes[:, 1:] + self.nodes[:, :-1]) / 2, self.nodes[:, -1]])
         return edges, np.pad(np.cumsum(self.mass, axis=1, dtype=float), ((0, 0), (1, 0)))
 
+    def above(self, effect: float) -> Floats:
+        """Return the probability of an effect strictly greater than this."""
+        edges, below = self._cumulative
+        spread = below[:, -1] - _interpolate(np.full(len(edges), effect), edges, below)
+        return np.clip(spread + (effect < 0) * (1 - self.causal), 0, 1)
+
+    def below(self, effect: float) -> Floats:
+        """Return the probability of an effect strictly less than this."""
+        return EffectLaws(-self.nodes[:, ::-1], self.mass[:, ::-1]).above(-effect)
+
     def quantile(self, level: float) -> Floats:
         edges, below = self._cumulative
         # The quantile is negative, or positive with the point mass at zero beneath it, or else zero itself.

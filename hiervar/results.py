@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from hiervar.columns import TABLES
+from hiervar import answers
+from hiervar.columns import DEFAULT_FDR, RISKS, TABLES
 from hiervar.errors import InputError
 from hiervar.io import results as disk
 
@@ -66,10 +67,87 @@ class Fit(Scan):
     prior: dict[str, Any]
     workings: Workings | None = field(default=None, repr=False)
 
+    def __post_init__(self) -> None:
+        # Row numbers hold only until the user sorts the table, so the effects take their variants' names at once.
+        if "effects" in self.posterior and "variant_id" not in (effects := self.posterior["effects"]).coords:
+            rows = self.variants.loc[effects["row"].to_numpy()]
+            names = {name: ("row", rows[name].to_numpy(object)) for name in answers.KEY}
+            self.posterior["effects"] = effects.to_dataset().assign_coords(names)
+
     @property
     def model(self) -> pm.Model | None:
         """The PyMC model that was fitted; None for results read from disk."""
         return self.workings.model if self.workings else None
+
+    def probability_above(self, threshold: float) -> pd.Series:
+        """Give each variant's posterior probability of an effect above a threshold.
+
+        Parameters
+        ----------
+        threshold : an odds ratio, or for a quantitative trait a `beta` in residual standard deviations
+
+        Returns
+        -------
+        One value for each row of `variants`, with its index; NaN for a variant that the model left out.
+        """
+        return answers.probability_beyond(self, threshold, above=True)
+
+    def probability_below(self, threshold: float) -> pd.Series:
+        """Like `probability_above`, for protective effects: the probability of an effect below a threshold."""
+        return answers.probability_beyond(self, threshold, above=False)
+
+    def penetrance(self, prevalence: float) -> pd.DataFrame:
+        """Give the relative risk and penetrance of a heterozygous carrier of each variant, for a binary trait.
+
+        Parameters
+        ----------
+        prevalence : the risk in the population. Non-carriers are taken to have this risk, since carriers are rare.
+
+        Returns
+        -------
+        Posterior means and 95% intervals over causal and not causal, with the rows and index of `variants`.
+        """
+        return answers.penetrance(self, prevalence)
+
+    def discoveries(self, fdr: float = DEFAULT_FDR) -> pd.DataFrame:
+        """List the most probable variants, as many as a Bayesian false discovery rate allows.
+
+        A variant in several genes counts once, by its highest `pip`. Variants of equal `pip` enter together or not
+        at all. A prior that gives no probabilities, such as `normal`, is an `InputError`.
+
+        Parameters
+        ----------
+        fdr : the most that the list's mean of 1 - `pip` may be
+
+        Returns
+        -------
+        Rows of `variants`, the most probable first, with `expected_fdr`: the rate of the list that ends there.
+        """
+        return answers.discoveries(self.variants, fdr)
+
+    def add_answers(
+        self, *, fdr: float = DEFAULT_FDR, odds_ratio_above: float | None = None, prevalence: float | None = None
+    ) -> None:
+        """Add answers to `variants` and the report, as `hiervar run` does. They replace those added earlier.
+
+        Parameters
+        ----------
+        fdr : for the column `discovered`, which is left out if the prior gives no probabilities
+        odds_ratio_above : for the column `probability_above`
+        prevalence : for the columns of relative risk and penetrance
+        """
+        answers.check_requests(
+            fdr=fdr, odds_ratio_above=odds_ratio_above, prevalence=prevalence, binary=self.info["binary"]
+        )
+        variants = self.variants.drop(columns=["discovered", "probability_above", *RISKS], errors="ignore")
+        if variants["pip"].notna().any():
+            variants["discovered"] = variants["variant_id"].isin(self.discoveries(fdr)["variant_id"])
+        if odds_ratio_above is not None:
+            variants["probability_above"] = self.probability_above(odds_ratio_above)
+        if prevalence is not None:
+            variants[list(RISKS)] = self.penetrance(prevalence)[list(RISKS)]
+        self.variants = variants
+        self.info["options"] |= {"fdr": fdr, "odds_ratio_above": odds_ratio_above, "prevalence": prevalence}
 
     def full_model(self, gene: str | None = None) -> pm.Model:
         """Build a gene's individual-level PyMC model: slow, exact, and the one to extend.

@@ -10,8 +10,8 @@ import hiervar as hv
 from hiervar.cli.terminal import Terminal
 from hiervar.columns import VARIANTS
 from hiervar.report.page import render
-from hiervar.report.sentences import findings
-from hiervar.report.tables import top_variants
+from hiervar.report.sentences import adjustments, findings
+from hiervar.report.tables import credible_sets, top_variants
 
 
 def without_probabilities(fit):
@@ -35,17 +35,38 @@ def test_render__gives_the_cautions():
 
 
 def test_findings__name_what_stands_out():
-    genes, tests, variants = findings(make_fit())
+    genes, tests, variants, discovered = findings(make_fit())
     assert "in NA are likely" in genes
     assert tests.endswith("find NA.")
     assert "0.9 or more for 1 variant, and from 0.5 to 0.9 for 1 variant" in variants
+    assert discovered.endswith("rate of 5%, the model finds 1 variant.")
 
 
 def test_findings__say_when_nothing_does():
     fit = make_fit()
     fit.variants["pip"] = fit.genes["probability"] = 0.1
     fit.genes["q"] = 0.8
-    assert all("no gene" in sentence.lower() or "No variant" in sentence for sentence in findings(fit))
+    assert all("no gene" in sentence.lower() or "no variant" in sentence.lower() for sentence in findings(fit))
+
+
+def test_findings__use_the_chosen_false_discovery_rate():
+    _, tests, _, discovered = findings(make_fit(options={"fdr": 0.755}))
+    assert tests.endswith("75.5%, the set tests find NA and =1+1.")
+    assert discovered.endswith("75.5%, the model finds 4 variants.")
+
+
+def test_summaries__show_credible_sets_adjustments_and_conditioning(capsys):
+    assert (adjustments(make_fit()), credible_sets(make_scan(), 5).rows) == ([], [])
+    fit = make_fit(options={"condition_on": ["1:5:A:C"]})
+    fit.variants["credible_set"] = ["A_cs1", "A_cs1", None, "B_cs1"]
+    fit.genes["adjusted_for"] = [None, "1:7:G:T,1:8:G:T", None]
+    assert credible_sets(fit, 1).rows == [["A_cs1", "2", "'=2 (0.60), 007 (0.20)"]]
+    Terminal(quiet=False).summarise(fit, Path("out"))
+    page, printed = render(fit), capsys.readouterr().out
+    assert "1:7:G:T,1:8:G:T" in page
+    for text in ("007 (0.20)", "2 credible sets", "conditional on 1:5:A:C.", "In NA, the model is adjusted"):
+        assert text in page
+        assert text in printed
 
 
 def test_top_variants__rank_by_pip_or_else_by_size_of_z_or_else_by_p():
