@@ -7,17 +7,31 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import hiervar as hv
-from hiervar.cli.options import Counts, Model, Output, People, Tests, Variants, flag, given, split
+from hiervar.cli.options import Answers, Counts, Model, Output, People, Tests, Variants, flag, given, split
 from hiervar.errors import InputError
 
 if TYPE_CHECKING:
-    from hiervar.results import Scan
+    from hiervar.results import Fit, Scan
     from hiervar.study import Study
 
 
-def run(people: People, counts: Counts, variants: Variants, tests: Tests, model: Model, output: Output) -> None:
+def run(
+    people: People, counts: Counts, variants: Variants, tests: Tests, model: Model, answers: Answers, output: Output
+) -> None:
     """Test variants and genes, find the variants that are likely to be causal, and write a report."""
-    _analyse(hv.run, hv.Fit.FILES, people, counts, variants, tests, output, **asdict(model))
+    from hiervar.answers import check_requests
+
+    check_requests(**asdict(answers), binary=True)  # the kind of trait is known only once the study is loaded
+    if model.prior == "normal" and "--fdr" in given(answers):
+        raise InputError("--fdr needs probabilities, and the normal prior gives none. Use --prior spike_slab.")
+
+    def fit_and_answer(study: Study, **options: Any) -> Fit:
+        check_requests(**asdict(answers), binary=study.samples.binary)
+        fit = hv.run(study, **asdict(model), **options)
+        fit.add_answers(**asdict(answers))
+        return fit
+
+    _analyse(fit_and_answer, hv.Fit.FILES, people, counts, variants, tests, output)
 
 
 def screen(people: People, counts: Counts, variants: Variants, tests: Tests, output: Output) -> None:
@@ -33,7 +47,6 @@ def _analyse(
     variants: Variants,
     tests: Tests,
     output: Output,
-    **options: Any,
 ) -> None:
     from hiervar.cli.terminal import Terminal
     from hiervar.io.results import check_folder
@@ -42,7 +55,8 @@ def _analyse(
     check_folder(folder, files, overwrite=output.overwrite)
     terminal = Terminal(quiet=output.quiet)
     study = _load(people, counts, variants)
-    options |= asdict(tests) | {"tests": split(tests.tests), "genes": variants.gene, "scores": split(variants.scores)}
+    options = asdict(tests) | {"tests": split(tests.tests), "genes": variants.gene, "scores": split(variants.scores)}
+    options["condition_on"] = split(variants.condition_on)
     study.catalogue(options["genes"], options["scores"])  # adds the notes on variants; the method reuses its work
     terminal.say(*study.notes)
     with terminal.progress() as progress:

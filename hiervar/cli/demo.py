@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import hiervar as hv
 from hiervar.cli.analysis import run
-from hiervar.cli.options import Counts, DemoOutput, Model, Output, People, Tests, Variants, flag
+from hiervar.cli.options import Answers, Counts, DemoOutput, Model, Output, People, Tests, Variants, flag
 from hiervar.columns import Column
 
 if TYPE_CHECKING:
@@ -37,7 +37,8 @@ def demo(output: DemoOutput) -> None:
     variants = Variants(annotations=[paths["annotations"]])
     terminal.say(f"Simulated a cohort in {folder / INPUTS}. Now running:", "")
     terminal.say(_command(people, variants, Output(out=folder, overwrite=True)), "")
-    run(people, Counts(), variants, Tests(), Model(), Output(out=folder, overwrite=overwrite, quiet=output.quiet))
+    results = Output(out=folder, overwrite=overwrite, quiet=output.quiet)
+    run(people, Counts(), variants, Tests(), Model(), Answers(), results)
 
     fit = hv.read_results(folder)
     truth = cohort.truth.merge(fit.variants[["variant_id", "pip", "cadd"]], how="left")

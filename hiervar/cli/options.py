@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from hiervar.columns import DEFAULT_FDR
+
 # Of a repeated option Typer silently keeps the last, unless it is declared as a list.
 Names = list[str] | None
 
@@ -18,7 +20,7 @@ def _panel(title: str) -> Any:
 
 
 _people, _counts, _variants = _panel("Individual-level input"), _panel("Count input"), _panel("Variants and genes")
-_tests, _model, _output = _panel("Tests"), _panel("Model"), _panel("Output")
+_tests, _model, _answers, _output = _panel("Tests"), _panel("Model"), _panel("Answers"), _panel("Output")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +50,7 @@ class Variants:
     gene: Annotated[Names, _variants("NAME", "Analyse only this gene; repeatable.")] = None
     scores: Annotated[Names, _variants("X,Y", "Scores to use; by default the known ones present.")] = None
     max_maf: Annotated[float, _variants("FREQUENCY", "Commoner variants get single-variant tests only.")] = 0.01
+    condition_on: Annotated[Names, _variants("ID", "Adjust for this variant's genotypes; repeatable.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,9 +62,18 @@ class Tests:
 
 @dataclass(frozen=True, kw_only=True)
 class Model:
-    prior: Annotated[str, _model("NAME", "The prior on effects: spike_slab or normal.")] = "spike_slab"
+    prior: Annotated[str, _model("PRIOR", "spike_slab, normal, a file.py that defines prior, or a prior.json.")] = (
+        "spike_slab"
+    )
     gene_prior: Annotated[float, _model("PROBABILITY", "That the gene matters, when there is only one.")] = 0.5
     seed: Annotated[int, _model("N", "The same seed gives the same results.")] = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answers:
+    fdr: Annotated[float, _answers("RATE", "The false discovery rate of the list of discoveries.")] = DEFAULT_FDR
+    odds_ratio_above: Annotated[float | None, _answers("X", "Add the probability of an odds ratio above X.")] = None
+    prevalence: Annotated[float | None, _answers("P", "Add relative risk and penetrance at this prevalence.")] = None
 
 
 _FOLDER = _output("DIR", "Folder for the results.")

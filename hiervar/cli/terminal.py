@@ -13,7 +13,7 @@ from hiervar.progress import Progress
 from hiervar.report import sentences, tables
 from hiervar.results import REPORT, Scan
 
-GENES, VARIANTS = 5, 10
+GENES, VARIANTS, SETS = 5, 10, 5
 
 
 class Terminal:
@@ -62,7 +62,9 @@ class Terminal:
         """Print the top genes and variants, the findings, the warnings and where the rest is."""
         self.show("Top genes", tables.top_genes(result, GENES))
         self.show("Top variants", tables.top_variants(result, VARIANTS))
-        self.say("", f"Analysed {sentences.study_size(result)}", *sentences.findings(result))
+        self.show("Credible sets", tables.credible_sets(result, SETS))
+        self.say("", f"Analysed {sentences.study_size(result)}")
+        self.say(*sentences.findings(result), *sentences.adjustments(result))
         if len(result.excluded):
             kinds = result.excluded.drop_duplicates(["kind", "id"])["kind"].value_counts()
             counts = ", ".join(sentences.counted(number, str(kind)) for kind, number in kinds.items())

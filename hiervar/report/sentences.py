@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from hiervar.answers import discoveries
+from hiervar.columns import DEFAULT_FDR
 from hiervar.report.ranking import has_values, ranked_genes, ranked_variants
 from hiervar.report.tables import rounded
 from hiervar.results import Scan
 
 LIKELY = 0.9
-FALSE_DISCOVERY_RATE = 0.05
 MOST_NAMES = 8
 
 
@@ -31,18 +32,35 @@ def study_size(result: Scan) -> str:
 def findings(result: Scan) -> list[str]:
     """Return the main findings, genes first. Where nothing stands out, they say so."""
     genes, variants = ranked_genes(result.genes), ranked_variants(result.variants)
-    sentences = []
+    fdr, sentences = result.info["options"].get("fdr", DEFAULT_FDR), []
     if has_values(genes, "probability"):
         sentences.append(_likely_genes(genes))
     if has_values(genes, "q"):
-        sentences.append(_significant_genes(genes))
+        sentences.append(_significant_genes(genes, fdr))
     if has_values(variants, "pip"):
-        sentences.append(_likely_variants(variants))
+        sentences += [_likely_variants(variants), _discovered_variants(variants, fdr)]
+        if has_values(variants, "credible_set"):
+            sets = counted(variants["credible_set"].nunique(), "credible set")
+            sentences.append(f"Variants that share carriers form {sets}, each 95% sure to hold a causal variant.")
     elif has_values(variants, "z"):
         best = variants.iloc[0]
         sentences.append(
             "This prior ranks variants by z and gives no probabilities. "
             f"The first is {best['variant_id']} in {best['gene']} (z = {rounded(best['z'])})."
+        )
+    return sentences
+
+
+def adjustments(result: Scan) -> list[str]:
+    """Return a sentence on the variants conditioned on, and one on the common signals, where there are any."""
+    sentences = []
+    if named := result.info["options"].get("condition_on"):
+        sentences.append(f"All tests and models are conditional on {_listed(named, 'variant')}.")
+    if has_values(result.genes, "adjusted_for"):
+        genes = ranked_genes(result.genes).dropna(subset="adjusted_for")["gene"].tolist()
+        sentences.append(
+            f"In {_listed(genes)}, the model is adjusted for common signals nearby, and the p-values are not. "
+            "The signals are under adjusted_for in genes.tsv."
         )
     return sentences
 
@@ -58,11 +76,15 @@ def _likely_genes(genes: pd.DataFrame) -> str:
     )
 
 
-def _significant_genes(genes: pd.DataFrame) -> str:
-    found = genes.loc[genes["q"] <= FALSE_DISCOVERY_RATE, "gene"].tolist()
-    return (
-        f"At a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}, the set tests find {_listed(found or ['no gene'])}."
-    )
+def _significant_genes(genes: pd.DataFrame, fdr: float) -> str:
+    found = genes.loc[genes["q"] <= fdr, "gene"].tolist()
+    return f"At a false discovery rate of {100 * fdr:g}%, the set tests find {_listed(found or ['no gene'])}."
+
+
+def _discovered_variants(variants: pd.DataFrame, fdr: float) -> str:
+    number = len(discoveries(variants, fdr))
+    found = counted(number, "variant") if number else "no variant"
+    return f"At a Bayesian false discovery rate of {100 * fdr:g}%, the model finds {found}."
 
 
 def _likely_variants(variants: pd.DataFrame) -> str:
@@ -78,7 +100,7 @@ def _likely_variants(variants: pd.DataFrame) -> str:
     )
 
 
-def _listed(names: Sequence[str]) -> str:
+def _listed(names: Sequence[str], noun: str = "gene") -> str:
     if len(names) > MOST_NAMES + 1:  # "1 other gene" is no shorter than its name
-        names = [*names[:MOST_NAMES], counted(len(names) - MOST_NAMES, "other gene")]
+        names = [*names[:MOST_NAMES], counted(len(names) - MOST_NAMES, f"other {noun}")]
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

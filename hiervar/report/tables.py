@@ -4,17 +4,19 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hiervar.columns import GENES, VARIANTS, Column, Kind
+from hiervar.columns import GENES, RISKS, VARIANTS, Column, Kind
 from hiervar.report.ranking import has_values, ranked_genes, ranked_variants
 from hiervar.results import Scan
 from hiervar.scores import KNOWN_SCORES
 
 _ODDS_RATIO = Column("OR", "number", "Odds ratio: the exponential of the mean log odds ratio, causal or not.")
+MOST_MEMBERS = 6
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,9 @@ class Table:
     rows: list[list[str]]
 
 
-def top_genes(result: Scan, count: int) -> Table:
-    """Return the strongest genes."""
-    names = ["gene", "n_variants", "probability", "log10_bf", "p", "q"]
+def top_genes(result: Scan, count: int, *, detailed: bool = False) -> Table:
+    """Return the strongest genes. Without the details, the table fits a terminal."""
+    names = ["gene", "n_variants", "probability", "log10_bf", "p", "q", *(["adjusted_for"] if detailed else [])]
     return _table(ranked_genes(result.genes).head(count), names, GENES)
 
 
@@ -45,6 +47,35 @@ def top_variants(result: Scan, count: int, *, detailed: bool = False) -> Table:
     else:
         names = [*carriers, measure, "odds_ratio", "beta", "p"]
     return _table(top, ["variant_id", "gene", *names], {**scores, **VARIANTS, "odds_ratio": _ODDS_RATIO})
+
+
+def top_risks(result: Scan, count: int) -> Table:
+    """Return the strongest variants' odds ratios from carriers alone, and the answers that were asked for."""
+    names = ["variant_id", "gene", "carrier_or", "carrier_or_lower", "carrier_or_upper", "probability_above", *RISKS]
+    declared = dict(VARIANTS)
+    if threshold := result.info["options"].get("odds_ratio_above"):
+        declared["probability_above"] = declared["probability_above"]._replace(label=f"P(OR > {threshold:g})")
+    return _table(ranked_variants(result.variants).head(count), names, declared)
+
+
+def credible_sets(result: Scan, count: int) -> Table:
+    """Return the credible sets, in the order of their strongest members."""
+    columns = [
+        VARIANTS["credible_set"],
+        Column("Size", "count", "The number of variants in the set."),
+        Column("Variants (PIP)", "text", "The most probable members, each with its probability of being causal."),
+    ]
+    if not has_values(result.variants, "credible_set"):
+        return Table(columns, [])
+    sets = ranked_variants(result.variants.dropna(subset="credible_set")).groupby("credible_set", sort=False)
+    rows = [[str(name), rounded(len(members), "count"), _members(members)] for name, members in islice(sets, count)]
+    return Table(columns, rows)
+
+
+def _members(members: pd.DataFrame) -> str:
+    shown = members[["variant_id", "pip"]].head(MOST_MEMBERS).itertuples(index=False)
+    text = ", ".join(f"{name} ({rounded(pip, 'probability')})" for name, pip in shown)
+    return text if len(members) <= MOST_MEMBERS else f"{text} and {len(members) - MOST_MEMBERS:,} more"
 
 
 def score_label(name: str) -> str:
@@ -82,5 +113,7 @@ def rounded(value: Any, kind: Kind = "number") -> str:
             return f"{value:.1e}" if value < 0.001 else f"{value:#.2g}"
         case "probability":
             return ">0.99" if value > 0.99 else "<0.01" if value < 0.01 else f"{value:.2f}"
+        case "percentage":
+            return ">99.9%" if value > 0.999 else f"{value:.1%}" if value >= 0.01 else f"{100 * value:.2g}%"
         case "number":
             return f"{value:.2f}" if abs(value) < 10 else f"{value:,.1f}"

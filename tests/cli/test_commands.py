@@ -118,6 +118,26 @@ def test_screen__passes_its_options_on():
     assert {"max_maf": 0.002, "collapse_mac": 0, "rule": "sofer-guo"}.items() <= scan.info["options"].items()
 
 
+def test_screen__conditions_on_listed_and_repeated_variants():
+    ids = hv.screen(hv.load_counts("data/counts.tsv", cases=1317, controls=2683)).variants.nlargest(3, "mac")
+    first, second, third = ids["variant_id"]
+    options = f"--condition-on {first},{second} --condition-on {third}"
+    assert "conditional on" in hiervar(f"screen {PEOPLE} --trait case {options} --out out").stdout
+    assert set(hv.read_results("out").info["options"]["condition_on"]) == {first, second, third}
+
+
+def test_run__adds_the_answers_that_saved_results_give(tmp_path):
+    printed = hiervar(f"run {COUNTS} --gene GENE2 --fdr 0.2 --odds-ratio-above 2 --prevalence 0.01 --out out").stdout
+    fit = hv.read_results("out")
+    variants, risks, found = fit.variants, fit.penetrance(0.01), fit.discoveries(0.2)
+    pd.testing.assert_frame_equal(variants[risks.columns], risks)
+    pd.testing.assert_series_equal(variants["probability_above"], fit.probability_above(2))
+    assert set(variants.index[variants["discovered"]]) == set(found.index)
+    assert f"20%, the model finds {len(found)} variants" in printed
+    assert "P(OR &gt; 2)" in (tmp_path / "out" / "report.html").read_text()
+    assert variants["carrier_or_upper"].max() == float("inf")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -130,6 +150,14 @@ def test_screen__passes_its_options_on():
         (f"{COUNTS} --annotations absent.tsv", "absent.tsv"),
         (f"{COUNTS} --gene [/red]", "[/red]"),
         (f"{COUNTS} --gene-prior 2", "gene_prior"),
+        ("--counts absent.tsv --fdr 5", "false discovery rate must be above 0 and below 1"),
+        ("--counts absent.tsv --fdr 0.1 --prior normal", "gives none"),
+        ("--counts absent.tsv --prevalence nan", "prevalence must be"),
+        ("--counts absent.tsv --odds-ratio-above 0", "must be above 0"),
+        (f"{PEOPLE} --trait age --prevalence 0.1", "binary trait"),
+        (f"{PEOPLE} --trait age --odds-ratio-above 2", "binary trait"),
+        (f"{PEOPLE} --trait case --condition-on rs0", "rs0"),
+        (f"{COUNTS} --condition-on rs0", "needs genotypes"),
     ],
 )
 def test_run__ends_bad_input_with_one_message_and_no_files(tmp_path, options, message):
@@ -151,6 +179,7 @@ def test_docs__examples_run(tmp_path, pytestconfig):
     assert "unadjusted" in (tmp_path / "gene2" / "report.html").read_text()
     names = {}
     exec(re.search("```python\n(.*?)```", text, re.DOTALL)[1], names)
+    names["fit"].add_answers()
     pd.testing.assert_frame_equal(names["fit"].variants, hv.read_results("results").variants, check_exact=True)
 
 
