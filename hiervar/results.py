@@ -197,7 +197,7 @@ class Fit(Scan):
 
         Parameters
         ----------
-        gene : the gene's name
+        gene : need not be named if the fit has no other
         """
         workings = self._workings_for("leave_one_out")
         from hiervar.bayes.sensitivity import leave_one_out

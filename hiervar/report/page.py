@@ -12,7 +12,7 @@ from hiervar.report import sentences, tables
 from hiervar.report.ranking import ranked_genes
 from hiervar.results import Fit
 
-GENES, VARIANTS, SETS, FIGURES, REASONS = 20, 30, 20, 3, 30  # the most that the page shows
+GENES, VARIANTS, SETS, RISKS, FIGURES, REASONS = 20, 30, 20, 10, 3, 30  # the most that the page shows
 
 
 def render(fit: Fit) -> str:
@@ -35,7 +35,7 @@ def render(fit: Fit) -> str:
         adjustments=sentences.adjustments(fit),
         variants=tables.top_variants(fit, VARIANTS, detailed=True),
         sets=tables.credible_sets(fit, SETS),
-        risks=tables.top_risks(fit, VARIANTS),
+        risks=tables.top_risks(fit, RISKS),
         figures={gene: _gene_image(fit, gene) for gene in modelled.head(FIGURES)},
         weights=fit.prior["score_weights"],
         exclusions=list(fit.excluded.value_counts(["kind", "reason"]).head(REASONS).items()),

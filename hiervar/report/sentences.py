@@ -41,7 +41,7 @@ def findings(result: Scan) -> list[str]:
         sentences += [_likely_variants(variants), _discovered_variants(variants, fdr)]
         if has_values(variants, "credible_set"):
             sets = counted(variants["credible_set"].nunique(), "credible set")
-            sentences.append(f"Variants that share carriers form {sets}, each 95% sure to hold a causal variant.")
+            sentences.append(f"Variants that share carriers form {sets}. A set is 95% sure to hold a causal variant.")
     elif has_values(variants, "z"):
         best = variants.iloc[0]
         sentences.append(
