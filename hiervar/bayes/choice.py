@@ -3,7 +3,7 @@
 import json
 import runpy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,9 @@ import pandas as pd
 
 from hiervar.bayes.effects import Prior
 from hiervar.bayes.features import Feature, choose_features
+from hiervar.bayes.prior_draws import blamed_on
 from hiervar.bayes.priors import normal, spike_slab
-from hiervar.bayes.saved_prior import FORMAT_VERSION, saved_prior
+from hiervar.bayes.saved_prior import FORMAT_VERSION, saved_features, saved_prior
 from hiervar.errors import InputError, suggestion
 from hiervar.scores import canonical_name
 
@@ -44,7 +45,17 @@ class ChosenPrior:
         return needed
 
     def features(self, variants: pd.DataFrame, scores: Sequence[str]) -> list[Feature]:
-        return choose_features(variants, scores) if self.learned_features is None else self.learned_features
+        if self.learned_features is None:
+            return choose_features(variants, scores)
+        # A column of the user's own may be spelt in another case here than where the prior was learned.
+        columns = {score.casefold(): score for score in scores}
+        features = [replace(f, score=columns[f.score.casefold()]) for f in self.learned_features]
+        for feature in features:
+            column, text = variants[feature.score], feature.kind == "level"
+            if feature.kind != "missing" and column.notna().any() and pd.api.types.is_numeric_dtype(column) == text:
+                was, now = ("text", "numbers") if text else ("numbers", "text")
+                raise InputError(f"{self.name} learned the score {feature.score!r} as {was}, but here it holds {now}.")
+        return features
 
 
 def choose_prior(prior: PriorChoice) -> ChosenPrior:
@@ -64,7 +75,8 @@ def choose_prior(prior: PriorChoice) -> ChosenPrior:
 
 
 def _from_script(path: Path) -> ChosenPrior:
-    function = runpy.run_path(str(path)).get("prior")
+    with blamed_on(path.name, str(path)):
+        function = runpy.run_path(str(path)).get("prior")
     if not callable(function):
         raise InputError(f"{path} must define a function called `prior`, from Scores to Effects.")
     return ChosenPrior(path.name, function)
@@ -84,8 +96,7 @@ def _from_record(record: Any, name: str) -> ChosenPrior:
             raise InputError(f"{name} has format {record['format_version']}, which needs a newer hiervar.")
         if record["law"] is None:
             raise InputError(f"{name} summarises a custom prior, {record['prior']}. Pass that function or file itself.")
-        features = [Feature(**feature) for feature in record["features"]]
-        return ChosenPrior(name, saved_prior(record), record["law"], features, record["binary"])
+        return ChosenPrior(name, saved_prior(record), record["law"], saved_features(record), record["binary"])
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:

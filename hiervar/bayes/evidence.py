@@ -25,11 +25,17 @@ def gene_terms(points: list[Point]) -> tuple[Floats, Floats, Floats]:
     return if_matters, in_all, np.minimum(chance * np.exp(if_matters - in_all), 1)
 
 
-def lone_gene_evidence(density: Density, posterior: Gaussian, prior: Gaussian, rng: np.random.Generator) -> Floats:
-    """Return the only gene's log likelihood ratio averaged over the hyperprior, by importance sampling."""
+def bridge_points(posterior: Gaussian, prior: Gaussian, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Return points that cover both laws, and the log of the number of points expected per unit volume at each."""
     proposals = [(posterior.toward(prior, share), size) for share, size in PROPOSALS]
     theta = np.concatenate([proposal.draw(size, rng) for proposal, size in proposals])
     log_proposal = logsumexp([np.log(size) + proposal.log_density(theta) for proposal, size in proposals], axis=0)
+    return theta, log_proposal
+
+
+def lone_gene_evidence(density: Density, posterior: Gaussian, prior: Gaussian, rng: np.random.Generator) -> Floats:
+    """Return the only gene's log likelihood ratio averaged over the hyperprior, by importance sampling."""
+    theta, log_proposal = bridge_points(posterior, prior, rng)
     return logsumexp(np.array([density(point).logp for point in theta]) - log_proposal, keepdims=True)
 
 

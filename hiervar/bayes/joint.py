@@ -52,16 +52,17 @@ class JointGene:
             return -float(np.logaddexp(0, (1 - 2 * y) * eta).sum())
         return -0.5 * float(((y - eta) ** 2).sum()) / self.null.dispersion
 
+    def _effects(self) -> Floats:
+        return np.where(self._state == OFF, 0, self._gene.nodes[np.arange(len(self._state)), self._state])
+
     def _genetic_value(self) -> Floats:
-        return self._dosage @ np.where(
-            self._state == OFF, 0, self._gene.nodes[np.arange(len(self._state)), self._state]
-        )
+        return self._dosage @ self._effects()
 
     def _recentre(self, centre: Floats) -> None:
         """Expand the likelihood of the non-carriers about these coefficients. Nothing else here visits everyone."""
         null, people = self.null, self._people
         eta = null.eta + null.basis @ centre
-        self._centre, self._eta = centre, eta[people]
+        self.covariate_shift, self._eta = centre, eta[people]
         self._log_cost = self._log_likelihood(eta) - self._log_likelihood(null.eta)
         mu, weights = self._moments(eta)
         residual = (null.y - mu) / null.dispersion
@@ -74,8 +75,7 @@ class JointGene:
         self._log_volume = -0.5 * np.log(values).sum()
         self._background = Background(design @ root, residual @ null.basis @ root, root.T @ rest @ root)
 
-    def sample(self, laws: Laws, sweeps: int) -> None:
-        """Run `sweeps` recorded sweeps under each law."""
+    def _sweep(self, laws: Laws, sweeps: int) -> Tallies:
         n_laws, n_variants = laws.causal.shape
         tallies = Tallies(
             np.zeros((n_variants, NODES)),
@@ -87,13 +87,22 @@ class JointGene:
         rivals = later.indptr.astype(np.int64), later.indices.astype(np.int64)
         eta = self._eta + self._genetic_value()
         gibbs(self._gene, self._background, *rivals, *laws, self._state, eta, self._moments(eta)[0], tallies, self.rng)
+        return tallies
 
+    def draw_effects(self, law: Laws) -> Floats:
+        """Move the chain on under one law and return its effects, with the coefficients held at `covariate_shift`."""
+        self._sweep(law, 1)
+        return self._effects()
+
+    def sample(self, laws: Laws, sweeps: int) -> None:
+        """Run `sweeps` recorded sweeps under each law."""
+        tallies, n_laws = self._sweep(laws, sweeps), len(laws.causal)
         self.mass, self.causal = tallies.mass / len(tallies.causal), tallies.causal
         log_curve = np.log(np.maximum(tallies.curve, 1e-300))
         self.curves = Curves(self.curves.centre, self.curves.width, log_curve[:, :-1] - log_curve[:, -1:])
         shifts = tallies.newton[n_laws // 8 :]
         self._log_spread = 0.5 * np.linalg.slogdet(np.eye(shifts.shape[1]) + np.cov(shifts.T))[1]
-        self._recentre(self._centre + self._whitener @ shifts.mean(axis=0))
+        self._recentre(self.covariate_shift + self._whitener @ shifts.mean(axis=0))
 
     def log_ratios(self, laws: Laws, particles: int) -> Floats:
         """Return the gene's joint log likelihood ratio under each law. Call `sample` first.

@@ -50,6 +50,17 @@ def prior_record(
     return record
 
 
+def saved_features(record: dict[str, Any]) -> list[Feature]:
+    """Return the record's features, with the centres and scales of the cohort that it was learned on."""
+    features = [Feature(**feature) for feature in record["features"]]
+    for f in features:
+        numbers = np.array([f.centre, f.scale, f.expected, f.trusted, f.spread])
+        named = isinstance(f.name, str) and isinstance(f.score, str) and f.kind in ("value", "missing", "level")
+        if not (named and np.isfinite(numbers).all() and f.scale):
+            raise ValueError(f"the feature {f.name!r} has an impossible field")
+    return features
+
+
 def saved_prior(record: dict[str, Any]) -> Prior:
     """Return a prior that starts from what the record learned, and goes on learning from new data."""
     law, means = record["law"], record["hyperparameters"]["mean"]
@@ -57,6 +68,9 @@ def saved_prior(record: dict[str, Any]) -> Prior:
     parts = [np.array(means[key] if key not in PER_FEATURE or record["features"] else [], float) for key in names]
     mean, edges = np.concatenate(parts), np.cumsum([0, *map(len, parts)]).tolist()
     root = np.linalg.cholesky(np.reshape(record["hyperparameters"]["covariance"], (len(mean), len(mean))))
+    sizes = [len(record["features"]) if key in PER_FEATURE else 1 for key in names]
+    if np.diff(edges).tolist() != sizes or not np.isfinite(mean + root).all():
+        raise ValueError("the hyperparameters are not finite, or do not match the features")
 
     def prior(scores: Scores) -> Effects:
         flat = pm.Data("learned_mean", mean) + pm.Data("learned_root", root) @ pm.Normal("departure", shape=len(mean))

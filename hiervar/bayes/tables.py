@@ -32,10 +32,11 @@ def add_model(
 ) -> Fit:
     binary, rare = scan.info["binary"], scan.variants[scan.variants["maf"] <= scan.info["options"]["max_maf"]]
     features = prior.features(rare, scan.info["scores"])
-    workings = Workings(rare, curves, read, features, prior, binary, gene_prior, seed)
+    case_share = (scan.info["cases"] or 0) / scan.info["people"]
+    workings = Workings(rare, curves, read, features, prior, binary, case_share, gene_prior, seed)
     diagnostics = workings.solution(progress).draws.diagnostics
     posterior = _posterior(workings)
-    info = scan.info | {"seed": seed, "prior": prior.name, "diagnostics": diagnostics}
+    info: dict[str, Any] = scan.info | {"seed": seed, "prior": prior.name, "diagnostics": diagnostics}
     info["options"] = info["options"] | {"gene_prior": gene_prior}
     if not diagnostics["converged"]:
         warning = "The model did not converge, even when run for longer. Its probabilities may be wrong."

@@ -7,13 +7,17 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 
+from hiervar.arrays import Floats
 from hiervar.bayes.choice import ChosenPrior
 from hiervar.bayes.curves import Curves
+from hiervar.bayes.effects import Prior
 from hiervar.bayes.features import Feature, design_matrix
 from hiervar.bayes.fit import Solution, solve
 from hiervar.bayes.genes import Genes
 from hiervar.bayes.linkage import GeneReader
 from hiervar.bayes.model import Hierarchy
+from hiervar.bayes.prior_draws import check_prior
+from hiervar.errors import InputError, suggestion
 from hiervar.progress import Progress, silent
 
 
@@ -26,6 +30,7 @@ class Workings:
     variants : the rows of the screen's table that are in the model, gene by gene
     curves : of those variants, each taken alone
     read : gives genes' null models and dosages; None for counts
+    case_share : cases over people; 0 for a quantitative trait
     """
 
     variants: pd.DataFrame
@@ -34,6 +39,7 @@ class Workings:
     features: list[Feature]
     prior: ChosenPrior
     binary: bool
+    case_share: float
     gene_prior: float
     seed: int
 
@@ -42,11 +48,30 @@ class Workings:
         starts = np.searchsorted(self.gene_of, np.arange(len(self.gene_names) + 1))
         design, no_linkage = design_matrix(self.variants, self.features), np.zeros((len(self.gene_names), 1, 1))
         self.genes = Genes(self.curves, design, starts, no_linkage)
-        self.hierarchy = self._hierarchy(self.genes)
+        self._fingerprint = self._check_prior()
+        self.hierarchy = Hierarchy(self.prior.function, self.genes, self.features, binary=self.binary)
         self._solution: Solution | None = None
 
-    def _hierarchy(self, genes: Genes) -> Hierarchy:
-        return Hierarchy(self.prior.function, genes, self.features, binary=self.binary)
+    def _check_prior(self) -> Floats:
+        if self.prior.law is not None:
+            return np.zeros(0)
+        prior, genes = self.prior, self.genes
+        return check_prior(prior.name, prior.function, genes.design, self.features, len(genes), binary=self.binary)
+
+    def prior_function(self) -> Prior:
+        """Return the prior, for another model to be built from, if it is still the one that was fitted."""
+        if not np.array_equal(self._check_prior(), self._fingerprint):
+            raise InputError(f"The prior {self.prior.name} reads a value that has changed since the fit. Fit again.")
+        return self.prior.function
+
+    def gene_number(self, gene: str | None) -> int:
+        """Return a gene's place among `genes`. It need not be named if there is no other."""
+        names = self.gene_names
+        if gene is None and len(names) > 1:
+            raise InputError(f"The fit has {len(names)} genes. Name one, such as {names[0]!r}.")
+        if gene is not None and gene not in names:
+            raise InputError(f"The model has no gene {gene!r}. {suggestion(str(gene), names)}")
+        return 0 if gene is None else names.tolist().index(gene)
 
     def solution(self, progress: Progress = silent) -> Solution:
         if self._solution is None:
@@ -57,4 +82,4 @@ class Workings:
     @cached_property
     def model(self) -> pm.Model:
         """The model whose posterior was drawn: the prior, on curves that allow for shared carriers."""
-        return self._hierarchy(self.solution().genes).model
+        return Hierarchy(self.prior_function(), self.solution().genes, self.features, binary=self.binary).model
