@@ -1,6 +1,6 @@
 """The fast path against the full PyMC model, on a linked gene with covariates.
 
-python benchmarks/full_model.py [--draws 4000] [--traits binary quantitative] [--priors spike_slab normal]
+python benchmarks/full_model.py [--draws 8000] [--traits binary quantitative] [--priors spike_slab normal]
 
 The gene has identical twins, a passenger on a commoner haplotype and a marker of ancestry. A difference passes if it
 is within its target plus two Monte Carlo errors, of both methods together.
@@ -16,10 +16,9 @@ import pandas as pd
 import pymc as pm
 
 import hiervar as hv
-from hiervar.bayes.individual import full_model
 
 linked_study = runpy.run_path(str(Path(__file__).parents[1] / "tests/linked_gene.py"))["linked_study"]
-SEEDS = 4  # of the fast path, for its own Monte Carlo error
+SEEDS = 8  # of the fast path, for its own Monte Carlo error
 TARGETS = {"probability": 0.03, "mean in posterior sd": 0.1}
 
 
@@ -27,8 +26,8 @@ def compare(trait: str, prior: str, draws: int) -> list[dict[str, object]]:
     study = linked_study(binary=trait == "binary")
     # The full model is conditional on the gene mattering.
     fits = [hv.finemap(study, prior=prior, gene_prior=1 - 1e-9, seed=seed) for seed in range(SEEDS)]
-    with full_model(fits[0].workings):
-        trace = pm.sample(draws, tune=1000, chains=2, cores=1, target_accept=0.9, random_seed=1, progressbar=False)
+    with fits[0].full_model():
+        trace = pm.sample(draws, tune=600, chains=2, cores=1, target_accept=0.9, random_seed=1, quiet=True)
     measures = {"mean in posterior sd": ("beta", "log_or" if trait == "binary" else "beta")}
     if prior != "normal":
         measures["probability"] = ("causal", "pip_given_gene")
@@ -60,7 +59,7 @@ def compare(trait: str, prior: str, draws: int) -> list[dict[str, object]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--draws", type=int, default=4000, help="in each of the full model's two chains")
+    parser.add_argument("--draws", type=int, default=8000, help="in each of the full model's two chains")
     parser.add_argument("--traits", nargs="+", default=["binary", "quantitative"], choices=["binary", "quantitative"])
     parser.add_argument("--priors", nargs="+", default=["spike_slab", "normal"])
     options = parser.parse_args()

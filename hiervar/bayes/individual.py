@@ -14,7 +14,7 @@ from hiervar.bayes.workings import Workings
 from hiervar.errors import InputError
 
 COVARIATE_SD = 100.0  # standard errors, so flat in effect
-OWN_NAMES = {"state", "causal", "slab", "beta", "covariate_shift", "residual_sd", "trait"}
+OWN_NAMES = {"gene_regime", "gene_scale", "causal", "slab", "beta", "covariate_shift", "residual_sd", "trait"}
 
 
 def full_model(workings: Workings, gene: str | None = None) -> pm.Model:
@@ -29,8 +29,8 @@ def full_model(workings: Workings, gene: str | None = None) -> pm.Model:
 
     Returns
     -------
-    A model with the prior's own variables, the gene's `state` (if the prior has several), `causal` (if it is sparse)
-    and `beta` by variant, and `covariate_shift`, which moves the intercept and covariates from their null estimates.
+    A model with the prior's own variables, `gene_regime` and `gene_scale` (if the prior has several), `causal` (if it
+    is sparse) and `beta` by variant, and `covariate_shift`, which moves the intercept and covariates from the null's.
     """
     if workings.read is None:
         raise InputError("The full model needs genotypes, and this fit is to counts. Its PyMC model is `fit.model`.")
@@ -53,13 +53,15 @@ def full_model(workings: Workings, gene: str | None = None) -> pm.Model:
 
 def _add_beta(effects: Effects, scores: Scores, states: tuple[int, int], null: NullModel, dosage: csc_array) -> Tensor:
     chance, mean, sd, weights = effects.arrays(scores)
-    state = pm.Categorical("state", weights.ravel()) if states != (1, 1) else 0
-    scale = pt.as_tensor(np.asarray(effects.scales, float))[state % states[1]]
+    # PyMC proposes categories blindly, so two short lists mix better than one list of all their pairs.
+    regime = pm.Categorical("gene_regime", weights.sum(axis=1)) if states[0] > 1 else 0
+    size = pm.Categorical("gene_scale", weights.sum(axis=0)) if states[1] > 1 else 0
+    scale = pt.as_tensor(np.asarray(effects.scales, float))[size]
     if effects.causal is None:
         # Most variants say little, and centring those would make a funnel.
         return pm.Deterministic("beta", scale * (mean + sd * pm.Normal("slab", dims="variant")), dims="variant")
 
-    causal = pm.Bernoulli("causal", chance[state // states[1]], dims="variant")
+    causal = pm.Bernoulli("causal", chance[regime], dims="variant")
     # The slab of a variant that is off touches no data, so its law is free (Carlin and Chib 1995). Left near where
     # the data would have it, it lets the indicator switch and does not pin the gene's state.
     idle_mean, idle_sd = _ridge_posterior(null, dosage, float(scores.typical_effect.get_value()))

@@ -34,14 +34,7 @@ class _GeneDraws(NamedTuple):
 def prior_predictive(workings: Workings, draws: int = 500) -> xr.DataTree:
     """Draw effects from the prior, and then the trait of the same carriers.
 
-    Parameters
-    ----------
-    workings : of a fit
-    draws : the number of replicates
-
-    Returns
-    -------
-    The groups `prior_predictive` and `observed_data`, laid out as by `posterior_predictive`.
+    The arguments and the layout are those of `posterior_predictive`, with the group `prior_predictive`.
     """
     _check_draws(draws)
     genes, rng = workings.genes, np.random.default_rng(workings.seed)

@@ -41,6 +41,8 @@ CHANGES = {
 }
 # A variant that seems to move the log10 Bayes factor by more than this gets a refit: without a rival, and with one.
 REFIT_ABOVE, REFIT_RIVAL_ABOVE = 1.0, 0.1
+# Where more variants than this carry signal, the others hold the gene's state in place and the identity serves.
+MOST_LONE_REFITS = 5
 
 
 def prior_sensitivity(workings: Workings) -> pd.DataFrame:
@@ -109,7 +111,9 @@ def leave_one_out(workings: Workings, gene: str | None = None) -> pd.DataFrame:
     genotyped = next(workings.read(np.array([number]))) if workings.read else None
     has_rival = np.diff(find_rivals(genotyped[1]).indptr) > 0 if genotyped else False
     # The identity averages over the fit's posterior, which is a poor guide once a variant with much signal has gone.
-    doubtful = np.abs(change) > np.log(10) * np.where(has_rival, REFIT_RIVAL_ABOVE, REFIT_ABOVE)
+    size = np.abs(change) / np.log(10)
+    lone_limit = max(REFIT_ABOVE, np.sort(size)[-MOST_LONE_REFITS:][0])
+    doubtful = size >= np.where(has_rival, REFIT_RIVAL_ABOVE, lone_limit)
     if len(change) == 1:
         change[0] = -log_bf
     elif doubtful.any():
