@@ -6,10 +6,12 @@ python benchmarks/ranking.py [one-gene many-genes ...] [--data ../shared]
 import argparse
 import time
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from architectures import ARCHITECTURES, simulate
 from measures import measure
 from sklearn.metrics import roc_auc_score
 
@@ -102,7 +104,26 @@ def real_counts(data: Path) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-PARTS = {"one-gene": one_gene, "many-genes": many_genes, "permuted": permuted, "real-counts": real_counts}
+def architectures(data: Path) -> pd.DataFrame:
+    rows = []
+    for (name, model), seed in product(ARCHITECTURES.items(), (101, 102, 103)):
+        study, causal = simulate(model, seed)
+        fit = hv.prioritize(study)
+        table = study.variants[["variant_id"]].assign(causal=causal).merge(fit.variants, how="left")
+        significant = table["gene"].isin(fit.genes.loc[fit.genes["q"] < 0.05, "gene"])
+        simple = measure(table["cadd"] + 100 * significant, table["causal"], probabilities=False)
+        simple = {f"{key}: significant genes, then CADD": simple[key] for key in ("AP", "found")}
+        rows.append({"architecture": name, **measure(table["pip"], table["causal"]), **simple})
+    return pd.DataFrame(rows).groupby("architecture", sort=False).mean()
+
+
+PARTS = {
+    "one-gene": one_gene,
+    "many-genes": many_genes,
+    "permuted": permuted,
+    "real-counts": real_counts,
+    "architectures": architectures,
+}
 
 
 def main() -> None:

@@ -25,9 +25,10 @@ class Scores:
     names : the features' names; `scores["cadd"]` is one column
     expected, trusted, spread, known : one number per feature, see `Feature`
     typical_effect : of a causal variant; 1 for a log odds ratio, and less for a quantitative trait
+    n_genes : the number of genes in the fit
     """
 
-    def __init__(self, design: Floats, features: Sequence[Feature], *, binary: bool) -> None:
+    def __init__(self, design: Floats, features: Sequence[Feature], n_genes: int, *, binary: bool) -> None:
         def per_feature(field: str) -> Tensor:
             return pm.Data(f"score_{field}", np.array([getattr(f, field) for f in features], float), dims="score")
 
@@ -36,6 +37,7 @@ class Scores:
         self.values = pm.Data("scores", design)
         self.expected, self.trusted = per_feature("expected"), per_feature("trusted")
         self.spread, self.known = per_feature("spread"), per_feature("known")
+        self.n_genes = pm.Data("n_genes", np.array(float(n_genes)))
         self.typical_effect = pm.Data("typical_effect", np.array(1.0 if binary else 0.6))
 
     def __getitem__(self, name: str) -> Tensor:

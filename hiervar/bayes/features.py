@@ -1,7 +1,7 @@
 """From score columns to the numbers that priors see, with what is believed of each before the data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -15,14 +15,13 @@ MOST_LEVELS = 30
 CLIP = 4.0  # standard deviations; one wild score must not decide a variant's prior
 
 # Log odds of being causal, against a missense variant of average scores.
-CLASS_WEIGHTS = {"truncating": 3.0, "synonymous": -2.5, "other": -2.0}
+CLASS_WEIGHTS = {"truncating": 4.5, "synonymous": -2.5, "other": -2.0}
 # Log odds per standard deviation when a score is used alone and works as well as it does on clinical variants.
 SLOPES = {"cadd": 2.2, "alphamissense": 2.4, "revel": 2.4, "mutpred2": 2.4, "eve": 2.0, "spliceai": 0.8}
 OTHER_SLOPE = 1.0
+SCORE_CORRELATION = 0.6  # between two published scores, roughly
 # The scale of an unknown score's weight, beside a published score and without one.
 UNKNOWN_SPREAD = {True: 0.3, False: 0.7}
-# An indel often has no CADD score. It stands in at that of a typical nonsense variant.
-UNSCORED_TRUNCATING = {"cadd": 1.8}
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,8 @@ class Feature:
     """One column of the design: a standardised score, the absence of that score, or one level of a text score.
 
     Its weight is expected to be `expected` plus `trusted` times the common trust in published scores, give or take
-    `spread`. `known` is false for a user's own score, whose weight is most likely near zero.
+    `spread`. `known` is false for a user's own score, whose weight is most likely near zero. The feature is zero in
+    the consequence classes `zero_in`.
     """
 
     name: str
@@ -43,21 +43,16 @@ class Feature:
     trusted: float = 0.0
     spread: float = 0.5
     known: bool = True
+    zero_in: list[str] = field(default_factory=list)
 
     def values(self, variants: pd.DataFrame) -> Floats:
         column = variants[self.score]
-        if self.kind == "level":
-            return (column == self.level).to_numpy(float, na_value=0.0)
-        if self.kind == "missing":
-            # A missense score is absent from other classes by design, and the class has a weight of its own.
-            by_design = self.score in KNOWN_SCORES and KNOWN_SCORES[self.score].missense_only
-            return (column.isna() & ~(by_design & _is_class(variants, *CLASS_WEIGHTS))).to_numpy(float)
-        stand_in = UNSCORED_TRUNCATING.get(self.score, 0.0) * _is_class(variants, "truncating")
-        return ((column - self.centre) / self.scale).clip(-CLIP, CLIP).fillna(stand_in).to_numpy(float)
-
-
-def _is_class(variants: pd.DataFrame, *classes: str) -> pd.Series:
-    return variants[CONSEQUENCE].isin(classes) if CONSEQUENCE in variants else pd.Series(False, variants.index)
+        if self.kind == "value":
+            column = ((column - self.centre) / self.scale).clip(-CLIP, CLIP)
+        else:
+            column = column.isna() if self.kind == "missing" else column == self.level
+        values = column.to_numpy(float, na_value=0.0)
+        return np.where(variants[CONSEQUENCE].isin(self.zero_in), 0.0, values) if self.zero_in else values
 
 
 def choose_features(variants: pd.DataFrame, scores: Sequence[str]) -> list[Feature]:
@@ -76,8 +71,11 @@ def choose_features(variants: pd.DataFrame, scores: Sequence[str]) -> list[Featu
         elif name in slopes:
             known, share = KNOWN_SCORES[name], slopes[name] ** 2 / total
             scale, trusted = known.scale * known.direction, slopes[name] * share**0.8
-            features.append(Feature(name, name, "value", None, known.centre, scale, trusted=trusted))
-            features.append(Feature(f"{name} missing", name, "missing"))
+            # A truncating variant is judged by its class: published scores say little more, and indels often lack them.
+            by_class = ["truncating"] if CONSEQUENCE in scores else []
+            unscored = list(CLASS_WEIGHTS) if by_class and known.missense_only else by_class
+            features.append(Feature(name, name, "value", None, known.centre, scale, trusted=trusted, zero_in=by_class))
+            features.append(Feature(f"{name} missing", name, "missing", zero_in=unscored))
         elif pd.api.types.is_numeric_dtype(column):
             centre, scale = float(column.mean()), float(column.std(ddof=0)) or 1.0
             features.append(Feature(name, name, "value", None, centre, scale, known=False))
@@ -107,4 +105,11 @@ def design_matrix(variants: pd.DataFrame, features: Sequence[Feature]) -> Floats
     design = np.empty((len(variants), len(features)))
     for column, feature in enumerate(features):
         design[:, column] = feature.values(variants)
+    # Where a published score is missing, the others stand in for it, or their shares would be too small.
+    published = {feature.score: column for column, feature in enumerate(features) if feature.trusted}
+    present = variants[list(published)].notna().sum(axis=1).to_numpy()
+    others = design[:, list(published.values())].sum(axis=1) / np.maximum(present, 1)
+    for column, feature in enumerate(features):
+        if feature.kind == "missing" and feature.score in published:
+            design[:, published[feature.score]] += design[:, column] * SCORE_CORRELATION * others
     return design

@@ -1,6 +1,6 @@
 """Fit the hierarchical model to genes' curves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -11,16 +11,17 @@ from hiervar.bayes.genes import Genes
 from hiervar.bayes.grid import NODES
 from hiervar.bayes.laplace import Gaussian, laplace, settle
 from hiervar.bayes.linkage import GeneReader, Linkage
-from hiervar.bayes.model import Hierarchy
+from hiervar.bayes.model import Hierarchy, Point
 from hiervar.bayes.rivals import credible_sets
 from hiervar.bayes.sampling import Draws, laplace_draws, nuts_draws
 from hiervar.bayes.variant_posterior import gene_laws, independent_posterior
 from hiervar.progress import Progress
 
-ROUNDS = 2  # of joint sampling and refitting
+ROUNDS = 4  # of joint sampling and refitting, at most
+MOVED = 1.0  # standard deviations of the hyperparameters, beyond which every gene is sampled again
 # Among many variants (the keys are `Hierarchy.large`) the hyperparameters vary little, so fewer points do.
-LAW_DRAWS = {False: 400, True: 100}
-RECORDED_SWEEPS = 800
+LAW_DRAWS = {False: 300, True: 100}
+HOPELESS = 20.0  # log likelihood below a gene's best state
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,17 @@ def solve(
     hyperprior = laplace(no_genes, Gaussian(hierarchy.start, np.eye(len(hierarchy.start))))
     hyperprior, _ = settle(no_genes, hyperprior, None, steps=3)
     posterior, linkage = laplace(hierarchy.on(genes), hyperprior), Linkage(hierarchy, read, rng)
+    posterior, _ = settle(hierarchy.on(genes), posterior, hyperprior, steps=1)
     for step in range(ROUNDS):
         progress(stage, step + 1, steps)
-        posterior, _ = settle(hierarchy.on(genes), posterior, hyperprior, steps=1)
-        genes = linkage.update(genes, posterior)
+        genes, sampled_at = linkage.update(genes, posterior.mean), posterior.mean
+        posterior, _ = settle(hierarchy.on(genes), posterior, hyperprior, steps=2)
+        if (shift := posterior.mean - sampled_at) @ posterior.precision @ shift > MOVED**2:
+            linkage.settled.clear()
+        if linkage.at_rest:
+            break
     progress(stage, steps - 1, steps)
+    genes = _without_hopeless_states(genes, hierarchy.on(genes)(posterior.mean))
     density = hierarchy.on(genes)
     draws = (
         laplace_draws(density, posterior, hyperprior, rng) if hierarchy.large else nuts_draws(density, posterior, rng)
@@ -73,8 +80,8 @@ def solve(
     for g, laws, before_data in gene_laws(hierarchy, genes, np.arange(len(genes)), theta, rng):
         rows = genes.rows(g)
         prior[rows] = before_data
-        if joint := linkage.joint.pop(g, None):
-            joint.sample(laws, RECORDED_SWEEPS // len(theta))
+        if g in linkage.joint:
+            joint = linkage.finish(g, laws)
             mass[rows] = joint.mass
             if hierarchy.sparse:
                 credible_set[rows] = credible_sets(joint.rivals, joint.causal, probability[g])
@@ -82,3 +89,9 @@ def solve(
             mass[rows] = independent_posterior(genes.curves[rows], laws)
         progress("Weighing variants", g + 1, len(genes))
     return Solution(genes, draws, log_bf, probability, prior, mass, credible_set)
+
+
+def _without_hopeless_states(genes: Genes, point: Point) -> Genes:
+    """Rule out states such as a protective effect in a clear risk gene, which spares the sampler their cost."""
+    hopeless = point.log_ratio < point.log_ratio.max(axis=(1, 2), keepdims=True) - HOPELESS
+    return replace(genes, linkage=np.where(hopeless.all(axis=1, keepdims=True), -np.inf, genes.linkage))

@@ -43,7 +43,7 @@ def full_model(workings: Workings, gene: str | None = None) -> pm.Model:
         "covariate": range(null.basis.shape[1]),
     }
     with pm.Model(coords=coords) as model:
-        scores = Scores(workings.genes.design[rows], workings.features, binary=null.binary)
+        scores = Scores(workings.genes.design[rows], workings.features, 1, binary=null.binary)
         effects = prior(scores)
         if taken := sorted(OWN_NAMES & set(model.named_vars)):
             raise InputError(f"The full model has a variable called {taken[0]!r}. Rename the one in the prior.")

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csc_array, triu
 from scipy.special import expit
 
-from hiervar.arrays import Floats
+from hiervar.arrays import Floats, Ints
 from hiervar.association.null import NullModel
 from hiervar.bayes.curves import Curves, effect_powers
 from hiervar.bayes.grid import NODES
@@ -29,6 +29,7 @@ class JointGene:
     def __init__(self, null: NullModel, dosage: csc_array, curves: Curves, rng: np.random.Generator) -> None:
         self.null, self.curves, self.rng = null, curves, rng
         self.rivals = find_rivals(dosage)
+        self.cost = len(curves) + dosage.nnz / 15  # of one pass, in updates of a singleton
         self._people, local = np.unique(dosage.indices, return_inverse=True)
         precision, nodes = 0.0 if null.binary else 1 / null.dispersion, curves.nodes
         starts = dosage.indptr.astype(np.int64)
@@ -104,19 +105,17 @@ class JointGene:
         self._log_spread = 0.5 * np.linalg.slogdet(np.eye(shifts.shape[1]) + np.cov(shifts.T))[1]
         self._recentre(self.covariate_shift + self._whitener @ shifts.mean(axis=0))
 
-    def log_ratios(self, laws: Laws, particles: int) -> Floats:
-        """Return the gene's joint log likelihood ratio under each law. Call `sample` first.
+    def log_ratios(self, laws: Laws, particles: Ints) -> Floats:
+        """Return the gene's joint log likelihood ratio under each law, from so many particles. Call `sample` first.
 
         The coefficients are held at their posterior mean. By Chib's identity, integrating over them multiplies the
         result by their density there under the null, over their density under the alternative.
         """
         groups, mu = rival_groups(self.rivals, self.mass.sum(axis=1) + np.abs(self._z())), self._moments(self._eta)[0]
-        held = [
-            log_evidence(
-                self._gene, *groups, *law, np.tile(self._eta, (particles, 1)), np.tile(mu, (particles, 1)), self.rng
-            )
-            for law in zip(*laws, strict=True)
-        ]
+        held = []
+        for n, causal, mean, sd in zip(particles, laws.causal, laws.mean, laws.sd, strict=True):
+            start = np.tile(self._eta, (n, 1)), np.tile(mu, (n, 1))
+            held.append(log_evidence(self._gene, *groups, causal, mean, sd, *start, self.rng))
         return np.array(held) + self._log_cost + self._log_volume + self._log_spread
 
     def _z(self) -> Floats:

@@ -40,7 +40,7 @@ class Gaussian:
         )
 
     def axes(self, other: Self) -> tuple[Floats, Floats]:
-        """Return `other`'s precision along directions that are independent under both, and those, one SD long, as rows."""
+        """Return `other`'s precision along the axes independent under both, and those axes as rows one SD long."""
         values, vectors = eigh(other.precision, self.precision)
         return values, vectors.T
 
@@ -93,7 +93,7 @@ def settle(density: Density, gaussian: Gaussian, prior: Gaussian | None, steps: 
 
 
 def _probe(density: Density, gaussian: Gaussian, reach: float) -> tuple[Floats, Floats, Floats]:
-    """Return the mean gradient and the eigenpairs of the curvature, in whitened coordinates, from points on the axes."""
+    """Return the mean gradient and the eigenpairs of the curvature, whitened, from points along the axes."""
     root = gaussian.root
     offsets = reach * np.concatenate([np.zeros((1, len(root))), root, -root])
     gradients = np.array([root @ density(gaussian.mean + offset).gradient for offset in offsets])
@@ -106,7 +106,7 @@ def _probe(density: Density, gaussian: Gaussian, reach: float) -> tuple[Floats, 
 
 
 def _rescaled(gaussian: Gaussian, shift: Floats, values: Floats, vectors: Floats) -> Gaussian:
-    """Return the law that has this mean, and a precision with these eigenpairs, in `gaussian`'s whitened coordinates."""
+    """Return the law with this mean and these eigenpairs of precision, both in `gaussian`'s whitened coordinates."""
     root = gaussian.root
     directions = np.linalg.solve(root, vectors)
     return Gaussian(gaussian.mean + shift @ root, (directions * values) @ directions.T)

@@ -5,20 +5,21 @@ changes with the prior. They cannot give its level, since each of two identical 
 comes from the joint likelihood of each state of the gene.
 """
 
+import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csc_array
+from scipy.special import softmax
 
 from hiervar.arrays import Floats, Ints
 from hiervar.association.null import NullModel
-from hiervar.bayes.curves import Curves
 from hiervar.bayes.evidence import gene_terms
 from hiervar.bayes.genes import Genes
 from hiervar.bayes.joint import JointGene
-from hiervar.bayes.laplace import Gaussian
 from hiervar.bayes.model import Hierarchy, Point
-from hiervar.bayes.variant_posterior import gene_laws, state_laws
+from hiervar.bayes.variant_posterior import Laws, even_picks, state_laws
 
 # Given gene numbers, yields each gene's null model and the dosages of its variants.
 type GeneReader = Callable[[Ints], Iterator[tuple[NullModel, csc_array]]]
@@ -26,9 +27,12 @@ type GeneReader = Callable[[Ints], Iterator[tuple[NullModel, csc_array]]]
 FEW_GENES = 20  # up to this many, all are sampled jointly
 SMALLEST_PROBABILITY = 0.1
 SMALLEST_LOG_BF = 3.0  # of some variant in the gene, for priors under which every gene matters
-LAWS, SWEEPS = 64, 2
-PARTICLES, FEWEST_PARTICLES = 400, 16  # over all of a gene's states, and in each
 NEGLIGIBLE_STATE = 10.0  # log odds against the best state
+SETTLED = 0.15  # a gene is not sampled again once a round moves less than this share of its posterior over states
+LAWS = 32
+# The fewest and the most passes over a gene. Between them, a small gene gets more than a large one.
+SWEEPS, PARTICLES, FINAL_SWEEPS = (128, 2000), (120, 4000), (600, 6000)
+FEWEST_PARTICLES = 6  # in a state
 
 
 class Linkage:
@@ -37,30 +41,54 @@ class Linkage:
     def __init__(self, hierarchy: Hierarchy, read: GeneReader | None, rng: np.random.Generator) -> None:
         self.hierarchy, self.read, self.rng = hierarchy, read, rng
         self.joint: dict[int, JointGene] = {}
+        self.settled: set[int] = set()
 
-    def update(self, genes: Genes, posterior: Gaussian) -> Genes:
-        """Sample every gene with signal under this posterior, and return the genes with what that has shown."""
+    @property
+    def at_rest(self) -> bool:
+        return self.settled == self.joint.keys()
+
+    def _passes(self, gene: int, limits: tuple[int, int]) -> int:
+        """Return how many passes over a gene can be afforded. A few genes get more each than many do."""
+        return int(np.clip(4e5 / self.joint[gene].cost / max(len(self.joint) / 4, 1), *limits))
+
+    def update(self, genes: Genes, theta: Floats) -> Genes:
+        """Sample the unsettled genes with signal at these hyperparameters. Returns the genes with what that shows."""
         if self.read is None:
             return genes
-        before = self.hierarchy.on(genes)(posterior.mean)
+        before = self.hierarchy.on(genes)(theta)
         new = np.array([g for g in self._with_signal(genes, before) if g not in self.joint], int)
         for g, (null, dosage), rng in zip(new, self.read(new), self.rng.spawn(len(new)), strict=True):
             self.joint[g] = JointGene(null, dosage, genes.curves[genes.rows(g)], rng)
-        if not self.joint:
+        if not (sampled := sorted(self.joint.keys() - self.settled)):
             return genes
 
-        sampled, log_ratio = np.array(sorted(self.joint)), genes.curves.log_ratio.copy()
-        for g, laws, _ in gene_laws(self.hierarchy, genes, sampled, posterior.draw(LAWS, self.rng), self.rng):
-            self.joint[g].sample(laws, SWEEPS)
-            log_ratio[genes.rows(g)] = self.joint[g].curves.log_ratio
-        linkage = np.zeros(before.log_ratio.shape)
-        effective = Genes(
-            Curves(genes.curves.centre, genes.curves.width, log_ratio), genes.design, genes.starts, linkage
-        )
-        after = self.hierarchy.on(effective)(posterior.mean)
+        log_ratio, log_weights = genes.curves.log_ratio.copy(), np.log(before.weights + 1e-300)
         for g in sampled:
-            linkage[g] = self._missing_level(g, genes.rows(g), before, after)
+            joint, rows = self.joint[g], genes.rows(g)
+            state, regime = even_picks(softmax(before.log_ratio[g] + log_weights).T, LAWS, joint.rng)
+            joint.sample(
+                state_laws(before, rows, self.hierarchy.scales, regime, state), self._passes(g, SWEEPS) // LAWS
+            )
+            log_ratio[rows] = joint.curves.log_ratio
+        linkage = np.broadcast_to(genes.linkage, before.log_ratio.shape).copy()
+        linkage[sampled] = 0
+        effective = replace(genes, curves=replace(genes.curves, log_ratio=log_ratio), linkage=linkage)
+        after = self.hierarchy.on(effective)(theta)
+        for g in sampled:
+            old, rough = softmax(before.log_ratio[g] + log_weights), softmax(after.log_ratio[g] + log_weights)
+            linkage[g] = self._missing_level(g, genes.rows(g), after, (old + rough) / 2)
+            if np.abs(softmax(after.log_ratio[g] + linkage[g] + log_weights) - old).sum() / 2 < SETTLED:
+                self.settled.add(g)
         return effective
+
+    def finish(self, gene: int, laws: Laws) -> JointGene:
+        """Sample a gene at length, under draws of its law from the posterior."""
+        sweeps = self._passes(gene, FINAL_SWEEPS)
+        # Each new law costs a few sweeps, so a large gene takes fewer of them.
+        stride = math.ceil(4 * len(laws.causal) / sweeps)
+        laws = Laws(*(np.ascontiguousarray(part[::stride]) for part in laws))
+        self.joint[gene].sample(laws, sweeps // len(laws.causal))
+        return self.joint[gene]
 
     def _with_signal(self, genes: Genes, point: Point) -> Ints:
         if len(genes) <= FEW_GENES:
@@ -70,14 +98,17 @@ class Linkage:
             return np.flatnonzero(strongest > SMALLEST_LOG_BF)
         return np.flatnonzero(gene_terms([point])[2][0] > SMALLEST_PROBABILITY)
 
-    def _missing_level(self, gene: int, rows: slice, before: Point, after: Point) -> Floats:
-        """Return, by state, the gene's joint log likelihood ratio less what its effective curves give."""
-        log_weights = np.log(after.weights + 1e-300)
-        scores = [point.log_ratio[gene] + log_weights for point in (before, after)]
-        plausible = np.any([score > score.max() - NEGLIGIBLE_STATE for score in scores], axis=0)
-        laws = state_laws(after, rows, self.hierarchy.scales, *np.nonzero(plausible))
-        particles = max(PARTICLES // plausible.sum(), FEWEST_PARTICLES)
-        missing = self.joint[gene].log_ratios(laws, particles) - after.log_ratio[gene][plausible]
+    def _missing_level(self, gene: int, rows: slice, point: Point, share: Floats) -> Floats:
+        """Return, by state, the gene's joint log likelihood ratio less what its effective curves give.
+
+        `share` is a guess at the states' posterior, and says where to spend particles.
+        """
+        joint, plausible = self.joint[gene], share > share.max() * np.exp(-NEGLIGIBLE_STATE)
+        # Without rivals, all particles get nearly the same weight.
+        particles = self._passes(gene, PARTICLES) if joint.rivals.nnz else PARTICLES[0]
+        each = np.maximum(particles * share[plausible], FEWEST_PARTICLES).astype(int)
+        laws = state_laws(point, rows, self.hierarchy.scales, *np.nonzero(plausible))
+        missing = joint.log_ratios(laws, each) - point.log_ratio[gene][plausible]
         level = np.full(plausible.shape, missing.min())
         level[plausible] = missing
         return level

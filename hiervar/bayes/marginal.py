@@ -37,17 +37,21 @@ def _spline(position: float, size: int) -> tuple[int, float, float, float, float
 
 
 @kernel
-def _read_table(table: Floats, first: int, n: int, mean: Floats, sd: Floats, scales: Floats, work: Floats) -> None:
+def _read_table(
+    table: Floats, first: int, n: int, mean: Floats, sd: Floats, scales: Floats, offset: Floats, work: Floats
+) -> None:
     """Fill work[0], work[1] and work[2] (scales x variants): integrals, and derivatives by log radius and by angle."""
-    offsets = np.empty(len(scales))
+    shifts = np.empty(len(scales))
     for s in range(len(scales)):
-        offsets[s] = math.log(abs(scales[s]) / SMALLEST_RADIUS) / RADIUS_STEP
+        shifts[s] = math.log(abs(scales[s]) / SMALLEST_RADIUS) / RADIUS_STEP
     for j in range(n):
         v = first + j
         radius = 0.5 * math.log(mean[v] ** 2 + sd[v] ** 2) / RADIUS_STEP
         row, a0, a1, a2, da0, da1, da2 = _spline(math.atan2(sd[v], mean[v]) / ANGLE_STEP + 1, ANGLES)
         for s in range(len(scales)):
-            c, r0, r1, r2, dr0, dr1, dr2 = _spline(radius + offsets[s], RADII)
+            if offset[s] == -math.inf:
+                continue
+            c, r0, r1, r2, dr0, dr1, dr2 = _spline(radius + shifts[s], RADII)
             # A negative scale mirrors the angle.
             low, step = (row, 1) if scales[s] > 0 else (ANGLES - 1 - row, -1)
             value = by_radius = by_angle = 0.0
@@ -99,7 +103,8 @@ def summed_likelihood(
     weights : regimes x scales, the probability of each state in a gene that matters
     gene : one number, the probability that a gene matters
     table, at_zero : the integrals and the likelihood of no effect, both divided by exp(peak)
-    offset : genes x regimes x scales, added to each log ratio; it holds the gene's peaks
+    offset : genes x regimes x scales, added to each log ratio; it holds the gene's peaks. Minus infinity in
+        every regime rules a scale out.
     starts : each gene's first variant, and the number of variants
     """
     regimes, n_scales = weights.shape
@@ -116,14 +121,18 @@ def summed_likelihood(
     for g in range(len(starts) - 1):
         first, last = starts[g], starts[g + 1]
         n, zero = last - first, at_zero[first:last]
-        _read_table(table, first, n, mean, sd, scales, work)
+        _read_table(table, first, n, mean, sd, scales, offset[g, 0], work)
         top = log_null
         for a in range(regimes):
             share = causal[a, first:last]
             for j in range(n):
                 spike[a, j] = (1 - share[j]) * zero[j]
             for s in range(n_scales):
-                log_ratio[g, a, s] = offset[g, a, s] + _log_product(work[0, s], share, spike[a])
+                log_ratio[g, a, s] = offset[g, a, s]
+                if weights[a, s] == 0:
+                    log_ratio[g, a, s] = -math.inf
+                elif offset[g, a, s] > -math.inf:
+                    log_ratio[g, a, s] += _log_product(work[0, s], share, spike[a])
                 top = max(top, log_ratio[g, a, s])
         matters = 0.0
         for a in range(regimes):
@@ -141,7 +150,7 @@ def summed_likelihood(
                 by_weight = gene[0] * math.exp(log_ratio[g, a, s] - top) / mixture
                 d_weights[a, s] += by_weight
                 posterior = by_weight * weights[a, s]
-                if posterior < 1e-10:
+                if posterior < 1e-7:
                     continue
                 for j in range(n):
                     factor = posterior / (spike[a, j] + share[j] * work[0, s, j] + 1e-300)

@@ -36,16 +36,16 @@ class Point(NamedTuple):
     gene: Floats
 
 
-def gene_probability(effects: Effects, n_genes: int) -> Tensor:
+def gene_probability(effects: Effects, scores: Scores) -> Tensor:
     """Return the probability that a gene matters. A single gene is fitted on the condition that it does."""
     if effects.causal is None:
         return pt.as_tensor(1.0, dtype="float64")
     learned = effects.gene
     if learned is None:
         # About sqrt(n) of n genes are expected to matter: much of a small panel, little of an exome.
-        expected = pm.Data("expected_gene_log_odds", np.array(-0.5 * np.log(n_genes)))
+        expected = -0.5 * pt.log(scores.n_genes)
         learned = pm.Deterministic("delta", pt.sigmoid(pm.Normal("gene_log_odds", expected, 1.5)))
-    return pt.maximum(learned, pm.Data("single_gene", np.array(float(n_genes == 1))))
+    return pt.maximum(learned, pt.eq(scores.n_genes, 1))
 
 
 class Hierarchy:
@@ -53,13 +53,13 @@ class Hierarchy:
 
     def __init__(self, prior: Prior, genes: Genes, features: Sequence[Feature], *, binary: bool) -> None:
         with pm.Model() as self.model:
-            scores = Scores(genes.design, features, binary=binary)
+            scores = Scores(genes.design, features, len(genes), binary=binary)
             effects = prior(scores)
             if not isinstance(effects, Effects):
                 raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
             self.sparse = effects.causal is not None
             self.scales = np.asarray(effects.scales, float)
-            arrays = (*effects.arrays(scores), gene_probability(effects, len(genes)).reshape((1,)))
+            arrays = (*effects.arrays(scores), gene_probability(effects, scores).reshape((1,)))
             shared_by_all = [v for v in self.model.deterministics if scores.values not in graph_inputs([v])]
             self._named = self.model.free_RVs + shared_by_all
             if not self.model.free_RVs or self.model.discrete_value_vars:

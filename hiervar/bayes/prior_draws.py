@@ -38,11 +38,11 @@ class PriorSampler:
         self, prior: Prior, design: Floats, features: Sequence[Feature], n_genes: int, *, binary: bool
     ) -> None:
         with pm.Model() as self.model:
-            self.scores = Scores(design, features, binary=binary)
+            self.scores = Scores(design, features, n_genes, binary=binary)
             effects = prior(self.scores)
             if not isinstance(effects, Effects):
                 raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
-            self._arrays = [*effects.arrays(self.scores), gene_probability(effects, n_genes)]
+            self._arrays = [*effects.arrays(self.scores), gene_probability(effects, self.scores)]
         self._scales = np.array(effects.scales, float)
 
     def draws(self, seed: int) -> Iterator[PriorDraw]:

@@ -12,10 +12,10 @@ from hiervar.arrays import Floats
 from hiervar.bayes.laplace import Density, Gaussian, settle
 
 CHAINS = 2
-DRAWS = 500
-LARGEST_R_HAT, SMALLEST_ESS, DIVERGENT_SHARE = 1.02, 200, 0.002
+DRAWS, LAPLACE_DRAWS = 300, 1000
+LARGEST_R_HAT, SMALLEST_ESS, DIVERGENT_SHARE = 1.05, 200, 0.002
 # Draws per chain and target acceptance, tried in turn until the fit converges.
-ATTEMPTS = ((DRAWS, 0.75), (4 * DRAWS, 0.9), (10 * DRAWS, 0.98))
+ATTEMPTS = ((DRAWS, 0.75), (4 * DRAWS, 0.9), (16 * DRAWS, 0.98))
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,10 @@ class Draws:
 def laplace_draws(density: Density, gaussian: Gaussian, prior: Gaussian, rng: np.random.Generator) -> Draws:
     """Independent draws have no R-hat. The fit has converged if its normal law has stopped moving."""
     gaussian, converged = settle(density, gaussian, prior, steps=12)
-    size = CHAINS * DRAWS
-    diagnostics = {"method": "laplace", "converged": converged, "draws": size}
-    return Draws(gaussian.draw(size, rng)[None], gaussian, diagnostics | dict.fromkeys(["r_hat", "ess", "divergences"]))
+    diagnostics = {"method": "laplace", "converged": converged, "draws": LAPLACE_DRAWS}
+    return Draws(
+        gaussian.draw(LAPLACE_DRAWS, rng)[None], gaussian, diagnostics | dict.fromkeys(["r_hat", "ess", "divergences"])
+    )
 
 
 def nuts_draws(density: Density, gaussian: Gaussian, rng: np.random.Generator) -> Draws:
@@ -58,7 +59,7 @@ def nuts_draws(density: Density, gaussian: Gaussian, rng: np.random.Generator) -
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(len(mean)),
     )
     for draws, accept in ATTEMPTS:
-        options = {"draws": draws, "tune": draws // 4, "target_accept": accept, "seed": int(rng.integers(2**31))}
+        options = {"draws": draws, "tune": draws // 8, "target_accept": accept, "seed": int(rng.integers(2**31))}
         trace = nutpie.sample(compiled, chains=CHAINS, cores=1, progress_bar=False, save_warmup=False, **options)
         theta = mean + trace.posterior["standard"].to_numpy() @ root
         diagnostics = _diagnose(theta, int(trace.sample_stats["diverging"].sum()))

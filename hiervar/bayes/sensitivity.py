@@ -156,6 +156,6 @@ class _Refit:
             null, dosage = self.genotyped
             linkage = Linkage(self.hierarchy, lambda genes: ((null, dosage[:, kept]) for _ in genes), self.rng)
             for _ in range(ROUNDS):
-                rest = linkage.update(rest, self.posterior)
+                rest = linkage.update(rest, self.posterior.mean)
         density = self.hierarchy.on(rest)
         return float(logsumexp(self.log_weights + [log_gene_ratio(density(point))[0] for point in self.theta]))

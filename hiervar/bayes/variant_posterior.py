@@ -28,6 +28,13 @@ def _scaled(causal: Floats, mean: Floats, sd: Floats, scale: Floats) -> Laws:
     return Laws(np.clip(causal, 1e-12, 1 - 1e-12), scale[:, None] * mean, np.abs(scale[:, None]) * sd)
 
 
+def even_picks(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, ...]:
+    """Pick indices by weight, evenly spaced and in order: less noise, and neighbouring picks are alike."""
+    cumulative = np.cumsum(weights)
+    picks = np.searchsorted(cumulative, cumulative[-1] * (np.arange(size) + rng.random()) / size)
+    return np.unravel_index(picks, weights.shape)
+
+
 def state_laws(point: Point, rows: slice, scales: Floats, regime: Ints, state: Ints) -> Laws:
     """Return one gene's law in each of these states, at one value of the hyperparameters."""
     return _scaled(point.causal[regime, rows], point.mean[rows], point.sd[rows], scales[state])
@@ -47,10 +54,7 @@ def gene_laws(
         for g, number in enumerate(numbers):
             log_share = log_ratio[:, g] - mixture[:, g, None, None]
             share = np.exp(log_share - log_share.max()) * weights * matters[:, :, None]
-            # Evenly spaced picks, state by state: less noise, and neighbouring draws are alike.
-            cumulative = np.cumsum(share.T)
-            picks = np.searchsorted(cumulative, cumulative[-1] * (np.arange(len(theta)) + rng.random()) / len(theta))
-            state, regime, draw = np.unravel_index(picks, share.T.shape)
+            state, regime, draw = even_picks(share.T, len(theta), rng)
             rows = batch.rows(g)
             laws = _scaled(causal[draw, regime, rows], mean[draw, rows], sd[draw, rows], hierarchy.scales[state])
             yield number, laws, prior[rows]

@@ -135,7 +135,6 @@ def test_leave_one_out__equals_refits_among_several_genes(counts_fit):
 
 
 def test_leave_one_out__one_twin_keeps_the_evidence(linked_fit, monkeypatch):
-    monkeypatch.setattr("hiervar.bayes.linkage.PARTICLES", 8000)  # so that noise in neither side hides a bias
     genotypes, y, covariates, annotations = linked_arrays()
     table = leave_one_out(linked_fit.workings)
     for j in (0, 3):

@@ -39,14 +39,17 @@ def brute_force():
     def normal(mean, sd, columns=1):
         return rng.normal(mean, sd, (size, columns))
 
-    slope = 2.2 * normal(0.75, 0.4) + normal(0, 0.5)
-    shift = rng.choice([-1.3, 1.3], (size, 1)) * (rng.random((size, 1)) < expit(np.log(2) + normal(-1.2, 1.2)))
-    causal = rng.random((size, 6)) < expit(normal(-2.2, 1) + shift + slope * z)
-    spread = np.exp(normal(np.log(0.4), 0.35))
-    weights = np.cumsum(stats.norm.pdf(np.log(priors.SIZES), normal(0, 0.4), spread), axis=1)
-    scale = priors.SIZES[(weights < rng.random((size, 1)) * weights[:, -1:]).sum(axis=1), None]
+    def choose(values, weights):
+        cumulative = np.cumsum(weights, axis=1)
+        return np.array(values)[(cumulative < rng.random((size, 1)) * cumulative[:, -1:]).sum(axis=1), None]
+
+    indifferent = rng.random((size, 1)) < expit(normal(-1.2, 1.5))
+    slope = (2.2 * normal(1.05, 0.3) + normal(0, 0.5)) * np.where(indifferent, 0.15, 1)
+    causal = rng.random((size, 6)) < expit(normal(2.2, 1)) * expit(normal(-2.2, 1.2) + slope * z)
+    spread = 0.2 + np.exp(normal(np.log(0.2), 0.6))
+    scale = choose(priors.SIZES, stats.norm.pdf(np.log(priors.SIZES), normal(0, 0.4), spread))
     scale *= np.where(rng.random((size, 1)) < expit(normal(-1.5, 1.2)), -1, 1)
-    beta = causal * scale * (1 + normal(0, 0.12) * z + np.exp(normal(np.log(0.35), 0.35)) * normal(0, 1, 6))
+    beta = causal * scale * (1 + normal(0, 0.08) * z + np.exp(normal(np.log(0.35), 0.35)) * normal(0, 1, 6))
     grid, ratio = np.linspace(-12, 12, 961), np.ones(size)
     for j, (cases, controls) in enumerate(COUNTS[["cases", "controls"]].to_numpy()):
         log_mass = stats.nchypergeom_fisher.logpmf(cases, CASES + CONTROLS, CASES, cases + controls, np.exp(grid))
