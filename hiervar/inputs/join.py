@@ -68,7 +68,7 @@ def _orient(sites: pd.DataFrame, annotators: Sequence[Annotator], notes: list[st
     """Exchange REF and ALT wherever the source is unsure of them and the annotators know only the reverse."""
     if "reversible" not in sites or not annotators:
         return sites
-    known = pd.Index(pd.concat([annotator.variant_ids() for annotator in annotators]).dropna().unique())
+    known = pd.Index(pd.concat([annotator.variant_ids(sites) for annotator in annotators]).dropna().unique())
     unsure = sites[sites["reversible"] & (known.get_indexer(sites["variant_id"]) < 0)]
     reverse = make_keys(unsure["chrom"], unsure["pos"], unsure["alt"], unsure["ref"]).set_axis(unsure.index)
     reverse = reverse[known.get_indexer(reverse["variant_id"]) >= 0]

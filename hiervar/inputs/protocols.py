@@ -50,8 +50,15 @@ class Source(Protocol):
 class Annotator(Protocol):
     """Genes or scores from outside the genotypes."""
 
-    def variant_ids(self) -> pd.Series:
-        """Return the keys of the variants it names, which show which allele is REF."""
+    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
+        """Return the keys of the variants it names at or near these sites, which show which allele is REF."""
+
+    def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
+        """Return `chrom`, `start` and `end` (1-based, inclusive) of stretches that hold every variant of these genes.
+
+        Chromosomes are written as in the key. A gene that it does not name adds no row. None means that it cannot
+        tell without the sites, as when it names variants by the genotype file's own ids.
+        """
 
     def gene_names(self) -> pd.Series:
         """Return the genes it names, whether or not the study has variants in them."""

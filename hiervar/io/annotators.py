@@ -38,7 +38,7 @@ class KeyedTable:
         column = self.table.find_all(keys.ID)[0]
         return {column: keys.keys_from_ids(self.table.text(column))}
 
-    def variant_ids(self) -> pd.Series:
+    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
         return pd.concat([frame["variant_id"] for frame in self._keys.values()])
 
     def gene_names(self) -> pd.Series:
@@ -94,7 +94,7 @@ class Intervals:
     table: Table  # the gene of each interval
     bounds: pd.DataFrame  # chrom, start, end
 
-    def variant_ids(self) -> pd.Series:
+    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
         return pd.Series(dtype="str")
 
     def gene_names(self) -> pd.Series:
