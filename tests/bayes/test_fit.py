@@ -104,13 +104,31 @@ def many_genes(n_genes=60, per_gene=60, seed=1):
 
 
 def test_prioritize__recovers_the_weights_and_is_calibrated():
-    table, causal = many_genes()
-    fit = hv.prioritize(count_study(table))
-    assert fit.info["diagnostics"]["method"] == "laplace"
-    assert fit.prior["score_weights"][0]["lower"] < 1.5 < fit.prior["score_weights"][0]["upper"]
-    assert set(fit.genes.nlargest(10, "log10_bf")["gene"]) == {f"G{g}" for g in range(10)}
-    assert fit.variants["pip"].sum() == pytest.approx(causal.sum(), rel=0.2)
-    assert causal[fit.variants["pip"] > 0.9].mean() > 0.9
+    tables, truths = zip(*(many_genes(seed=seed) for seed in (1, 2, 3)), strict=True)
+    fits = [hv.prioritize(count_study(table)) for table in tables]
+    assert fits[0].info["diagnostics"]["method"] == "laplace"
+    assert fits[0].prior["score_weights"][0]["lower"] < 1.5 < fits[0].prior["score_weights"][0]["upper"]
+    assert set(fits[0].genes.nlargest(10, "log10_bf")["gene"]) == {f"G{g}" for g in range(10)}
+    pip, causal = np.concatenate([fit.variants["pip"] for fit in fits]), np.concatenate(truths)
+    assert pip.sum() == pytest.approx(causal.sum(), rel=0.2)
+    assert causal[pip > 0.9].mean() > 0.9
+
+
+def test_prioritize__a_gene_gains_nothing_from_weights_learned_on_itself():
+    """Beside a gene that says next to nothing, a gene's Bayes factor must be what it is alone."""
+    table = many_genes(n_genes=1, per_gene=80)[0]
+    table["cadd"] = 40 - table["cadd"]  # against the hyperprior, so that fitting the weights would flatter it
+    bystander = pd.DataFrame({"variant_id": ["2:1:A:G"], "gene": "B", "cases": 0, "controls": 1, "cadd": 0.0})
+
+    def prior(scores):
+        weights = pm.Normal("weights", 1.5, 1, dims="score")
+        causal = pm.math.sigmoid(pm.Normal("base", -2, 1) + scores.values @ weights)
+        return hv.Effects(causal=causal, mean=1.2, sd=0.4)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hiervar.bayes.model.LARGEST_NUTS_FIT", 0)
+        alone, beside = (hv.prioritize(count_study(t), prior=prior) for t in (table, pd.concat([table, bystander])))
+    assert beside.genes["log10_bf"][0] == pytest.approx(alone.genes["log10_bf"][0], abs=0.2)
 
 
 def test_prioritize__normal_prior_ranks_by_z_and_gives_no_probabilities():
