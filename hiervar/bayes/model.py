@@ -42,9 +42,9 @@ def gene_probability(effects: Effects, scores: Scores) -> Tensor:
         return pt.as_tensor(1.0, dtype="float64")
     learned = effects.gene
     if learned is None:
-        # About sqrt(n) of n genes are expected to matter: much of a small panel, little of an exome.
-        expected = -0.5 * pt.log(scores.n_genes)
-        learned = pm.Deterministic("delta", pt.sigmoid(pm.Normal("gene_log_odds", expected, 1.5)))
+        # A handful of genes are expected to matter, however many there are. It may also be none, or a great many.
+        expected = -0.85 * pt.log(scores.n_genes)
+        learned = pm.Deterministic("delta", pt.sigmoid(pm.Normal("gene_log_odds", expected, 2.5)))
     return pt.maximum(learned, pt.eq(scores.n_genes, 1))
 
 
