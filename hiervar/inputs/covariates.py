@@ -1,5 +1,8 @@
 """From covariate columns to a numeric design of full rank."""
 
+import re
+from collections.abc import Collection, Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +11,19 @@ from hiervar.inputs.table import Table, examples
 from hiervar.inputs.traits import measurements
 
 _MAX_LEVELS = 500
+_RANGE = re.compile(r"(.*?)([0-9]{1,4})-\1([0-9]{1,4})", re.IGNORECASE)
+
+
+def expand_names(names: Iterable[str], columns: Collection[str] = ()) -> list[str]:
+    """Split "age,sex" and spell out PC1-PC10, unless one of `columns` is called just that."""
+    literal, expanded = {column.casefold() for column in columns}, list[str]()
+    for listed in names:
+        for name in [listed] if listed.casefold() in literal else filter(None, map(str.strip, listed.split(","))):
+            if name.casefold() not in literal and (span := _RANGE.fullmatch(name)) and int(span[2]) < int(span[3]):
+                expanded += [f"{span[1]}{k:0{len(span[2])}}" for k in range(int(span[2]), int(span[3]) + 1)]
+            else:
+                expanded.append(name)
+    return expanded
 
 
 def read_covariate(table: Table, column: str, notes: list[str], *, as_text: bool = False) -> pd.Series:

@@ -8,16 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hiervar.arrays import Floats, Ints
-from hiervar.errors import InputError
-from hiervar.inputs.covariates import design, read_covariate
+from hiervar.errors import InputError, suggestion
+from hiervar.inputs.covariates import design, expand_names, read_covariate
 from hiervar.inputs.exclusions import excluded, tally
-from hiervar.inputs.table import Table, examples
-from hiervar.inputs.traits import Trait, read_trait
-
-SAMPLE_ID = (
-    *("IID", "sample_id", "sample", "sample_name", "id", "participant_id", "participant", "person_id", "person"),
-    *("subject_id", "subject", "individual_id", "individual", "patient_id", "eid", "s"),
-)
+from hiervar.inputs.people import NO_ID, match_people
+from hiervar.inputs.table import Table
+from hiervar.inputs.traits import Coding, Trait, read_trait
 
 
 @dataclass(frozen=True)
@@ -49,38 +45,38 @@ class Samples:
 
 def select_samples(
     genotyped: Sequence[str],
-    table: Table,
+    tables: Table | Sequence[Table],
     *,
     trait: str,
     covariates: Sequence[str] = (),
     id_column: str | None = None,
     study: str | None = None,
+    coding: Coding | None = None,
 ) -> tuple[Samples, Ints]:
     """Join phenotypes to the genotyped ids. Return the people who can be analysed, and their places among those ids."""
-    trait = table.require(trait, "the trait")
-    study = table.require(study, "the study labels") if study else None
-    names = dict.fromkeys([*(table.require(name, "a covariate") for name in covariates), *([study] if study else [])])
-    if trait in names:
+    tables, notes = [tables] if isinstance(tables, Table) else tables, list[str]()
+    trait, home = _locate(tables, trait, "the trait", notes)
+    wanted = expand_names(covariates, [column for table in tables for column in table.columns])
+    homes = dict(_locate(tables, name, "a covariate", notes) for name in wanted)
+    if study:
+        study, place = _locate(tables, study, "the study labels", notes)
+        homes[study] = place
+    if trait in homes:
         raise InputError(f"{trait!r} is the trait, so it cannot be a covariate too. Remove it from the covariates.")
+    if id_column:
+        _locate(tables, id_column, "the ids", [])
 
     ids = pd.Index(genotyped, dtype="str")
-    rows, strangers = _match(ids, table, id_column)
-    matched = np.flatnonzero(rows >= 0)
-    table, notes = table.take(rows[matched]), list[str]()
-    outcome = read_trait(table, trait, notes)
+    used = {k: tables[k] for k in dict.fromkeys([home, *homes.values()])}
+    used, matched, unmatched = _join(ids, used, id_column)
+    outcome = read_trait(table := used[home], trait, coding or Coding(), notes)
     values = pd.DataFrame(
-        {name: read_covariate(table, name, notes, as_text=name == study) for name in names}, index=range(len(matched))
+        {name: read_covariate(used[k], name, notes, as_text=name == study) for name, k in homes.items()},
+        index=range(len(matched)),
     )
     reasons = _reasons_to_leave_out(outcome, trait, values)
     keep = reasons == ""
-    left_out = pd.concat(
-        [
-            excluded("sample", ids[rows < 0], "not in the phenotypes"),
-            excluded("sample", strangers, "not in the genotypes"),
-            excluded("sample", ids[matched[~keep]], reasons[~keep]),
-        ],
-        ignore_index=True,
-    )
+    left_out = pd.concat([unmatched, excluded("sample", ids[matched[~keep]], reasons[~keep])], ignore_index=True)
     y = outcome.y[keep]
     if len(np.unique(y)) < 2:
         found = f"the same value for all {len(y):,} people" if len(y) else "nobody left to analyse"
@@ -94,27 +90,36 @@ def select_samples(
     return Samples(kept_ids, y, outcome.binary, trait, numeric, studies, left_out, tuple(notes)), people
 
 
-def _match(ids: pd.Index, table: Table, id_column: str | None) -> tuple[Ints, pd.Series]:
-    """Return each genotyped person's row of the table (-1 for none), and the table's other ids."""
-    if ids.has_duplicates:
-        raise InputError(f"The genotypes repeat the ids {examples(ids[ids.duplicated()])}. Give each person their own.")
-    candidates = [table.require(id_column, "the ids")] if id_column else table.find_all(SAMPLE_ID) or table.columns[:1]
-    column = max(candidates, key=lambda name: (ids.get_indexer(table.labels(name)) >= 0).sum())
-    labels = table.labels(column)
-    table.refuse(column, labels.duplicated() & labels.notna(), "This id is repeated. Keep one row for each person.")
-    places = ids.get_indexer(labels)
-    rows = np.full(len(ids), -1)
-    rows[places[places >= 0]] = np.flatnonzero(places >= 0)
-    if (rows < 0).all():
-        raise InputError(
-            f"{table.name} and the genotypes have no ids in common. Column {column!r} has {examples(labels)}; the "
-            f"genotypes have {examples(ids)}. Make them agree, or name the right id column (--id-column)."
-        )
-    unclaimed = ids[rows < 0].str.lower().str.lstrip("0")
-    nearly = (places < 0) & labels.str.lower().str.lstrip("0").isin(unclaimed).to_numpy()
-    advice = "The genotypes have this id with other leading zeros or letter case. Write it as they do, as text."
-    table.refuse(column, nearly, advice)
-    return rows, labels[places < 0].fillna("(no id)")
+def _locate(tables: Sequence[Table], name: str, purpose: str, notes: list[str]) -> tuple[str, int]:
+    """Return a column's name as it is written, and the first table that has it."""
+    holders = [k for k, table in enumerate(tables) if not isinstance(name, str) or table.named(name)]
+    if not holders and len(tables) > 1:
+        nearest = suggestion(name, [column for table in tables for column in table.columns])
+        advice = " ".join([nearest, *(hint for table in tables if (hint := table.header_hint()))])
+        raise InputError(f"None of {', '.join(t.name for t in tables)} has a column {name!r} for {purpose}. {advice}")
+    first = next(iter(holders), 0)
+    column = tables[first].require(name, purpose)
+    if len(holders) > 1:
+        notes.append(f"Several tables have a column {column!r}; it is taken from {tables[first].name}.")
+    return column, first
+
+
+def _join(
+    ids: pd.Index, tables: dict[int, Table], id_column: str | None
+) -> tuple[dict[int, Table], Ints, pd.DataFrame]:
+    """Return the tables cut to the people whom all of them have, those people's places in `ids`, and the others."""
+    rows, left_out = {}, []
+    for k, table in tables.items():
+        rows[k], strangers = match_people(ids, table, id_column and table.named(id_column))
+        absent = f"not in {table.name if len(tables) > 1 else 'the phenotypes'}"
+        left_out += [excluded("sample", ids[rows[k] < 0], absent)]
+        left_out += [excluded("sample", strangers.sort_values(), "not in the genotypes")]
+    matched = np.flatnonzero(np.min(list(rows.values()), axis=0) >= 0)
+    if not len(matched):
+        raise InputError(f"No genotyped person is in all of {', '.join(table.name for table in tables.values())}.")
+    others = pd.concat(left_out)
+    others = others[~others["id"].duplicated() | (others["id"] == NO_ID)]
+    return {k: table.take(rows[k][matched]) for k, table in tables.items()}, matched, others
 
 
 def _reasons_to_leave_out(outcome: Trait, trait: str, covariates: pd.DataFrame) -> NDArray[np.object_]:

@@ -1,5 +1,6 @@
 """A user's table, whose cells become text or numbers only when a column is asked for."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -52,11 +53,13 @@ class Table:
     frame : the cells, indexed by the row numbers that messages quote
     name : the file or argument, for messages
     preamble : the lines above the header
+    from_plink : true for a .fam or .psam, whose format says what a trait's 0, 1 and 2 mean
     """
 
     frame: pd.DataFrame
     name: str
     preamble: tuple[str, ...] = ()
+    from_plink: bool = False
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, name: str) -> Self:
@@ -69,7 +72,7 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return list(self.frame.columns)
+        return self.frame.columns.tolist()
 
     def take(self, rows: Ints | Bools) -> Self:
         return replace(self, frame=self.frame.iloc[rows])
@@ -97,8 +100,15 @@ class Table:
         if not isinstance(name, str):
             raise InputError(f"Give the name of one column of {self.name} for {purpose}, not a {type(name).__name__}.")
         if (column := self.named(name)) is None:
-            raise InputError(f"{self.name} has no column {name!r} for {purpose}. {suggestion(name, self.columns)}")
+            advice = self.header_hint() or suggestion(name, self.columns)
+            raise InputError(f"{self.name} has no column {name!r} for {purpose}. {advice}")
         return column
+
+    def header_hint(self) -> str:
+        """Return a sentence if the names look like a row of data, and otherwise nothing."""
+        if 2 * sum(bool(re.fullmatch(_NUMBER_LIKE, column)) for column in self.columns) < len(self.columns):
+            return ""
+        return f"{self.name} seems to have no header: it starts with {examples(self.columns)}. Add a row of names."
 
     def refuse(self, column: str, bad: Bools | pd.Series, advice: str) -> None:
         """Raise an error that names the first cell marked as bad, if any is."""
@@ -172,7 +182,8 @@ class Table:
     def _shows_decimal_commas(self) -> bool:
         """Say whether some column of numbers can only be read with decimal commas."""
         head = self.frame.head(1000)
-        for _, cells in head.items():
+        has_comma = ["," in "".join(map(str, cells)) for cells in head.to_numpy(dtype=object).T]
+        for _, cells in head.loc[:, has_comma].items():
             text = _as_text(cells.dropna())
             text = text[~text.str.lower().isin(MISSING)]
             if _parse(text, ",", ".").notna().all() and _parse(text, ".", ",").isna().any():

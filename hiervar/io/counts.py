@@ -110,9 +110,11 @@ def count_source(table: Table, columns: Sequence[str], totals: Sequence[int], po
         reason = reason.mask(np.isnan(values) & (reason == ""), f"no count in {column}")
 
     site = _merge_repeats(table, position or str(id_column), sites["variant_id"].where(reason == ""), counts)
-    first_rows = np.unique(site)
+    # Sorted by id, so that the order of the rows decides nothing, not even the places invented for bare ids.
+    first_rows = sites["variant_id"].iloc[np.unique(site)].sort_values(kind="stable").index
     sites = sites.assign(file_id=ids, reason=reason).iloc[first_rows].reset_index(drop=True)
-    own = Annotations(table, np.searchsorted(first_rows, site))
+    sites["pos"] = sites["pos"].mask(sites["ref"] == "REF", sites.index + 1)
+    own = Annotations(table, first_rows.get_indexer(site))
     listing = Listing(sites.assign(listed=sites.index), [own], curated=True)
     return CountSource(table.name, listing, np.nan_to_num(counts[first_rows]).astype(int), np.array(totals, dtype=int))
 

@@ -7,10 +7,12 @@ import pandas as pd
 
 from hiervar.errors import InputError
 from hiervar.inputs.protocols import Source
-from hiervar.inputs.samples import SAMPLE_ID, select_samples
+from hiervar.inputs.samples import select_samples
+from hiervar.inputs.traits import Coding
 from hiervar.io.annotators import ANNOTATION_NAMES, Intervals, read_annotations, read_genes
 from hiervar.io.counts import choose_position, count_source, stand_ins
 from hiervar.io.files import FilePath, existing_file
+from hiervar.io.phenotypes import read_phenotypes
 from hiervar.io.plink import PlinkSource, find_fileset, read_ids
 from hiervar.io.tables import TableSource, read_table
 from hiervar.io.vcf import VcfSource, has_index
@@ -21,7 +23,7 @@ from hiervar.study import Study, as_names
 def load(
     *,
     genotypes: FilePath,
-    phenotypes: TableSource,
+    phenotypes: TableSource | Sequence[TableSource],
     trait: str,
     covariates: Sequence[str] = (),
     annotations: TableSource | Sequence[TableSource] | None = None,
@@ -29,6 +31,8 @@ def load(
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
+    trait_type: str | None = None,
+    case_value: str | float | None = None,
 ) -> Study:
     """Check and align genotypes, phenotypes, scores and genes. Genotypes themselves are read later, by region.
 
@@ -36,10 +40,10 @@ def load(
     ----------
     genotypes : path
         VCF, BCF, or PLINK's .pgen or .bed.
-    phenotypes : path or DataFrame
-        One row per person.
+    phenotypes : path or DataFrame, or a list of them
+        One row per person; a .fam or .psam will do. Several tables are joined by id.
     trait, covariates : column names
-        The trait is binary or quantitative. Covariates are numbers or text.
+        The trait is binary or quantitative. Covariates are numbers or text; "age,sex" and "PC1-PC10" name several.
     annotations : path or DataFrame, or a list of them
         Scores, consequences and genes, keyed by position and alleles or by id. The first with a value wins, and the
         VCF's own INFO comes last.
@@ -51,6 +55,10 @@ def load(
         The people's ids, if they are not in a column with a usual name or in the first.
     study : column name, optional
         Study labels in pooled data. They also enter as a text covariate.
+    trait_type : "binary" or "quantitative", optional
+        For a trait whose values leave it open. "binary" reads 0, 1 and 2 as missing, control and case.
+    case_value : text or number, optional
+        Which of the trait's two values means case, if they are not a usual coding.
 
     Raises
     ------
@@ -65,20 +73,25 @@ def load(
     else:
         header = read_header(path := existing_file(genotypes))
         ids = header.ids
-    table = read_table(phenotypes, "phenotypes", [trait, *covariates, *SAMPLE_ID, id_column or trait])
-    samples, people = select_samples(ids, table, trait=trait, covariates=covariates, id_column=id_column, study=study)
+    coding = Coding(trait_type, case_value)
+    tables = read_phenotypes(_as_list(phenotypes), [trait, *covariates, id_column, study])
+    samples, people = select_samples(
+        ids, tables, trait=trait, covariates=covariates, id_column=id_column, study=study, coding=coding
+    )
     indexed = files is None and has_index(path)
     source: Source = PlinkSource(files, len(ids), people) if files else VcfSource(path, header, people, indexed)
 
     inputs = {
         "genotypes": _describe(genotypes),
-        "phenotypes": _describe(phenotypes),
+        "phenotypes": ", ".join(str(_describe(table)) for table in _as_list(phenotypes)),
         "trait": samples.trait,
         "covariates": list(covariates),
         "annotations": [_describe(table) for table in _as_list(annotations)],
         "genes": _describe(genes),
         "id_column": id_column,
         "study": study,
+        "trait_type": trait_type,
+        "case_value": case_value,
     }
     annotators = [read_annotations(table) for table in _as_list(annotations)]
     loaded = Study(samples, source, annotators, None if genes is None else read_genes(genes), max_maf, inputs=inputs)

@@ -5,13 +5,14 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
 from os import PathLike
 from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
+from hiervar.arrays import Bools
 from hiervar.errors import InputError
 from hiervar.inputs.table import Table
 from hiervar.io.files import FilePath, existing_file, open_bytes
@@ -24,6 +25,8 @@ _SPACES = r"\s+"
 _SEPARATORS = ("\t", ";", ",", "|", _SPACES)  # the first wins a tie
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 _SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS, _FEWEST_LINES = 500_000, 8
+_WIDE = 500  # columns
 _COMMENT = re.compile(r"^(?:#[# ]|(?:track|browser) ).*", re.MULTILINE)
 
 
@@ -74,8 +77,7 @@ def _read_text(data: bytes, name: str, names: set[str], header_optional: bool) -
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{name} is not text that hiervar can read. Save it as UTF-8 text or as an .xlsx workbook.")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = ((number, line[0]) for number, line in enumerate(re.finditer(".*\n?", text)))
-    head = dict(islice(((n, line) for n, line in lines if line.strip() and not line.startswith("##")), _SAMPLE_LINES))
+    head = _first_lines(text)
     splits = {separator: _split(head, separator) for separator in _SEPARATORS}
     separator = max(splits, key=lambda separator: _fit(splits[separator], names))
     if not (rows := splits[separator]):
@@ -97,13 +99,27 @@ def _read_text(data: bytes, name: str, names: set[str], header_optional: bool) -
     return table
 
 
+def _first_lines(text: str) -> dict[int, str]:
+    """Return enough lines to find the separator and the header, and few if they are very long."""
+    head, size = dict[int, str](), 0
+    for number, found in enumerate(re.finditer(".*\n?", text)):
+        if (line := found[0]).strip() and not line.startswith("##"):
+            head[number], size = line, size + len(line)
+        if len(head) == _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and len(head) >= _FEWEST_LINES):
+            break
+    return head
+
+
 def _parse(text: str, name: str, separator: str, width: int) -> pd.DataFrame:
-    options = {"dtype": "str", "na_filter": False, "skip_blank_lines": False, "skipinitialspace": separator != "\t"}
+    options: dict[str, object] = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": separator != "\t"}
+    # pandas pays for each column of strings at every step, but handles any number of object columns as one block.
+    options |= {"dtype": object, "low_memory": False} if width > _WIDE else {"dtype": "str"}
     try:
-        return pd.read_csv(io.BytesIO(text.encode()), sep=separator, header=None, names=range(width), **options)
+        cells = pd.read_csv(io.BytesIO(text.encode()), sep=separator, header=None, names=range(width), **options)
     except pd.errors.ParserError as error:
         found = str(error).rpartition("error: ")[2].strip()
         raise InputError(f"{name}: {found}. Look there for a stray separator or quotation mark.") from error
+    return pd.DataFrame(cells.to_numpy(), dtype=object) if width > _WIDE else cells
 
 
 def _split(lines: dict[int, str], separator: str) -> Rows:
@@ -131,7 +147,8 @@ def _usual_width(rows: Rows) -> int:
 def _named_header(rows: Rows, names: set[str]) -> tuple[int, int]:
     """Return the largest number of expected names in one row, and that row."""
     best, width = (0, False, 0), _usual_width(rows)
-    found = {line: {(k, c) for k, c in enumerate(cells) if plain_name(c) in names} for line, cells in rows.items()}
+    expected = {cell for cell in set().union(*rows.values()) if plain_name(cell) in names}
+    found = {line: {(k, c) for k, c in enumerate(cells) if c in expected} for line, cells in rows.items()}
     # "case" may be a column's name or one of its values, but only a value recurs in different rows.
     distinct_rows = {tuple(rows[line]): hits for line, hits in found.items()}
     uses = Counter(hit for hits in distinct_rows.values() for hit in hits)
@@ -162,15 +179,24 @@ def _start(rows: Rows, names: set[str], header_optional: bool) -> tuple[int, boo
 def _labelled(cells: pd.DataFrame, name: str, header_width: int | None, preamble: tuple[str, ...] = ()) -> Table:
     """Name the columns from the first row, or by number if there is no header, and drop what holds no data."""
     cells = cells.fillna("").set_axis(cells.index + 1)
-    filled = cells.apply(lambda column: column.str.strip() != "")
-    cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
+    cells = cells[~_rows_equal_to(cells, [""] * cells.shape[1])]
+    blank_at_first = [column for column, cell in cells.iloc[0].items() if not cell.strip()]
+    cells = cells.drop(columns=[column for column in blank_at_first if (cells[column].str.strip() == "").all()])
     if header_width is None:
         return Table(cells.set_axis([str(k + 1) for k in range(cells.shape[1])], axis=1), name, preamble)
-    if (long := filled.index[filled.iloc[:, header_width:].any(axis=1)]).size:
+    if (beyond := cells.loc[:, cells.columns >= header_width]).size:
+        long = cells.index[~_rows_equal_to(beyond, [""] * beyond.shape[1])]
         raise InputError(
             f"{name}, row {long[0]}: found more cells than the {header_width} names in the header (row "
             f"{cells.index[0]}). Name every column, row names included, and quote cells that hold the separator."
         )
-    header = cells.iloc[0]
-    names = [cell.strip() or f"(column {k + 1})" for k, cell in header.items()]
-    return Table(cells[(cells != header).any(axis=1)].set_axis(names, axis=1), name, preamble)
+    header = cells.iloc[0].str.strip()
+    names = [cell or f"(column {k + 1})" for k, cell in header.items()]
+    return Table(cells[~_rows_equal_to(cells, header.tolist())].set_axis(names, axis=1), name, preamble)
+
+
+def _rows_equal_to(cells: pd.DataFrame, row: list[str]) -> Bools:
+    """Mark the rows that hold just these cells. The first column rules out most, and spares a look at the others."""
+    equal = (cells.iloc[:, 0].str.strip() == row[0]).to_numpy(dtype=bool, copy=True)
+    equal[equal] = (np.frompyfunc(str.strip, 1, 1)(cells[equal].to_numpy(dtype=object)) == row).all(axis=1)
+    return equal
