@@ -11,6 +11,7 @@ from hiervar.association.null import NullModel, fit_null
 from hiervar.association.screen import Screened, ScreenOptions, screen_block
 from hiervar.bayes.curves import Curves, count_curves, genotype_curves
 from hiervar.genotypes import Genotypes
+from hiervar.quality import missingness_p
 from hiervar.study import Study
 
 CHUNK_VARIANTS = 2000
@@ -55,7 +56,7 @@ class ChunkWork:
         varies = ((read.mac > 0) & (read.carriers + np.diff(read.missing.indptr) < read.dosage.shape[0]))[columns]
         varies |= (read.dosage.max(axis=0).toarray() > 1)[columns]
         genotypes = read.take(columns[varies])
-        variants = _describe(chunk.variants[varies], chunk.sites, genotypes)
+        variants = _describe(chunk.variants[varies], chunk.sites, genotypes, self.null)
         found = screen_block(self.null, genotypes, variants, self.options)
         excluded = pd.concat([_constant(chunk.variants, varies), found.excluded])
         variants = pd.concat([variants, found.variants.reset_index(drop=True)], axis=1)
@@ -72,11 +73,12 @@ class ChunkWork:
         return count_curves(counts[:, 0], counts[:, 1], cases, len(self.null.y) - cases)
 
 
-def _describe(variants: pd.DataFrame, sites: pd.DataFrame, genotypes: Genotypes) -> pd.DataFrame:
-    """Return each variant's position, frequency and scores."""
+def _describe(variants: pd.DataFrame, sites: pd.DataFrame, genotypes: Genotypes, null: NullModel) -> pd.DataFrame:
+    """Return each variant's position, frequency, missingness and scores."""
     table = variants[["site", "variant_id", "gene"]].join(sites[["chrom", "pos", "ref", "alt"]], on="site")
     table["effect_allele"] = table["alt"].mask(genotypes.flipped, table["ref"])
     table["maf"], table["mac"] = genotypes.maf, genotypes.mac
+    table["missing"], table["p_missing"] = genotypes.missing_share, missingness_p(null, genotypes)
     # Scores describe ALT. Where REF is the minor allele they say nothing of the allele that is tested.
     scores = variants.drop(columns=["site", "variant_id", "gene"])
     return table.join(scores[~genotypes.flipped]).reset_index(drop=True)

@@ -42,6 +42,8 @@ VARIANTS = {
     "effect_allele": Column("Effect allele", "text", "The minor allele. Counts and effects refer to it."),
     "maf": Column("MAF", "number", "Minor allele frequency among the called alleles of the people analysed."),
     "mac": Column("MAC", "count", "Minor allele count."),
+    "missing": Column("Missing", "percentage", "The share of the people analysed who have no call."),
+    "p_missing": Column("Missingness p", "p-value", "Test of equal missingness in cases and controls."),
     "carriers": Column("Carriers", "count", "People with at least one minor allele."),
     "case_carriers": Column("Cases", "count", "Carriers among the cases."),
     "control_carriers": Column("Controls", "count", "Carriers among the controls."),

@@ -17,8 +17,10 @@ from hiervar.bayes.curves import Curves
 from hiervar.chunks import ChunkWork, model_null, split
 from hiervar.conditioning import FLANK, GeneGenotypes, common_signals, named_covariates
 from hiervar.errors import InputError
+from hiervar.exports.sites import contig_names
 from hiervar.inputs.exclusions import excluded
 from hiervar.progress import Progress, silent
+from hiervar.quality import quality_warnings
 from hiervar.results import Fit, Scan
 from hiervar.study import Catalogue, Study, as_names
 
@@ -148,6 +150,7 @@ class _Analysis:
             excluded=pd.concat(left_out).drop_duplicates(ignore_index=True).astype("str"),
             info=info,
         )
+        info["warnings"] += quality_warnings(scan.variants, scan.excluded)
         return scan, [part for _, part in results if part is not None]
 
     def screen_with_curves(self) -> tuple[Scan, Curves, GeneGenotypes | None]:
@@ -180,6 +183,7 @@ def _describe(study: Study, catalogue: Catalogue, options: ScreenOptions) -> dic
         "inputs": study.inputs,
         "options": asdict(options) | {"tests": options.tests and list(options.tests)},
         "scores": list(catalogue.scores),
+        "contigs": contig_names(catalogue.sites),
         "notes": list(study.notes),
         "warnings": [],
     }

@@ -9,13 +9,12 @@ import pandas as pd
 
 from hiervar.errors import InputError
 from hiervar.genotypes import Genotypes
-from hiervar.inputs.catalogue import Catalogue, cut_catalogue
-from hiervar.inputs.join import Joined, join
-from hiervar.inputs.keys import keys_from_ids
+from hiervar.inputs.catalogue import Catalogue, cut_catalogue, keep_genes
+from hiervar.inputs.joiner import Joiner
 from hiervar.inputs.matrix import align_arrays
 from hiervar.inputs.protocols import Annotator, Source
 from hiervar.inputs.samples import Samples
-from hiervar.inputs.table import examples
+from hiervar.summary import Summary
 
 __all__ = ["Catalogue", "Samples", "Study"]
 
@@ -34,7 +33,7 @@ class Study:
     max_maf : the frequency above which a variant is not rare
     counts_only : true if the people are stand-ins, made from counts of carriers
     inputs : the paths and options that the study was made from
-    notes : sentences on how the inputs were read. Those on variants arrive with the first catalogue.
+    notes : sentences on how the inputs were read. Those on variants come from the latest catalogue.
     """
 
     samples: Samples
@@ -45,7 +44,7 @@ class Study:
     counts_only: bool = False
     inputs: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    _joins: dict[tuple[str, ...], Joined] = field(default_factory=dict, init=False)
+    _variant_notes: Sequence[str] = field(default=(), init=False)
     _catalogues: dict[tuple[Any, ...], Catalogue] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -53,6 +52,7 @@ class Study:
             raise InputError(f"max_maf must be above 0 and at most 0.5 (0.01 means 1%), but is {self.max_maf!r}.")
         self.inputs = {**self.inputs, "max_maf": float(self.max_maf)}
         self.notes = [*self.samples.notes, *self.notes]
+        self._joiner = Joiner(self.source, self.annotators, self.genes)
 
     @classmethod
     def from_arrays(
@@ -92,7 +92,7 @@ class Study:
         Parameters
         ----------
         genes : names, optional
-            Only these genes.
+            Only these genes. Indexed files are then read only where these genes lie.
         scores : names, optional
             Known scores or columns of the annotations, in any letter case. By default, the known scores present.
         flank : int
@@ -102,41 +102,44 @@ class Study:
         genes, scores, flank = as_names(genes), as_names(scores), 0 if self.counts_only else flank
         if (key := (genes, scores, flank)) not in self._catalogues:
             asked = {score.casefold() for score in scores or ()}
-            fields = tuple(name for name in self._join().unread if name.casefold() in asked)
-            self._catalogues[key] = cut_catalogue(self._join(fields), self.samples.excluded, genes, scores, flank)
+            unread = self._joiner.join((), genes, flank).unread
+            joined = self._joiner.join(tuple(name for name in unread if name.casefold() in asked), genes, flank)
+            if genes is not None:
+                joined = keep_genes(joined, genes, self._joiner.regions(genes))
+            self._catalogues[key] = cut_catalogue(joined, self.samples.excluded, scores, flank, whole=genes is None)
+        others = [note for note in self.notes if note not in self._variant_notes]
+        self._variant_notes = self._catalogues[key].notes
+        self.notes = list(dict.fromkeys([*others, *self._variant_notes]))
         return self._catalogues[key]
 
     def find_sites(self, names: Sequence[str]) -> pd.DataFrame:
         """Return the sites with these ids, in a gene or not. An id spells out the variant or is the file's own."""
-        sites, found = self._join().sites, list[int]()
-        for name, key in zip(names, keys_from_ids(pd.Series(names))["variant_id"], strict=True):
-            matches = sites.index[sites["variant_id"] == key]
-            matches = matches if len(matches) else sites.index[sites["file_id"] == name]
-            if len(matches) > 1:
-                raise InputError(f"{name!r} stands for {examples(sites['variant_id'][matches])}. Name one of these.")
-            if not len(matches):
-                raise InputError(f"{self.source.name} has no variant {name!r}. It has {examples(sites['variant_id'])}.")
-            found.append(matches[0])
-        return sites.loc[sorted(set(found))]
+        return self._joiner.find_sites(names)
 
     def read(self, sites: pd.DataFrame) -> Genotypes:
         """Return minor-allele genotypes for rows of `Catalogue.sites`, with people in the order of `samples.ids`."""
         return self.source.read(sites)
 
-    def _join(self, fields: tuple[str, ...] = ()) -> Joined:
-        if fields not in self._joins:
-            self._joins[fields] = join(self.source, self.annotators, self.genes, fields)
-            self.notes += [note for note in self._joins[fields].notes if note not in self.notes]
-        return self._joins[fields]
+    def summary(self, genes: Iterable[str] | None = None, scores: Iterable[str] | None = None) -> Summary:
+        """Count the people, variants, genes and scores that were matched, and what was left out.
+
+        Parameters
+        ----------
+        genes, scores
+            As for `catalogue`. Without `genes`, this lists every variant of the genotypes.
+        """
+        catalogue = self.catalogue(genes, scores)
+        return Summary.of(self.samples, catalogue, self.source.name, self.notes)
+
+    def _summary_so_far(self) -> Summary:
+        """Showing a study must not start a pass over a huge file."""
+        return self.summary() if self._joiner.whole else Summary.of(self.samples, None, self.source.name, self.notes)
 
     def __repr__(self) -> str:
-        people, cases = len(self.samples), int(self.samples.y.sum())
-        parts = [f"{cases:,} cases and {people - cases:,} controls" if self.samples.binary else f"{people:,} people"]
-        if joined := self._joins.get(()):
-            n_sites, n_genes = joined.variants[["site", "gene"]].nunique()
-            parts.append(f"{n_sites:,} variants in {n_genes:,} gene{'s' * (n_genes != 1)}")
-        title = f"Study of {self.samples.trait!r} from {self.source.name}: {', '.join(parts)}"
-        return "\n  ".join([title, *self.notes])
+        return repr(self._summary_so_far())
+
+    def _repr_html_(self) -> str:
+        return self._summary_so_far()._repr_html_()
 
 
 def as_names(names: Iterable[str] | None) -> tuple[str, ...] | None:

@@ -20,6 +20,8 @@ from hiervar.genotypes import Genotypes
 
 __all__ = ["ScreenOptions", "Screened", "screen_block", "test_variants"]
 
+FAILED = "its set tests failed numerically"
+
 
 @dataclass(frozen=True)
 class Screened:
@@ -64,7 +66,7 @@ def screen_block(null: NullModel, genotypes: Genotypes, variants: pd.DataFrame, 
         try:
             mask_log_p[g], gene_log_p[g] = _test_gene(scores.take(columns), inside, mac, options)
         except (ArithmeticError, np.linalg.LinAlgError) as error:
-            excluded.append(("gene", gene, f"its set tests failed numerically ({error}); its variants were tested"))
+            excluded.append(("gene", gene, f"{FAILED} ({error}); its variants were tested"))
 
     genes, everything = pd.array(list(spans), dtype="str"), list(masks).index(ALL)
     gene_labels = {"gene": genes, "n_variants": sizes[0, :, everything]}

@@ -8,6 +8,7 @@ from scipy.sparse import csc_array
 
 from hiervar.arrays import Bools, Ints
 from hiervar.genotypes import Genotypes
+from hiervar.inputs.limits import check_size
 
 NO_CALL = -9  # as pgenlib writes it
 
@@ -32,6 +33,13 @@ def sparse_column(dosage: Ints) -> Column:
     return Column(people, dosage[people])
 
 
+def with_haploid(column: Column, haploid: Bools) -> Column:
+    """Count one allele for each of these people who has a call. Their dosages must be 0 or 2."""
+    dosage = column.dosage[haploid[column.people]]
+    called = np.count_nonzero(haploid) - np.count_nonzero(dosage == NO_CALL)
+    return column._replace(haploid=int(called), haploid_carriers=int(np.count_nonzero(dosage > 0)))
+
+
 def minor_allele_genotypes(columns: Sequence[Column], n_people: int) -> Genotypes:
     """Stack the columns, and count the other allele wherever the alternate one has a frequency above a half."""
     dosage, missing = _stack(columns, n_people)
@@ -53,10 +61,11 @@ def _flip(column: Column, n_people: int) -> Column:
 
 
 def _stack(columns: Sequence[Column], n_people: int) -> tuple[csc_array, csc_array]:
+    ends = np.cumsum([0, *(len(column.people) for column in columns)])
+    check_size(f"A block of {len(columns):,} variants", ends[-1], "carriers and missing calls")
     nothing = np.empty(0, dtype=np.int8)
     people = np.concatenate([nothing, *(column.people for column in columns)], dtype=np.int32)
     dosage = np.concatenate([nothing, *(column.dosage for column in columns)], dtype=np.int8)
-    ends = np.cumsum([0, *(len(column.people) for column in columns)])
 
     def select(keep: Bools, dtype: type) -> csc_array:
         kept = np.flatnonzero(keep)

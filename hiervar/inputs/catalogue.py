@@ -1,7 +1,7 @@
 """The variants of some genes, with their scores and their neighbours."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,10 @@ import pandas as pd
 from hiervar.arrays import Bools
 from hiervar.columns import VARIANTS
 from hiervar.errors import InputError, suggestion
-from hiervar.inputs.join import Joined, Lookup
+from hiervar.inputs.exclusions import tally
+from hiervar.inputs.join import Joined, Lookup, unusable_rows
 from hiervar.inputs.keys import genome_coordinate
+from hiervar.inputs.regions import spans, within
 from hiervar.scores import canonical_name, plain_name
 
 _IDENTITY = ("site", "variant_id", "gene")
@@ -30,36 +32,54 @@ class Catalogue:
     scores
         The columns of `variants` to use as scores.
     excluded
-        `kind`, `id` and `reason` of every sample, variant and gene left out so far.
+        `kind`, `id` and `reason` of every sample, variant and gene left out so far. For chosen genes, only the samples
+        and those genes' variants.
+    notes
+        Sentences on how the variants were read.
     """
 
     sites: pd.DataFrame
     variants: pd.DataFrame
     scores: list[str]
     excluded: pd.DataFrame
+    notes: Sequence[str] = ()
+
+
+def no_such_gene(gene: str, known: Iterable[str]) -> InputError:
+    return InputError(f"The study has no variants in a gene called {gene!r}. {suggestion(gene, sorted(known))}")
+
+
+def keep_genes(joined: Joined, genes: Sequence[str], regions: pd.DataFrame | None) -> Joined:
+    """Narrow a join to these genes, which lie in `regions` as far as that is known."""
+    if not genes:
+        raise InputError("The list of genes is empty. Name a gene, or leave the list out to analyse them all.")
+    known = set(joined.variants["gene"].unique())
+    if unknown := [gene for gene in genes if gene not in known]:
+        raise no_such_gene(unknown[0], known)
+    variants = joined.variants[joined.variants["gene"].isin(genes)].reset_index(drop=True)
+    if regions is None or regions.empty:
+        regions = spans(variants.join(joined.sites[["chrom", "pos"]], on="site"), "gene")
+    unusable = joined.unusable
+    theirs = unusable["gene"].isin(genes) | (unusable["gene"].isna() & within(regions, unusable))
+    return replace(joined, variants=variants, excluded=unusable_rows(unusable[theirs]))
 
 
 def cut_catalogue(
-    joined: Joined, left_out: pd.DataFrame, genes: Sequence[str] | None, scores: Sequence[str] | None, flank: int
+    joined: Joined, people_left_out: pd.DataFrame, scores: Sequence[str] | None, flank: int, *, whole: bool
 ) -> Catalogue:
-    """Select genes and scores, and the sites within `flank` bases of those genes' variants."""
-    variants, names = _with_scores(joined, scores)
-    if genes is not None:
-        if not genes:
-            raise InputError("The list of genes is empty. Name a gene, or leave the list out to analyse them all.")
-        known = set(variants["gene"].unique())
-        for gene in genes:
-            if gene not in known:
-                raise InputError(
-                    f"The study has no variants in a gene called {gene!r}. {suggestion(gene, sorted(known))}"
-                )
-        variants = variants[variants["gene"].isin(genes)]
+    """Select scores, and the sites within `flank` bases of the variants in genes."""
+    # Some genes keep a score that is empty for them, so that they have the masks and columns of the whole study.
+    empty = [name for name, values in joined.variants.items() if whole and not values.count()]
+    variants, names = _with_scores(replace(joined, variants=joined.variants.drop(columns=empty)), scores, whole)
     keep = np.bincount(variants["site"], minlength=len(joined.sites)) > 0
     if flank > 0:
         keep = _near(joined.sites, keep, flank)
-    variants = variants.assign(site=(np.cumsum(keep) - 1)[variants["site"]]).reset_index(drop=True)
-    left_out = pd.concat([left_out, joined.excluded], ignore_index=True)
-    return Catalogue(joined.sites[keep].reset_index(drop=True), variants, names, left_out)
+    variants = variants.assign(site=(np.cumsum(keep) - 1)[variants["site"]])
+    left_out = joined.excluded
+    notes = [*joined.notes, *tally(left_out[left_out["kind"] == "variant"], "Variants")]
+    notes += tally(left_out[left_out["kind"] == "gene"], "Genes")
+    left_out = pd.concat([people_left_out, left_out], ignore_index=True)
+    return Catalogue(joined.sites[keep].reset_index(drop=True), variants, names, left_out, notes)
 
 
 def _near(sites: pd.DataFrame, chosen: Bools, flank: int) -> Bools:
@@ -67,9 +87,9 @@ def _near(sites: pd.DataFrame, chosen: Bools, flank: int) -> Bools:
     return np.searchsorted(place[chosen], place + flank, side="right") > np.searchsorted(place[chosen], place - flank)
 
 
-def _with_scores(joined: Joined, scores: Sequence[str] | None) -> tuple[pd.DataFrame, list[str]]:
+def _with_scores(joined: Joined, scores: Sequence[str] | None, whole: bool) -> tuple[pd.DataFrame, list[str]]:
     variants = joined.variants
-    present = [column for column in variants.columns if column not in _IDENTITY]
+    present = [column for column in variants.columns if column not in _IDENTITY and variants[column].count()]
     if scores is None:
         return variants, present
     names = []
@@ -78,7 +98,7 @@ def _with_scores(joined: Joined, scores: Sequence[str] | None) -> tuple[pd.DataF
         if name is None and (found := _other_score(joined, score)):
             name, values = found
             variants = variants.assign(**{name: values})
-        if name not in variants.columns or not variants[name].count():
+        if name not in variants.columns or (whole and not variants[name].count()):
             columns = [column for rows in joined.annotations for column in rows.table.columns]
             usable = (*present, *(c for c in (*columns, *joined.unread) if c not in VARIANTS))
             others = [c for c in usable if plain_name(c) != plain_name(score)]

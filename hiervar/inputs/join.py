@@ -6,92 +6,89 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hiervar.arrays import Bools
 from hiervar.consequences import CLASSES
 from hiervar.errors import InputError
 from hiervar.inputs.annotations import Annotations
 from hiervar.inputs.exclusions import excluded, tally
-from hiervar.inputs.keys import KEY_COLUMNS, genome_order, make_keys
-from hiervar.inputs.protocols import Annotator, Source
+from hiervar.inputs.protocols import Annotator, Listing
+from hiervar.inputs.sites import Sites, named_genes
 from hiervar.scores import CONSEQUENCE, KNOWN_SCORES
 
 
 @dataclass(frozen=True)
 class Joined:
-    """All usable sites, and all their genes with the known scores. Catalogues are cut from this."""
+    """Usable sites, and their genes with the known scores. Catalogues are cut from this.
+
+    `unusable` is as in `Sites`. `excluded` also lists the sites in no gene and the genes without a site, if the whole
+    source was joined.
+    """
 
     sites: pd.DataFrame
     variants: pd.DataFrame
     annotations: Sequence[Annotations]
     unread: Sequence[str]
+    unusable: pd.DataFrame
     excluded: pd.DataFrame
     notes: Sequence[str]
 
 
 def join(
-    source: Source, annotators: Sequence[Annotator], genes: Annotator | None, fields: Sequence[str] = ()
+    name: str,
+    listing: Listing,
+    sorted_out: Sites,
+    annotators: Sequence[Annotator],
+    genes: Annotator | None,
+    candidates: Bools | None = None,
 ) -> Joined:
-    """Match everything to the source's sites. Where inputs disagree, the first with a value wins."""
-    listing, notes = source.listing(fields), list[str]()
-    listed = _orient(listing.sites, [*annotators, *([genes] if genes else [])], notes)
-    repeated = listed["variant_id"].where(listed["reason"] == "").duplicated() & (listed["reason"] == "")
-    reasons = listed["reason"].mask(repeated, "repeats an earlier record")
-    left_out = excluded("variant", listed.loc[reasons != "", "variant_id"], reasons[reasons != ""])
-    usable = listed[reasons == ""].drop(columns=["reason", "reversible"], errors="ignore")
-    if usable.empty:
-        raise InputError(" ".join([f"{source.name} has no usable variants.", *tally(left_out, "Variants")]))
-    usable = usable.iloc[genome_order(usable)]
-    sites = usable.reset_index(drop=True)
+    """Match everything to a source's sites, or only to `candidates`. The first input with a value wins."""
+    sites, unusable, notes = sorted_out.usable, sorted_out.unusable, list[str]()
+    left_out = unusable_rows(unusable)
+    if sites.empty:
+        found = tally(left_out, "Variants") or ["It has a header but no variants."]
+        raise InputError(" ".join([f"{name} has no usable variants.", *found]))
+    chosen = np.arange(len(sites)) if candidates is None else np.flatnonzero(candidates)
+    if n_exchanged := sorted_out.exchanged[chosen].sum():
+        notes.append(f"REF and ALT were exchanged to match the annotations for {n_exchanged:,} of the variants.")
 
-    new_site = usable.index.get_indexer(listed.index)
-    outside = [annotator.match(sites, notes) for annotator in annotators]
-    own = [rows.renumber(new_site) for rows in listing.annotations]
+    def match(annotator: Annotator) -> Annotations:
+        return annotator.match(sites.iloc[chosen].reset_index(drop=True), notes).renumber(chosen)
+
+    members = [match(genes)] if genes else None
+    if members and candidates is not None:
+        chosen = np.unique(members[0].site)
+    outside = [match(annotator) for annotator in annotators]
+    kept = np.where(sites.index.isin(chosen), sites.index, -1)
+    own = [rows.renumber(kept) for rows in sorted_out.own]
     annotations = own + outside if listing.curated else outside + own
-    variants = _members(sites, [genes.match(sites, notes)] if genes else annotations)
+    variants = _members(sites, members or annotations)
     if variants.empty:
         raise InputError(
-            f"No variant of {source.name} is in a gene. Give genes as a BED file or a list of gene and variant "
+            f"No variant of {name} is in a gene. Give genes as a BED file or a list of gene and variant "
             "(--genes), or give annotations that have a 'gene' column."
         )
     variants = variants.assign(**_known_scores(variants, annotations, notes))
 
-    homeless = np.bincount(variants["site"], minlength=len(sites)) == 0
-    left_out = pd.concat([left_out, excluded("variant", sites.loc[homeless, "variant_id"], "in no gene")])
-    notes += tally(left_out, "Variants")
-    if genes:
+    if genes:  # what the source says of genes is then ignored
+        unusable = unusable.assign(gene=pd.Series(dtype="str"))
+    if candidates is None:
+        homeless = np.bincount(variants["site"], minlength=len(sites)) == 0
+        left_out = pd.concat([left_out, excluded("variant", sites.loc[homeless, "variant_id"], "in no gene")])
+    if candidates is None and genes:
         empty = pd.Index(genes.gene_names().unique()).difference(variants["gene"].unique())
-        left_out = pd.concat([left_out, empty_genes := excluded("gene", empty, "no variants")])
-        notes += tally(empty_genes, "Genes")
-    return Joined(sites, variants, annotations, listing.unread, left_out, notes)
+        left_out = pd.concat([left_out, excluded("gene", empty, "no variants")])
+    return Joined(sites, variants, annotations, listing.unread, unusable, left_out, notes)
 
 
-def _orient(sites: pd.DataFrame, annotators: Sequence[Annotator], notes: list[str]) -> pd.DataFrame:
-    """Exchange REF and ALT wherever the source is unsure of them and the annotators know only the reverse."""
-    if "reversible" not in sites or not annotators:
-        return sites
-    known = pd.Index(pd.concat([annotator.variant_ids(sites) for annotator in annotators]).dropna().unique())
-    unsure = sites[sites["reversible"] & (known.get_indexer(sites["variant_id"]) < 0)]
-    reverse = make_keys(unsure["chrom"], unsure["pos"], unsure["alt"], unsure["ref"]).set_axis(unsure.index)
-    reverse = reverse[known.get_indexer(reverse["variant_id"]) >= 0]
-    # The reverse of an insertion is a real deletion, so only substitutions prove that a file has alleles reversed.
-    if not (reverse["ref"].str.len() == reverse["alt"].str.len()).any():
-        return sites
-    sites = sites.copy()
-    sites.loc[reverse.index, KEY_COLUMNS] = reverse
-    sites.loc[reverse.index, "allele"] = 0
-    notes.append(f"REF and ALT were exchanged to match the annotations for {len(reverse):,} of the variants.")
-    return sites
+def unusable_rows(unusable: pd.DataFrame) -> pd.DataFrame:
+    """Return a row of `excluded` for each of these alleles, however many genes it is in."""
+    alleles = unusable[~unusable.index.duplicated()]
+    return excluded("variant", alleles["variant_id"], alleles["reason"])
 
 
 def _members(sites: pd.DataFrame, annotations: Sequence[Annotations]) -> pd.DataFrame:
-    """Return one row per site and gene, gene by gene. A site's genes come from the first table that gives it any."""
-    placed = np.zeros(len(sites), dtype=bool)
-    parts = [pd.DataFrame({"site": np.empty(0, dtype=int), "gene": pd.Series(dtype="str")})]
-    for rows in annotations:
-        genes = rows.genes()
-        part = pd.DataFrame({"site": rows.site[genes.index], "gene": genes.array})
-        parts.append(part[~placed[part["site"]]])
-        placed[part["site"]] = True
-    pairs = pd.concat(parts, ignore_index=True).drop_duplicates()
+    """Return one row per site and gene, gene by gene."""
+    pairs = named_genes(annotations).drop_duplicates()
     pairs = pairs.assign(first=pairs.groupby("gene")["site"].transform("min"))
     pairs = pairs.sort_values(["first", "gene", "site"], ignore_index=True)
     return pairs.assign(variant_id=sites["variant_id"].array.take(pairs["site"]))[["site", "variant_id", "gene"]]
@@ -113,9 +110,9 @@ def _known_scores(variants: pd.DataFrame, annotations: Sequence[Annotations], no
             found[name] = found[name].fillna(values) if name in found else values
     if CONSEQUENCE in found:
         found[CONSEQUENCE] = found[CONSEQUENCE].map(dict(enumerate(CLASSES))).astype("str")
-    present = {name: found[name] for name in (CONSEQUENCE, *KNOWN_SCORES) if name in found and found[name].count()}
-    counts = ", ".join(f"{name} ({values.count():,})" for name, values in present.items()) or "none"
-    notes.append(f"Known scores for the {len(variants):,} variants in genes: {counts}.")
+    present = {name: found[name] for name in (CONSEQUENCE, *KNOWN_SCORES) if name in found}
+    counts = ", ".join(f"{name} ({values.count():,})" for name, values in present.items() if values.count())
+    notes.append(f"Known scores for the {len(variants):,} variants in genes: {counts or 'none'}.")
     return present
 
 

@@ -43,10 +43,15 @@ def _trim(pos: int, ref: str, alt: str) -> tuple[int, str, str]:
     return pos, ref, alt
 
 
+def _bases(alleles: pd.Series) -> pd.Series:
+    """Write bases in capitals. Other labels keep their case, which may be all that tells D from d."""
+    return alleles.mask(alleles.str.fullmatch("[ACGTNacgtn]+"), alleles.str.upper())
+
+
 def make_keys(chrom: pd.Series, pos: pd.Series, ref: pd.Series, alt: pd.Series) -> pd.DataFrame:
     """Return `KEY_COLUMNS`, normalised, with a RangeIndex. `variant_id` is missing wherever one of its parts is."""
     chrom, ref, alt = (part.astype("str").reset_index(drop=True) for part in (chrom, ref, alt))
-    keys = pd.DataFrame({"chrom": normalise_chrom(chrom), "ref": ref.str.upper(), "alt": alt.str.upper()})
+    keys = pd.DataFrame({"chrom": normalise_chrom(chrom), "ref": _bases(ref), "alt": _bases(alt)})
     keys["pos"] = pos.fillna(0).to_numpy(dtype=np.int64)
     padded = keys.loc[(keys["ref"].str.len() > 1) & (keys["alt"].str.len() > 1), ["pos", "ref", "alt"]]
     trimmed = [_trim(*allele) for allele in padded.itertuples(index=False)]

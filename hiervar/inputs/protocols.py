@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import pandas as pd
 
@@ -45,6 +45,14 @@ class Source(Protocol):
 
     def read(self, sites: pd.DataFrame) -> Genotypes:
         """Return one column for each of these listed sites."""
+
+
+@runtime_checkable
+class RegionalSource(Source, Protocol):
+    """A source that can list part of the genome."""
+
+    def listing_in(self, regions: pd.DataFrame, fields: Sequence[str] = ()) -> Listing:
+        """List at least the alleles of the records that overlap these regions."""
 
 
 class Annotator(Protocol):

@@ -5,7 +5,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader
 from pathlib import Path
 
 from hiervar.errors import InputError, suggestion
@@ -13,6 +13,7 @@ from hiervar.errors import InputError, suggestion
 FilePath = str | os.PathLike[str]
 
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_ZSTD_START = bytes.fromhex("28b52ffd")
 _COPY_AGAIN = "Copy or make the file again."
 
 
@@ -29,7 +30,7 @@ def existing_file(source: FilePath) -> Path:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
-    """Open a plain, gzip or bgzip file. A failure while reading it becomes an InputError."""
+    """Open a plain, gzip, bgzip or Zstandard file. A failure while reading it becomes an InputError."""
     try:
         with path.open("rb") as raw:
             start = raw.peek(16)
@@ -39,8 +40,13 @@ def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
                 if raw.read() != _BGZF_END:
                     raise InputError(f"{path.name} is cut short: it lacks bgzip's end marker. {_COPY_AGAIN}")
                 raw.seek(0)
-            yield gzip.GzipFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw
+            if start.startswith(_ZSTD_START):
+                import pyarrow
+
+                yield BufferedReader(pyarrow.CompressedInputStream(raw, "zstd"))
+            else:
+                yield gzip.GzipFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path.name} is cut short or damaged ({error}). {_COPY_AGAIN}") from error
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error

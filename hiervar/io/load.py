@@ -1,28 +1,22 @@
 """Make a study from files."""
 
-import os
 from collections.abc import Sequence
 
 import pandas as pd
 
-from hiervar.errors import InputError
-from hiervar.inputs.protocols import Source
 from hiervar.inputs.samples import select_samples
 from hiervar.inputs.traits import Coding
 from hiervar.io.annotators import ANNOTATION_NAMES, Intervals, read_annotations, read_genes
 from hiervar.io.counts import choose_position, count_source, stand_ins
-from hiervar.io.files import FilePath, existing_file
+from hiervar.io.genotype_files import GenotypeFiles, GenotypePaths
 from hiervar.io.phenotypes import read_phenotypes
-from hiervar.io.plink import PlinkSource, find_fileset, read_ids
 from hiervar.io.tables import TableSource, read_table
-from hiervar.io.vcf import VcfSource, has_index
-from hiervar.io.vcf_sites import read_header
 from hiervar.study import Study, as_names
 
 
 def load(
     *,
-    genotypes: FilePath,
+    genotypes: GenotypePaths,
     phenotypes: TableSource | Sequence[TableSource],
     trait: str,
     covariates: Sequence[str] = (),
@@ -38,8 +32,8 @@ def load(
 
     Parameters
     ----------
-    genotypes : path
-        VCF, BCF, or PLINK's .pgen or .bed.
+    genotypes : path, pattern or list of paths
+        VCF, BCF, or PLINK's .pgen or .bed: one file, or one per chromosome.
     phenotypes : path or DataFrame, or a list of them
         One row per person; a .fam or .psam will do. Several tables are joined by id.
     trait, covariates : column names
@@ -65,24 +59,17 @@ def load(
     InputError
         If an input is wrong or ambiguous.
     """
-    if not isinstance(genotypes, str | os.PathLike):
-        raise InputError("genotypes must be the path of one file. For a matrix, use Study.from_arrays.")
     covariates = as_names(covariates) or ()
-    if files := find_fileset(genotypes):
-        ids: Sequence[str] = read_ids(files)
-    else:
-        header = read_header(path := existing_file(genotypes))
-        ids = header.ids
+    files = GenotypeFiles(genotypes)
     coding = Coding(trait_type, case_value)
     tables = read_phenotypes(_as_list(phenotypes), [trait, *covariates, id_column, study])
     samples, people = select_samples(
-        ids, tables, trait=trait, covariates=covariates, id_column=id_column, study=study, coding=coding
+        files.ids, tables, trait=trait, covariates=covariates, id_column=id_column, study=study, coding=coding
     )
-    indexed = files is None and has_index(path)
-    source: Source = PlinkSource(files, len(ids), people) if files else VcfSource(path, header, people, indexed)
+    source = files.source(people)
 
     inputs = {
-        "genotypes": _describe(genotypes),
+        "genotypes": list(map(str, genotypes)) if isinstance(genotypes, list | tuple) else str(genotypes),
         "phenotypes": ", ".join(str(_describe(table)) for table in _as_list(phenotypes)),
         "trait": samples.trait,
         "covariates": list(covariates),
@@ -95,7 +82,7 @@ def load(
     }
     annotators = [read_annotations(table) for table in _as_list(annotations)]
     loaded = Study(samples, source, annotators, None if genes is None else read_genes(genes), max_maf, inputs=inputs)
-    if not indexed:
+    if not files.indexed:
         loaded.catalogue()
     return loaded
 

@@ -4,23 +4,29 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from hiervar.arrays import Ints
+from hiervar.arrays import Bools, Ints
 from hiervar.errors import InputError
 from hiervar.genotypes import Genotypes
-from hiervar.inputs.calls import Column, minor_allele_genotypes, sparse_column
+from hiervar.inputs.calls import Column, minor_allele_genotypes, sparse_column, with_haploid
+from hiervar.inputs.keys import normalise_chrom
+from hiervar.inputs.limits import check_size
 from hiervar.inputs.protocols import Listing
+from hiervar.inputs.regions import overlaps
 from hiervar.inputs.table import Table
 from hiervar.io.files import FilePath, existing_file
 from hiervar.io.info import InfoReader
 from hiervar.io.records import list_alleles
 from hiervar.io.tables import read_table
 
-_FILESETS = ((".pgen", ".pvar", ".psam"), (".bed", ".bim", ".fam"))
+# The suffixes that each of a fileset's three files may have, the usual one first.
+_FILESETS = (((".bed",), (".bim",), (".fam",)), ((".pgen",), (".pvar", ".pvar.zst", ".bim"), (".psam", ".fam")))
+_LOCATORS = ["record", "allele", "chrom", "sex_linked"]
+_PSEUDOAUTOSOMAL = ["25", "XY", "PAR1", "PAR2"]
 
 
 @dataclass(frozen=True)
@@ -32,18 +38,51 @@ class Fileset:
 
 def find_fileset(source: FilePath) -> Fileset | None:
     """Return the three files, given any of them or their shared prefix; None if this is not PLINK data."""
-    path = Path(source).expanduser()
-    for suffixes in _FILESETS:
-        if path.suffix in suffixes:
-            return Fileset(*(existing_file(path.with_suffix(suffix)) for suffix in suffixes))
-        if not path.is_file() and Path(f"{path}{suffixes[0]}").exists():
-            return find_fileset(f"{path}{suffixes[0]}")
-    return None
+    path = str(Path(source).expanduser())
+    for calls in (".pgen", ".bed"):
+        if not Path(path).is_file() and Path(path + calls).exists():
+            return find_fileset(path + calls)
+    candidates = []
+    for kinds in _FILESETS:
+        if given := next((suffix for kind in kinds for suffix in kind if path.endswith(suffix)), None):
+            prefix = path.removesuffix(given)
+            candidates.append([path if given in kind else _first_present(prefix, kind) for kind in kinds])
+    if not candidates:
+        return None
+    return Fileset(*map(existing_file, max(candidates, key=lambda names: Path(names[0]).exists())))
 
 
-def read_ids(files: Fileset) -> list[str]:
-    table = read_table(files.samples, "samples", ["IID"], header_optional=True)
-    return table.labels(table.find(["IID"]) or table.columns[:2][-1]).tolist()
+def _first_present(prefix: str, suffixes: Sequence[str]) -> str:
+    return max((prefix + suffix for suffix in suffixes), key=lambda name: Path(name).exists())
+
+
+@dataclass(frozen=True)
+class PlinkFile:
+    """A PLINK fileset and its people, before the study's are chosen."""
+
+    files: Fileset
+    ids: Sequence[str]
+    male: Bools
+    indexed: bool = True
+
+    @classmethod
+    def open(cls, files: Fileset) -> Self:
+        table = read_table(files.samples, "samples", ["IID"], header_optional=True)
+        named = table.find(["IID"])
+        ids = table.labels(named or table.columns[:2][-1]).tolist()
+        sex = table.find(["SEX" if named else "5"])
+        male = table.cells(sex).str.lower().isin(["1", "m", "male"]).to_numpy() if sex else np.zeros(len(ids), bool)
+        check_size(files.samples.name, len(ids), "people")
+        if files.calls.suffix == ".bed":  # four people to a byte, after a three-byte signature
+            check_size(files.calls.name, (files.calls.stat().st_size - 3) // -(-len(ids) // 4), "variant records")
+        return cls(files, ids, male)
+
+    @property
+    def name(self) -> str:
+        return self.files.calls.name
+
+    def source(self, people: Ints) -> "PlinkSource":
+        return PlinkSource(self.files, len(self.ids), people, self.male[people])
 
 
 def _read_variants(path: Path) -> Table:
@@ -63,6 +102,7 @@ class PlinkSource:
     files: Fileset
     n_listed: int
     people: Ints
+    male: Bools  # of `people`
     _n_records: int | None = None
     _allele_offsets: Ints | None = None  # pgenlib needs these if any record has several ALT alleles
 
@@ -71,37 +111,64 @@ class PlinkSource:
         return self.files.calls.name
 
     def listing(self, fields: Sequence[str] = ()) -> Listing:
+        return self.listing_in(None, fields)
+
+    def listing_in(self, regions: pd.DataFrame | None, fields: Sequence[str] = ()) -> Listing:
         table = _read_variants(self.files.variants)
+        check_size(table.name, len(table.frame), "variant records")
         names = {"contig": "CHROM", "id": "ID", "ref": "REF", "alt": "ALT"}
         records = pd.DataFrame({key: table.cells(table.require(name, "the variants")) for key, name in names.items()})
         records["start"] = table.numbers(table.require("POS", "the variants"), whole=True)
         table.refuse("POS", records["start"].isna(), "Give every variant a position.")
         records["filter"] = table.cells("FILTER") if "FILTER" in table.columns else "."
-        sites = list_alleles(records)
-        n_alts = np.bincount(sites["record"])
-        # PLINK 1 stores the minor allele first, and a .pgen may have been made from such a file.
-        sites["reversible"] = n_alts[sites["record"]] == 1
+        n_alts = records["alt"].str.count(",").to_numpy() + 1
         self._n_records = len(records)
         self._allele_offsets = np.cumsum(np.r_[0, n_alts + 1]).astype(np.uintp) if n_alts.max() > 1 else None
         with self._open():  # fails if the three files disagree on the numbers of people or variants
             pass
+
+        numbers = np.arange(len(records))
+        if regions is not None:
+            start = records["start"].astype(int)
+            end = start + records["ref"].str.len() - 1
+            numbers = numbers[overlaps(regions, normalise_chrom(records["contig"]), start, end)]
+        sites = list_alleles(records.iloc[numbers])
+        sites["record"] = record = numbers[sites["record"]]
+        # PLINK 1 stores the minor allele first, and a .pgen may have been made from such a file.
+        sites["reversible"] = n_alts[record] == 1
+        contig = records["contig"].iloc[record].str.upper().str.removeprefix("CHR")
+        sites["sex_linked"] = sites["chrom"].isin(["X", "Y", "MT"]) & ~contig.isin(_PSEUDOAUTOSOMAL).to_numpy()
         info = InfoReader(table.name, table.preamble, fields)
         if "INFO" in table.columns:
-            for ref, alt, text in zip(records["ref"], records["alt"], table.cells("INFO"), strict=True):
+            listed = records.assign(info=table.cells("INFO")).iloc[numbers]
+            for ref, alt, text in listed[["ref", "alt", "info"]].itertuples(index=False):
                 info.add(ref, alt, text)
-        return info.listing(sites, records.index.to_numpy()[sites["record"]])
+        return info.listing(sites, records.index.to_numpy()[record])
 
     def read(self, sites: pd.DataFrame) -> Genotypes:
         dense = np.empty(len(self.people), dtype=np.int8)
         columns = []
         with self._open() as reader:
-            for record, allele in zip(sites["record"].tolist(), sites["allele"].tolist(), strict=True):
+            for record, allele, chrom, sex_linked in sites[_LOCATORS].itertuples(index=False):
                 if reader.has_sparse(record, allele):
-                    columns.append(Column(*reader.read_sparse8(record, allele)))
+                    column = Column(*reader.read_sparse8(record, allele))
                 else:
                     reader.read(record, dense, allele)
-                    columns.append(sparse_column(dense))
+                    column = sparse_column(dense)
+                if sex_linked:
+                    column = with_haploid(column, self._haploid(reader, record, chrom, column))
+                columns.append(column)
         return minor_allele_genotypes(columns, len(self.people))
+
+    def _haploid(self, reader: Any, record: int, chrom: str, column: Column) -> Bools:
+        """Mark the calls that `plink2 --export vcf` writes with one allele. PLINK stores them as homozygous."""
+        haploid = self.male.copy() if chrom == "X" else np.ones(len(self.people), dtype=bool)
+        haploid[column.people[column.dosage == 1]] = False
+        if self._allele_offsets is not None and np.ptp(self._allele_offsets[record : record + 2]) > 2:
+            alleles = np.empty(2 * len(self.people), dtype=np.int32)
+            reader.read_alleles(record, alleles)
+            haploid &= alleles[::2] == alleles[1::2]
+        return haploid
 
     @contextmanager
     def _open(self) -> Iterator[Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,11 @@ from hiervar.errors import InputError
 from hiervar.genotypes import Genotypes
 from hiervar.inputs.calls import NO_CALL, Column, minor_allele_genotypes
 from hiervar.inputs.protocols import Listing
-from hiervar.io.vcf_sites import Header, checked, list_sites, open_vcf
+from hiervar.io.vcf_records import find_index
+from hiervar.io.vcf_sites import Header, checked, list_sites, open_vcf, read_header
 
 _UNKNOWN, _ABSENT = -1, -2  # cyvcf2's codes for "." and for the second allele of a haploid call
-_LOCATORS = ["contig", "start", "nth", "allele"]
+_LOCATORS = ["contig", "start", "spelling", "nth", "allele"]
 _GAP = 16_384  # an index cannot jump less far than this
 
 
@@ -55,8 +56,28 @@ def allele_column(calls: Calls, allele: int, row_of_person: Ints) -> Column:
     return Column(rows[keep], dosage[keep], int(haploid.sum()), int((haploid & keep).sum()))
 
 
-def has_index(path: Path) -> bool:
-    return any(Path(f"{path}{suffix}").exists() for suffix in (".csi", ".tbi"))
+@dataclass(frozen=True)
+class VcfFile:
+    """A VCF or BCF file, before the study's people are chosen."""
+
+    path: Path
+    header: Header
+    indexed: bool
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        return cls(path, read_header(path), find_index(path) is not None)
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def ids(self) -> Sequence[str]:
+        return self.header.ids
+
+    def source(self, people: Ints) -> "VcfSource":
+        return VcfSource(self.path, self.header, people, self.indexed)
 
 
 @dataclass
@@ -80,6 +101,9 @@ class VcfSource:
             self._usable = listing.sites.loc[listing.sites["reason"] == "", ["listed", *_LOCATORS]]
         return listing
 
+    def listing_in(self, regions: pd.DataFrame, fields: Sequence[str] = ()) -> Listing:
+        return list_sites(self.path, self.header, fields, regions) if self.indexed else self.listing(fields)
+
     def read(self, sites: pd.DataFrame) -> Genotypes:
         if self._usable is None:
             return self._decode(sites)
@@ -89,8 +113,8 @@ class VcfSource:
 
     def _decode(self, sites: pd.DataFrame) -> Genotypes:
         wanted = defaultdict(list)
-        for place, (contig, start, nth, allele) in enumerate(sites[_LOCATORS].itertuples(index=False)):
-            wanted[contig, start, nth].append((place, allele))
+        for place, (*locator, allele) in enumerate(sites[_LOCATORS].itertuples(index=False)):
+            wanted[tuple(locator)].append((place, allele))
         row_of_person = np.full(len(self.header.ids), -1, dtype=np.int32)
         row_of_person[self.people] = np.arange(len(self.people))
         columns: dict[int, Column] = {}
@@ -103,14 +127,14 @@ class VcfSource:
                     raise InputError(f"{where}: found {error}. Correct or remove this record.") from error
                 columns |= {place: allele_column(calls, allele, row_of_person) for place, allele in alleles}
         if wanted:
-            contig, start, _ = next(iter(wanted))
+            contig, start, *_ = next(iter(wanted))
             raise InputError(
                 f"{self.name}: the record at {contig}:{start} cannot be read. It is malformed, or the index is out of "
                 "date; check the file with `bcftools view` and index it again."
             )
         return minor_allele_genotypes([columns[place] for place in range(len(sites))], len(self.people))
 
-    def _records(self, sites: pd.DataFrame) -> Iterator[tuple[tuple[str, int, int], Any]]:
+    def _records(self, sites: pd.DataFrame) -> Iterator[tuple[tuple[str, int, str, int], Any]]:
         vcf = open_vcf(self.path)
         try:
             for records in (vcf(region) for region in _regions(sites)) if self.indexed else [vcf]:
@@ -119,10 +143,10 @@ class VcfSource:
             vcf.close()
 
 
-def _located(records: Iterable[Any]) -> Iterator[tuple[tuple[str, int, int], Any]]:
-    seen = Counter[tuple[str, int]]()
+def _located(records: Iterable[Any]) -> Iterator[tuple[tuple[str, int, str, int], Any]]:
+    seen = Counter[tuple[str, int, str]]()
     for record in records:
-        start = (record.CHROM, record.POS)
+        start = (record.CHROM, record.POS, ",".join([record.REF, *record.ALT]))
         yield (*start, seen[start]), record
         seen[start] += 1
 

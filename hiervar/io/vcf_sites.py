@@ -1,25 +1,19 @@
-"""A VCF's header and sites, read as text.
+"""A VCF's header, and the alleles that it lists."""
 
-htslib would round a CADD score that the header calls an Integer, and would accept a file that is cut short.
-"""
-
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hiervar.errors import InputError
+from hiervar.inputs.limits import check_size
 from hiervar.inputs.protocols import Listing
 from hiervar.io.files import open_bytes
 from hiervar.io.info import InfoReader
 from hiervar.io.records import list_alleles
-
-_FIXED = 9  # columns before the first person
-_WHOLE_CALL = re.compile(rb"[0-9.]+[/|][0-9.]+|[0-9./|]+:.*")
+from hiervar.io.vcf_records import bcf_records, text_records
 
 
 @dataclass(frozen=True)
@@ -48,65 +42,45 @@ def read_header(path: Path) -> Header:
             f"{path.name} starts with {start!r}, not with ##fileformat=VCF. Give genotypes as VCF, BCF, .pgen or .bed."
         )
     vcf = open_vcf(path)
-    header = Header(tuple(vcf.raw_header.splitlines()), tuple(vcf.samples), start.startswith(b"BCF"))
-    vcf.close()
+    try:
+        header = Header(tuple(vcf.raw_header.splitlines()), tuple(vcf.samples), start.startswith(b"BCF"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path.name} has a header that is not UTF-8. Convert it with `iconv`.") from error
+    finally:
+        vcf.close()
     if not header.ids:
         raise InputError(f"{path.name} has no samples. Give a VCF with genotypes.")
     return header
 
 
-def list_sites(path: Path, header: Header, fields: Sequence[str]) -> Listing:
-    """List every allele. `contig`, `start` and `nth` (among the records that start there) locate its record."""
+def list_sites(path: Path, header: Header, fields: Sequence[str], regions: pd.DataFrame | None = None) -> Listing:
+    """List alleles. `contig`, `start`, `spelling` (REF and ALT) and `nth` among its equals locate each one's record."""
     info = InfoReader(path.name, header.lines, fields)
     rows = []
-    for line, columns in _bcf_records(path) if header.is_bcf else _text_records(path, len(header.ids)):
+    for line, columns in bcf_records(path, regions) if header.is_bcf else text_records(path, len(header.ids), regions):
         contig, start, name, ref, alt, _, filters, fields_text, layout = columns
         if not start.isdecimal() or len(start) > 10:
             raise InputError(f"{path.name}, row {line}: found {start!r} for POS. Give a whole number.")
         info.add(ref, alt, fields_text)
         rows.append((line, contig, int(start), name, ref, alt, filters, "GT" in layout.split(":")))
-    if not rows:
-        raise InputError(f"{path.name} has a header but no variants.")
-    records = pd.DataFrame(rows, columns=["line", "contig", "start", "id", "ref", "alt", "filter", "has_calls"])
-    if not records["has_calls"].any():
+        check_size(path.name, len(rows), "variant records")
+    types = {"contig": "str", "start": int, "id": "str", "ref": "str", "alt": "str", "filter": "str", "has_calls": bool}
+    records = pd.DataFrame(rows, columns=["line", *types]).astype(types)
+    if rows and not records["has_calls"].any():
         raise InputError(
             f"{path.name} has no GT field, and hiervar needs hard calls, not dosages. Make them with "
             "`plink2 --vcf FILE dosage=DS --make-pgen`."
         )
-    records["nth"] = records.groupby(["contig", "start"]).cumcount()
+    # A region may catch a deletion but not the shorter record beside it, so a count by position would shift.
+    records["spelling"] = records["ref"] + "," + records["alt"]
+    records["nth"] = records.groupby(["contig", "start", "spelling"]).cumcount()
     sites = list_alleles(records)
     of_site = records.iloc[sites["record"]].reset_index(drop=True)
-    sites = sites.drop(columns="record").join(of_site[["contig", "start", "nth"]]).assign(listed=sites.index)
+    sites = (
+        sites.drop(columns="record").join(of_site[["contig", "start", "spelling", "nth"]]).assign(listed=sites.index)
+    )
     sites["reason"] = sites["reason"].where(of_site["has_calls"], "no GT field")
     return info.listing(sites, of_site["line"].to_numpy())
-
-
-def _text_records(path: Path, n_people: int) -> Iterator[tuple[int, list[str]]]:
-    with open_bytes(path) as file:
-        for number, line in enumerate(file, 1):
-            if line.startswith(b"#") or line.isspace():
-                continue
-            width = np.count_nonzero(np.frombuffer(line, dtype=np.uint8) == ord("\t")) + 1
-            if width != _FIXED + n_people:
-                raise InputError(
-                    f"{path.name}, row {number}: found {width:,} tab-separated columns where the header has "
-                    f"{_FIXED + n_people:,}. The file is cut short or damaged; copy or make it again."
-                )
-            if not line.endswith(b"\n") and not _WHOLE_CALL.fullmatch(line.rpartition(b"\t")[2]):
-                raise InputError(
-                    f"{path.name}, row {number}: the file seems cut short inside its last genotype. Copy it again, or "
-                    "end the line if it is complete."
-                )
-            yield number, [column.decode(errors="replace") for column in line.split(b"\t", _FIXED)[:_FIXED]]
-
-
-def _bcf_records(path: Path) -> Iterator[tuple[int, list[str]]]:
-    # One person is kept, as FORMAT is not printed for none.
-    vcf = open_vcf(path)
-    vcf.set_samples(vcf.samples[:1])
-    for number, record in enumerate(checked(vcf, path), 1):
-        yield number, str(record).split("\t")[:_FIXED]
-    vcf.close()
 
 
 def checked(records: Any, path: Path) -> Iterator[Any]:

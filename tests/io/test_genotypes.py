@@ -136,7 +136,7 @@ def test_bed__cut_short(tmp_path):
     bed = write_bed(tmp_path / "g", ["1 a 0 10 A G", "1 b 0 20 T C"], np.zeros((4, 2), dtype=int))
     bed.write_bytes(bed.read_bytes()[:-1])
     with pytest.raises(InputError, match="damaged"):
-        load(bed)
+        read_all(load(bed))
 
 
 def test_pgen__several_alleles_and_info(tmp_path):
