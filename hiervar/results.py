@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,6 +12,7 @@ import pandas as pd
 from hiervar import answers
 from hiervar.columns import DEFAULT_FDR, RISKS, TABLES
 from hiervar.errors import InputError
+from hiervar.exports.sites import build_name, is_placed
 from hiervar.io import results as disk
 
 if TYPE_CHECKING:
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from hiervar.bayes.workings import Workings
 
 POSTERIOR, PRIOR, REPORT = "posterior.nc", "prior.json", "report.html"
+SUMMARY_STATISTICS, SITES = "gwas-ssf.tsv", "variants.vcf.gz"
+EXPORTS = (SUMMARY_STATISTICS, f"{SUMMARY_STATISTICS}-meta.yaml", SITES, f"{SITES}.csi")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -39,22 +43,56 @@ class Scan:
         sizes = ", ".join(f"{name}: {len(getattr(self, name)):,}" for name in TABLES)
         return f"<{type(self).__name__} of {self.info['trait']!r}; rows in {sizes}>"
 
-    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
+    def save(self, folder: str | Path, *, overwrite: bool = False, build: str | None = None) -> None:
         """Write the results to a folder. If writing fails, the folder stays as it was.
 
         Parameters
         ----------
         folder : made if need be; other files in it are left alone
         overwrite : replace earlier results, which are otherwise an `InputError`
+        build : the genome build, such as "GRCh38", for the GWAS-SSF and VCF files. Those are written if the variants
+            have positions.
         """
-        with disk.staged(Path(folder).expanduser(), self.FILES, overwrite=overwrite) as scratch:
-            self._write(scratch)
+        build, exports = self._build(build), EXPORTS if is_placed(self.variants).any() else ()
+        files = (*self.FILES, *exports)
+        with disk.staged(Path(folder).expanduser(), files, overwrite=overwrite) as scratch:
+            self._write(scratch, files, self.info | {"build": build} if build else self.info)
+            if exports:
+                self.to_gwas_ssf(scratch / SUMMARY_STATISTICS, build=build)
+                self.to_vcf(scratch / SITES, build=build)
 
-    def _write(self, folder: Path) -> None:
+    def to_gwas_ssf(self, path: str | Path, *, build: str | None = None) -> None:
+        """Write the single-variant tests as GWAS-SSF summary statistics, and `path` + "-meta.yaml" beside them.
+
+        Parameters
+        ----------
+        path : a .tsv or .tsv.gz file, replaced if it exists
+        build : the genome build, such as "GRCh38"; by default the one that the results were saved with, if any
+        """
+        from hiervar.exports.gwas_ssf import write_gwas_ssf
+
+        write_gwas_ssf(self.variants, self.info, disk.writable_file(path), self._build(build))
+
+    def to_vcf(self, path: str | Path, *, build: str | None = None) -> None:
+        """Write a sorted, bgzipped, sites-only VCF with the results in INFO, and its .csi index.
+
+        Parameters
+        ----------
+        path : a .vcf.gz file, replaced if it exists
+        build : as for `to_gwas_ssf`
+        """
+        from hiervar.exports.vcf import write_vcf
+
+        write_vcf(self.variants, self.info, disk.writable_file(path), self._build(build))
+
+    def _build(self, build: str | None) -> str | None:
+        return build_name(build) or self.info.get("build")
+
+    def _write(self, folder: Path, files: Sequence[str], info: dict[str, Any]) -> None:
         tables = {name: getattr(self, name) for name in TABLES}
         for name, table in tables.items():
             disk.write_table(table, folder / f"{name}.tsv")
-        disk.write_json(disk.make_record(tables, self.FILES, self.info), folder / disk.RECORD)
+        disk.write_json(disk.make_record(tables, files, info), folder / disk.RECORD)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -229,10 +267,10 @@ class Fit(Scan):
 
         return gene_view(self.variants, ranked_genes(self.genes)["gene"].iloc[0] if gene is None else gene, ax=ax)
 
-    def _write(self, folder: Path) -> None:
+    def _write(self, folder: Path, files: Sequence[str], info: dict[str, Any]) -> None:
         from hiervar.report.page import render
 
-        super()._write(folder)
+        super()._write(folder, files, info)
         (folder / POSTERIOR).write_bytes(self.posterior.to_netcdf(engine="h5netcdf"))
         disk.write_json(self.prior, folder / PRIOR)
         (folder / REPORT).write_text(render(self), encoding="utf-8")

@@ -20,7 +20,7 @@ def test_from_arrays__flips_after_selecting_people(form):
     assert genotypes.flipped.tolist() == [False, True, False]
     assert genotypes.called.tolist() == [8, 8, 6]
     assert study.variants.values.tolist() == [[0, "v1", "gene"], [1, "v2", "gene"], [2, "v3", "gene"]]
-    assert "2 cases and 2 controls, 3 variants in 1 gene" in repr(study)
+    assert "2 cases and 2 controls" in repr(study) and "3 in 1 gene" in repr(study)
 
 
 def test_from_arrays__labels_align_people_and_positions_order_variants():

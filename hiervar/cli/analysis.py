@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import hiervar as hv
-from hiervar.cli.options import Answers, Counts, Model, Output, People, Tests, Variants, flag, given, split
+from hiervar.cli.options import Answers, Counts, Exports, Model, Output, People, Tests, Variants, flag, given, split
 from hiervar.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,7 +16,14 @@ if TYPE_CHECKING:
 
 
 def run(
-    people: People, counts: Counts, variants: Variants, tests: Tests, model: Model, answers: Answers, output: Output
+    people: People,
+    counts: Counts,
+    variants: Variants,
+    tests: Tests,
+    model: Model,
+    answers: Answers,
+    output: Output,
+    exports: Exports,
 ) -> None:
     """Test variants and genes, find the variants that are likely to be causal, and write a report."""
     from hiervar.answers import check_requests
@@ -31,12 +38,12 @@ def run(
         fit.add_answers(**asdict(answers))
         return fit
 
-    _analyse(fit_and_answer, hv.Fit.FILES, people, counts, variants, tests, output)
+    _analyse(fit_and_answer, hv.Fit.FILES, people, counts, variants, tests, output, exports)
 
 
-def screen(people: People, counts: Counts, variants: Variants, tests: Tests, output: Output) -> None:
+def screen(people: People, counts: Counts, variants: Variants, tests: Tests, output: Output, exports: Exports) -> None:
     """Test variants and genes, without the Bayesian model or the report."""
-    _analyse(hv.screen, hv.Scan.FILES, people, counts, variants, tests, output)
+    _analyse(hv.screen, hv.Scan.FILES, people, counts, variants, tests, output, exports)
 
 
 def _analyse(
@@ -47,24 +54,31 @@ def _analyse(
     variants: Variants,
     tests: Tests,
     output: Output,
+    exports: Exports,
 ) -> None:
+    from hiervar.association.options import ScreenOptions
     from hiervar.cli.terminal import Terminal
+    from hiervar.exports.sites import build_name
     from hiervar.io.results import check_folder
+    from hiervar.results import EXPORTS
 
     folder = output.out.expanduser()
-    check_folder(folder, files, overwrite=output.overwrite)
+    # What can be checked without the inputs comes first, as reading them may take long.
+    check_folder(folder, (*files, *EXPORTS), overwrite=output.overwrite)
+    build = build_name(exports.build)
+    ScreenOptions(tests=split(tests.tests), collapse_mac=tests.collapse_mac, rule=tests.rule)
     terminal = Terminal(quiet=output.quiet)
     study = _load(people, counts, variants)
     options = asdict(tests) | {"tests": split(tests.tests), "genes": variants.gene, "scores": split(variants.scores)}
     options["condition_on"] = split(variants.condition_on)
-    study.catalogue(options["genes"], options["scores"])  # adds the notes on variants; the method reuses its work
-    terminal.say(*study.notes)
+    terminal.say(str(study.summary(options["genes"], options["scores"])), "")
+    shown = set(study.notes)
     with terminal.progress() as progress:
         result = method(study, progress=progress, **options)
         progress("Writing results", 0, 1)
-        result.save(folder, overwrite=output.overwrite)
+        result.save(folder, overwrite=output.overwrite, build=build)
         progress("Writing results", 1, 1)
-    terminal.say(*(note for note in result.info["notes"] if note not in study.notes))
+    terminal.say(*(note for note in result.info["notes"] if note not in shown))
     terminal.summarise(result, folder)
 
 
@@ -80,11 +94,7 @@ def _load(people: People, counts: Counts, variants: Variants) -> Study:
         return hv.load_counts(**asdict(counts), **shared)
     if given(people):
         _require(people, "genotypes", "phenotypes", "trait")
-        genotypes, *others = people.genotypes or []
-        if others:
-            raise InputError(f"--genotypes takes one file, but was given {len(others) + 1}. Join them first.")
-        lists = {"genotypes": genotypes, "covariates": split(people.covariates) or ()}
-        return hv.load(**asdict(people) | lists, **shared)
+        return hv.load(**asdict(people) | {"covariates": people.covariates or ()}, **shared)
     raise InputError("No input. Give --genotypes, --phenotypes and --trait, or else --counts, --cases and --controls.")
 
 

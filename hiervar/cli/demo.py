@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import hiervar as hv
 from hiervar.cli.analysis import run
-from hiervar.cli.options import Answers, Counts, DemoOutput, Model, Output, People, Tests, Variants, flag
+from hiervar.cli.options import Answers, Counts, DemoOutput, Exports, Model, Output, People, Tests, Variants, flag
 from hiervar.columns import Column
 
 if TYPE_CHECKING:
@@ -32,13 +32,13 @@ def demo(output: DemoOutput) -> None:
     cohort = hv.evaluate.simulate_cohort()
     paths = write_cohort(cohort, folder / INPUTS)
     people = People(
-        genotypes=[paths["genotypes"]], phenotypes=paths["phenotypes"], trait="case", covariates=["age,sex"]
+        genotypes=[paths["genotypes"]], phenotypes=[paths["phenotypes"]], trait="case", covariates=["age,sex"]
     )
     variants = Variants(annotations=[paths["annotations"]])
     terminal.say(f"Simulated a cohort in {folder / INPUTS}. Now running:", "")
     terminal.say(_command(people, variants, Output(out=folder, overwrite=True)), "")
     results = Output(out=folder, overwrite=overwrite, quiet=output.quiet)
-    run(people, Counts(), variants, Tests(), Model(), Answers(), results)
+    run(people, Counts(), variants, Tests(), Model(), Answers(), results, Exports())
 
     fit = hv.read_results(folder)
     truth = cohort.truth.merge(fit.variants[["variant_id", "pip", "cadd"]], how="left")

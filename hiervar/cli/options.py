@@ -25,10 +25,14 @@ _tests, _model, _answers, _output = _panel("Tests"), _panel("Model"), _panel("An
 
 @dataclass(frozen=True, kw_only=True)
 class People:
-    genotypes: Annotated[list[Path] | None, _people("FILE", "A VCF, BCF, bed or pgen file.")] = None
-    phenotypes: Annotated[Path | None, _people("FILE", "Table with one row per person.")] = None
+    genotypes: Annotated[list[Path] | None, _people("FILE", "VCF, BCF, bed or pgen; repeatable, or a quoted glob.")] = (
+        None
+    )
+    phenotypes: Annotated[list[Path] | None, _people("FILE", "Table with one row per person; repeatable.")] = None
     trait: Annotated[str | None, _people("COLUMN", "The binary or quantitative trait.")] = None
-    covariates: Annotated[Names, _people("A,B", "Columns to adjust for.")] = None
+    trait_type: Annotated[str | None, _people("TYPE", "binary or quantitative, if the values leave it open.")] = None
+    case_value: Annotated[str | None, _people("VALUE", "Which of the trait's two values means case.")] = None
+    covariates: Annotated[Names, _people("A,B", "Columns to adjust for; PC1-PC10 names ten.")] = None
     study: Annotated[str | None, _people("COLUMN", "Each person's study, in a pooled cohort.")] = None
     id_column: Annotated[str | None, _people("COLUMN", "The sample ids, if they are not recognised.")] = None
 
@@ -84,6 +88,11 @@ class Output:
     out: Annotated[Path, _FOLDER]
     overwrite: Annotated[bool, _output("", "Replace earlier results, and no other files.", "--overwrite")] = False
     quiet: Annotated[bool, _output("", "Print only warnings and errors.", "--quiet", "-q")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exports:
+    build: Annotated[str | None, _output("NAME", "The genome build, for the GWAS-SSF and VCF files.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from rich.table import Table
 from hiervar.progress import Progress
 from hiervar.report import sentences, tables
 from hiervar.results import REPORT, Scan
+from hiervar.words import counted
 
 GENES, VARIANTS, SETS = 5, 10, 5
 
@@ -67,7 +68,7 @@ class Terminal:
         self.say(*sentences.findings(result), *sentences.adjustments(result))
         if len(result.excluded):
             kinds = result.excluded.drop_duplicates(["kind", "id"])["kind"].value_counts()
-            counts = ", ".join(sentences.counted(number, str(kind)) for kind, number in kinds.items())
+            counts = ", ".join(counted(number, str(kind)) for kind, number in kinds.items())
             self.say(f"Left out of some or all analyses: {counts}. The reasons are in excluded.tsv.")
         for warning in result.info["warnings"]:
             self._err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import partial
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -31,7 +33,8 @@ def read_covariate(table: Table, column: str, notes: list[str], *, as_text: bool
     if not as_text and table.is_numeric(column):
         return pd.Series(measurements(table, column, notes))
     text = table.text(column).reset_index(drop=True)
-    text = text.mask(text == "-9")
+    # macOS may store an accent apart from its letter, which must not make a second level.
+    text = text.mask(text == "-9").map(partial(normalize, "NFC"), na_action="ignore").astype("str")
     text = text.groupby(text.str.lower()).transform("min") if text.notna().any() else text
     if text.nunique() > min(_MAX_LEVELS, max(10, len(text) // 2)):
         raise InputError(

@@ -137,6 +137,14 @@ def staged(folder: Path, files: Collection[str], *, overwrite: bool) -> Iterator
             Path(scratch, name).replace(folder / name)
 
 
+def writable_file(path: str | Path) -> Path:
+    """Return the path of a file to write, or say why it cannot be written."""
+    path = Path(path).expanduser()
+    if path.is_dir() or not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}. Name a file in a folder that exists and that you can write to.")
+    return path
+
+
 def _nearest_existing(folder: Path) -> Path:
     """Scratch files go here, on the same file system as their destination, so that moving them is atomic."""
     return next(path for path in (folder, *folder.absolute().parents) if path.exists())

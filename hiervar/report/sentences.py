@@ -9,14 +9,10 @@ from hiervar.columns import DEFAULT_FDR
 from hiervar.report.ranking import has_values, ranked_genes, ranked_variants
 from hiervar.report.tables import rounded
 from hiervar.results import Scan
+from hiervar.words import counted
 
 LIKELY = 0.9
 MOST_NAMES = 8
-
-
-def counted(number: int, noun: str) -> str:
-    """Return, for example, "1 gene" or "1,200 genes"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def study_size(result: Scan) -> str:

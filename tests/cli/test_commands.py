@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 import hiervar as hv
 from hiervar.cli import app
 from hiervar.columns import TABLES
+from hiervar.results import EXPORTS
 
 COUNTS = "--counts data/counts.tsv --cases 1317 --controls 2683"
 PEOPLE = "--genotypes data/cohort.vcf.gz --phenotypes data/phenotypes.tsv --annotations data/annotations.tsv"
@@ -68,7 +69,7 @@ def test_docs__list_exactly_the_options(pytestconfig):
 
 def test_demo__writes_every_file_with_declared_columns(demo):
     folder, _ = demo
-    assert {path.name for path in folder.iterdir()} == {*hv.Fit.FILES, "simulated-cohort"}
+    assert {path.name for path in folder.iterdir()} == {*hv.Fit.FILES, *EXPORTS, "simulated-cohort"}
     fit = hv.read_results(folder)
     for name, declared in TABLES.items():
         assert set(getattr(fit, name)) <= {*declared, *fit.info["scores"]}
@@ -106,7 +107,7 @@ def test_demo__replaces_a_demo_but_not_a_real_study(demo):
 
 def test_screen__imports_neither_model_nor_figures(tmp_path):
     assert not imported_by(f"screen {COUNTS} --out out") & {"pymc", "pytensor", "matplotlib", "xarray"}
-    assert {path.name for path in (tmp_path / "out").iterdir()} == set(hv.Scan.FILES)
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {*hv.Scan.FILES, *EXPORTS}
 
 
 def test_screen__passes_its_options_on():
@@ -116,6 +117,19 @@ def test_screen__passes_its_options_on():
     assert (scan.genes["gene"].tolist(), scan.info["scores"]) == (["GENE1", "GENE3"], ["cadd"])
     assert (scan.info["binary"], len(scan.info["covariates"])) == (False, 2)
     assert {"max_maf": 0.002, "collapse_mac": 0, "rule": "sofer-guo"}.items() <= scan.info["options"].items()
+
+
+def test_screen__prints_the_summary_first_and_passes_on_tables_coding_and_build(tmp_path):
+    table = pd.read_csv("data/phenotypes.tsv", sep="\t")
+    table[["id"]].assign(arm=table["case"].map({1: "ill", 0: "well"})).to_csv("arms.csv", index=False)
+    options = "--phenotypes arms.csv --trait arm --case-value ill --covariates age,sex --gene GENE2 --build hg38"
+    printed = hiervar(f"screen {PEOPLE} {options} --out out").stdout
+    assert printed.index("1,317 cases and 2,683 controls") < printed.index("in 1 gene") < printed.index("Top genes")
+    assert "genome_assembly: GRCh38" in (tmp_path / "out" / "gwas-ssf.tsv-meta.yaml").read_text()
+
+
+def test_options__a_misspelt_one_gets_the_nearest():
+    assert "--covariates" in re.sub(r"\x1b\[[0-9;]*m", "", hiervar("screen --covariats age --out out", 2).stderr)
 
 
 def test_screen__conditions_on_listed_and_repeated_variants():
@@ -144,7 +158,12 @@ def test_run__adds_the_answers_that_saved_results_give(tmp_path):
         ("", "No input"),
         ("--counts data/counts.tsv --cases 5", "also give --controls"),
         (PEOPLE, "also give --trait"),
-        (f"{PEOPLE} --trait case --genotypes other.vcf", "takes one file"),
+        (f"{PEOPLE} --trait case --genotypes other.vcf", "no file other.vcf"),
+        ("--counts absent.tsv --build GRCh83", "Did you mean 'GRCh38'"),
+        ("--counts absent.tsv --tests skatoo", "Did you mean 'skato'"),
+        (f"{COUNTS} --gene GEN2", "Did you mean 'GENE2'"),
+        (f"{COUNTS} --scores cad", "Did you mean 'cadd'"),
+        (f"{PEOPLE} --trait case --trait-type binry", "Did you mean 'binary'"),
         (f"{COUNTS} --covariates age", "Give one kind of input"),
         (f"{PEOPLE} --trait caes", "'case'"),
         (f"{COUNTS} --annotations absent.tsv", "absent.tsv"),

@@ -59,3 +59,12 @@ def test_two_builds__need_a_choice_only_when_it_matters():
 def test_counts__name_the_fault(columns, message):
     with pytest.raises(hv.InputError, match=message):
         hv.load_counts(counts(**columns), cases=10, controls=20)
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_counts__row_order_changes_nothing(by_id):
+    table = counts(gene=list("BAB"), id=["rs3", "rs1", "rs2"], cadd=[5, 25, 30])
+    table = table.drop(columns=["chrom", "pos", "ref", "alt"] if by_id else [])
+    first, second = (hv.screen(hv.load_counts(rows, cases=50, controls=60)) for rows in (table, table[::-1]))
+    pd.testing.assert_frame_equal(first.variants, second.variants, check_exact=True)
+    pd.testing.assert_frame_equal(first.genes, second.genes, check_exact=True)

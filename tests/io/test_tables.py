@@ -54,6 +54,14 @@ def test_read_table__workbook_with_cover_sheet(tmp_path):
     assert_clean(read_table(tmp_path / "t.xlsx", "test", ["id", "age"]))
 
 
+def test_read_table__very_wide(tmp_path):
+    header, *rows = TABS.splitlines()
+    lines = ["A title", header + "".join(f"\tf{k}" for k in range(600)), "", *(row + "\t1.125" * 600 for row in rows)]
+    table = read(tmp_path, "\n".join(lines).encode())
+    assert_clean(table)
+    assert table.numbers("f599").tolist() == [1.125] * 3
+
+
 def test_read_table__value_is_not_taken_for_header(tmp_path):
     assert read(tmp_path, b"who,status\nA,case\nB,case\nC,control\n").columns == ["who", "status"]
 
@@ -71,6 +79,7 @@ def test_read_table__value_is_not_taken_for_header(tmp_path):
         (b"id;age\na;1,5\nb;2.5\n", "one decimal mark"),
         (b"id,ages\na,1\n", "Did you mean 'ages'"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (b"a,1,50\nb,0,61\n", "seems to have no header"),
         (b"PK\x03\x04junk", "not a readable .xlsx"),
     ],
 )

@@ -1,0 +1,77 @@
+"""Summary statistics in the GWAS Catalog's format, GWAS-SSF, with their metadata file."""
+
+import hashlib
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from hiervar import __version__
+from hiervar.exports.effects import log_odds_ratios
+from hiervar.exports.sites import placed_variants
+
+_CHROMOSOMES = {str(k): k for k in range(1, 23)} | {"X": 23, "Y": 24, "MT": 25}
+
+
+def write_gwas_ssf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build: str | None) -> None:
+    """Write one row per variant to `path`, gzipped if it ends in .gz, and the metadata beside it."""
+    _table(variants, info).to_csv(path, sep="\t", index=False, na_rep="#NA", float_format="%.7g", lineterminator="\n")
+    metadata = yaml.safe_dump(_metadata(info, path, build), sort_keys=False, allow_unicode=True)
+    Path(f"{path}-meta.yaml").write_text(metadata, encoding="utf-8")
+
+
+def _table(variants: pd.DataFrame, info: Mapping[str, Any]) -> pd.DataFrame:
+    rows = placed_variants(variants, "GWAS-SSF").drop_duplicates("variant_id")
+    # The standard has no codes for other contigs or for the base N, and lets no required value be missing.
+    allowed = rows["chrom"].isin(_CHROMOSOMES) & ~(rows["ref"] + rows["alt"]).str.contains("N")
+    rows = rows[allowed & rows["neg_log10_p"].notna()]
+    chromosome, flipped = rows["chrom"].map(_CHROMOSOMES).astype(int), rows["effect_allele"] == rows["ref"]
+    if info["binary"]:
+        beta, se = log_odds_ratios(rows, info["cases"] / info["people"])
+    else:
+        beta, se = rows["score_beta"], rows["score_se"]
+    place = chromosome.astype("str") + "_" + rows["pos"].astype("str")
+    return pd.DataFrame(
+        {
+            "chromosome": chromosome,
+            "base_pair_location": rows["pos"],
+            "effect_allele": rows["effect_allele"],
+            "other_allele": rows["ref"].mask(flipped, rows["alt"]),
+            "beta": beta,
+            "standard_error": se,
+            "effect_allele_frequency": rows["maf"],
+            "neg_log_10_p_value": rows["neg_log10_p"],
+            "variant_id": place + "_" + rows["ref"] + "_" + rows["alt"],
+            "ref_allele": np.where(flipped, "EA", "OA"),
+            "n": info["people"],
+        }
+    )
+
+
+def _metadata(info: Mapping[str, Any], path: Path, build: str | None) -> dict[str, Any]:
+    people = {"sample_size": int(info["people"]), "case_control_study": bool(info["binary"])}
+    notes = "beta is the least-squares effect per effect allele, in the trait's units."
+    if info["binary"]:
+        people |= {"case_count": int(info["cases"]), "control_count": int(info["controls"])}
+        notes = "beta is an approximate log odds ratio per effect allele; standard_error is set to agree with p."
+    with path.open("rb") as file:
+        checksum = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+    return {
+        "author_notes": notes,
+        "date_metadata_last_modified": date.today(),
+        "trait_description": [info["trait"]],
+        "genome_assembly": build or "NR",  # the standard's "not reported"
+        "coordinate_system": "1-based",
+        "samples": [people],
+        "data_file_name": path.name,
+        "file_type": "GWAS-SSF v1.0",
+        "data_file_md5sum": checksum,
+        "analysis_software": f"hiervar {__version__}",
+        "adjusted_covariates": [*info["covariates"], *info["options"].get("condition_on", [])],
+        "is_harmonised": False,
+        "is_sorted": True,
+    }
