@@ -46,7 +46,7 @@ def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_
         path, names = existing_file(source), set(map(plain_name, expect))
         with open_bytes(path) as file:
             data = file.read()
-        read = _read_workbook if data.startswith(b"PK\x03\x04") else _read_text
+        read = _read_workbook if data.startswith(b"PK\x03\x04") else read_text
         table = read(data, path.name, names, header_optional)
     else:
         raise InputError(f"{role} must be a path or a DataFrame, but is of type {type(source).__name__}.")
@@ -72,11 +72,17 @@ def _read_workbook(data: bytes, name: str, names: set[str], header_optional: boo
     return _labelled(sheets[title].iloc[start:], f"{name} (sheet {title})" if len(sheets) > 1 else name, width)
 
 
-def _read_text(data: bytes, name: str, names: set[str], header_optional: bool) -> Table:
+def decode_text(data: bytes, name: str) -> str:
+    """Return a file's text, with newlines for its line endings."""
     decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{name} is not text that hiervar can read. Save it as UTF-8 text or as an .xlsx workbook.")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(data: bytes, name: str, expect: Iterable[str], header_optional: bool = False) -> Table:
+    """Read delimited text that is already in memory. The options are those of `read_table`."""
+    text, names = decode_text(data, name), set(map(plain_name, expect))
     head = _first_lines(text)
     splits = {separator: _split(head, separator) for separator in _SEPARATORS}
     separator = max(splits, key=lambda separator: _fit(splits[separator], names))
