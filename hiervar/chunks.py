@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from hiervar.arrays import Bools
 from hiervar.association.null import NullModel, fit_null
 from hiervar.association.screen import Screened, ScreenOptions, screen_block
+from hiervar.association.sets import MAX_MISSING_SHARE
 from hiervar.bayes.curves import Curves, count_curves, genotype_curves
 from hiervar.genotypes import Genotypes
 from hiervar.quality import missingness_p
 from hiervar.study import Study
 
 CHUNK_VARIANTS = 2000
+LARGEST_TIE = 0.05  # the share of people with one value, beyond which the trait is ranked and not its residuals
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,16 @@ def model_null(null: NullModel) -> NullModel:
     """The null of the hierarchical model. A quantitative trait is rank-normalised, so that no outlier decides."""
     if null.binary:
         return null
+    # Residuals would order people with one value by their covariates, and ranks would blow that order up into a signal.
+    tied = np.unique(null.y, return_counts=True)[1].max() > LARGEST_TIE * len(null.y)
     # Rounding keeps equal values tied whatever the order of the sums that gave them.
-    residual = pd.Series((null.y - null.mu) / np.sqrt(null.dispersion)).round(10)
-    return fit_null(ndtri((residual.rank().to_numpy() - 0.5) / len(residual)), null.basis, binary=False)
+    values = pd.Series(null.y if tied else np.round((null.y - null.mu) / np.sqrt(null.dispersion), 10))
+    return fit_null(ndtri((values.rank().to_numpy() - 0.5) / len(values)), null.basis, binary=False)
+
+
+def in_model(variants: pd.DataFrame, max_maf: float) -> Bools:
+    """Say which rows of the screen's table are rare and well enough called for the hierarchical model."""
+    return ((variants["maf"] <= max_maf) & (variants["missing"] < MAX_MISSING_SHARE)).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,7 @@ class ChunkWork:
         varies |= (read.dosage.max(axis=0).toarray() > 1)[columns]
         genotypes = read.take(columns[varies])
         variants = _describe(chunk.variants[varies], chunk.sites, genotypes, self.null)
-        found = screen_block(self.null, genotypes, variants, self.options)
+        found = screen_block(self.null, genotypes, variants, self.options, self.study.masks)
         excluded = pd.concat([_constant(chunk.variants, varies), found.excluded])
         variants = pd.concat([variants, found.variants.reset_index(drop=True)], axis=1)
         return Screened(variants, found.genes, found.masks, excluded), self._curves(variants, genotypes)
@@ -65,7 +75,7 @@ class ChunkWork:
     def _curves(self, variants: pd.DataFrame, genotypes: Genotypes) -> Curves | None:
         if self.model_null is None:
             return None
-        rare = np.flatnonzero(genotypes.maf <= self.options.max_maf)
+        rare = np.flatnonzero(in_model(variants, self.options.max_maf))
         if not self.study.counts_only:
             return genotype_curves(self.model_null, genotypes.dosage[:, rare])
         cases = int(self.null.y.sum())

@@ -48,6 +48,7 @@ VARIANTS = {
     "case_carriers": Column("Cases", "count", "Carriers among the cases."),
     "control_carriers": Column("Controls", "count", "Carriers among the controls."),
     "consequence": Column("Class", "text", "The worst consequence: truncating, missense, synonymous or other."),
+    "set_label": Column("Label", "text", "The variant's annotation in a SAIGE or REGENIE file, as written there."),
     "p": Column("p", "p-value", "The variant's own two-sided p-value, which uses no scores."),
     **_NEG_LOG10_P,
     "test": Column("Test", "text", "The test that gave p; the t-test for a quantitative trait."),

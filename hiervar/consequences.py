@@ -2,6 +2,8 @@
 
 import re
 
+import pandas as pd
+
 from hiervar.scores import plain_name
 
 CLASSES = ("truncating", "missense", "synonymous", "other")  # worst first
@@ -11,7 +13,7 @@ _TERMS = {
         frameshift frameshift_deletion frameshift_insertion frameshift_substitution frameshift_truncation
         frameshift_elongation frame_shift_del frame_shift_ins splice_acceptor splice_donor canonical_splice
         essential_splice splice_site splicing transcript_ablation exon_loss start_lost start_loss
-        translation_start_site""",
+        frameshift_block_substitution translation_start_site""",
     "missense": "missense mis nonsynonymous nonsynonymous_snv non_synonymous_coding damaging_missense",
     "synonymous": "synonymous syn synonymous_snv synonymous_coding silent stop_retained start_retained",
     # The Sequence Ontology terms that VEP, SnpEff and bcftools write, less a final "_variant".
@@ -24,8 +26,14 @@ _TERMS = {
         transcript_amplification feature_elongation feature_truncation upstream_gene downstream_gene gene intragenic
         intergenic intergenic_region conserved_intergenic TF_binding_site TFBS_ablation TFBS_amplification
         regulatory_region regulatory_region_ablation regulatory_region_amplification gene_fusion
-        bidirectional_gene_fusion structural_interaction protein_protein_contact sequence_feature sequence""",
+        bidirectional_gene_fusion structural_interaction protein_protein_contact sequence_feature sequence"""
+    # The shorter words of CADD and ANNOVAR.
+    """ upstream downstream intronic regulatory inframe noncoding_change 5prime_UTR 3prime_UTR UTR5 UTR3 stop_loss
+        nonframeshift_deletion nonframeshift_insertion nonframeshift_substitution nonframeshift_block_substitution
+        ncRNA ncRNA_exonic ncRNA_intronic ncRNA_splicing ncRNA_UTR5 ncRNA_UTR3 non_coding nc NMD unknown""",
 }
+_OUTSIDE = r"(?i)(?:(?:(?:up|down)stream(?:_gene)?|intergenic)(?:_variant|_region)?[&,;|+ ]*)+"
+_CLASS_OF_IMPACT = {"high": "truncating", "moderate": "missense", "low": "synonymous", "modifier": "other"}
 _CLASS_OF_TERM = {plain_name(term): name for name, terms in _TERMS.items() for term in terms.split()}
 
 
@@ -39,5 +47,16 @@ def is_recognised(terms: str) -> bool:
     return None not in _classes(terms)
 
 
+def classify_impact(grade: str) -> str | None:
+    """Return the class that a grade such as ``HIGH`` stands for, or that of a term; None for any other word."""
+    return _CLASS_OF_IMPACT.get(grade.lower()) or (classify(grade) if is_recognised(grade) else None)
+
+
+def is_outside_gene(terms: pd.Series) -> pd.Series:
+    """Mark the cells that say only that a variant is upstream or downstream of a gene, or between two."""
+    return terms.str.fullmatch(_OUTSIDE)
+
+
 def _classes(terms: str) -> list[str | None]:
-    return [_CLASS_OF_TERM.get(re.sub("(variant|mutation)$", "", plain_name(t))) for t in re.split(r"[&,;|+/(]", terms)]
+    words = re.split("[&,;|+/]", re.sub(r"\([^)]*\)?", "", terms))  # REGENIE's labels are such as missense(5/5)
+    return [_CLASS_OF_TERM.get(re.sub("(variant|mutation)$", "", plain_name(word))) for word in words]

@@ -5,6 +5,11 @@ import unicodedata
 from dataclasses import dataclass
 
 CONSEQUENCE = "consequence"
+# Coarse stand-ins for a consequence: a column of grades, or one flag for each grade.
+IMPACT = ("impact", "Annotation_Impact")
+IMPACT_FLAGS = {"HighImpact": "truncating", "ModerateImpact": "missense", "Synonymous": "synonymous"}
+# A set file's own word for a variant, which a mask file refers to, and REGENIE's word for a variant without one.
+SET_LABEL, UNLABELLED = "set_label", "NULL"
 
 
 @dataclass(frozen=True)

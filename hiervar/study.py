@@ -32,6 +32,7 @@ class Study:
     annotators, genes : scores and genes from outside the source
     max_maf : the frequency above which a variant is not rare
     counts_only : true if the people are stand-ins, made from counts of carriers
+    masks : each mask's labels, if a mask file replaces the default masks
     inputs : the paths and options that the study was made from
     notes : sentences on how the inputs were read. Those on variants come from the latest catalogue.
     """
@@ -42,8 +43,10 @@ class Study:
     genes: Annotator | None = None
     max_maf: float = 0.01
     counts_only: bool = False
+    masks: dict[str, list[str]] | None = None
     inputs: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    _joiner: Joiner = field(init=False)
     _variant_notes: Sequence[str] = field(default=(), init=False)
     _catalogues: dict[tuple[Any, ...], Catalogue] = field(default_factory=dict, init=False)
 

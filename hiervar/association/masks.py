@@ -1,6 +1,6 @@
 """Which of a gene's variants are tested together, and the pooling of the rarest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from hiervar.arrays import Bools, Ints
 from hiervar.association.columns import Columns
 from hiervar.association.sets import VariantSet, Weighting
 from hiervar.association.statistics import Scores
-from hiervar.scores import CONSEQUENCE, KNOWN_SCORES
+from hiervar.scores import CONSEQUENCE, KNOWN_SCORES, SET_LABEL, UNLABELLED
 
 ALL = "all"
 
@@ -23,6 +23,12 @@ def default_masks(variants: pd.DataFrame) -> dict[str, Bools]:
         if any(name in variants for name in KNOWN_SCORES):
             masks["truncating+damaging"] = truncating | (missense & _damaging(variants))
     return masks | {ALL: np.ones(len(variants), bool)}
+
+
+def labelled_masks(variants: pd.DataFrame, labels: Mapping[str, Sequence[str]]) -> dict[str, Bools]:
+    """Return the masks of a mask file, each holding the variants that have one of its labels."""
+    own = variants.get(SET_LABEL, pd.Series(index=variants.index, dtype="str")).fillna(UNLABELLED)
+    return {name: own.isin(wanted).to_numpy() for name, wanted in labels.items()} | {ALL: np.ones(len(variants), bool)}
 
 
 def _damaging(variants: pd.DataFrame) -> Bools:

@@ -1,6 +1,6 @@
 """Screen a chunk of whole genes: every variant, every mask, and each gene's omnibus."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.arrays import Bools, Floats, Ints
-from hiervar.association.masks import ALL, build_sets, default_masks
+from hiervar.association.masks import ALL, build_sets, default_masks, labelled_masks
 from hiervar.association.null import NullModel
 from hiervar.association.odds_ratio import carrier_odds_ratios
 from hiervar.association.options import ScreenOptions
@@ -44,17 +44,24 @@ def test_variants(null: NullModel, genotypes: Genotypes, options: ScreenOptions)
     return variant_table(Scores.of_genotypes(null, genotypes), options)
 
 
-def screen_block(null: NullModel, genotypes: Genotypes, variants: pd.DataFrame, options: ScreenOptions) -> Screened:
+def screen_block(
+    null: NullModel,
+    genotypes: Genotypes,
+    variants: pd.DataFrame,
+    options: ScreenOptions,
+    own_masks: Mapping[str, Sequence[str]] | None = None,
+) -> Screened:
     """Run the single-variant and set tests. A gene's results do not depend on the other genes in the chunk.
 
     Parameters
     ----------
     variants : one row per column of `genotypes`, each gene's rows together, with `variant_id`, `gene`, and perhaps
         `consequence` and known scores
+    own_masks : the values of `set_label` in each mask, in place of the default masks
     """
     scores = Scores.of_genotypes(null, genotypes)
     in_sets, excluded = _set_members(scores, genotypes, variants["variant_id"].to_numpy(), options)
-    masks = default_masks(variants)
+    masks = labelled_masks(variants, own_masks) if own_masks else default_masks(variants)
     members = np.array(list(masks.values())) & in_sets
     spans = dict(_gene_spans(variants["gene"]))
 
@@ -73,6 +80,11 @@ def screen_block(null: NullModel, genotypes: Genotypes, variants: pd.DataFrame, 
     mask_labels = {"gene": genes.repeat(len(masks)), "mask": pd.array(list(masks) * len(genes), dtype="str")}
     mask_labels |= {"n_variants": sizes[0].ravel(), "mac": sizes[1].ravel()}
     single = variant_table(scores, options)
+    for g, columns in enumerate(spans.values()):
+        # With nothing to combine, a gene has its variant's own p-value.
+        if len(used := columns[members[:, columns].any(axis=0)]) == 1 and not np.isnan(gene_log_p[g]):
+            gene_log_p[g] = -np.log(10) * single["neg_log10_p"].iloc[used[0]]
+            mask_log_p[g, sizes[0, g] == 1, 0] = gene_log_p[g]
     if null.binary:
         single = single.join(carrier_odds_ratios(null.y, genotypes))
     return Screened(
@@ -87,7 +99,7 @@ def _set_members(
     scores: Scores, genotypes: Genotypes, ids: np.ndarray, options: ScreenOptions
 ) -> tuple[Bools, list[tuple[str, str, str]]]:
     """Return which variants the set tests may use, and a row of `excluded` for each of the others."""
-    only_sets = "left out of set tests only"
+    only_sets = "single-variant tests only"
     faults = {
         "not tested: the covariates explain its genotypes, or its carriers' trait": np.isnan(scores.variance),
         f"{only_sets}: minor allele frequency above {options.max_maf:g}": genotypes.maf > options.max_maf,

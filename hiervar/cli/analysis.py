@@ -84,6 +84,7 @@ def _analyse(
 
 def _load(people: People, counts: Counts, variants: Variants) -> Study:
     shared = {"annotations": variants.annotations, "genes": variants.genes, "max_maf": variants.max_maf}
+    shared["masks"] = variants.masks
     if given(people) and given(counts):
         raise InputError(
             f"{given(people)[0]} is for individual-level input and {given(counts)[0]} is for carrier counts. "

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from hiervar.arrays import Ints
-from hiervar.consequences import CLASSES, classify, is_recognised
+from hiervar.consequences import CLASSES, classify, classify_impact, is_outside_gene, is_recognised
 from hiervar.inputs.table import MISSING, Table, examples, per_distinct
-from hiervar.scores import CANONICAL_NAMES, CONSEQUENCE, KNOWN_SCORES, plain_name
+from hiervar.scores import CANONICAL_NAMES, CONSEQUENCE, IMPACT, IMPACT_FLAGS, KNOWN_SCORES, plain_name
 
 # A symbol is preferred, and an id fills in where a row has none.
 GENE = ("symbol", "gene_symbol", "hgnc_symbol", "hugo_symbol", "gene_name", "gene", "genes", "set_id", "set", "gene_id")
+
+_YES, _NO = ("1", "true", "yes"), ("0", "false", "no")
+_NUMBER_LIST = r"(?:[-+0-9.eE]*[;&])+[-+0-9.eE]*"
 
 # A category stands for a value inside its range.
 _CATEGORIES = {
@@ -58,6 +61,23 @@ class Annotations:
                 notes.append(f"{where}: not recognised, so classed as 'other': {examples(unknown)}.")
         return pd.concat(ranks, axis=1).min(axis=1)
 
+    def rough_severity(self) -> pd.Series | None:
+        """Return each row's place in `CLASSES` as a grade of impact or its flags suggest it, if the table has any."""
+        ranks = []
+        place = {name: float(k) for k, name in enumerate(CLASSES)}
+        for column in self.table.find_all(IMPACT):
+            ranks.append(per_distinct(self.table.text(column), lambda cells: cells.map(classify_impact).map(place)))
+        for flag, name in IMPACT_FLAGS.items():
+            for column in self.table.find_all([flag]):
+                answers = dict.fromkeys(_YES, place[name]) | dict.fromkeys(_NO, place["other"])
+                ranks.append(self.table.text(column).str.lower().map(answers))
+        return pd.DataFrame([rank.to_numpy(dtype=float) for rank in ranks]).min() if ranks else None
+
+    def sites_outside_genes(self) -> Ints:
+        """Return the sites that some row calls upstream, downstream or intergenic."""
+        columns = self.columns_for(CONSEQUENCE)
+        return self.site[is_outside_gene(self.table.text(columns[0])).to_numpy()] if columns else self.site[:0]
+
     def known_score(self, score: str, column: str, notes: list[str]) -> pd.Series:
         """Return a known score from numbers, lists of them, categories, or cells such as ``deleterious(0.01)``."""
         table = self.table
@@ -74,10 +94,17 @@ class Annotations:
         return pd.Series(table.numbers(column))
 
     def other_score(self, column: str) -> pd.Series:
-        """Return any other column, as floats or as text."""
+        """Return any other column, as floats or as text. A list of numbers, one per transcript, gives its largest."""
+        cells = self.table.text(column).reset_index(drop=True)
+        if (listed := cells.str.fullmatch(_NUMBER_LIST)).any():
+            items = cells[listed].str.split("[;&]").explode()
+            largest = pd.to_numeric(items, errors="coerce").groupby(level=0).max()
+            cells = cells.mask(listed, largest.map("{:.15e}".format, na_action="ignore").astype("str"))
+            frame = cells.set_axis(self.table.frame.index).to_frame(column)
+            return Annotations(replace(self.table, frame=frame), self.site).other_score(column)
         if self.table.is_numeric(column):
             return pd.Series(self.table.numbers(column))
-        return self.table.text(column).reset_index(drop=True)
+        return cells
 
 
 def _most_damaging(score: str, cell: str) -> str:

@@ -13,9 +13,9 @@ from hiervar.inputs.exclusions import tally
 from hiervar.inputs.join import Joined, Lookup, unusable_rows
 from hiervar.inputs.keys import genome_coordinate
 from hiervar.inputs.regions import spans, within
-from hiervar.scores import canonical_name, plain_name
+from hiervar.scores import SET_LABEL, canonical_name, plain_name
 
-_IDENTITY = ("site", "variant_id", "gene")
+_IDENTITY = ("site", "variant_id", "gene", SET_LABEL)
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from hiervar.consequences import CLASSES
 from hiervar.errors import InputError
 from hiervar.inputs.annotations import Annotations
 from hiervar.inputs.exclusions import excluded, tally
+from hiervar.inputs.proteins import place_proteins
 from hiervar.inputs.protocols import Annotator, Listing
 from hiervar.inputs.sites import Sites, named_genes
-from hiervar.scores import CONSEQUENCE, KNOWN_SCORES
+from hiervar.scores import CONSEQUENCE, KNOWN_SCORES, SET_LABEL
 
 
 @dataclass(frozen=True)
@@ -47,34 +48,39 @@ def join(
     if sites.empty:
         found = tally(left_out, "Variants") or ["It has a header but no variants."]
         raise InputError(" ".join([f"{name} has no usable variants.", *found]))
+    partial = candidates is not None
     chosen = np.arange(len(sites)) if candidates is None else np.flatnonzero(candidates)
     if n_exchanged := sorted_out.exchanged[chosen].sum():
         notes.append(f"REF and ALT were exchanged to match the annotations for {n_exchanged:,} of the variants.")
 
     def match(annotator: Annotator) -> Annotations:
-        return annotator.match(sites.iloc[chosen].reset_index(drop=True), notes).renumber(chosen)
+        return annotator.match(sites.iloc[chosen].reset_index(drop=True), notes, partial).renumber(chosen)
 
     members = [match(genes)] if genes else None
-    if members and candidates is not None:
+    if members and partial:
         chosen = np.unique(members[0].site)
-    outside = [match(annotator) for annotator in annotators]
+    outside = [match(annotator) for annotator in annotators if len(chosen)]
     kept = np.where(sites.index.isin(chosen), sites.index, -1)
     own = [rows.renumber(kept) for rows in sorted_out.own]
     annotations = own + outside if listing.curated else outside + own
     variants = _members(sites, members or annotations)
-    if variants.empty:
+    if variants.empty and not partial:
         raise InputError(
             f"No variant of {name} is in a gene. Give genes as a BED file or a list of gene and variant "
             "(--genes), or give annotations that have a 'gene' column."
         )
-    variants = variants.assign(**_known_scores(variants, annotations, notes))
+    annotations = place_proteins([*annotations, *(members or ())], variants, notes)  # a set file may have labels
+    variants = variants.assign(**_known_scores(variants, annotations, notes), **_set_labels(variants, annotations))
 
     if genes:  # what the source says of genes is then ignored
         unusable = unusable.assign(gene=pd.Series(dtype="str"))
-    if candidates is None:
+    if not partial:
         homeless = np.bincount(variants["site"], minlength=len(sites)) == 0
-        left_out = pd.concat([left_out, excluded("variant", sites.loc[homeless, "variant_id"], "in no gene")])
-    if candidates is None and genes:
+        reasons = pd.Series("in no gene", index=sites.index)
+        for rows in () if genes else annotations:
+            reasons.iloc[rows.sites_outside_genes()] = "upstream, downstream or between genes"
+        left_out = pd.concat([left_out, excluded("variant", sites.loc[homeless, "variant_id"], reasons[homeless])])
+    if genes and not partial:
         empty = pd.Index(genes.gene_names().unique()).difference(variants["gene"].unique())
         left_out = pd.concat([left_out, excluded("gene", empty, "no variants")])
     return Joined(sites, variants, annotations, listing.unread, unusable, left_out, notes)
@@ -108,12 +114,25 @@ def _known_scores(variants: pd.DataFrame, annotations: Sequence[Annotations], no
                 by_row = rows.known_score(name, rows.columns_for(name)[0], notes)
                 values = lookup.pick(by_row, "max" if score.direction > 0 else "min", gene_specific=score.missense_only)
             found[name] = found[name].fillna(values) if name in found else values
+    for rows in annotations:
+        if (rough := rows.rough_severity()) is not None and rough.count():
+            values = Lookup(variants, rows).pick(rough, "min", gene_specific=True)
+            found[CONSEQUENCE] = found.get(CONSEQUENCE, values).fillna(values)
     if CONSEQUENCE in found:
         found[CONSEQUENCE] = found[CONSEQUENCE].map(dict(enumerate(CLASSES))).astype("str")
     present = {name: found[name] for name in (CONSEQUENCE, *KNOWN_SCORES) if name in found}
     counts = ", ".join(f"{name} ({values.count():,})" for name, values in present.items() if values.count())
     notes.append(f"Known scores for the {len(variants):,} variants in genes: {counts or 'none'}.")
     return present
+
+
+def _set_labels(variants: pd.DataFrame, annotations: Sequence[Annotations]) -> dict[str, pd.Series]:
+    found: dict[str, pd.Series] = {}
+    for rows in annotations:
+        if SET_LABEL in rows.table.columns:
+            labels = Lookup(variants, rows).pick(rows.table.labels(SET_LABEL), "min", gene_specific=True)
+            found[SET_LABEL] = found.get(SET_LABEL, labels).fillna(labels)
+    return found
 
 
 class Lookup:

@@ -76,7 +76,7 @@ class Joiner:
         """Join only the sites that may be in these genes. None means that it takes the whole to tell."""
         if self.genes:
             named = set(self.genes.gene_names())
-            if unknown := [gene for gene in genes if gene not in named]:
+            if named and (unknown := [gene for gene in genes if gene not in named]):  # a large file lists none
                 raise no_such_gene(unknown[0], named)
         if (regions := self.regions(genes)) is None:
             return None
@@ -91,9 +91,9 @@ class Joiner:
         try:
             joined = join(self.source.name, listing, sites, self.annotators, self.genes, candidates)
         except InputError:
-            # A table that misses these genes looks like one in another genome build, until it meets the others.
+            # A table that misses a large gene looks like one in another genome build, until it meets the others.
             return None
-        return joined if self.genes or set(genes) <= set(joined.variants["gene"]) else None
+        return joined if set(genes) <= set(joined.variants["gene"]) else None
 
     def _listing_around(self, regions: pd.DataFrame, flank: int, fields: Names) -> Listing:
         if fields not in self._listings and len(regions) and isinstance(self.source, RegionalSource):

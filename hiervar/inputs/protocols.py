@@ -71,5 +71,5 @@ class Annotator(Protocol):
     def gene_names(self) -> pd.Series:
         """Return the genes it names, whether or not the study has variants in them."""
 
-    def match(self, sites: pd.DataFrame, notes: list[str]) -> Annotations:
-        """Find its rows for these sites."""
+    def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
+        """Find its rows for these sites. If they are only part of the study, it may match none of them."""

@@ -1,156 +1,158 @@
-"""Scores and genes from tables: keyed by variant, or as intervals."""
+"""Recognise a file of scores or of genes, and hand it to its reader."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
-from hiervar.arrays import Ints
 from hiervar.errors import InputError
 from hiervar.inputs import keys
-from hiervar.inputs.annotations import GENE, Annotations
+from hiervar.inputs.annotations import GENE
+from hiervar.inputs.proteins import CHANGE, UNIPROT, ProteinScores, is_protein_keyed
+from hiervar.inputs.protocols import Annotator
+from hiervar.inputs.spellings import VEP_KEY, is_vep_output, position_columns
 from hiervar.inputs.table import Table, examples
-from hiervar.io.tables import TableSource, read_table
-from hiervar.scores import CANONICAL_NAMES
+from hiervar.io import set_files
+from hiervar.io.annotation_vcf import AnnotationVcf
+from hiervar.io.files import FilePath, existing_file, open_bytes
+from hiervar.io.gene_models import is_gene_model, read_gene_models
+from hiervar.io.intervals import Intervals, bed_intervals
+from hiervar.io.keyed import KeyedTable
+from hiervar.io.large_tables import LargeTable, large_table
+from hiervar.io.lines import find_index
+from hiervar.io.score_formats import standardise
+from hiervar.io.tables import TableSource, decode_text, read_table, read_text
+from hiervar.scores import CANONICAL_NAMES, SET_LABEL
 
-ANNOTATION_NAMES = (*keys.KEY_NAMES, *GENE, *CANONICAL_NAMES)
+__all__ = ["ANNOTATION_NAMES", "Intervals", "read_annotations", "read_genes", "read_masks"]
+
+# SET is also a gene, which would make its row the header of a file that has none.
+ANNOTATION_NAMES = (*keys.KEY_NAMES, *(name for name in GENE if name != "set"), *CANONICAL_NAMES)
 _START, _END = ("start", "chromStart"), ("end", "chromEnd", "stop")
-_BEYOND_CHANCE = 20  # matches
+_EXPECTED = (*ANNOTATION_NAMES, *VEP_KEY, *CHANGE, *UNIPROT, *_START, *_END)
+_VCF_MARKS = ("##fileformat=VCF", "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO")
+_HEAD_BYTES = 1 << 18
+LARGE_BYTES = 20_000_000  # on disk; a larger file is not read whole
 
 
-@dataclass(frozen=True)
-class KeyedTable:
-    """A table whose rows name variants, by position and alleles or by id."""
+def read_annotations(source: TableSource) -> Annotator:
+    """Read scores, consequences or genes for variants.
 
-    table: Table
-
-    def __post_init__(self) -> None:
-        if not keys.position_columns(self.table) and not self.table.find(keys.ID):
-            raise keys.no_key_error(self.table)
-
-    @cached_property
-    def _keys(self) -> dict[str, pd.DataFrame]:
-        """The keys under each column of positions, or else those that the ids spell out."""
-        if positions := keys.position_columns(self.table):
-            return {column: keys.keys_from_columns(self.table, column) for column in positions}
-        column = self.table.find_all(keys.ID)[0]
-        return {column: keys.keys_from_ids(self.table.text(column))}
-
-    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
-        return pd.concat([frame["variant_id"] for frame in self._keys.values()])
-
-    def gene_names(self) -> pd.Series:
-        return Annotations(self.table, np.zeros(len(self.table.frame), dtype=int)).genes()
-
-    def match(self, sites: pd.DataFrame, notes: list[str]) -> Annotations:
-        index = pd.Index(sites["variant_id"])
-        by_column = {column: index.get_indexer(frame["variant_id"]) for column, frame in self._keys.items()}
-        column = max(by_column, key=lambda column: (by_column[column] >= 0).sum())
-        site = by_column[column]
-        rows = np.flatnonzero(site >= 0)
-        by_key = len(rows) > 0 and bool(keys.position_columns(self.table))
-        pairs = pd.concat(
-            [pd.DataFrame({"row": rows, "site": site[rows]}), *([] if by_key else self._by_id(sites, site))]
-        )
-        pairs = pairs.drop_duplicates()
-        matched = pairs["site"].nunique()
-        self._check(sites, self._keys[column], matched)
-        build = f", by {column!r}" if len(by_column) > 1 else ""
-        notes.append(f"{self.table.name} matches {matched:,} of the {len(sites):,} variants{build}.")
-        return Annotations(self.table.take(pairs["row"].to_numpy()), pairs["site"].to_numpy())
-
-    def _by_id(self, sites: pd.DataFrame, site: Ints) -> Iterator[pd.DataFrame]:
-        """Match the remaining rows to the source's own ids. One that several alleles share could mean any of them."""
-        own = sites["file_id"].dropna().drop_duplicates(keep=False)
-        for column in self.table.find_all(keys.ID):
-            place = pd.Index(own).get_indexer(self.table.text(column))
-            rows = np.flatnonzero((site < 0) & (place >= 0))
-            yield pd.DataFrame({"row": rows, "site": own.index[place[rows]]})
-
-    def _check(self, sites: pd.DataFrame, rows: pd.DataFrame, matched: int) -> None:
-        possible = min(len(sites), rows["variant_id"].nunique())
-        too_few = matched == 0 or matched < min(_BEYOND_CHANCE, possible / 10)
-        # A table of every possible substitution matches a quarter of another build's variants by chance.
-        if too_few or (matched < len(sites) / 2 and _reference_differs(sites, rows)):
-            raise InputError(
-                f"{self.table.name} matches only {matched:,} of the {len(sites):,} variants "
-                f"({matched / len(sites):.1%}). It has {examples(rows['variant_id'])}; the study has "
-                f"{examples(sites['variant_id'])}. Check that both use the same genome build and the same ids."
-            )
+    Parameters
+    ----------
+    source : path or DataFrame
+        A table, a VCF, a SAIGE group file, or REGENIE's annotation file.
+    """
+    if isinstance(source, str | PathLike):
+        lines = _first_lines(path := existing_file(source))
+        if is_gene_model(lines) or set_files.is_set_list(path, lines):
+            raise InputError(f"{path.name} defines genes and holds no annotations. Give it as genes (--genes).")
+        if found := _variant_file(path, lines):
+            return found
+    table = read_table(source, "annotations", _EXPECTED, header_optional=True)
+    if _is_headerless(table):
+        if labels := set_files.regenie_annotations(table):
+            return KeyedTable.of(labels)
+        raise keys.no_key_error(read_table(source, "annotations", ()))
+    if _needs_changes(table):
+        return ProteinScores(standardise(table))
+    return KeyedTable.of(standardise(table))
 
 
-def _reference_differs(sites: pd.DataFrame, rows: pd.DataFrame) -> bool:
-    bases = [f[["chrom", "pos"]].assign(base=f["ref"].str[:1]).drop_duplicates() for f in (sites, rows)]
-    shared = bases[0][bases[0]["chrom"] != keys.NO_CHROMOSOME].merge(bases[1], on=["chrom", "pos"])
-    return len(shared) >= _BEYOND_CHANCE and (shared["base_x"] != shared["base_y"]).mean() > 0.5
+def read_genes(source: TableSource) -> Annotator:
+    """Read which variants each gene has.
 
-
-@dataclass(frozen=True)
-class Intervals:
-    """Genes as BED intervals, which leave out their start and include their end. A gene may have several."""
-
-    table: Table  # the gene of each interval
-    bounds: pd.DataFrame  # chrom, start, end
-
-    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
-        return pd.Series(dtype="str")
-
-    def gene_names(self) -> pd.Series:
-        return self.table.text("gene").dropna()
-
-    def match(self, sites: pd.DataFrame, notes: list[str]) -> Annotations:
-        chroms = pd.Index(sites["chrom"].unique())
-        place = keys.genome_coordinate(chroms, sites["chrom"], sites["pos"])
-        first, last = (
-            np.searchsorted(place, keys.genome_coordinate(chroms, self.bounds["chrom"], self.bounds[edge]), "right")
-            for edge in ("start", "end")
-        )
-        sizes = last - first
-        if not sizes.any():
-            chrom, start, end = self.bounds.iloc[0]
-            raise InputError(
-                f"No variant lies in an interval of {self.table.name}. It has {chrom}:{start}-{end}; the study has "
-                f"{examples(sites['variant_id'])}. Check that both use the same genome build."
-            )
-        rows = np.repeat(np.arange(len(sizes)), sizes)
-        site = np.arange(len(rows)) + (last - np.cumsum(sizes))[rows]
-        return Annotations(self.table.take(rows), site)
-
-
-def read_annotations(source: TableSource) -> KeyedTable:
-    """Read a table of scores, consequences or genes."""
-    return KeyedTable(read_table(source, "annotations", ANNOTATION_NAMES))
-
-
-def read_genes(source: TableSource) -> KeyedTable | Intervals:
-    """Read a BED file, a two-column list of gene and variant, or a table of variants with a gene column."""
-    table = read_table(source, "genes", (*keys.KEY_NAMES, *GENE, *_START, *_END), header_optional=True)
+    Parameters
+    ----------
+    source : path or DataFrame
+        BED, GTF, GFF3, a set file of SAIGE, REGENIE or SKAT, or variants with a gene column or INFO field.
+    """
+    if isinstance(source, str | PathLike):
+        lines = _first_lines(path := existing_file(source))
+        if is_gene_model(lines):
+            return read_gene_models(path)
+        if set_files.is_set_list(path, lines):
+            return KeyedTable.of(set_files.read_set_list(path))
+        if found := _variant_file(path, lines):
+            return found
+    table = read_table(source, "genes", _EXPECTED, header_optional=True)
     gene, columns = table.find(GENE), table.columns
-    if gene and (keys.position_columns(table) or table.find(keys.ID)) and not table.find(_END):
-        return KeyedTable(table)
-    if len(columns) == 2:
-        variant = table.find(keys.ID)
-        # Without names to go by, the gene comes first unless that column is the more varied.
-        gene = gene or min((c for c in columns if c != variant), key=lambda c: table.text(c).nunique())
-        variant = next(column for column in columns if column != gene)
-        return KeyedTable(replace(table, frame=table.frame[[gene, variant]].set_axis(["gene", "variant_id"], axis=1)))
     named = [table.find(names) for names in (keys.CHROM, _START, _END, (*GENE, "name"))]
+    if is_vep_output(table) or (position_columns(table) and (not gene or table.find(["AnnoType"]))):
+        table = standardise(table)  # a tool's output, and not the user's own list
+        gene = table.find(GENE)
+    if gene and (position_columns(table) or is_vep_output(table) or (table.find(keys.ID) and not all(named))):
+        return KeyedTable.of(table)
+    if len(columns) == 2:
+        return KeyedTable.of(_gene_and_variant(table))
     if all(named):
-        return _intervals(table, *map(str, named))
+        return bed_intervals(table, *map(str, named))
     if len(columns) >= 4 and not any(named) and table.is_numeric(columns[1]) and table.is_numeric(columns[2]):
-        return _intervals(table, *columns[:4])
+        return bed_intervals(table, *columns[:4])
+    if _is_headerless(table) and (labels := set_files.regenie_annotations(table)):
+        return KeyedTable.of(labels)
     raise InputError(
         f"{table.name} does not look like a gene file: its first row of data is {examples(table.frame.iloc[0], 5)}. "
-        "Give a BED file (chrom, start, end, gene), or two columns (gene, variant)."
+        "Give BED (chrom, start, end, gene), GTF, GFF3, a SAIGE group file, a REGENIE set list, or two columns (gene, "
+        "variant)."
     )
 
 
-def _intervals(table: Table, chrom: str, start: str, end: str, gene: str) -> Intervals:
-    starts, ends = table.numbers(start, whole=True), table.numbers(end, whole=True)
-    table.refuse(end, ~(ends >= starts), "An interval needs a start, and an end that is not before it.")
-    table.refuse(chrom, table.text(chrom).isna(), "Give every interval its chromosome.")
-    table.refuse(gene, table.text(gene).isna(), "Give every interval the name of its gene.")
-    bounds = {"chrom": keys.normalise_chrom(table.text(chrom)), "start": starts.astype(int), "end": ends.astype(int)}
-    return Intervals(Table(table.text(gene).to_frame("gene"), table.name), pd.DataFrame(bounds))
+def read_masks(source: FilePath | None, annotators: Sequence[Annotator | None]) -> dict[str, list[str]] | None:
+    """Read REGENIE's mask file, if there is one, whose labels the `annotators` must give to the variants."""
+    if source is None:
+        return None
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"masks must be the path of a mask file, but is of type {type(source).__name__}.")
+    tables = [annotator.table for annotator in annotators if isinstance(annotator, KeyedTable)]
+    return set_files.read_masks(existing_file(source), [table for table in tables if SET_LABEL in table.columns])
+
+
+def _first_lines(path: Path) -> list[str]:
+    with open_bytes(path) as file:
+        head = file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES * 16)
+    try:
+        return decode_text(head, path.name).split("\n")
+    except InputError:  # a workbook, or else something that the table reader will refuse
+        return []
+
+
+def _variant_file(path: Path, lines: list[str]) -> Annotator | None:
+    """Return the reader of a file that the table reader cannot take, or should not take whole."""
+    if any(line.startswith(_VCF_MARKS) for line in lines):
+        return AnnotationVcf(path, find_index(path))
+    if set_files.is_saige_groups(lines):
+        return KeyedTable.of(set_files.read_saige_groups(path))
+    if large := _large(path, lines):
+        if position_columns(large.head):
+            return large
+        if _needs_changes(large.head):
+            return ProteinScores(large.head, large.rows_with)
+    return None
+
+
+def _large(path: Path, lines: list[str]) -> LargeTable | None:
+    index = find_index(path)
+    if not (lines and (index or path.stat().st_size > LARGE_BYTES)):
+        return None
+    head = read_text("\n".join(lines).encode(), path.name, _EXPECTED, header_optional=True)
+    return None if _is_headerless(head) else large_table(path, index, head)
+
+
+def _is_headerless(table: Table) -> bool:
+    return table.columns == [str(k + 1) for k in range(len(table.columns))]
+
+
+def _needs_changes(table: Table) -> bool:
+    return is_protein_keyed(table) and not (position_columns(table) or is_vep_output(table) or table.find(keys.ID))
+
+
+def _gene_and_variant(table: Table) -> Table:
+    gene, variant = table.find(GENE), table.find(keys.ID)
+    if not gene:
+        # SKAT's SetID has the set first. Without such a name to go by, the gene is the less varied column.
+        candidates = [column for column in table.columns if column != variant]
+        is_skat = ".setid" in table.name.lower()
+        gene = candidates[0] if is_skat else min(candidates, key=lambda column: table.text(column).nunique())
+    variant = next(column for column in table.columns if column != gene)
+    return replace(table, frame=table.frame[[gene, variant]].set_axis(["gene", "variant_id"], axis=1))

@@ -8,23 +8,30 @@ import numpy as np
 import pandas as pd
 
 from hiervar.inputs.annotations import GENE, Annotations
+from hiervar.inputs.proteins import CHANGE_FIELDS
 from hiervar.inputs.protocols import Listing
 from hiervar.inputs.table import Table
+from hiervar.io.score_formats import is_tool_field, standardise
 from hiervar.scores import CANONICAL_NAMES, plain_name
 
 # VEP's VARIANT_CLASS is SNV or deletion, not a consequence.
 _ALWAYS_READ = {*map(plain_name, GENE), *CANONICAL_NAMES} - {"variantclass"}
+_OF_CHANGE = set(map(plain_name, CHANGE_FIELDS))
 _DECLARATION = re.compile(r"##INFO=<ID=([^,]+),\s*Number=([^,]+),(.*)")
 _ENTRY_FORMAT = re.compile(r"""(?:Format:|annotations:)\s*'?\s*(Allele\s*\|[^"']*)""")
 
 
 class InfoReader:
-    """Collects the fields that matter as records go by, so that the rest of INFO is never held in memory."""
+    """Collects the fields that matter as records go by, so that the rest of INFO is never held in memory.
 
-    def __init__(self, name: str, header: Iterable[str], fields: Sequence[str]) -> None:
+    `fields` are read besides the genes, consequences and known scores. None means every field.
+    """
+
+    def __init__(self, name: str, header: Iterable[str], fields: Sequence[str] | None) -> None:
         self._name, self._fields = name, fields
         self._number: dict[str, str] = {}
         self._entry_columns: dict[str, dict[str, int]] = {}
+        self._change_columns: dict[str, dict[str, int]] = {}
         self._entry_places: dict[str, dict[str, int]] = {}
         self._wanted: dict[str, bool] = {}
         self._plain: dict[str, dict[int, str]] = defaultdict(dict)
@@ -36,10 +43,14 @@ class InfoReader:
                 places = {column.strip(): k for k, column in enumerate(layout[1].split("|"))}
                 self._entry_places[key] = places
                 self._entry_columns[key] = {c: k for c, k in places.items() if self._is_wanted(c)}
+                self._change_columns[key] = {
+                    c: k for c, k in places.items() if plain_name(c) in _OF_CHANGE and not self._is_wanted(c)
+                }
 
     def _is_wanted(self, field: str) -> bool:
         if field not in self._wanted:
-            self._wanted[field] = field in self._fields or plain_name(field) in _ALWAYS_READ
+            asked = self._fields is None or field in self._fields
+            self._wanted[field] = asked or plain_name(field) in _ALWAYS_READ or is_tool_field(field)
         return self._wanted[field]
 
     def add(self, ref: str, alt: str, info: str) -> None:
@@ -74,15 +85,18 @@ class InfoReader:
         for entry in entries:
             number = entry[places["ALLELE_NUM"]] if "ALLELE_NUM" in places and len(alts) > 1 else ""
             allele = int(number) - 1 if number.isdecimal() else allele_of.get(entry[0], -1)
-            # SnpEff names the space between two genes as if it were a gene.
-            if 0 <= allele < len(alts) and entry[1] != "intergenic_region":
-                kept[(self._first_site + allele, *(entry[k] for k in columns))] = None
+            if 0 <= allele < len(alts):
+                # Only a missense entry needs its transcript, for scores that are keyed by amino-acid change.
+                change = (entry[k] if "missense" in entry[1] else "" for k in self._change_columns[key].values())
+                kept[(self._first_site + allele, *(entry[k] for k in columns), *change)] = None
         self._entries[key] += kept
 
     def listing(self, sites: pd.DataFrame, row_of_site: np.ndarray) -> Listing:
         """Attach what was collected to the sites of the same records; `row_of_site` is what messages quote."""
         frames = {
-            key: pd.DataFrame(rows, columns=["(site)", *self._entry_columns[key]]).set_index("(site)")
+            key: pd.DataFrame(
+                rows, columns=["(site)", *self._entry_columns[key], *self._change_columns[key]]
+            ).set_index("(site)")
             for key, rows in self._entries.items()
         }
         frames["INFO"] = pd.DataFrame({key: pd.Series(values, dtype="str") for key, values in self._plain.items()})
@@ -90,15 +104,32 @@ class InfoReader:
         for key, frame in frames.items():
             if not frame.empty:
                 site = frame.index.to_numpy(dtype=int)
-                annotations.append(Annotations(Table(frame.set_axis(row_of_site[site]), f"{self._name} ({key})"), site))
+                table = Table(frame.assign(**{"(site)": site}).set_axis(row_of_site[site]), f"{self._name} ({key})")
+                table = standardise(table)  # which may repeat a row
+                site = table.frame.pop("(site)").to_numpy()
+                annotations.append(Annotations(table, site))
         return Listing(sites, annotations, [field for field, wanted in self._wanted.items() if not wanted])
 
 
 def _allele_spellings(ref: str, alts: list[str], used: set[str]) -> dict[str, int]:
-    """Number the alleles as the entries spell them: whole, or without the first base, as VEP writes indels."""
+    """Number the alleles as the entries spell them: whole, without the first base as in VEP's indels, or minimal."""
     whole = {alt: k for k, alt in enumerate(alts)}
+    if len(alts) == 1 and len(ref) == len(alts[0]) == 1:
+        return whole
+    minimal = [_minimal(ref, alt) for alt in alts]
+    # Two deletions are both "-", which only ALLELE_NUM can tell apart.
+    spellings = [whole, {allele: k for k, allele in enumerate(minimal) if minimal.count(allele) == 1}]
     real = [alt for alt in alts if alt != "*"]
     if any(len(alt) != len(ref) for alt in real) and all(alt[:1] == ref[:1] for alt in real):
         trimmed = {alt[1:] or "-": k for alt, k in whole.items() if alt != "*"}
-        return max(trimmed, whole, key=lambda spelling: len(used & spelling.keys()))
-    return whole
+        spellings.insert(0, trimmed)
+    return max(spellings, key=lambda spelling: len(used & spelling.keys()))
+
+
+def _minimal(ref: str, alt: str) -> str:
+    """Return what is left of ALT without all that it shares with REF, from the start and then from the end."""
+    while ref and alt and ref[0] == alt[0]:
+        ref, alt = ref[1:], alt[1:]
+    while ref and alt and ref[-1] == alt[-1]:
+        ref, alt = ref[:-1], alt[:-1]
+    return alt or "-"

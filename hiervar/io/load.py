@@ -6,8 +6,9 @@ import pandas as pd
 
 from hiervar.inputs.samples import select_samples
 from hiervar.inputs.traits import Coding
-from hiervar.io.annotators import ANNOTATION_NAMES, Intervals, read_annotations, read_genes
+from hiervar.io.annotators import ANNOTATION_NAMES, Intervals, read_annotations, read_genes, read_masks
 from hiervar.io.counts import choose_position, count_source, stand_ins
+from hiervar.io.files import FilePath
 from hiervar.io.genotype_files import GenotypeFiles, GenotypePaths
 from hiervar.io.phenotypes import read_phenotypes
 from hiervar.io.tables import TableSource, read_table
@@ -22,6 +23,7 @@ def load(
     covariates: Sequence[str] = (),
     annotations: TableSource | Sequence[TableSource] | None = None,
     genes: TableSource | None = None,
+    masks: FilePath | None = None,
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -42,7 +44,9 @@ def load(
         Scores, consequences and genes, keyed by position and alleles or by id. The first with a value wins, and the
         VCF's own INFO comes last.
     genes : path or DataFrame, optional
-        A BED file, or a list of gene and variant. Not needed if the annotations or the VCF name the genes.
+        BED, GTF, GFF3, or a set file of SAIGE, REGENIE or SKAT. Not needed if another input names the genes.
+    masks : path, optional
+        A REGENIE mask file, in place of the default masks. Its labels come from `annotations` or `genes`.
     max_maf : float
         The frequency above which a variant is not rare.
     id_column : column name, optional
@@ -75,13 +79,16 @@ def load(
         "covariates": list(covariates),
         "annotations": [_describe(table) for table in _as_list(annotations)],
         "genes": _describe(genes),
+        "masks": _describe(masks),
         "id_column": id_column,
         "study": study,
         "trait_type": trait_type,
         "case_value": case_value,
     }
     annotators = [read_annotations(table) for table in _as_list(annotations)]
-    loaded = Study(samples, source, annotators, None if genes is None else read_genes(genes), max_maf, inputs=inputs)
+    gene_table = None if genes is None else read_genes(genes)
+    own_masks = read_masks(masks, [*annotators, gene_table])
+    loaded = Study(samples, source, annotators, gene_table, max_maf, masks=own_masks, inputs=inputs)
     if not files.indexed:
         loaded.catalogue()
     return loaded
@@ -97,6 +104,7 @@ def load_counts(
     position_column: str | None = None,
     annotations: TableSource | Sequence[TableSource] | None = None,
     genes: TableSource | None = None,
+    masks: FilePath | None = None,
     max_maf: float = 0.01,
 ) -> Study:
     """Make a study from each variant's numbers of carriers among cases and among controls.
@@ -111,7 +119,7 @@ def load_counts(
         The numbers of carriers. Every carrier is taken to be heterozygous.
     position_column : column name, optional
         Which positions to use, if the table has them in several genome builds.
-    annotations, genes, max_maf
+    annotations, genes, masks, max_maf
         As for `load`.
 
     Raises
@@ -134,8 +142,12 @@ def load_counts(
         "position_column": position,
         "annotations": [_describe(table) for table in _as_list(annotations)],
         "genes": _describe(genes),
+        "masks": _describe(masks),
     }
-    loaded = Study(samples, source, annotators, gene_table, max_maf, counts_only=True, inputs=inputs, notes=notes)
+    own_masks = read_masks(masks, [*annotators, gene_table])
+    loaded = Study(
+        samples, source, annotators, gene_table, max_maf, counts_only=True, masks=own_masks, inputs=inputs, notes=notes
+    )
     source.seat_carriers(loaded.catalogue())
     return loaded
 
