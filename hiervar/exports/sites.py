@@ -37,5 +37,5 @@ def placed_variants(variants: pd.DataFrame, form: str) -> pd.DataFrame:
     """Return the placed rows in genome order, or explain that `form` cannot be written without any."""
     placed = variants[is_placed(variants)]
     if placed.empty:
-        raise InputError(f"{form} needs chromosomes, positions and alleles, and these variants have only ids.")
+        raise InputError(f"{form} needs chromosomes, positions and alleles written as bases; no variant has them.")
     return placed.iloc[genome_order(placed)].reset_index(drop=True)

@@ -103,7 +103,7 @@ def test_exports__need_positions_and_a_fit_path(scan, tmp_path):
     by_id = hv.screen(hv.Study.from_arrays(np.eye(4), [0, 1, 0, 1]))
     by_id.save(tmp_path / "out")
     assert {path.name for path in (tmp_path / "out").iterdir()} == set(hv.Scan.FILES)
-    with pytest.raises(hv.InputError, match="only ids"):
+    with pytest.raises(hv.InputError, match="no variant has them"):
         by_id.to_gwas_ssf(tmp_path / "s.tsv")
     with pytest.raises(hv.InputError, match=r"must end in \.gz"):
         scan.to_vcf(tmp_path / "v.vcf")
