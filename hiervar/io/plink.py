@@ -69,13 +69,15 @@ class PlinkFile:
     def open(cls, files: Fileset) -> Self:
         table = read_table(files.samples, "samples", ["IID"], header_optional=True)
         named = table.find(["IID"])
-        ids = table.labels(named or table.columns[:2][-1]).tolist()
+        ids = table.labels(named or table.columns[:2][-1])
+        if (family := table.find(["FID" if named else "1"])) and ids.duplicated().any():
+            ids = table.labels(family) + "_" + ids  # as PLINK writes them in a VCF
         sex = table.find(["SEX" if named else "5"])
         male = table.cells(sex).str.lower().isin(["1", "m", "male"]).to_numpy() if sex else np.zeros(len(ids), bool)
         check_size(files.samples.name, len(ids), "people")
         if files.calls.suffix == ".bed":  # four people to a byte, after a three-byte signature
             check_size(files.calls.name, (files.calls.stat().st_size - 3) // -(-len(ids) // 4), "variant records")
-        return cls(files, ids, male)
+        return cls(files, ids.tolist(), male)
 
     @property
     def name(self) -> str:

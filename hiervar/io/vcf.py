@@ -136,9 +136,11 @@ class VcfSource:
 
     def _records(self, sites: pd.DataFrame) -> Iterator[tuple[tuple[str, int, str, int], Any]]:
         vcf = open_vcf(self.path)
+        places = set(zip(sites["contig"], sites["start"], strict=True))
         try:
             for records in (vcf(region) for region in _regions(sites)) if self.indexed else [vcf]:
-                yield from _located(checked(records, self.path))
+                # Other records may never have been listed, and so never checked.
+                yield from _located(r for r in checked(records, self.path) if (r.CHROM, r.POS) in places)
         finally:
             vcf.close()
 

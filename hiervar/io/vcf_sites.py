@@ -1,5 +1,6 @@
 """A VCF's header, and the alleles that it lists."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from hiervar.io.files import open_bytes
 from hiervar.io.info import InfoReader
 from hiervar.io.records import list_alleles
 from hiervar.io.vcf_records import bcf_records, text_records
+
+_FORMAT = re.compile(r"[^:\s]+(:[^:\s]+)*")
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,10 @@ def list_sites(path: Path, header: Header, fields: Sequence[str], regions: pd.Da
         contig, start, name, ref, alt, _, filters, fields_text, layout = columns
         if not start.isdecimal() or len(start) > 10:
             raise InputError(f"{path.name}, row {line}: found {start!r} for POS. Give a whole number.")
+        if not ref:
+            raise InputError(f"{path.name}, row {line}: REF is empty. Give the reference allele.")
+        if not _FORMAT.fullmatch(layout):  # cyvcf2 crashes on a record with an empty key
+            raise InputError(f"{path.name}, row {line}: found {layout!r} for FORMAT. Give keys such as GT:DP.")
         info.add(ref, alt, fields_text)
         rows.append((line, contig, int(start), name, ref, alt, filters, "GT" in layout.split(":")))
         check_size(path.name, len(rows), "variant records")

@@ -96,6 +96,7 @@ def test_vcf__alleles_filters_and_ploidy(tmp_path, prepare):
         (lambda text: text.replace("0/1\n", "0/1/1\n"), "1:20: found a call with more than two"),
         (lambda text: text.replace("0/1\n", "0/2\n"), "ALT does not list"),
         (lambda text: text.replace("0/1\n", "x/y\n"), "malformed record after 1:10"),
+        (lambda text: text.replace("\tGT\t", "\tGT::GL\t"), "for FORMAT"),
         (lambda text: text.partition("\n")[2], "fileformat"),
         (lambda text: text.replace("gene=A", "."), "in a gene"),
     ],
