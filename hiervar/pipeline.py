@@ -14,7 +14,7 @@ from hiervar.association.multiple import false_discovery_q
 from hiervar.association.null import NullModel, fit_null
 from hiervar.association.screen import ScreenOptions
 from hiervar.bayes.curves import Curves
-from hiervar.chunks import ChunkWork, model_null, split
+from hiervar.chunks import ChunkWork, in_model, model_null, split
 from hiervar.conditioning import FLANK, GeneGenotypes, common_signals, named_covariates
 from hiervar.errors import InputError
 from hiervar.exports.sites import contig_names
@@ -142,7 +142,7 @@ class _Analysis:
         info = _describe(self.study, catalogue, self.options)
         info["options"]["condition_on"] = self.conditioned
         if genes["n_variants"].sum() == 0:
-            info["warnings"].append(f"No gene has a variant to test at a max_maf of {self.options.max_maf:g}.")
+            info["warnings"].append("No gene has a rare, well-called variant. The reasons are in `excluded`.")
         scan = Scan(
             variants=gather("variants"),
             genes=genes,
@@ -153,20 +153,23 @@ class _Analysis:
         info["warnings"] += quality_warnings(scan.variants, scan.excluded)
         return scan, [part for _, part in results if part is not None]
 
-    def screen_with_curves(self) -> tuple[Scan, Curves, GeneGenotypes | None]:
-        """Screen, and return too the rare variants' curves, adjusted for common signals, and a reader of genes."""
+    def screen_with_curves(self) -> tuple[Scan, pd.DataFrame, Curves, GeneGenotypes | None]:
+        """Screen. Also returns the model's variants, their curves allowing for common signals, and a gene reader."""
         null, study = model_null(self.null), self.study
         scan, parts = self.screen(null)
-        curves, rare = Curves.join(parts), scan.variants[scan.variants["maf"] <= study.max_maf]
+        curves, rare = Curves.join(parts), scan.variants[in_model(scan.variants, study.max_maf)]
         if rare.empty:
-            lowest = scan.variants["maf"].min()
-            raise InputError(f"No variant is rare: max_maf is {study.max_maf}, and the lowest frequency {lowest:.3g}.")
+            maf, missing = scan.variants[["maf", "missing"]].min()
+            raise InputError(
+                f"No variant is both rare and well called. max_maf is {study.max_maf:g} and the lowest frequency "
+                f"{maf:.3g}; the smallest share of missing calls is {missing:.0%}."
+            )
         if study.counts_only:
-            return scan, curves, None
+            return scan, rare, curves, None
         signals = common_signals(study, self.catalogue, scan.variants, self.null, self.progress)
         reader = GeneGenotypes(study, self.catalogue.sites, signals, rare[["site", "gene", "chrom", "pos"]], null)
         scan.genes["adjusted_for"] = reader.adjust(curves).reindex(scan.genes["gene"]).array
-        return scan, curves, reader
+        return scan, rare, curves, reader
 
 
 def _describe(study: Study, catalogue: Catalogue, options: ScreenOptions) -> dict[str, Any]:

@@ -91,7 +91,8 @@ def _check(y: Floats, covariates: Floats, offset: Floats, binary: bool) -> None:
 
 def _orthonormal_design(covariates: Floats) -> Floats:
     """Return orthonormal columns that span the intercept and the covariates."""
-    varying = covariates[:, np.ptp(covariates, axis=0) > 0]
+    # A column that is constant but for rounding would be scaled up into an indicator of a few people.
+    varying = covariates[:, np.ptp(covariates, axis=0) > 1e-10 * np.abs(covariates).max(axis=0)]
     design = np.ones((len(covariates), varying.shape[1] + 1), order="F")
     np.subtract(varying, varying.mean(axis=0), out=design[:, 1:])
     design /= np.linalg.norm(design, axis=0)

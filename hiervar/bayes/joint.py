@@ -9,7 +9,7 @@ from hiervar.association.null import NullModel
 from hiervar.bayes.curves import Curves, effect_powers
 from hiervar.bayes.grid import NODES
 from hiervar.bayes.joint_kernels import OFF, Background, Carriers, Tallies, gibbs, log_evidence
-from hiervar.bayes.rivals import find_rivals, rival_groups
+from hiervar.bayes.rivals import find_rivals, followers, rival_groups
 from hiervar.bayes.variant_posterior import Laws
 
 # A direction of the covariates along which people weigh less than this is one of separation, and is held fixed.
@@ -29,6 +29,7 @@ class JointGene:
     def __init__(self, null: NullModel, dosage: csc_array, curves: Curves, rng: np.random.Generator) -> None:
         self.null, self.curves, self.rng = null, curves, rng
         self.rivals = find_rivals(dosage)
+        self.followers = followers(self.rivals, curves.log_bayes_factor(1.0))
         self.cost = len(curves) + dosage.nnz / 15  # of one pass, in updates of a singleton
         self._people, local = np.unique(dosage.indices, return_inverse=True)
         precision, nodes = 0.0 if null.binary else 1 / null.dispersion, curves.nodes

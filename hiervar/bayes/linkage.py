@@ -66,10 +66,13 @@ class Linkage:
         for g in sampled:
             joint, rows = self.joint[g], genes.rows(g)
             state, regime = even_picks(softmax(before.log_ratio[g] + log_weights).T, LAWS, joint.rng)
-            joint.sample(
-                state_laws(before, rows, self.hierarchy.scales, regime, state), self._passes(g, SWEEPS) // LAWS
-            )
-            log_ratio[rows] = joint.curves.log_ratio
+            laws = state_laws(before, rows, self.hierarchy.scales, regime, state)
+            # Many near-copies would each say that variants are often causal, where together they say so once. So one
+            # speaks for them all in the curves; the level still counts every one.
+            silent = joint.followers & self.hierarchy.sparse
+            laws.causal[:, silent] = 1e-12
+            joint.sample(laws, self._passes(g, SWEEPS) // LAWS)
+            log_ratio[rows] = np.where(silent[:, None], 0, joint.curves.log_ratio)
         linkage = np.broadcast_to(genes.linkage, before.log_ratio.shape).copy()
         linkage[sampled] = 0
         effective = replace(genes, curves=replace(genes.curves, log_ratio=log_ratio), linkage=linkage)
@@ -95,7 +98,7 @@ class Linkage:
             return np.arange(len(genes))
         if not self.hierarchy.sparse:
             strongest = np.maximum.reduceat(genes.curves.log_bayes_factor(1.0), genes.starts[:-1])
-            return np.flatnonzero(strongest > SMALLEST_LOG_BF)
+            return np.flatnonzero((strongest > SMALLEST_LOG_BF) | (gene_terms([point])[0][0] > 1))
         return np.flatnonzero(gene_terms([point])[2][0] > SMALLEST_PROBABILITY)
 
     def _missing_level(self, gene: int, rows: slice, point: Point, share: Floats) -> Floats:

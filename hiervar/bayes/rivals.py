@@ -3,18 +3,20 @@
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from hiervar.arrays import Floats, Ints
+from hiervar.arrays import Bools, Floats, Ints
 
-SMALLEST_R2 = 0.2
+RIVAL, CLOSE, IDENTICAL = 0.2, 0.45, 0.999  # squared correlations
 COVERAGE = 0.95
 
 
 def find_rivals(dosage: csc_array) -> csr_array:
-    """Return a symmetric variants x variants matrix that marks the rival pairs."""
-    products = (dosage.T.astype(float) @ dosage.astype(float)).tocoo()
-    size, (first, second) = products.diagonal(), products.coords
-    rival = (first != second) & (products.data**2 >= SMALLEST_R2 * size[first] * size[second])
-    return csr_array((rival[rival], (first[rival], second[rival])), shape=products.shape)
+    """Return a symmetric variants x variants matrix with the squared correlation of each rival pair."""
+    counts = dosage.astype(float)
+    products, mean = (counts.T @ counts).tocoo(), counts.sum(axis=0) / np.sqrt(dosage.shape[0])
+    variance, (first, second) = products.diagonal() - mean**2, products.coords
+    correlation = (products.data - mean[first] * mean[second]) / np.sqrt(variance[first] * variance[second] + 1e-12)
+    rival = (first != second) & (correlation >= np.sqrt(RIVAL))
+    return csr_array((correlation[rival] ** 2, (first[rival], second[rival])), shape=products.shape)
 
 
 def _rivals_of(rivals: csr_array, variant: int) -> Ints:
@@ -33,12 +35,19 @@ def rival_groups(rivals: csr_array, importance: Floats) -> tuple[Ints, Ints]:
     return np.append(np.flatnonzero(np.diff(leader[members], prepend=-1)), len(members)), members
 
 
+def followers(rivals: csr_array, importance: Floats) -> Bools:
+    """Mark the variants that nearly repeat a more important one."""
+    starts, members = rival_groups(rivals >= CLOSE, importance)
+    return ~np.isin(np.arange(len(members)), members[starts[:-1]])
+
+
 def credible_sets(rivals: csr_array, causal: Ints, gene_probability: float) -> Ints:
     """Number the smallest sets of rivals that hold a causal variant with 95% probability; 0 is no set.
 
     `causal` is sweeps x variants, given that the gene matters.
     """
     labels, counts = np.zeros(causal.shape[1], int), causal.sum(axis=0)
+    identical = rivals >= IDENTICAL
     needed = COVERAGE * len(causal) / max(gene_probability, 1e-9)
     for lead in np.argsort(-counts.astype(int), kind="stable"):
         free = [variant for variant in _rivals_of(rivals, lead) if not labels[variant]]
@@ -49,5 +58,7 @@ def credible_sets(rivals: csr_array, causal: Ints, gene_probability: float) -> I
             members.append(free.pop(int(causal[~covered][:, free].sum(axis=0).argmax())))
             covered |= causal[:, members[-1]] > 0
         if covered.sum() >= needed:
-            labels[members] = labels.max() + 1
+            # Which of several equal twins would be left out is mere chance, so none is.
+            twins = [twin for one in members for twin in _rivals_of(identical, one) if counts[twin] > counts[one] / 2]
+            labels[[*members, *(twin for twin in twins if not labels[twin])]] = labels.max() + 1
     return labels

@@ -113,13 +113,16 @@ def leave_one_out(workings: Workings, gene: str | None = None) -> pd.DataFrame:
     # The identity averages over the fit's posterior, which is a poor guide once a variant with much signal has gone.
     size = np.abs(change) / np.log(10)
     lone_limit = max(REFIT_ABOVE, np.sort(size)[-MOST_LONE_REFITS:][0])
-    doubtful = size >= np.where(has_rival, REFIT_RIVAL_ABOVE, lone_limit)
+    # A rival's curve may be silent, or speak for several. Its probability shows whether it holds a signal.
+    rows = workings.genes.rows(number)
+    gained = workings.solution().mass[rows].sum(axis=1) - workings.solution().prior[rows] > 0.1
+    doubtful = (size >= np.where(has_rival, REFIT_RIVAL_ABOVE, lone_limit)) | (has_rival & gained)
     if len(change) == 1:
         change[0] = -log_bf
     elif doubtful.any():
         refit = _Refit(workings, number, genotyped, rng)
         change[doubtful] = [refit.log_bf_without(variant) - log_bf for variant in np.flatnonzero(doubtful).tolist()]
-    labels = workings.variants[["variant_id", "gene"]].iloc[workings.genes.rows(number)]
+    labels = workings.variants[["variant_id", "gene"]].iloc[rows]
     return labels.assign(log10_bf_without=(log_bf + change) / np.log(10), change=change / np.log(10))
 
 

@@ -23,6 +23,7 @@ BAYES_FACTOR_SD = {True: 1.0, False: 0.5}
 
 def add_model(
     scan: Scan,
+    rare: pd.DataFrame,
     curves: Curves,
     read: GeneReader | None,
     prior: ChosenPrior,
@@ -30,7 +31,7 @@ def add_model(
     seed: int,
     progress: Progress,
 ) -> Fit:
-    binary, rare = scan.info["binary"], scan.variants[scan.variants["maf"] <= scan.info["options"]["max_maf"]]
+    binary = scan.info["binary"]
     features = prior.features(rare, scan.info["scores"])
     case_share = (scan.info["cases"] or 0) / scan.info["people"]
     workings = Workings(rare, curves, read, features, prior, binary, case_share, gene_prior, seed)

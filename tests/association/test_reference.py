@@ -141,3 +141,8 @@ def test_screen__is_within_two_percent_from_the_files(name):
     )
     scan = hv.screen(study, collapse_mac=0)
     check_screen(cohort, scan.variants.set_index("variant_id"), scan.genes)
+
+
+def test_fit_null__takes_another_fits_basis_without_gaining_a_column():
+    y = np.random.default_rng(1).normal(size=6000)
+    assert fit_null(y, fit_null(y, binary=False).basis, binary=False).basis.shape == (6000, 1)

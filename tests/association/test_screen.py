@@ -118,7 +118,7 @@ def test_screen_block__lists_what_the_sets_leave_out():
     calls[-225:, 1] = np.nan
     found = run(null, calls, ["A", "A", "B"])
     assert list(found.excluded.id) == ["v1", "v2"]
-    assert found.excluded.reason.str.contains("set tests only").all()
+    assert found.excluded.reason.str.contains("single-variant tests only").all()
     assert list(found.genes.n_variants) == [1, 0]
     assert list(found.genes.p.isna()) == [False, True]
     assert found.variants.p.notna().all()

@@ -61,7 +61,7 @@ def test_find_rivals__marks_pairs_that_share_many_carriers():
 
 
 def test_credible_sets__take_the_fewest_rivals_that_reach_the_coverage():
-    rivals = find_rivals(csc_array(np.array([[1, 1, 1, 0], [0, 0, 0, 1]])))
+    rivals = find_rivals(csc_array(np.array([[1, 1, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]])))
     holder = np.repeat([0, 1, 2], [60, 37, 3])
     causal = np.column_stack([holder[:, None] == np.arange(3), np.ones(100)]).astype(np.uint8)
     assert credible_sets(rivals, causal, 1.0).tolist() == [1, 1, 0, 0]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 import hiervar as hv
 
@@ -94,3 +94,27 @@ def test_condition_on__names_a_variant_that_is_not_there():
     genotypes = carried_by(*BYSTANDERS)
     with pytest.raises(hv.InputError, match="no variant 'rs1'"):
         hv.screen(study(genotypes, trait(0)), condition_on=["rs1"])
+
+
+def test_many_singletons_in_one_person__count_as_one_observation():
+    y = np.random.default_rng(3).normal(size=PEOPLE)
+    y[0] = 6
+    fit = hv.finemap(study(carried_by(*[(0, 1)] * 30), y))
+    top_score = ndtri(1 - 0.5 / PEOPLE)
+    assert 1 < fit.genes["log10_bf"].item() < top_score**2 / 2 / np.log(10)
+
+
+def test_trait_with_heavy_ties__gives_no_signal_through_a_covariate():
+    rng = np.random.default_rng(0)
+    covariate = np.linspace(-2, 2, PEOPLE)[:, None]
+    y = (rng.random(PEOPLE) < 0.1) * rng.exponential(size=PEOPLE)
+    fit = hv.finemap(study(carried_by(*[(start, start + 30) for start in range(0, 300, 30)]), y, covariate))
+    assert fit.genes["log10_bf"].item() < 0.5
+
+
+def test_variants_uncalled_in_many_controls__stay_out_of_the_model():
+    genotypes, y = carried_by(*BYSTANDERS).astype(float), trait(0)
+    genotypes[(y == 0) & (np.arange(PEOPLE) % 2 == 0), 0] = np.nan
+    fit = hv.finemap(study(genotypes, y))
+    assert fit.variants["pip"].isna().tolist() == [True] + [False] * 9
+    assert fit.excluded["reason"].str.contains("calls missing").all()
