@@ -22,9 +22,10 @@ def check_build(name: str, sites: pd.DataFrame, rows: pd.DataFrame, matched: int
     too_few = matched == 0 or (matched < min(_BEYOND_CHANCE, possible / 10) and not confirmed)
     # A table may well say nothing of a small gene's few variants.
     if contradicted or (too_few and not (partial and (confirmed or len(sites) < _BEYOND_CHANCE))):
+        theirs = examples(rows["variant_id"]) or "no row with a whole key"
         raise InputError(
             f"{name} matches only {matched:,} of the {len(sites):,} variants ({matched / len(sites):.1%}). It has "
-            f"{examples(rows['variant_id'])}; the study has {examples(sites['variant_id'])}. Check that both use the "
+            f"{theirs}; the study has {examples(sites['variant_id'])}. Check that both use the "
             "same genome build and the same ids, or leave the file out if it does not cover these variants."
         )
 

@@ -52,7 +52,8 @@ class Intervals:
 def bed_intervals(table: Table, chrom: str, start: str, end: str, gene: str) -> Intervals:
     """Check these columns of a table, and make intervals of them."""
     starts, ends = table.numbers(start, whole=True), table.numbers(end, whole=True)
-    table.refuse(end, ~(ends >= starts), "An interval needs a start, and an end that is not before it.")
+    table.refuse(start, np.isnan(starts), "Give every interval its start.")
+    table.refuse(end, ~(ends >= starts), "Give every interval an end that is not before its start.")
     table.refuse(chrom, table.text(chrom).isna(), "Give every interval its chromosome.")
     table.refuse(gene, table.text(gene).isna(), "Give every interval the name of its gene.")
     bounds = {"chrom": keys.normalise_chrom(table.text(chrom)), "start": starts.astype(int), "end": ends.astype(int)}

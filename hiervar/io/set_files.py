@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from hiervar.consequences import is_recognised
 from hiervar.errors import InputError, suggestion
 from hiervar.inputs.table import Table, examples
 from hiervar.io.files import open_bytes
@@ -78,6 +79,12 @@ def regenie_annotations(table: Table) -> Table | None:
         return None
     if all(map(table.is_numeric, table.columns[1:3])) or table.text("1").str.fullmatch(_CHROMOSOME).all():
         return None
+    third, last = (any(map(is_recognised, table.text(c).dropna().unique())) for c in ("3", table.columns[-1]))
+    if third and not last:
+        raise InputError(
+            f"{table.name} has consequences in its third column and {examples(table.text('4'))} in its fourth. In "
+            "REGENIE's annotation file the label comes last. Remove the fourth column, or add a header."
+        )
     names = ["variant_id", "gene", *["domain"] * (len(table.columns) - 3), "anno"]
     frame = table.frame.set_axis(names, axis=1)
     return replace(table, frame=frame.assign(**{SET_LABEL: frame["anno"]}))

@@ -94,6 +94,7 @@ def test_regenie__masks_use_the_files_own_labels(vcf, tmp_path, regenie):
         ("genes", "A var rs91\nA var rs92", "row 2.*one line marked var"),
         ("genes", "##gff-version 3\n1\tx\tgene\t100", "row 2.*nine tab-separated"),
         ("genes", "1\t10\t20\n1\t30\t40", "does not look like a gene file"),
+        ("annotations", "rs91 A LoF checked\nrs92 A missense new", "the label comes last"),
         ("annotations", "A 1 91 rs91,rs92", "Give it as genes"),
         ("annotations", "id,cadd\nrs91,3", "need each variant's label"),
     ],
