@@ -145,4 +145,5 @@ def test_screen__is_within_two_percent_from_the_files(name):
 
 def test_fit_null__takes_another_fits_basis_without_gaining_a_column():
     y = np.random.default_rng(1).normal(size=6000)
-    assert fit_null(y, fit_null(y, binary=False).basis, binary=False).basis.shape == (6000, 1)
+    basis = association.fit_null(y, binary=False).basis
+    assert association.fit_null(y, basis, binary=False).basis.shape == (6000, 1)
