@@ -52,9 +52,9 @@ def folder(tmp_path_factory):
     return folder
 
 
-def assert_same(found, expected):
+def assert_same(found, expected, rtol=0):
     for table in ("variants", "genes", "masks", "excluded"):
-        assert_frame_equal(getattr(found, table), getattr(expected, table), check_exact=True)
+        assert_frame_equal(getattr(found, table), getattr(expected, table), check_exact=False, rtol=rtol, atol=0)
 
 
 @needs_tools
@@ -67,7 +67,8 @@ def test_formats__give_identical_results(folder):
     assert len(scan.variants) == 25
     for name in ("g.vcf.gz", "g.bcf", "b.fam", "p.pvar.zst"):
         assert_same(hv.screen(study_of(folder / name)), scan)
-        assert_same(hv.prioritize(study_of(folder / name), genes="GX"), fit)
+        # A process's first fit can differ from its later ones in the last digits.
+        assert_same(hv.prioritize(study_of(folder / name), genes="GX"), fit, rtol=1e-9)
     for name in ("b", "b.bim", "p", "p.psam", "h.bim"):
         assert read_all(study_of(folder / name)).mac.tolist() == scan.variants["mac"].tolist()
 
