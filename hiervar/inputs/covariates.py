@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterable
-from functools import partial
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from hiervar.errors import InputError
-from hiervar.inputs.table import Table, examples
+from hiervar.inputs.table import Table, examples, per_distinct
 from hiervar.inputs.traits import measurements
 
 _MAX_LEVELS = 500
@@ -34,7 +32,7 @@ def read_covariate(table: Table, column: str, notes: list[str], *, as_text: bool
         return pd.Series(measurements(table, column, notes))
     text = table.text(column).reset_index(drop=True)
     # macOS may store an accent apart from its letter, which must not make a second level.
-    text = text.mask(text == "-9").map(partial(normalize, "NFC"), na_action="ignore").astype("str")
+    text = per_distinct(text.mask(text == "-9"), lambda levels: levels.str.normalize("NFC")).astype("str")
     text = text.groupby(text.str.lower()).transform("min") if text.notna().any() else text
     if text.nunique() > min(_MAX_LEVELS, max(10, len(text) // 2)):
         raise InputError(

@@ -18,7 +18,9 @@ def match_people(ids: pd.Index, table: Table, id_column: str | None) -> tuple[In
     """Return each genotyped person's row of the table (-1 for none), and the table's other ids."""
     if ids.has_duplicates:
         raise InputError(f"The genotypes repeat the ids {examples(ids[ids.duplicated()])}. Give each person their own.")
-    column, labels = max(_candidates(table, id_column), key=lambda candidate: ids.isin(candidate[1]).sum())
+    column, labels = max(
+        _candidates(table, id_column), key=lambda candidate: (ids.get_indexer(candidate[1]) >= 0).sum()
+    )
     table.refuse(column, labels.duplicated() & labels.notna(), "This id is repeated. Keep one row for each person.")
     places = ids.get_indexer(labels)
     rows = np.full(len(ids), -1)
@@ -28,8 +30,8 @@ def match_people(ids: pd.Index, table: Table, id_column: str | None) -> tuple[In
             f"{table.name} and the genotypes have no ids in common. Column {column!r} has {examples(labels)}; the "
             f"genotypes have {examples(ids)}. Make them agree, or name the right id column (--id-column)."
         )
-    unclaimed = ids[rows < 0].str.lower().str.lstrip("0")
-    nearly = (places < 0) & labels.str.lower().str.lstrip("0").isin(unclaimed).to_numpy()
+    unclaimed = ids[rows < 0].str.lower().str.lstrip("0").unique()
+    nearly = (places < 0) & (unclaimed.get_indexer(labels.where(places < 0).str.lower().str.lstrip("0")) >= 0)
     advice = "The genotypes have this id with other leading zeros or letter case. Write it as they do, as text."
     table.refuse(column, nearly, advice)
     return rows, labels[places < 0].fillna(NO_ID)

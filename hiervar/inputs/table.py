@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from hiervar.scores import plain_name
 
 MISSING = ("", ".", "-", "?", "na", "n/a", "n.a.", "#na", "#n/a", "<na>", "nan", "null", "\u2013", "\u2014")
 _MISSING_NUMBER = ("none", "missing", "unknown")  # in a column of text these may be real levels
+_FORMULA_ERRORS = ("#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 _NUMBER_LIKE = "[+\u2212-]?[.,]?[0-9][0-9.,' \u2019\u00a0\u202f]*(?:[eE][+-]?[0-9]+)?"
 
 
@@ -29,7 +31,7 @@ def examples(values: Iterable[Any], limit: int = 3) -> str:
     return ", ".join(repr(str(value)) for value in distinct[:limit]) + (" and more" if len(distinct) > limit else "")
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
+def as_text(cells: pd.Series) -> pd.Series:
     if not isinstance(cells.dtype, pd.StringDtype):  # a gap turns a column of ids such as 7 into 7.0
         cells = cells.astype(object).map(lambda c: str(int(c) if isinstance(c, float) and c.is_integer() else c))
     return cells.astype("str").str.strip()
@@ -38,9 +40,10 @@ def _as_text(cells: pd.Series) -> pd.Series:
 def _parse(cells: pd.Series, point: str, grouping: str) -> pd.Series:
     """Read text as numbers with this decimal mark, giving NaN for anything else."""
     separator = f"[{grouping} '\u2019\u00a0\u202f]"
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+)"
+    plain = rf"(?:[0-9]+(?:[{point}][0-9]*)?|[{point}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+    grouped = rf"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+(?:[{point}][0-9]*)?"  # never with an exponent
     cells = cells.str.replace("\u2212", "-")
-    valid = cells.str.fullmatch(rf"[+-]?(?:{whole}(?:[{point}][0-9]*)?|[{point}][0-9]+)(?:[eE][+-]?[0-9]+)?")
+    valid = cells.str.fullmatch(f"[+-]?(?:{plain}|{grouped})")
     return cells.where(valid).str.replace(separator, "", regex=True).str.replace(point, ".").astype(float)
 
 
@@ -75,7 +78,8 @@ class Table:
         return self.frame.columns.tolist()
 
     def take(self, rows: Ints | Bools) -> Self:
-        return replace(self, frame=self.frame.iloc[rows])
+        everyone = rows.dtype != bool and np.array_equal(rows, np.arange(len(self.frame)))
+        return self if everyone else replace(self, frame=self.frame.iloc[rows])
 
     def find_all(self, aliases: Iterable[str]) -> list[str]:
         """Return the columns with these names, in the order of `aliases`, ignoring case and punctuation."""
@@ -125,16 +129,20 @@ class Table:
 
     def labels(self, column: str) -> pd.Series:
         """Return the column as text in which only an empty cell is missing, so that "NA" can be an id."""
-        labels = per_distinct(self.cells(column), _as_text)
+        cells = self.cells(column)
+        labels = as_text(cells) if isinstance(cells.dtype, pd.StringDtype) else per_distinct(cells, as_text)
         return labels.where(labels != "")
 
     def text(self, column: str) -> pd.Series:
         """Return the column as text, with the usual marks for no value made missing."""
-        return per_distinct(self.labels(column), lambda cells: cells.mask(cells.str.lower().isin(MISSING)))
+        labels = self.labels(column)
+        advice = "A spreadsheet formula failed here. Correct it, or write NA if there is no value."
+        self.refuse(column, labels.isin(_FORMULA_ERRORS), advice)
+        return per_distinct(labels, lambda cells: cells.mask(cells.str.lower().isin(MISSING)))
 
     def is_numeric(self, column: str) -> bool:
         """Say whether the column is meant as numbers: most of its cells are, whatever strays it holds."""
-        if pd.api.types.is_numeric_dtype(self.cells(column)):
+        if self._plain_numbers(column) is not None:
             return True
         if isinstance(self.cells(column).dtype, pd.CategoricalDtype):
             return False
@@ -143,14 +151,24 @@ class Table:
 
     def numbers(self, column: str, *, whole: bool = False) -> Floats:
         """Return the column as floats, NaN where missing, or name the first cell that is not a number."""
-        if pd.api.types.is_numeric_dtype(self.cells(column)):
-            numbers = self.cells(column).to_numpy(dtype=float, na_value=np.nan, copy=True)
-        else:
+        if (numbers := self._plain_numbers(column)) is None:
             numbers = self._parse_numbers(column, whole)
         self.refuse(column, np.isinf(numbers), "Give a finite number, or NA if there is none.")
         if whole:
             self.refuse(column, (numbers < 0) | (numbers % 1 > 0), "Give a whole number, zero or more.")
         return numbers
+
+    def _plain_numbers(self, column: str) -> Floats | None:
+        """Return the column if it is numbers already, or text as programs write them, which is quick to read."""
+        cells = self.cells(column)
+        if isinstance(cells.dtype, pd.StringDtype):
+            # Where every point has three digits after it, it could group thousands.
+            plain_point = cells.head(1000).str.contains(r"^-?0\.|\.[0-9]{1,2}$|\.[0-9]{4}").any()
+            if not plain_point and cells.str.contains(".", regex=False).any():
+                return None
+            with suppress(ValueError):
+                cells = cells.mask(cells.isin(["", ".", "NA"])).astype("float64[pyarrow]")
+        return cells.to_numpy(float, na_value=np.nan, copy=True) if pd.api.types.is_numeric_dtype(cells) else None
 
     def _number_cells(self, column: str) -> pd.Series:
         return per_distinct(self.text(column), lambda cells: cells.mask(cells.str.lower().isin(_MISSING_NUMBER)))
@@ -184,7 +202,7 @@ class Table:
         head = self.frame.head(1000)
         has_comma = ["," in "".join(map(str, cells)) for cells in head.to_numpy(dtype=object).T]
         for _, cells in head.loc[:, has_comma].items():
-            text = _as_text(cells.dropna())
+            text = as_text(cells.dropna())
             text = text[~text.str.lower().isin(MISSING)]
             if _parse(text, ",", ".").notna().all() and _parse(text, ".", ",").isna().any():
                 return True

@@ -1,6 +1,5 @@
 """The files of a results folder, and how they get there without harming anything else in it."""
 
-import csv
 import json
 import os
 import platform
@@ -12,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+import pyarrow.csv
 
 from hiervar import __version__
 from hiervar.errors import InputError
@@ -28,9 +28,11 @@ _FORMULA = r"'*[=+\-@\t\r][\s\S]"
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write tab-separated values at full precision. A missing value is an empty cell, since `NA` can be a name."""
     safe = _replace_in_text(table, f"^({_FORMULA})", r"'\1")
-    # Minimal quoting overlooks a carriage return on Python 3.12, and readers would take it for the end of a row.
-    has_return = any(text.str.contains("\r", regex=False).any() for _, text in safe.select_dtypes("str").items())
-    safe.to_csv(path, sep="\t", index=False, quoting=csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL)
+    texts = [safe.columns.astype("str"), *(text for _, text in safe.select_dtypes("str").items())]
+    # Arrow is many times quicker than pandas here. It quotes all text or none, so quote only if some cell must be.
+    quoting = "needed" if any(text.str.contains(r'["\t\r\n]').any() for text in texts) else "none"
+    options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style=quoting, quoting_header=quoting)
+    pyarrow.csv.write_csv(pyarrow.Table.from_pandas(safe, preserve_index=False, nthreads=1), path, options)
 
 
 def read_table(path: Path, dtypes: Mapping[str, str]) -> pd.DataFrame:
@@ -40,7 +42,9 @@ def read_table(path: Path, dtypes: Mapping[str, str]) -> pd.DataFrame:
     try:
         cells = pd.read_csv(path, sep="\t", dtype="str", keep_default_na=False, na_values=[""])
         table = _replace_in_text(cells, f"^'({_FORMULA})", r"\1")
-        truths = {name: table[name] == "True" for name, dtype in dtypes.items() if dtype in ("bool", "boolean")}
+        truths = {
+            name: table[name].str.lower() == "true" for name, dtype in dtypes.items() if dtype in ("bool", "boolean")
+        }
         return table.assign(**{name: truth.mask(table[name].isna()) for name, truth in truths.items()}).astype(dtypes)
     except (KeyError, ValueError) as error:
         raise InputError(f"{path} has been changed or cut short since hiervar wrote it: {error}") from error

@@ -5,16 +5,18 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from os import PathLike
 from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 from charset_normalizer import from_bytes
 
 from hiervar.arrays import Bools
 from hiervar.errors import InputError
-from hiervar.inputs.table import Table
+from hiervar.inputs.table import Table, as_text
 from hiervar.io.files import FilePath, existing_file, open_bytes
 from hiervar.scores import plain_name
 
@@ -27,6 +29,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS, _FEWEST_LINES = 500_000, 8
 _WIDE = 500  # columns
+_LONG = 200_000  # characters
 _COMMENT = re.compile(r"^(?:#[# ]|(?:track|browser) ).*", re.MULTILINE)
 
 
@@ -57,7 +60,7 @@ def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_
 
 def _read_workbook(data: bytes, name: str, names: set[str], header_optional: bool) -> Table:
     try:
-        sheets = pd.read_excel(io.BytesIO(data), None, header=None, dtype=str, na_filter=False, engine="openpyxl")
+        sheets = _sheets(data)
     except (BadZipFile, KeyError, OSError, ValueError) as error:
         raise InputError(f"{name} is not a readable .xlsx workbook. Unzip it, or save it again as .xlsx.") from error
     heads = {
@@ -70,6 +73,17 @@ def _read_workbook(data: bytes, name: str, names: set[str], header_optional: boo
     start, has_header = _start(heads[title], names, header_optional)
     width = sheets[title].shape[1] if has_header else None
     return _labelled(sheets[title].iloc[start:], f"{name} (sheet {title})" if len(sheets) > 1 else name, width)
+
+
+def _sheets(data: bytes) -> dict[str, pd.DataFrame]:
+    """Return each sheet's cells as text. `pd.read_excel` would make an error such as #REF! a missing value."""
+    from openpyxl import load_workbook
+
+    sheets = {}
+    for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False).worksheets:
+        sheet.reset_dimensions()  # some programs record too small a size
+        sheets[sheet.title] = pd.DataFrame(map(list, sheet.values), dtype=object).fillna("").apply(as_text)
+    return sheets
 
 
 def decode_text(data: bytes, name: str) -> str:
@@ -97,12 +111,26 @@ def read_text(data: bytes, name: str, expect: Iterable[str], header_optional: bo
     widest = max(len(cells) for line, cells in rows.items() if line >= start)
     cells = _parse("\n" * start + first + "\n" + body, name, separator, widest).iloc[start:]
     table = _labelled(cells, name, len(rows[start]) if has_header else None, tuple(preamble))
+    if '"' in body:
+        _refuse_swallowed_rows(table, separator)
     if separator == _SPACES and (short := table.frame.index[table.frame.iloc[:, -1] == ""]).size:
         raise InputError(
             f"{name}, row {short[0]}: found fewer than {len(table.columns)} cells, and spaces do not show which is "
             "absent. Write NA for a missing value, or separate the cells with tabs or commas."
         )
     return table
+
+
+def _refuse_swallowed_rows(table: Table, separator: str) -> None:
+    """A quoted cell may have several lines, but one with a row's worth of separators lies between two stray marks."""
+    pattern = separator if separator == _SPACES else re.escape(separator)
+    for column, cells in table.frame.items():
+        spanning = cells[cells.str.contains("\n", regex=False)]
+        if (rows := spanning.index[spanning.str.count(pattern) >= len(table.columns) - 1]).size:
+            raise InputError(
+                f"{table.name}, row {rows[0]}, column {column!r}: a quotation mark opens here and takes in the rows "
+                "below. Remove it, or the line breaks in this cell."
+            )
 
 
 def _first_lines(text: str) -> dict[int, str]:
@@ -117,6 +145,20 @@ def _first_lines(text: str) -> dict[int, str]:
 
 
 def _parse(text: str, name: str, separator: str, width: int) -> pd.DataFrame:
+    # Arrow is several times quicker on long tables, but takes no ragged rows, runs of spaces or loose quoting.
+    if len(text) > _LONG and width <= _WIDE and separator != _SPACES and '"' not in text:
+        names = list(map(str, range(width)))
+        with suppress(pyarrow.ArrowInvalid):
+            return (
+                pyarrow.csv.read_csv(
+                    io.BytesIO(text.encode()),
+                    pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+                    pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+                    pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string())),
+                )
+                .to_pandas(use_threads=False)
+                .set_axis(range(width), axis=1)
+            )
     options: dict[str, object] = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": separator != "\t"}
     # pandas pays for each column of strings at every step, but handles any number of object columns as one block.
     options |= {"dtype": object, "low_memory": False} if width > _WIDE else {"dtype": "str"}
@@ -185,7 +227,7 @@ def _start(rows: Rows, names: set[str], header_optional: bool) -> tuple[int, boo
 def _labelled(cells: pd.DataFrame, name: str, header_width: int | None, preamble: tuple[str, ...] = ()) -> Table:
     """Name the columns from the first row, or by number if there is no header, and drop what holds no data."""
     cells = cells.fillna("").set_axis(cells.index + 1)
-    cells = cells[~_rows_equal_to(cells, [""] * cells.shape[1])]
+    cells = _without(cells, [""] * cells.shape[1])
     blank_at_first = [column for column, cell in cells.iloc[0].items() if not cell.strip()]
     cells = cells.drop(columns=[column for column in blank_at_first if (cells[column].str.strip() == "").all()])
     if header_width is None:
@@ -198,7 +240,13 @@ def _labelled(cells: pd.DataFrame, name: str, header_width: int | None, preamble
         )
     header = cells.iloc[0].str.strip()
     names = [cell or f"(column {k + 1})" for k, cell in header.items()]
-    return Table(cells[~_rows_equal_to(cells, header.tolist())].set_axis(names, axis=1), name, preamble)
+    return Table(_without(cells, header.tolist()).set_axis(names, axis=1), name, preamble)
+
+
+def _without(cells: pd.DataFrame, row: list[str]) -> pd.DataFrame:
+    """Drop the rows that hold just these cells. Mostly they are at the ends, and a slice copies nothing."""
+    kept = np.flatnonzero(~_rows_equal_to(cells, row))
+    return cells.iloc[kept[0] : kept[-1] + 1] if len(kept) and np.ptp(kept) < len(kept) else cells.iloc[kept]
 
 
 def _rows_equal_to(cells: pd.DataFrame, row: list[str]) -> Bools:

@@ -54,6 +54,35 @@ def test_read_table__workbook_with_cover_sheet(tmp_path):
     assert_clean(read_table(tmp_path / "t.xlsx", "test", ["id", "age"]))
 
 
+@pytest.mark.parametrize("name", ["t.xlsx", "t.csv"])
+def test_read_table__a_failed_formula_is_neither_missing_nor_a_level(tmp_path, name):
+    frame = pd.DataFrame({"id": ["a", "b"], "age": [1, "#DIV/0!"], "site": ["#REF!", "Bern"], "bmi": ["#N/A", 20]})
+    (frame.to_excel if name == "t.xlsx" else frame.to_csv)(tmp_path / name, index=False)
+    table = read_table(tmp_path / name, "test", ["id"])
+    np.testing.assert_equal(table.numbers("bmi"), [np.nan, 20])
+    with pytest.raises(InputError, match="row 3, column 'age': found '#DIV/0!'"):
+        table.numbers("age")
+    with pytest.raises(InputError, match="row 2, column 'site': found '#REF!'"):
+        table.text("site")
+
+
+def test_read_table__workbook_with_an_empty_sheet(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame().to_excel(book, sheet_name="empty")
+        pd.DataFrame({"id": [7.0, 1e16]}).to_excel(book, sheet_name="data", index=False)
+    assert read_table(tmp_path / "t.xlsx", "test", ["id"]).labels("id").tolist() == ["7", "10000000000000000"]
+
+
+def test_read_table__a_cell_of_several_lines(tmp_path):
+    table = read(tmp_path, b'id,age,note\na,1,"moved,\nthen left"\nb,2,\n')
+    assert table.numbers("age").tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("cell", ["1.000E+03", "1,000E+03", "1e3"])
+def test_numbers__a_mark_before_an_exponent_is_decimal(cell):
+    assert Table.from_frame(pd.DataFrame({"x": [cell, "7"]}), "t").numbers("x", whole=True).tolist() == [1000, 7]
+
+
 def test_read_table__very_wide(tmp_path):
     header, *rows = TABS.splitlines()
     lines = ["A title", header + "".join(f"\tf{k}" for k in range(600)), "", *(row + "\t1.125" * 600 for row in rows)]
@@ -80,6 +109,7 @@ def test_read_table__value_is_not_taken_for_header(tmp_path):
         (b"id,ages\na,1\n", "Did you mean 'ages'"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (b"a,1,50\nb,0,61\n", "seems to have no header"),
+        (b'id\tage\tnote\na\t1\t"tall\nb\t2\t6 ft"\nc\t3\t\n', "row 2, column 'note': a quotation mark opens"),
         (b"PK\x03\x04junk", "not a readable .xlsx"),
     ],
 )
@@ -101,3 +131,14 @@ def test_numbers__round_trip_exactly(values, mark):
     values = [0.5, *values]
     table = Table.from_frame(pd.DataFrame({"x": [repr(v).replace(".", mark) for v in values]}), "t")
     assert table.numbers("x").tolist() == values
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_read_table__the_parser_for_long_tables_gives_the_same_cells(tmp_path, monkeypatch, form):
+    (path := tmp_path / "table.txt").write_bytes(SAVED[form])
+    short = read_table(path, "phenotypes", ["case"])
+    monkeypatch.setattr("hiervar.io.tables._LONG", 0)
+    long = read_table(path, "phenotypes", ["case"])
+    assert long.columns == short.columns
+    for column in short.columns:
+        pd.testing.assert_series_equal(long.labels(column), short.labels(column))
