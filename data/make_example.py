@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hiervar.evaluate import simulate_cohort
-from hiervar.io.export import write_cohort
+from hiervar.io.cohort import write_cohort
 from hiervar.io.results import write_table
 
 folder = Path(__file__).parent

@@ -22,7 +22,7 @@ INPUTS = "simulated-cohort"
 def demo(output: DemoOutput) -> None:
     """Simulate a small cohort, analyse it, and compare the ranking with CADD alone."""
     from hiervar.cli.terminal import Terminal
-    from hiervar.io.export import write_cohort
+    from hiervar.io.cohort import write_cohort
     from hiervar.io.results import check_folder
     from hiervar.report.sentences import LIKELY
 
