@@ -41,7 +41,7 @@ KNOWN_SCORES: dict[str, KnownScore] = {
     "alphamissense": KnownScore(
         "AlphaMissense", ("am_pathogenicity", "AlphaMissense_score"), 0.3, 0.28, 0.564, missense_only=True
     ),
-    "revel": KnownScore("REVEL", ("REVEL_score",), 0.3, 0.25, 0.644, missense_only=True),
+    "revel": KnownScore("REVEL", ("REVEL_score", "revel_max"), 0.3, 0.25, 0.644, missense_only=True),
     "mutpred2": KnownScore("MutPred2", ("MutPred2_score",), 0.4, 0.25, 0.737, missense_only=True),
     "eve": KnownScore("EVE", ("EVE_score",), 0.4, 0.26, 0.5, missense_only=True),
     "phylop": KnownScore("phyloP", ("phyloP_mammalian", "mamPhyloP"), 2.0, 2.5, 2.27),
@@ -49,16 +49,25 @@ KNOWN_SCORES: dict[str, KnownScore] = {
     "phylop100way": KnownScore("phyloP 100-way", ("phyloP100way_vertebrate",), 3.5, 3.3, 7.367),
     "polyphen": KnownScore(
         "PolyPhen",
-        ("PolyPhen2", "PolyPhen_score", "PolyPhenVal", "Polyphen2_HVAR_score", "Polyphen2_HDIV_score"),
+        ("PolyPhen2", "PolyPhen_score", "PolyPhenVal", "Polyphen2_HVAR_score", "Polyphen2_HDIV_score", "polyphen_max"),
         0.45,
         0.42,
         0.909,
         missense_only=True,
     ),
-    "sift": KnownScore("SIFT", ("SIFT_score", "SIFTval"), 0.2, 0.28, 0.05, direction=-1, missense_only=True),
+    "sift": KnownScore(
+        "SIFT", ("SIFT_score", "SIFTval", "sift_max"), 0.2, 0.28, 0.05, direction=-1, missense_only=True
+    ),
     "spliceai": KnownScore("SpliceAI", ("SpliceAI_max", "SpliceAI_DS_max"), 0.04, 0.15, 0.5),
 }
-_CONSEQUENCE_ALIASES = ("variant_class", "most_severe_consequence", "Annotation", "ExonicFunc", "anno")
+_CONSEQUENCE_ALIASES = (
+    "variant_class",
+    "most_severe_consequence",
+    "Annotation",
+    "VEP_Annotation",
+    "ExonicFunc",
+    "anno",
+)
 
 
 def plain_name(name: object) -> str:

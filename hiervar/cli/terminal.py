@@ -9,6 +9,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
+from hiervar.exports.sites import is_placed
 from hiervar.progress import Progress
 from hiervar.report import sentences, tables
 from hiervar.results import REPORT, Scan
@@ -72,6 +73,8 @@ class Terminal:
             self.say(f"Left out of some or all analyses: {counts}. The reasons are in excluded.tsv.")
         for warning in result.info["warnings"]:
             self._err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
+        if not is_placed(result.variants).any():
+            self.say("No GWAS-SSF or VCF file was written: no variant has a position and alleles written as bases.")
         self.say("", f"Results: {folder}")
         if REPORT in result.FILES:
             self.say(f"Report:  {folder / REPORT}")

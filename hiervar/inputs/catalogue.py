@@ -9,6 +9,7 @@ import pandas as pd
 from hiervar.arrays import Bools
 from hiervar.columns import VARIANTS
 from hiervar.errors import InputError, suggestion
+from hiervar.inputs.annotations import Annotations
 from hiervar.inputs.exclusions import tally
 from hiervar.inputs.join import Joined, Lookup, unusable_rows
 from hiervar.inputs.keys import genome_coordinate
@@ -99,12 +100,21 @@ def _with_scores(joined: Joined, scores: Sequence[str] | None, whole: bool) -> t
             name, values = found
             variants = variants.assign(**{name: values})
         if name not in variants.columns or (whole and not variants[name].count()):
+            if holders := [rows.table.name for rows in joined.annotations if name and _has_score(rows, name)]:
+                raise InputError(
+                    f"{holders[0]} has the score {score!r}, but no value of it for any variant in the study's genes. "
+                    "Fill it in, or leave it out of the scores (--scores)."
+                )
             columns = [column for rows in joined.annotations for column in rows.table.columns]
             usable = (*present, *(c for c in (*columns, *joined.unread) if c not in VARIANTS))
             others = [c for c in usable if plain_name(c) != plain_name(score)]
             raise InputError(f"No input gives these variants a score called {score!r}. {suggestion(score, others)}")
         names.append(str(name))
     return variants, list(dict.fromkeys(names))
+
+
+def _has_score(rows: Annotations, name: str) -> bool:
+    return bool(rows.columns_for(name) or rows.table.named(name))
 
 
 def _other_score(joined: Joined, score: str) -> tuple[str, pd.Series] | None:

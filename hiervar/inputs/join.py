@@ -148,6 +148,8 @@ class Lookup:
         self._pair_of_row = rows.site[self._rows_with_gene] * len(names) + gene_of_row[shared]
         self._pair = self._site * len(names) + gene_of_variant
         self._knows_gene = np.isin(gene_of_variant, gene_of_row)
+        claimed = self._rows_with_gene[np.isin(self._pair_of_row, self._pair)]
+        self._unclaimed_rows = np.flatnonzero(np.bincount(claimed, minlength=len(rows.site)) == 0)
         self._rows_without_gene = np.flatnonzero(np.bincount(genes.index, minlength=len(rows.site)) == 0)
 
     def pick(self, values: pd.Series, how: str, *, gene_specific: bool) -> pd.Series:
@@ -157,10 +159,11 @@ class Lookup:
             return part.groupby(keys).agg(how).reindex(wanted).reset_index(drop=True)
 
         own = aggregate(values.iloc[self._rows_with_gene], self._pair_of_row, self._pair)
-        anywhere = aggregate(values, self._site_of_row, self._site)
-        if gene_specific:
-            unnamed = self._rows_without_gene
-            anywhere = anywhere.mask(
-                self._knows_gene, aggregate(values.iloc[unnamed], self._site_of_row[unnamed], self._site)
-            )
-        return own.fillna(anywhere)
+        if not gene_specific:
+            return own.fillna(aggregate(values, self._site_of_row, self._site))
+        # A table that never names a gene may know it by another name, but not by that of the variant's other genes.
+        unclaimed, unnamed = (
+            aggregate(values.iloc[rows], self._site_of_row[rows], self._site)
+            for rows in (self._unclaimed_rows, self._rows_without_gene)
+        )
+        return own.fillna(unclaimed.mask(self._knows_gene, unnamed))

@@ -126,5 +126,7 @@ def _merge_repeats(table: Table, column: str, variant_id: pd.Series, counts: np.
     genes = {name: table.text(name).array for name in table.find_all(GENE)}
     same_gene = pd.DataFrame({"(first)": first, **genes}).duplicated()
     other_counts = (first != rows) & (counts != counts[first]).any(axis=1)
-    table.refuse(column, same_gene | other_counts, "This variant has an earlier row. Keep one, or add up their counts.")
+    table.refuse(column, same_gene, "This variant has an earlier row. Keep one, or add up their counts.")
+    advice = "This variant has an earlier row, in another gene and with other counts. If they are different variants"
+    table.refuse(column, other_counts, f"{advice}, give each an id of its own, such as BRCA1:c.1A>G.")
     return first

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import zip_longest
 from os import PathLike
 from zipfile import BadZipFile
 
@@ -82,7 +83,8 @@ def _sheets(data: bytes) -> dict[str, pd.DataFrame]:
     sheets = {}
     for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False).worksheets:
         sheet.reset_dimensions()  # some programs record too small a size
-        sheets[sheet.title] = pd.DataFrame(map(list, sheet.values), dtype=object).fillna("").apply(as_text)
+        columns = dict(enumerate(zip_longest(*sheet.values)))
+        sheets[sheet.title] = pd.DataFrame(columns, dtype=object).fillna("").apply(as_text)
     return sheets
 
 

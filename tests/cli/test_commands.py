@@ -128,6 +128,12 @@ def test_screen__prints_the_summary_first_and_passes_on_tables_coding_and_build(
     assert "genome_assembly: GRCh38" in (tmp_path / "out" / "gwas-ssf.tsv-meta.yaml").read_text()
 
 
+def test_screen__says_why_there_are_no_exports(tmp_path):
+    (tmp_path / "c.csv").write_text("gene,variant,cases,controls\nA,c.1A>G,3,1\nA,c.5del,2,0\n")
+    printed = hiervar("screen --counts c.csv --cases 500 --controls 500 --out out").stdout
+    assert "No GWAS-SSF or VCF file was written: no variant has a position" in printed
+
+
 def test_options__a_misspelt_one_gets_the_nearest():
     assert "--covariates" in re.sub(r"\x1b\[[0-9;]*m", "", hiervar("screen --covariats age --out out", 2).stderr)
 
