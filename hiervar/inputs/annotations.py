@@ -9,6 +9,7 @@ import pandas as pd
 from hiervar.arrays import Ints
 from hiervar.consequences import CLASSES, classify, classify_impact, is_outside_gene, is_recognised
 from hiervar.inputs.table import MISSING, Table, examples, per_distinct
+from hiervar.inputs.traits import measurements
 from hiervar.scores import CANONICAL_NAMES, CONSEQUENCE, IMPACT, IMPACT_FLAGS, KNOWN_SCORES, plain_name
 
 # A symbol is preferred, and an id fills in where a row has none.
@@ -91,7 +92,7 @@ class Annotations:
                 return distinct.mask(worded, distinct[worded].map(lambda cell: _most_damaging(score, cell)))
 
             table = replace(table, frame=table.frame.assign(**{column: per_distinct(cells, simplify).array}))
-        return pd.Series(table.numbers(column))
+        return pd.Series(measurements(table, column, notes))
 
     def other_score(self, column: str) -> pd.Series:
         """Return any other column, as floats or as text. A list of numbers, one per transcript, gives its largest."""

@@ -47,13 +47,14 @@ class Trait:
 
 
 def measurements(table: Table, column: str, notes: list[str]) -> Floats:
-    """Return a column of numbers, with PLINK's -9 as missing unless other values come near it."""
+    """Return a column of numbers, with PLINK's -9 and its like as missing unless other values come near them."""
     values = table.numbers(column)
-    if (marked := values == -9).any():
-        real = (values[~marked] <= -8).any()
-        reading = "a real value, because others are as low; write NA if it means missing" if real else "missing"
-        notes.append(f"In {column!r}, -9 ({marked.sum():,} people) is read as {reading}.")
-        values[marked] = -9 if real else np.nan
+    for mark in (-9999, -999, -99, -9):
+        if (marked := values == mark).any():
+            real = (values[~marked] <= mark * 8 / 9).any()
+            reading = "a real value, because others are as low; write NA if it means missing" if real else "missing"
+            notes.append(f"In {column!r}, {mark} ({marked.sum():,} rows) is read as {reading}.")
+            values[marked] = mark if real else np.nan
     return values
 
 

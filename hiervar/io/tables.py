@@ -115,12 +115,23 @@ def read_text(data: bytes, name: str, expect: Iterable[str], header_optional: bo
     table = _labelled(cells, name, len(rows[start]) if has_header else None, tuple(preamble))
     if '"' in body:
         _refuse_swallowed_rows(table, separator)
-    if separator == _SPACES and (short := table.frame.index[table.frame.iloc[:, -1] == ""]).size:
-        raise InputError(
-            f"{name}, row {short[0]}: found fewer than {len(table.columns)} cells, and spaces do not show which is "
-            "absent. Write NA for a missing value, or separate the cells with tabs or commas."
-        )
+    if has_header or separator == _SPACES:
+        _refuse_short_rows(table, body, start + 2, separator)
     return table
+
+
+def _refuse_short_rows(table: Table, body: str, first_row: int, separator: str) -> None:
+    """Nothing shows which cell a short row lacks, and guessing the last would shift the others into wrong columns."""
+    short = table.frame.index[table.frame.iloc[:, -1] == ""]
+    if short.size and separator != _SPACES:
+        records = enumerate(csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True), first_row)
+        # A row with one cell is a note, or a person of whom nothing is known.
+        short = short.intersection([row for row, cells in records if 1 < len(cells) < len(table.columns)])
+    if short.size:
+        raise InputError(
+            f"{table.name}, row {short[0]}: found fewer than {len(table.columns)} cells, and nothing shows which is "
+            "absent. Write NA for a missing value."
+        )
 
 
 def _refuse_swallowed_rows(table: Table, separator: str) -> None:

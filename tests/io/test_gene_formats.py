@@ -103,3 +103,16 @@ def test_faulty_files__are_refused(vcf, tmp_path, regenie, role, text, message):
     files = {**regenie, "masks": write(tmp_path / "masks.txt", "M1 LoF"), role: write(tmp_path / "faulty.txt", text)}
     with pytest.raises(hv.InputError, match=message):
         load(vcf, 12, **files)
+
+
+@pytest.mark.parametrize(("name", "positions"), [("genes.bed", [20]), ("genes.tsv", [10, 20])])
+def test_intervals__only_bed_leaves_out_its_start(tmp_path, name, positions):
+    (tmp_path / name).write_text("chrom\tstart\tend\tgene\n1\t10\t20\tG\n")
+    counts = pd.DataFrame({"chrom": 1, "pos": [10, 20], "ref": "A", "alt": "C", "cases": 1, "controls": 1})
+    study = hv.load_counts(counts, cases=100, controls=100, genes=tmp_path / name)
+    assert study.variants["variant_id"].tolist() == [f"1:{pos}:A:C" for pos in positions]
+
+
+def test_known_score__minus_999_is_missing():
+    counts = pd.DataFrame({"id": ["a", "b"], "gene": "G", "cases": 1, "controls": 1, "revel": [-999, 0.5]})
+    assert hv.load_counts(counts, cases=100, controls=100).variants["revel"].isna().tolist() == [True, False]

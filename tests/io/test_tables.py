@@ -142,3 +142,8 @@ def test_read_table__the_parser_for_long_tables_gives_the_same_cells(tmp_path, m
     assert long.columns == short.columns
     for column in short.columns:
         pd.testing.assert_series_equal(long.labels(column), short.labels(column))
+
+
+def test_read_table__refuses_a_row_that_lacks_a_cell(tmp_path):
+    with pytest.raises(InputError, match="row 3: found fewer than 4 cells"):
+        read(tmp_path, CLEAN.replace("control,,", "control,").encode())
