@@ -57,7 +57,7 @@ def bed_intervals(table: Table, chrom: str, start: str, end: str, gene: str) -> 
     table.refuse(chrom, table.text(chrom).isna(), "Give every interval its chromosome.")
     table.refuse(gene, table.text(gene).isna(), "Give every interval the name of its gene.")
     # Outside BED, a start is mostly the gene's first base. If it is not, one base too many does no harm.
-    if ".bed" not in table.name.lower() and start.lower() != "chromstart":
+    if ".bed" not in table.name.lower() and start.lower() == "start":
         starts = np.maximum(starts - 1, 0)
     bounds = {"chrom": keys.normalise_chrom(table.text(chrom)), "start": starts.astype(int), "end": ends.astype(int)}
     return Intervals(Table(table.text(gene).to_frame("gene"), table.name), pd.DataFrame(bounds))

@@ -107,7 +107,7 @@ def test_annotations__chance_matches_of_another_build(tmp_path):
     "text",
     [
         "track name=genes\nchr1\t99\t200\tA\nchr1\t100\t200\tB\nchr1\t150\t200\tB\nchr2\t0\t999\tNONE\n",
-        "chrom,start,end,gene\n1,99,200,A\n1,100,899,B\n2,0,999,NONE\n",
+        "chrom,start,end,gene\n1,100,200,A\n1,101,899,B\n2,0,999,NONE\n",
         "A rs1\nA 1:200:C:T\nB rs2\nB rs99\nNONE rs98\n",
         "variant_id\tset_id\nrs1\tA\nrs2\tA\nrs2\tB\nrs9\tNONE\n",
     ],

@@ -1,5 +1,6 @@
 """Gene models, set files and masks."""
 
+import pandas as pd
 import pytest
 from input_files import indexed, load, write_vcf
 
