@@ -6,11 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
-from hiervar.arrays import Bools, Ints
+from hiervar.arrays import Bools, Ints, kernel
 from hiervar.genotypes import Genotypes
 from hiervar.inputs.limits import check_size
 
 NO_CALL = -9  # as pgenlib writes it
+UNKNOWN, ABSENT = -1, -2  # the allele ".", and the second allele of a haploid call
+
+# A record's calls that are not 0/0, one int32 row each: the person's place in the file (ascending), and both alleles.
+Calls = Ints
 
 
 class Column(NamedTuple):
@@ -26,6 +30,34 @@ class Column(NamedTuple):
     dosage: Ints
     haploid: int = 0
     haploid_carriers: int = 0
+
+
+def allele_column(calls: Calls, allele: int, row_of_person: Ints) -> Column:
+    """Count one allele in the people whose row is not -1. A half-missing call is missing."""
+    rows, dosage = np.empty(len(calls), dtype=np.int32), np.empty(len(calls), dtype=np.int8)
+    count, haploid, haploid_carriers = _count_allele(calls, allele, row_of_person, rows, dosage)
+    return Column(rows[:count].copy(), dosage[:count].copy(), haploid, haploid_carriers)
+
+
+@kernel
+def _count_allele(calls: Calls, allele: int, row_of_person: Ints, rows: Ints, dosage: Ints) -> tuple[int, int, int]:
+    count = haploid = haploid_carriers = 0
+    for k in range(len(calls)):
+        row, first, second = row_of_person[calls[k, 0]], calls[k, 1], calls[k, 2]
+        if row < 0:
+            continue
+        if first < 0 or second == UNKNOWN:
+            copies = NO_CALL
+        elif second == ABSENT:
+            copies = 2 * (first == allele)
+            haploid += 1
+            haploid_carriers += first == allele
+        else:
+            copies = (1 if first == allele else 0) + (1 if second == allele else 0)
+        if copies != 0:
+            rows[count], dosage[count] = row, copies
+            count += 1
+    return count, haploid, haploid_carriers
 
 
 def sparse_column(dosage: Ints) -> Column:

@@ -41,7 +41,7 @@ class Source(Protocol):
     def name(self) -> str: ...
 
     def listing(self, fields: Sequence[str] = ()) -> Listing:
-        """List the alleles, without decoding a genotype."""
+        """List the alleles. A source may keep the genotypes that it passes on the way."""
 
     def read(self, sites: pd.DataFrame) -> Genotypes:
         """Return one column for each of these listed sites."""

@@ -1,12 +1,12 @@
 """Open input files, and notice those that were cut short."""
 
-import gzip
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase, BufferedReader
 from pathlib import Path
+
+from zlib_ng import gzip_ng, zlib_ng
 
 from hiervar.errors import InputError, suggestion
 
@@ -15,6 +15,7 @@ FilePath = str | os.PathLike[str]
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _ZSTD_START = bytes.fromhex("28b52ffd")
 _COPY_AGAIN = "Copy or make the file again."
+_BLOCK = 1 << 18  # small enough to stay in the processor's cache
 
 
 def existing_file(source: FilePath) -> Path:
@@ -45,8 +46,21 @@ def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
 
                 yield BufferedReader(pyarrow.CompressedInputStream(raw, "zstd"))
             else:
-                yield gzip.GzipFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                yield gzip_ng.GzipNGFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw
+    except (EOFError, zlib_ng.error, gzip_ng.BadGzipFile) as error:
         raise InputError(f"{path.name} is cut short or damaged ({error}). {_COPY_AGAIN}") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
+
+
+def long_lines(file: BufferedIOBase) -> Iterator[bytes]:
+    """Yield lines with their endings. A file's own iterator is slow on lines longer than its buffer."""
+    parts: list[memoryview] = []
+    while block := file.read(_BLOCK):
+        view, start = memoryview(block), 0
+        while end := block.find(b"\n", start) + 1:
+            yield b"".join([*parts, view[start:end]])
+            parts, start = [], end
+        parts.append(view[start:])
+    if last := b"".join(parts):
+        yield last

@@ -36,7 +36,9 @@ class GenotypeFiles:
 
     def __init__(self, genotypes: GenotypePaths) -> None:
         found = dict.fromkeys(find_fileset(path) or existing_file(path) for path in _expand(genotypes))
-        self._files = [VcfFile.open(file) if isinstance(file, Path) else PlinkFile.open(file) for file in found]
+        self._files = [
+            VcfFile.open(file, len(found)) if isinstance(file, Path) else PlinkFile.open(file) for file in found
+        ]
         if len({type(file) for file in self._files}) > 1:
             names = examples(file.name for file in self._files)
             raise InputError(f"The genotypes mix VCF and PLINK files ({names}). Give files of one kind.")

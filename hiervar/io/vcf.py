@@ -1,11 +1,12 @@
-"""Genotypes from VCF and BCF: by region where there is an index, and otherwise read once and kept."""
+"""Genotypes from VCF and BCF. Calls met while listing the sites are kept, and the rest are read by region."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,47 +14,20 @@ import pandas as pd
 from hiervar.arrays import Ints
 from hiervar.errors import InputError
 from hiervar.genotypes import Genotypes
-from hiervar.inputs.calls import NO_CALL, Column, minor_allele_genotypes
+from hiervar.inputs.calls import Calls, Column, allele_column, minor_allele_genotypes
+from hiervar.inputs.keys import normalise_chrom
 from hiervar.inputs.protocols import Listing
-from hiervar.io.vcf_records import find_index
-from hiervar.io.vcf_sites import Header, checked, list_sites, open_vcf, read_header
+from hiervar.io.vcf_parser import parsed_calls, parsed_records
+from hiervar.io.vcf_records import Record, find_index
+from hiervar.io.vcf_sites import Header, list_sites, read_header, read_records
 
-_UNKNOWN, _ABSENT = -1, -2  # cyvcf2's codes for "." and for the second allele of a haploid call
+type Locator = tuple[str, int, str, int]  # a record's contig, start, REF and ALT, and number among its equals
+type Site = tuple[Locator, int]  # with the number of one of its alleles
+
+KEPT_BYTES = 128 * 2**20  # for all of a study's indexed files together
+_COLUMN_BYTES = 600  # of the Python objects around a kept column
 _LOCATORS = ["contig", "start", "spelling", "nth", "allele"]
 _GAP = 16_384  # an index cannot jump less far than this
-
-
-class Calls(NamedTuple):
-    """The calls of one record that are not 0/0: whose they are, and their two allele numbers."""
-
-    people: Ints
-    first: Ints
-    second: Ints
-
-
-def record_calls(record: Any) -> Calls:
-    """Find the calls that are not 0/0, with people numbered as in the file."""
-    alleles = record.genotype.array()[:, :-1]  # the last column is the phase
-    if alleles.shape[1] > 2:
-        raise ValueError("a call with more than two alleles")
-    first = alleles[:, 0]
-    second = alleles[:, 1] if alleles.shape[1] == 2 else np.full_like(first, _ABSENT)
-    people = np.flatnonzero((first | second) != 0)
-    calls = Calls(people, first[people], second[people])
-    if max(calls.first.max(initial=0), calls.second.max(initial=0)) > len(record.ALT):
-        raise ValueError("a call of an allele that ALT does not list")
-    return calls
-
-
-def allele_column(calls: Calls, allele: int, row_of_person: Ints) -> Column:
-    """Count one allele in the study's people. A half-missing call is missing, and a haploid carrier has dosage 2."""
-    rows = row_of_person[calls.people]
-    missing = (calls.first < 0) | (calls.second == _UNKNOWN)
-    haploid = (calls.second == _ABSENT) & ~missing & (rows >= 0)
-    dosage = (calls.first == allele).astype(np.int8) + (np.where(haploid, calls.first, calls.second) == allele)
-    dosage[missing] = NO_CALL
-    keep = (dosage != 0) & (rows >= 0)
-    return Column(rows[keep], dosage[keep], int(haploid.sum()), int((haploid & keep).sum()))
 
 
 @dataclass(frozen=True)
@@ -63,10 +37,11 @@ class VcfFile:
     path: Path
     header: Header
     indexed: bool
+    n_files: int  # in the study
 
     @classmethod
-    def open(cls, path: Path) -> Self:
-        return cls(path, read_header(path), find_index(path) is not None)
+    def open(cls, path: Path, n_files: int = 1) -> Self:
+        return cls(path, read_header(path), find_index(path) is not None, n_files)
 
     @property
     def name(self) -> str:
@@ -77,85 +52,131 @@ class VcfFile:
         return self.header.ids
 
     def source(self, people: Ints) -> "VcfSource":
-        return VcfSource(self.path, self.header, people, self.indexed)
+        return VcfSource(self.path, self.header, people, self.indexed, KEPT_BYTES // self.n_files)
 
 
 @dataclass
 class VcfSource:
-    """A VCF or BCF file, of which `people` (ascending) are in the study."""
+    """A VCF or BCF file, of which `people` (ascending) are in the study.
+
+    Keeping calls saves decompressing the file twice. An indexed file keeps `room` more bytes of them at most, and one
+    without an index keeps them all.
+    """
 
     path: Path
     header: Header
     people: Ints
     indexed: bool
-    _usable: pd.DataFrame | None = None  # these two are for a file without an index
-    _kept: Genotypes | None = None
+    room: int
+    _kept: dict[Site, Column] = field(default_factory=dict)
+    _undecoded: list[Site] = field(default_factory=list)  # the usable sites not kept, in a file without an index
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker reads its own regions, which costs less than sending it everyone else's."""
+        return vars(self) | {"_kept": {}} if self.indexed else vars(self)
 
     @property
     def name(self) -> str:
         return self.path.name
 
     def listing(self, fields: Sequence[str] = ()) -> Listing:
-        listing = list_sites(self.path, self.header, fields)
-        if not self.indexed:
-            self._usable = listing.sites.loc[listing.sites["reason"] == "", ["listed", *_LOCATORS]]
+        listing = self._list(fields, None)
+        usable = listing.sites[listing.sites["reason"] == ""]
+        if self.indexed:
+            self._decode(_as_sites(usable.tail(1)))  # kept calls would hide an index that is out of date
+        else:
+            self._undecoded = [site for site in _as_sites(usable) if site not in self._kept]
         return listing
 
     def listing_in(self, regions: pd.DataFrame, fields: Sequence[str] = ()) -> Listing:
-        return list_sites(self.path, self.header, fields, regions) if self.indexed else self.listing(fields)
+        return self._list(fields, regions) if self.indexed else self.listing(fields)
 
     def read(self, sites: pd.DataFrame) -> Genotypes:
-        if self._usable is None:
-            return self._decode(sites)
-        if self._kept is None:
-            self._kept = self._decode(self._usable)
-        return self._kept.take(np.searchsorted(self._usable["listed"], sites["listed"]))
+        if self._undecoded:  # all in one pass, since each pass starts at the top of the file
+            self._kept |= self._decode(self._undecoded)
+            self._undecoded = []
+        wanted = _as_sites(sites)
+        decoded = self._decode(site for site in wanted if site not in self._kept)
+        return minor_allele_genotypes([decoded.get(site) or self._kept[site] for site in wanted], len(self.people))
 
-    def _decode(self, sites: pd.DataFrame) -> Genotypes:
-        wanted = defaultdict(list)
-        for place, (*locator, allele) in enumerate(sites[_LOCATORS].itertuples(index=False)):
-            wanted[tuple(locator)].append((place, allele))
-        row_of_person = np.full(len(self.header.ids), -1, dtype=np.int32)
-        row_of_person[self.people] = np.arange(len(self.people))
-        columns: dict[int, Column] = {}
-        for locator, record in self._records(sites):
-            if alleles := wanted.pop(locator, None):
-                try:
-                    calls = record_calls(record)
-                except ValueError as error:
-                    where = f"{self.name}, {record.CHROM}:{record.POS}"
-                    raise InputError(f"{where}: found {error}. Correct or remove this record.") from error
-                columns |= {place: allele_column(calls, allele, row_of_person) for place, allele in alleles}
+    @cached_property
+    def _row_of_person(self) -> Ints:
+        rows = np.full(len(self.header.ids), -1, dtype=np.int32)
+        rows[self.people] = np.arange(len(self.people))
+        return rows
+
+    def _list(self, fields: Sequence[str], regions: pd.DataFrame | None) -> Listing:
+        return list_sites(self.path, self.header, fields, self._keeping(read_records(self.path, self.header, regions)))
+
+    def _keeping(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Pass the records on, and keep their calls while there is room."""
+        locate = _Locate()
+        for record in records:
+            if not self.header.is_bcf and (self.room > 0 or not self.indexed):
+                locator = locate(record.contig, record.start, record.ref, record.alt)
+                for allele in range(1, record.n_alts + 1):
+                    if record.calls is not None and (locator, allele) not in self._kept:
+                        column = self._kept[locator, allele] = allele_column(record.calls, allele, self._row_of_person)
+                        self.room -= column.people.nbytes + column.dosage.nbytes + _COLUMN_BYTES
+            yield record
+
+    def _decode(self, sites: Iterable[Site]) -> dict[Site, Column]:
+        wanted: dict[Locator, list[int]] = defaultdict(list)
+        for locator, allele in sites:
+            wanted[locator].append(allele)
+        columns = {}
+        for route in (self._scanned, self._parsed) if self.indexed and not self.header.is_bcf else (self._parsed,):
+            for locator, calls in route(set(wanted)) if wanted else ():
+                for allele in wanted.pop(locator):
+                    columns[locator, allele] = allele_column(calls, allele, self._row_of_person)
         if wanted:
             contig, start, *_ = next(iter(wanted))
             raise InputError(
                 f"{self.name}: the record at {contig}:{start} cannot be read. It is malformed, or the index is out of "
                 "date; check the file with `bcftools view` and index it again."
             )
-        return minor_allele_genotypes([columns[place] for place in range(len(sites))], len(self.people))
+        return columns
 
-    def _records(self, sites: pd.DataFrame) -> Iterator[tuple[tuple[str, int, str, int], Any]]:
-        vcf = open_vcf(self.path)
-        places = set(zip(sites["contig"], sites["start"], strict=True))
-        try:
-            for records in (vcf(region) for region in _regions(sites)) if self.indexed else [vcf]:
-                # Other records may never have been listed, and so never checked.
-                yield from _located(r for r in checked(records, self.path) if (r.CHROM, r.POS) in places)
-        finally:
-            vcf.close()
+    def _scanned(self, wanted: set[Locator]) -> Iterator[tuple[Locator, Calls]]:
+        regions, locate = pd.DataFrame(_regions(wanted), columns=["chrom", "start", "end"]), _Locate()
+        for record in read_records(self.path, self.header, regions.assign(chrom=normalise_chrom(regions["chrom"]))):
+            locator = locate(record.contig, record.start, record.ref, record.alt)
+            if locator in wanted and record.calls is not None:
+                yield locator, record.calls
+
+    def _parsed(self, wanted: set[Locator]) -> Iterator[tuple[Locator, Calls]]:
+        regions = [f"{contig}:{start}-{end}" for contig, start, end in _regions(wanted)] if self.indexed else None
+        places, locate = {locator[:2] for locator in wanted}, _Locate()
+        for record in parsed_records(self.path, regions):
+            # Other records may never have been listed, and so never checked.
+            if (record.CHROM, record.POS) in places:
+                locator = locate(record.CHROM, record.POS, record.REF, ",".join(record.ALT))
+                if locator in wanted:
+                    yield locator, parsed_calls(record, self.path)
 
 
-def _located(records: Iterable[Any]) -> Iterator[tuple[tuple[str, int, str, int], Any]]:
-    seen = Counter[tuple[str, int, str]]()
-    for record in records:
-        start = (record.CHROM, record.POS, ",".join([record.REF, *record.ALT]))
-        yield (*start, seen[start]), record
-        seen[start] += 1
+class _Locate:
+    """Gives the records of one pass their locators."""
+
+    def __init__(self) -> None:
+        self._seen = Counter[tuple[str, int, str]]()
+
+    def __call__(self, contig: str, start: int, ref: str, alt: str) -> Locator:
+        key = (contig, start, f"{ref},{alt}")
+        self._seen[key] += 1
+        return (*key, self._seen[key] - 1)
 
 
-def _regions(sites: pd.DataFrame) -> Iterator[str]:
-    """Cover the sites with ascending regions, so that a deletion reaching into one has been met in its own already."""
-    for contig, starts in sites.groupby("contig", sort=False)["start"]:
-        starts = np.unique(starts)
+def _as_sites(sites: pd.DataFrame) -> list[Site]:
+    *locator, allele = (sites[name].tolist() for name in _LOCATORS)
+    return list(zip(zip(*locator, strict=True), allele, strict=True))
+
+
+def _regions(locators: Iterable[Locator]) -> Iterator[tuple[str, int, int]]:
+    """Cover the records with ascending regions, so that a deletion reaching into one was met in its own already."""
+    starts_on = defaultdict(list)
+    for contig, start, *_ in sorted(locators):
+        starts_on[contig].append(start)
+    for contig, starts in starts_on.items():
         breaks = [0, *(np.flatnonzero(np.diff(starts) > _GAP) + 1), len(starts)]
-        yield from (f"{contig}:{starts[first]}-{starts[last - 1]}" for first, last in pairwise(breaks))
+        yield from ((contig, starts[first], starts[last - 1]) for first, last in pairwise(breaks))

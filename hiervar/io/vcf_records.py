@@ -1,4 +1,4 @@
-"""The first nine columns of a VCF's or BCF's records, as text: all of them, or those in some regions.
+"""A VCF's or BCF's records, checked and with their first nine columns as text: all of them, or those in some regions.
 
 htslib would round a CADD score that the header calls an Integer, and would accept a file that is cut short.
 """
@@ -7,19 +7,42 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from hiervar.errors import InputError
+from hiervar.inputs.calls import Calls
 from hiervar.inputs.regions import on_contigs
-from hiervar.io.files import open_bytes
-
-type Record = tuple[int | str, list[str]]  # what messages call its row, and its columns
+from hiervar.io.files import long_lines, open_bytes
+from hiervar.io.vcf_scan import scan_calls
 
 _FIXED = 9  # columns before the first person
+_FIXED_COLUMNS = re.compile(rb"(?:[^\t]*\t){%d}" % _FIXED)
+_POS_WITHIN = 32  # characters after CHROM; splitting the whole line would copy it
+_FORMAT = re.compile(r"[^:\s]+(:[^:\s]+)*")
 _WHOLE_CALL = re.compile(rb"[0-9.]+[/|][0-9.]+|[0-9./|]+:.*")
+
+
+class Record(NamedTuple):
+    """`row` is what messages call the record. `calls` is None if it takes cyvcf2 to read them."""
+
+    row: int | str
+    contig: str
+    start: int
+    id: str
+    ref: str
+    alt: str
+    quality: str
+    filter: str
+    info: str
+    has_calls: bool
+    calls: Calls | None
+
+    @property
+    def n_alts(self) -> int:
+        return _count_alts(self.alt)
 
 
 def find_index(path: Path) -> Path | None:
@@ -35,19 +58,19 @@ def text_records(path: Path, n_people: int, regions: pd.DataFrame | None) -> Ite
             pysam.TabixFile(str(path), index=str(find_index(path)), encoding="latin-1") as file,
         ):
             for row, text in _fetch(file, file.contigs, regions):
-                yield row, _columns(text.encode("latin-1"), n_people, path, row)
+                yield _text_record(text.encode("latin-1"), n_people, path, row)
         return
-    with open_bytes(path) as lines:
-        for number, line in enumerate(lines, 1):
+    with open_bytes(path) as stream:
+        for number, line in enumerate(long_lines(stream), 1):
             if line.startswith(b"#") or line.isspace():
                 continue
-            columns = _columns(line, n_people, path, number)
+            record = _text_record(line, n_people, path, number)
             if not line.endswith(b"\n") and not _WHOLE_CALL.fullmatch(line.rpartition(b"\t")[2]):
                 raise InputError(
                     f"{path.name}, row {number}: the file seems cut short inside its last genotype. Copy it again, or "
                     "end the line if it is complete."
                 )
-            yield number, columns
+            yield record
 
 
 def bcf_records(path: Path, regions: pd.DataFrame | None) -> Iterator[Record]:
@@ -55,17 +78,37 @@ def bcf_records(path: Path, regions: pd.DataFrame | None) -> Iterator[Record]:
     with _htslib(path) as pysam, pysam.VariantFile(str(path)) as file:
         file.subset_samples([file.header.samples[0]])  # FORMAT is not printed for nobody
         rows = enumerate(map(str, file), 1) if regions is None else _fetch(file, file.index, regions)
-        yield from ((row, text.split("\t")[:_FIXED]) for row, text in rows)
+        yield from (_record(text.split("\t")[:_FIXED], None, path, row) for row, text in rows)
 
 
-def _columns(line: bytes, n_people: int, path: Path, row: int | str) -> list[str]:
-    width = np.count_nonzero(np.frombuffer(line, dtype=np.uint8) == ord("\t")) + 1
-    if width != _FIXED + n_people:
+def _text_record(line: bytes, n_people: int, path: Path, row: int | str) -> Record:
+    text, columns, calls = np.frombuffer(line, dtype=np.uint8), [], None
+    if fixed := _FIXED_COLUMNS.match(line):
+        columns = fixed[0].decode(errors="replace").split("\t")[:_FIXED]
+        ending = 2 if line.endswith(b"\r\n") else line.endswith(b"\n")
+        calls = scan_calls(text[fixed.end() - 1 : len(line) - ending], columns[8], _count_alts(columns[4]), n_people)
+    # A scan that succeeds has counted the columns.
+    if calls is None and (width := np.count_nonzero(text == ord("\t")) + 1) != _FIXED + n_people:
         raise InputError(
             f"{path.name}, row {row}: found {width:,} tab-separated columns where the header has "
             f"{_FIXED + n_people:,}. The file is cut short or damaged; copy or make it again."
         )
-    return [column.decode(errors="replace") for column in line.split(b"\t", _FIXED)[:_FIXED]]
+    return _record(columns, calls, path, row)
+
+
+def _count_alts(alt: str) -> int:
+    return 0 if alt == "." else alt.count(",") + 1
+
+
+def _record(columns: list[str], calls: Calls | None, path: Path, row: int | str) -> Record:
+    contig, start, name, ref, alt, quality, filters, info, layout = columns
+    if not start.isdecimal() or len(start) > 10:
+        raise InputError(f"{path.name}, row {row}: found {start!r} for POS. Give a whole number.")
+    if not ref:
+        raise InputError(f"{path.name}, row {row}: REF is empty. Give the reference allele.")
+    if not _FORMAT.fullmatch(layout):  # cyvcf2 crashes on a record with an empty key
+        raise InputError(f"{path.name}, row {row}: found {layout!r} for FORMAT. Give keys such as GT:DP.")
+    return Record(row, contig, int(start), name, ref, alt, quality, filters, info, "GT" in layout.split(":"), calls)
 
 
 def _fetch(file: Any, contigs: Iterable[str], regions: pd.DataFrame) -> Iterator[tuple[str, str]]:
@@ -73,7 +116,7 @@ def _fetch(file: Any, contigs: Iterable[str], regions: pd.DataFrame) -> Iterator
     covered: dict[str, int] = {}
     for contig, start, end in on_contigs(regions, contigs):
         for text in map(str, file.fetch(contig, start - 1, end)):
-            if (position := int(text.split("\t", 2)[1])) > covered.get(contig, -1):
+            if (position := int(text[: len(contig) + _POS_WITHIN].split("\t", 2)[1])) > covered.get(contig, -1):
                 yield f"at {contig}:{position}", text
         covered[contig] = end
 
