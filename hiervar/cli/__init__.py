@@ -7,6 +7,7 @@ import typer
 from hiervar import __version__
 from hiervar.cli.analysis import run, screen
 from hiervar.cli.command import as_command
+from hiervar.cli.convert import convert
 from hiervar.cli.demo import demo
 
 app = typer.Typer(
@@ -16,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _function in (demo, run, screen):
+for _function in (demo, run, screen, convert):
     app.command()(as_command(_function))
 
 

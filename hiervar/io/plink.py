@@ -27,6 +27,8 @@ from hiervar.io.tables import read_table
 _FILESETS = (((".bed",), (".bim",), (".fam",)), ((".pgen",), (".pvar", ".pvar.zst", ".bim"), (".psam", ".fam")))
 _LOCATORS = ["record", "allele", "chrom", "sex_linked"]
 _PSEUDOAUTOSOMAL = ["25", "XY", "PAR1", "PAR2"]
+CONVERTED = "##source=hiervar convert"  # in the header of a .pvar whose REF alleles are a VCF's
+DIPLOID = "DIPLOID"  # the INFO flag, in such a .pvar, of a record on X, Y or MT without haploid calls
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,12 @@ class PlinkFile:
         return PlinkSource(self.files, len(self.ids), people, self.male[people])
 
 
+def is_sex_linked(contig: pd.Series, chrom: pd.Series) -> Bools:
+    """Mark the places where PLINK has haploid calls, given the file's names for them and the key's."""
+    pseudoautosomal = contig.str.upper().str.removeprefix("CHR").isin(_PSEUDOAUTOSOMAL)
+    return chrom.isin(["X", "Y", "MT"]).to_numpy() & ~pseudoautosomal.to_numpy()
+
+
 def _read_variants(path: Path) -> Table:
     table = read_table(path, "variants", ["CHROM", "POS"], header_optional=True)
     if table.find(["POS"]):
@@ -137,9 +145,11 @@ class PlinkSource:
         sites = list_alleles(records.iloc[numbers])
         sites["record"] = record = numbers[sites["record"]]
         # PLINK 1 stores the minor allele first, and a .pgen may have been made from such a file.
-        sites["reversible"] = n_alts[record] == 1
-        contig = records["contig"].iloc[record].str.upper().str.removeprefix("CHR")
-        sites["sex_linked"] = sites["chrom"].isin(["X", "Y", "MT"]) & ~contig.isin(_PSEUDOAUTOSOMAL).to_numpy()
+        converted = CONVERTED in table.preamble
+        sites["reversible"] = (n_alts[record] == 1) & (not converted)
+        sites["sex_linked"] = is_sex_linked(records["contig"].iloc[record], sites["chrom"])
+        if converted and "INFO" in table.columns:
+            sites["sex_linked"] &= ~table.cells("INFO").iloc[record].str.contains(f"(?:^|;){DIPLOID}$").to_numpy()
         info = InfoReader(table.name, table.preamble, fields)
         if "INFO" in table.columns:
             listed = records.assign(info=table.cells("INFO")).iloc[numbers]
