@@ -17,11 +17,18 @@ class Column(NamedTuple):
 
 _GENE = {"gene": Column("Gene", "text", "The gene's name, as the input gives it.")}
 _NEG_LOG10_P = {"neg_log10_p": Column("-log10 p", "number", "Minus log10 of p; still accurate below 1e-308.")}
+_ADJUSTED = {"p_adjusted": Column("Adjusted p", "p-value", "p adjusted for the number of tests by the chosen correction.")}
 _SET_TESTS = {
     "p_burden": Column("Burden p", "p-value", "Burden test, which suits effects in one direction."),
     "p_skat": Column("SKAT p", "p-value", "SKAT, which suits effects in both directions."),
     "p_skato": Column("SKAT-O p", "p-value", "SKAT-O, the best mixture of burden and SKAT."),
     "p_acatv": Column("ACAT-V p", "p-value", "ACAT-V, which suits a few strong variants."),
+    "p_acato": Column("ACAT-O p", "p-value", "ACAT-O, which combines burden, SKAT and ACAT-V; on request."),
+    "p_staar": Column("STAAR p", "p-value", "STAAR's omnibus, which weights by the scores; on request."),
+    "p_adaptive": Column("Adaptive p", "p-value", "Adaptive burden test, by simulation; on request."),
+    "p_kernel": Column("Kernel p", "p-value", "SKAT with the chosen kernel; on request."),
+    "p_hc": Column("HC p", "p-value", "Generalised higher criticism, which suits several weak variants; on request."),
+    "hc_selected": Column("HC selection", "text", "The variants that higher criticism selects; read it only with p_hc."),
 }
 RISKS = {
     "relative_risk": Column("RR", "number", "Posterior mean of a heterozygous carrier's risk over a non-carrier's."),
@@ -51,6 +58,7 @@ VARIANTS = {
     "set_label": Column("Label", "text", "The variant's annotation in a SAIGE or REGENIE file, as written there."),
     "p": Column("p", "p-value", "The variant's own two-sided p-value, which uses no scores."),
     **_NEG_LOG10_P,
+    **_ADJUSTED,
     "test": Column("Test", "text", "The test that gave p; the t-test for a quantitative trait."),
     "p_score": Column("Score p", "p-value", "Score test, by the normal approximation."),
     "p_spa": Column("SPA p", "p-value", "Score test with the saddlepoint approximation."),
@@ -59,6 +67,13 @@ VARIANTS = {
     "score_z": Column("Score z", "number", "The score statistic divided by its standard deviation."),
     "score_beta": Column("Score effect", "number", "One-step effect estimate; unreliable with few carriers."),
     "score_se": Column("Score SE", "number", "The standard error of score_beta."),
+    "p_firth": Column("Firth p", "p-value", "Firth's penalised likelihood-ratio test; on request."),
+    "firth_beta": Column("Firth effect", "number", "The log odds ratio by Firth's regression."),
+    "firth_se": Column("Firth SE", "number", "The standard error of firth_beta."),
+    "firth_by_penalty": Column("By penalty", "text", "Whether only the penalty keeps firth_beta finite."),
+    "p_er": Column("ER p", "p-value", "Efficient resampling's mid-p; on request."),
+    "er_method": Column("ER method", "text", "What gave p_er: enumerated, spa or binomirare_mid."),
+    "p_minimum": Column("Minimum p", "p-value", "The smallest p-value that BinomiRare could give; on request."),
     "carrier_or": Column("Carrier OR", "number", "Odds ratio of carriers to non-carriers; no prior or covariates."),
     "carrier_or_lower": Column("Exact low", "number", "Lower end of the carriers' odds ratio's exact 95% interval."),
     "carrier_or_upper": Column("Exact high", "number", "Upper end of the carriers' odds ratio's exact 95% interval."),
@@ -86,6 +101,7 @@ GENES = {
     "n_variants": Column("Variants", "count", "The number of rare variants analysed."),
     "p": Column("p", "p-value", "The omnibus p-value over the set tests and masks."),
     **_NEG_LOG10_P,
+    **_ADJUSTED,
     "q": Column("q", "p-value", "The lowest false discovery rate at which the gene is a discovery."),
     **_SET_TESTS,
     "adjusted_for": Column("Adjusted for", "text", "The nearby common signals that the gene's model was adjusted for."),

@@ -2,32 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict
-from numbers import Integral, Real
+from dataclasses import fields
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from hiervar.association.annotations import relevance_columns
+from hiervar.association.corrections import add_adjusted_p
 from hiervar.association.multiple import false_discovery_q
 from hiervar.association.null import NullModel, fit_null
 from hiervar.association.screen import ScreenOptions
 from hiervar.bayes.curves import Curves
 from hiervar.chunks import ChunkWork, in_model, model_null, split
 from hiervar.conditioning import FLANK, GeneGenotypes, common_signals, named_covariates
-from hiervar.errors import InputError
+from hiervar.errors import InputError, suggestion
 from hiervar.exports.sites import contig_names
 from hiervar.inputs.exclusions import excluded
 from hiervar.progress import Progress, silent
 from hiervar.quality import quality_warnings
 from hiervar.results import Fit, Scan
+from hiervar.screen_inputs import Names, option_warnings, screen_catalogue
 from hiervar.study import Catalogue, Study, as_names
 
 if TYPE_CHECKING:
     from hiervar.bayes.choice import PriorChoice
-
-type Names = str | Sequence[str] | None
 
 
 def screen(
@@ -36,10 +36,8 @@ def screen(
     genes: Names = None,
     scores: Names = None,
     condition_on: Names = None,
-    tests: Names = None,
-    collapse_mac: int = 10,
-    rule: str = "default",
     progress: Progress | None = None,
+    **options: Any,
 ) -> Scan:
     """Test every variant and every gene.
 
@@ -48,14 +46,14 @@ def screen(
     genes : names of the genes to test; all by default
     scores : score columns to carry into the results; by default the known scores present
     condition_on : variants whose genotypes join the covariates, as chrom:pos:ref:alt or by the file's own ids
-    tests : which tests to run, see docs/screen.md
-    collapse_mac : set tests pool the variants with at most this many minor alleles; 0 pools none
-    rule : which test gives a variant's `p`: "default" or "sofer-guo"
     progress : called with a stage's name, steps done and steps in all
+    **options : `tests`, `collapse_mac`, `rule`, `weights`, `kernel`, `masks`, `maf_cutoffs`, `seed`, `correction` and
+        `min_study_carriers`; see `hiervar.association.options.ScreenOptions` or docs/screen.md
     """
-    options = ScreenOptions(tests=as_names(tests), max_maf=study.max_maf, collapse_mac=collapse_mac, rule=rule)
+    settings = _settings(study, options)
     with threadpool_limits(1):
-        scan, _ = _Analysis(study, study.catalogue(genes, scores), options, condition_on, progress).screen()
+        catalogue = screen_catalogue(study, genes, scores, settings)
+        scan, _ = _Analysis(study, catalogue, settings, condition_on, progress).screen()
     scan.variants.pop("site")
     return scan
 
@@ -68,11 +66,8 @@ def prioritize(
     condition_on: Names = None,
     prior: PriorChoice = "spike_slab",
     gene_prior: float = 0.5,
-    seed: int = 1,
-    tests: Names = None,
-    collapse_mac: int = 10,
-    rule: str = "default",
     progress: Progress | None = None,
+    **options: Any,
 ) -> Fit:
     """Screen the genes, then fit the hierarchical model to all of them together.
 
@@ -81,23 +76,23 @@ def prioritize(
     scores : the scores that inform the prior; by default the known scores present
     prior : "spike_slab", "normal", a function written in PyMC, a Python file that defines `prior`, or a prior.json
     gene_prior : the prior probability that the gene matters, if there is only one; among several it is learned
-    seed : the same seed gives the same results
 
-    The other parameters are those of `screen`.
+    The other parameters are those of `screen`, whose `seed` also serves the model.
     """
     from hiervar.bayes.choice import choose_prior
     from hiervar.bayes.tables import add_model  # PyMC loads here, and never for a screen
 
     if not (isinstance(gene_prior, Real) and 0 < gene_prior < 1):
         raise InputError(f"gene_prior is a probability above 0 and below 1, not {gene_prior!r}.")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
-    options = ScreenOptions(tests=as_names(tests), max_maf=study.max_maf, collapse_mac=collapse_mac, rule=rule)
+    settings = _settings(study, options)
     chosen = choose_prior(prior)
     scores = chosen.scores(as_names(scores), binary=study.samples.binary)
     with threadpool_limits(1):
-        analysis = _Analysis(study, study.catalogue(genes, scores, FLANK), options, condition_on, progress)
-        fit = add_model(*analysis.screen_with_curves(), chosen, float(gene_prior), int(seed), analysis.progress)
+        catalogue = screen_catalogue(study, genes, scores, settings, FLANK)
+        analysis = _Analysis(study, catalogue, settings, condition_on, progress)
+        fit = add_model(
+            *analysis.screen_with_curves(), chosen, float(gene_prior), int(settings.seed), analysis.progress
+        )
     fit.variants.pop("site")
     return fit
 
@@ -107,6 +102,17 @@ def finemap(study: Study, gene: str | None = None, **options: Any) -> Fit:
     if gene is None and (names := study.variants["gene"].unique()).size > 1:
         raise InputError(f"The study has {len(names)} genes. Name one, such as {names[0]!r}, or use prioritize.")
     return prioritize(study, genes=gene, **options)
+
+
+def _settings(study: Study, options: dict[str, Any]) -> ScreenOptions:
+    if "max_maf" in options:
+        raise TypeError("max_maf belongs to the study. Give it to `load`, or give lower ones here as maf_cutoffs.")
+    known = [field.name for field in fields(ScreenOptions) if field.name != "max_maf"]
+    if unknown := [name for name in options if name not in known]:
+        raise TypeError(f"There is no option called {unknown[0]!r}. {suggestion(unknown[0], known)}")
+    if options.get("min_study_carriers") and (study.samples.studies is None or not study.samples.binary):
+        raise InputError("min_study_carriers needs a binary trait and each person's study: --study (study= in `load`).")
+    return ScreenOptions(max_maf=study.max_maf, **options)
 
 
 class _Analysis:
@@ -135,7 +141,10 @@ class _Analysis:
             return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
 
         if not any(len(screened.variants) for screened, _ in results):
-            raise InputError("No variant in these genes varies among the people analysed, so there is nothing to test.")
+            enough = " and has min_study_carriers carriers" if self.options.min_study_carriers else ""
+            raise InputError(
+                f"No variant in these genes varies among the people analysed{enough}, so there is nothing to test."
+            )
         genes = gather("genes")
         genes.insert(genes.columns.get_loc("neg_log10_p") + 1, "q", false_discovery_q(genes["p"].to_numpy()))
         left_out = [catalogue.excluded, excluded("variant", self.conditioned, "conditioned on"), gather("excluded")]
@@ -144,13 +153,18 @@ class _Analysis:
         if genes["n_variants"].sum() == 0:
             info["warnings"].append("No gene has a rare, well-called variant. The reasons are in `excluded`.")
         scan = Scan(
-            variants=gather("variants"),
+            variants=gather("variants").drop(columns=relevance_columns(variants)),
             genes=genes,
             masks=gather("masks"),
             excluded=pd.concat(left_out).drop_duplicates(ignore_index=True).astype("str"),
             info=info,
         )
-        info["warnings"] += quality_warnings(scan.variants, scan.excluded)
+        if self.options.correction:
+            add_adjusted_p(scan.variants, "variant_id", self.options.correction)
+            add_adjusted_p(scan.genes, "gene", self.options.correction)
+        info["warnings"] += quality_warnings(scan.variants, scan.excluded) + option_warnings(
+            scan, catalogue, self.options
+        )
         return scan, [part for _, part in results if part is not None]
 
     def screen_with_curves(self) -> tuple[Scan, pd.DataFrame, Curves, GeneGenotypes | None]:
@@ -184,7 +198,7 @@ def _describe(study: Study, catalogue: Catalogue, options: ScreenOptions) -> dic
         "covariates": list(samples.covariates.columns),
         "counts_only": study.counts_only,
         "inputs": study.inputs,
-        "options": asdict(options) | {"tests": options.tests and list(options.tests)},
+        "options": options.record(),
         "scores": list(catalogue.scores),
         "contigs": contig_names(catalogue.sites),
         "notes": list(study.notes),

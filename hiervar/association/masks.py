@@ -1,17 +1,55 @@
 """Which of a gene's variants are tested together, and the pooling of the rarest."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from hiervar.arrays import Bools, Ints
+from hiervar.arrays import Bools, Floats, Ints
 from hiervar.association.columns import Columns
-from hiervar.association.sets import VariantSet, Weighting
+from hiervar.association.conditions import meets
+from hiervar.association.options import ALL, SINGLETON, Mask, ScreenOptions
+from hiervar.association.sets import VariantSet
 from hiervar.association.statistics import Scores
+from hiervar.association.weights import Weighting
+from hiervar.errors import InputError
+from hiervar.genotypes import Genotypes
 from hiervar.scores import CONSEQUENCE, KNOWN_SCORES, SET_LABEL, UNLABELLED
 
-ALL = "all"
+
+def choose_masks(
+    variants: pd.DataFrame, genotypes: Genotypes, options: ScreenOptions, labels: Mapping[str, Sequence[str]] | None
+) -> dict[str, Bools]:
+    """Return the masks of the mask file and the options, or else the default ones, and each again at every cut-off."""
+    if labels or options.masks:
+        own = {name: _members(variants, name, mask) for name, mask in (options.masks or {}).items()}
+        masks = labelled_masks(variants, labels or {})
+        if repeated := own.keys() & masks.keys():
+            raise InputError(f"The mask file already has a mask called {min(repeated)!r}. Give yours another name.")
+        masks = own | masks
+    else:
+        masks = default_masks(variants)
+    rarer = {
+        SINGLETON if cutoff == SINGLETON else f"maf<={cutoff:g}": (
+            genotypes.mac == 1 if cutoff == SINGLETON else genotypes.maf <= float(cutoff)
+        )
+        for cutoff in options.maf_cutoffs or ()
+        if cutoff != options.max_maf
+    }
+    return masks | {f"{name}:{band}": masks[name] & rarer[band] for band in rarer for name in masks}
+
+
+def _members(variants: pd.DataFrame, name: str, mask: Mask) -> Bools:
+    if isinstance(mask, str):
+        return meets(variants, mask)
+    chosen = pd.Series(mask(variants.copy(deep=False)))
+    if len(chosen) != len(variants) or not pd.api.types.is_bool_dtype(chosen):
+        raise InputError(
+            f"The function of the mask {name!r} must return True or False for each row of its table, but gave "
+            f"{len(chosen)} values of type {chosen.dtype} for {len(variants)} rows."
+        )
+    return chosen.to_numpy(bool, na_value=False)
 
 
 def default_masks(variants: pd.DataFrame) -> dict[str, Bools]:
@@ -42,18 +80,21 @@ def _damaging(variants: pd.DataFrame) -> Bools:
     return margin >= -1e-6
 
 
-def build_sets(scores: Scores, masks: Sequence[Ints], poolable: Bools) -> list[VariantSet | None]:
+def build_sets(
+    scores: Scores, masks: Sequence[Ints], poolable: Bools, each: Weighting, shares: Floats | None = None
+) -> list[VariantSet | None]:
     """Return a set for each list of columns, or None if it has nothing testable; all share one covariance matrix.
 
     In each mask the `poolable` variants become one column. It takes their mean weights, because a weight from its own
-    frequency would silence the rarest variants of a long gene or a small study.
+    frequency would silence the rarest variants of a long gene or a small study. With `shares`, which tell the
+    variants apart by more than their frequency, each one's dosage is first scaled by its share of the pool's mean.
     """
     pools = [mask[poolable[mask]] for mask in masks]
     separate = [mask[~poolable[mask]] if len(pool) > 1 else mask for mask, pool in zip(masks, pools, strict=True)]
     alone, pooled = np.unique(np.concatenate(separate)), [pool for pool in pools if len(pool) > 1]
-    parts = [scores.columns.take(alone), *(scores.columns.take(pool).pool() for pool in pooled)]
+    parts = [scores.columns.take(alone), *(_pool(scores.columns, pool, shares) for pool in pooled)]
     joined = Scores.of(scores.null, Columns.join(parts))
-    weighting = _pooled_weighting(Weighting.of(scores), alone, pooled)
+    weighting = _pooled_weighting(each, alone, pooled)
     everything = VariantSet.of(joined, weighting, robust=scores.null.binary, exact=False)
 
     pool_columns = iter(range(len(alone), len(joined.score)))
@@ -66,9 +107,16 @@ def build_sets(scores: Scores, masks: Sequence[Ints], poolable: Bools) -> list[V
     return sets
 
 
+def _pool(columns: Columns, pool: Ints, shares: Floats | None) -> Columns:
+    if shares is None:
+        return columns.take(pool).pool()
+    members, scale = Columns.join([columns.take(pool)]), shares[pool] / shares[pool].mean()
+    return replace(members, values=members.values * scale.repeat(members.stops - members.starts)).pool()
+
+
 def _pooled_weighting(each: Weighting, alone: Ints, pools: Sequence[Ints]) -> Weighting:
-    score, cauchy = (
+    score, cauchy, relevance = (
         np.concatenate([weights[alone], [weights[pool].sum() / len(pool) for pool in pools]])
-        for weights in (each.score, each.cauchy)
+        for weights in (each.score, each.cauchy, each.relevance)
     )
-    return Weighting(score, cauchy, np.concatenate([each.scarce[alone], np.ones(len(pools), bool)]))
+    return Weighting(score, cauchy, np.concatenate([each.scarce[alone], np.ones(len(pools), bool)]), relevance)

@@ -6,20 +6,31 @@ tested gives NaN. A p-value is never 0; with ``log=True`` its natural log is ret
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from hiervar.arrays import Floats
+from hiervar.arrays import Bools, Floats
 from hiervar.association import sets
-from hiervar.association.binomirare import binomirare_log_p
+from hiervar.association.binomirare import binomirare_log_p, minimum_log_p
+from hiervar.association.criticism import Criticism, variant_criticism
+from hiervar.association.envelope import Envelope, simulated_envelope
+from hiervar.association.firth import firth_fits
+from hiervar.association.kernels import Kernel, check_kernel
 from hiervar.association.mixture import mixture_log_p
+from hiervar.association.multiple import as_probabilities
 from hiervar.association.null import NullModel
-from hiervar.association.resampling import resampling_log_mid_p
+from hiervar.association.options import ScreenOptions
+from hiervar.association.pooled import Studies
+from hiervar.association.resampling import resampling_tests
 from hiervar.association.saddlepoint import spa_log_p
+from hiervar.association.single import variant_table
 from hiervar.association.statistics import Scores
 from hiervar.association.tails import CAUCHY_CAP, SMALLEST_P, cauchy_log_p, p_from_log
+from hiervar.association.weights import Weighting, phred_relevance
 from hiervar.errors import InputError
 from hiervar.genotypes import Genotypes
 from hiervar.inputs.matrix import as_matrix, matrix_genotypes
@@ -57,14 +68,29 @@ def binomirare_test(null: NullModel, genotypes: Any, *, mid: bool = False, log: 
     return _p(np.where(np.isnan(scores.variance), np.nan, binomirare_log_p(null, scores.columns)[mid]), log)
 
 
-def resampling_test(null: NullModel, genotypes: Any, *, log: bool = False) -> Floats:
-    """Return each variant's mid-p-value by efficient resampling (Lee et al. 2016); NaN above 16 carriers."""
+def resampling_test(null: NullModel, genotypes: Any, *, fallback: bool = False, log: bool = False) -> Floats:
+    """Return each variant's mid-p-value by efficient resampling (Lee et al. 2016).
+
+    Parameters
+    ----------
+    fallback : above 16 carriers give SPA, or BinomiRare's mid-p where there is no saddlepoint, instead of NaN
+    """
     _require(null, "Efficient resampling", binary=True)
-    scores = _scores(null, genotypes)
-    log_p = np.full(len(scores.score), np.nan)
-    for j in np.flatnonzero(~np.isnan(scores.variance)).tolist():
-        log_p[j] = resampling_log_mid_p(null, *scores.columns.column(j))
-    return _p(log_p, log)
+    log_p, methods = resampling_tests(_scores(null, genotypes), exact=True)
+    return _p(np.where(fallback | (methods == "enumerated"), log_p, np.nan), log)
+
+
+def firth_test(null: NullModel, genotypes: Any, *, log: bool = False) -> pd.DataFrame:
+    """Fit each variant with the covariates by Firth's penalised logistic regression (Heinze and Schemper 2002).
+
+    Returns
+    -------
+    A row per variant: `beta` per minor allele, its `se`, the penalised likelihood-ratio `p`, and `by_penalty`, which
+    is true if the carriers are all cases or all controls, so that only the penalty keeps `beta` finite.
+    """
+    _require(null, "Firth's regression", binary=True)
+    beta, se, log_p, by_penalty = firth_fits(_scores(null, genotypes), exact=True)
+    return pd.DataFrame({"beta": beta, "se": se, "p": _p(log_p, log), "by_penalty": by_penalty})
 
 
 def burden_test(
@@ -101,6 +127,125 @@ def acatv_test(
     return _set_test(sets.acatv, null, genotypes, weights, robust, log)
 
 
+def acato_test(
+    null: NullModel, genotypes: Any, *, weights: ArrayLike | None = None, robust: bool = False, log: bool = False
+) -> float:
+    """Combine burden, SKAT and ACAT-V, with `weights` and with equal ones. The arguments are those of `burden_test`."""
+    return _set_test(sets.acato, null, genotypes, weights, robust, log)
+
+
+def staar_test(
+    null: NullModel,
+    genotypes: Any,
+    annotations: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    robust: bool = False,
+    log: bool = False,
+) -> float:
+    """Test the variants by STAAR's annotation-weighted omnibus (Li et al. 2020).
+
+    Parameters
+    ----------
+    annotations : variants x annotations, on the PHRED scale
+
+    The other parameters are those of `burden_test`.
+    """
+    calls, phred = _sparse(genotypes), np.asarray(annotations, dtype=float)
+    phred = phred[:, None] if phred.ndim == 1 else phred
+    if phred.ndim != 2 or len(phred) != len(calls.mac) or not (phred >= 0).all():
+        raise InputError(
+            f"annotations must hold a row of PHRED scores, none missing or negative, for each of {len(calls.mac)} "
+            f"variants. These have the shape {phred.shape} and the lowest value {phred.min(initial=np.inf):g}."
+        )
+    return _set_test(sets.staar, null, calls, weights, robust, log, phred_relevance(phred.T))
+
+
+def kernel_test(
+    null: NullModel,
+    genotypes: Any,
+    kernel: Kernel,
+    *,
+    weights: ArrayLike | None = None,
+    robust: bool = False,
+    log: bool = False,
+) -> float:
+    """Test the variants by SKAT with any kernel (Wu et al. 2011), without a people x people matrix.
+
+    Parameters
+    ----------
+    kernel : "linear", "ibs", "ibs_weighted", "quadratic", "gaussian", or a function that takes two matrices of genotype
+        rows and returns the kernel between each row of the first and each row of the second
+    weights : as for `burden_test`. Only "ibs_weighted" uses their size, but 0 always leaves a variant out.
+    robust : calibrate approximately for an unbalanced binary trait
+    """
+    check_kernel(kernel)
+    return _set_test(
+        lambda found: sets.kernel_skat(replace(found, kernel=kernel)), null, genotypes, weights, robust, log
+    )
+
+
+def adaptive_burden_test(
+    null: NullModel, genotypes: Any, *, weights: ArrayLike | None = None, seed: int = 1, log: bool = False
+) -> float:
+    """Test the weighted sum in which variants that look protective count with the opposite sign (Han and Pan 2010).
+
+    Parameters
+    ----------
+    weights : as for `burden_test`
+    seed : for the simulation that gives the p-value, which is good to about 10% and never below 1e-6
+    """
+    return _set_test(lambda found: sets.adaptive(replace(found, seed=(seed,))), null, genotypes, weights, False, log)
+
+
+def hc_test(null: NullModel, genotypes: Any) -> Criticism:
+    """Test the variants by generalised higher criticism, on the p-values that the screen gives each of them.
+
+    Identical variants count once, and those with 15% or more of calls missing are left out.
+    """
+    calls = _sparse(genotypes)
+    scores = Scores.of_genotypes(null, calls)
+    selected = _fit_for_sets(scores, calls)
+    scores = scores.take(kept := np.flatnonzero(selected))
+    found = variant_criticism(scores, variant_table(scores, ScreenOptions(tests=()))["neg_log10_p"].to_numpy())
+    selected[kept] = found.selected
+    return replace(found, selected=selected)
+
+
+def minimum_p(null: NullModel, genotypes: Any, *, mid: bool = False, log: bool = False) -> Floats:
+    """Return the smallest p-value, or with `mid` the smallest mid-p-value, that BinomiRare could give each variant."""
+    _require(null, "BinomiRare", binary=True)
+    return _p(minimum_log_p(_scores(null, genotypes)) - mid * np.log(2), log)
+
+
+def binomirare_envelope(
+    null: NullModel, genotypes: Any, *, mid: bool = False, coverage: float = 0.95, draws: int = 500, seed: int = 1
+) -> Envelope:
+    """Return the QQ envelope of `binomirare_test` for the testable variants, taken to be independent.
+
+    Parameters
+    ----------
+    mid : for the mid-p-values
+    coverage : the probability inside the band, at each rank
+    draws, seed : the simulation, which holds `draws` numbers for each variant
+    """
+    _require(null, "BinomiRare", binary=True)
+    scores = _scores(null, genotypes)
+    columns = scores.columns.take(np.flatnonzero(~np.isnan(scores.variance)))
+    risks = (null.mu[columns.column(j)[0][:count]] for j, count in enumerate(columns.carriers))
+    return simulated_envelope(risks, mid=mid, coverage=coverage, draws=draws, seed=seed)
+
+
+def study_carriers(genotypes: Any, studies: ArrayLike, y: ArrayLike | None = None) -> pd.DataFrame:
+    """Return a row per variant, with `carriers_in_<study>` and, given a binary `y`, `case_carriers_in_<study>`.
+
+    Parameters
+    ----------
+    studies : each person's study
+    """
+    return Studies.of(studies, y).carriers(_sparse(genotypes))
+
+
 def acat(p: ArrayLike, *, weights: ArrayLike | None = None, cap: float = CAUCHY_CAP, log: bool = False) -> float:
     """Combine p-values, dependent or not, by the Cauchy method (Liu et al. 2019). NaN is left out.
 
@@ -109,9 +254,7 @@ def acat(p: ArrayLike, *, weights: ArrayLike | None = None, cap: float = CAUCHY_
     weights : one per p-value, not negative; equal by default
     cap : larger p-values count as this, because a single 1 would erase any signal
     """
-    values = np.asarray(p, dtype=float).ravel()
-    if (outside := (values < 0) | (values > 1)).any():
-        raise InputError(f"p-values lie between 0 and 1, but one is {values[outside][0]:g}.")
+    values = as_probabilities(p).ravel()
     shares = None if weights is None else _weights(weights, len(values))
     return float(_p(cauchy_log_p(np.log(np.maximum(values, SMALLEST_P)), shares, cap=cap), log))
 
@@ -153,6 +296,10 @@ def _scores(null: NullModel, genotypes: Any) -> Scores:
     return Scores.of_genotypes(null, _sparse(genotypes))
 
 
+def _fit_for_sets(scores: Scores, calls: Genotypes) -> Bools:
+    return ~np.isnan(scores.variance) & (calls.missing_share < sets.MAX_MISSING_SHARE)
+
+
 def _set_test(
     test: Callable[[sets.VariantSet], float],
     null: NullModel,
@@ -160,13 +307,18 @@ def _set_test(
     weights: ArrayLike | None,
     robust: bool,
     log: bool,
+    relevances: Floats | None = None,
 ) -> float:
     if robust:
         _require(null, "A robust test", binary=True)
     calls = _sparse(genotypes)
     scores = Scores.of_genotypes(null, calls)
-    weighting = sets.Weighting.of(scores, None if weights is None else _weights(weights, len(scores.score)))
-    usable = ~np.isnan(scores.variance) & (calls.missing_share < sets.MAX_MISSING_SHARE) & (weighting.score > 0)
+    weighting = Weighting.of(scores, None if weights is None else _weights(weights, len(scores.score)))
+    usable = _fit_for_sets(scores, calls) & (weighting.score > 0)
     if not len(kept := np.flatnonzero(usable)):
         return np.nan
-    return float(_p(test(sets.VariantSet.of(scores.take(kept), weighting.take(kept), robust=robust, exact=True)), log))
+    found = sets.VariantSet.of(scores.take(kept), weighting.take(kept), robust=robust, exact=True)
+    if relevances is not None:
+        views = (replace(found, weighting=replace(found.weighting, relevance=row[kept])) for row in relevances)
+        found = replace(found, annotated=tuple(views))
+    return float(_p(test(found), log))

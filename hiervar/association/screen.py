@@ -1,26 +1,32 @@
 """Screen a chunk of whole genes: every variant, every mask, and each gene's omnibus."""
 
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from hiervar.arrays import Bools, Floats, Ints
-from hiervar.association.masks import ALL, build_sets, default_masks, labelled_masks
+from hiervar.association.annotations import relevances, variant_weights
+from hiervar.association.mask_criticism import criticise_masks
+from hiervar.association.masks import build_sets, choose_masks
+from hiervar.association.matrices import SetTooLarge
 from hiervar.association.null import NullModel
 from hiervar.association.odds_ratio import carrier_odds_ratios
-from hiervar.association.options import ScreenOptions
-from hiervar.association.sets import MAX_MISSING_SHARE, SET_TESTS
+from hiervar.association.options import ALL, DEFAULT_TESTS, ScreenOptions
+from hiervar.association.sets import MAX_MISSING_SHARE, SET_TESTS, VariantSet
 from hiervar.association.single import variant_table
 from hiervar.association.statistics import Scores
 from hiervar.association.tails import cauchy_log_p, neg_log10, p_from_log
+from hiervar.association.weights import Weighting
 from hiervar.genotypes import Genotypes
 
 __all__ = ["ScreenOptions", "Screened", "screen_block", "test_variants"]
 
 FAILED = "its set tests failed numerically"
+SKIPPED = "too large for an optional test"
 
 
 @dataclass(frozen=True)
@@ -60,18 +66,24 @@ def screen_block(
     own_masks : the values of `set_label` in each mask, in place of the default masks
     """
     scores = Scores.of_genotypes(null, genotypes)
-    in_sets, excluded = _set_members(scores, genotypes, variants["variant_id"].to_numpy(), options)
-    masks = labelled_masks(variants, own_masks) if own_masks else default_masks(variants)
+    weighting = Weighting.of(scores, variant_weights(variants, scores.maf, options.weights))
+    in_sets, excluded = _set_members(scores, genotypes, weighting, variants["variant_id"].to_numpy(), options)
+    masks = choose_masks(variants, genotypes, options, own_masks)
+    annotations = relevances(variants) if options.wants("staar") else np.empty((0, len(variants)))
+    # The standard tests always have their columns, and the optional ones only on request.
+    reported = [name for name in SET_TESTS if name in DEFAULT_TESTS or options.wants(name)]
     members = np.array(list(masks.values())) & in_sets
     spans = dict(_gene_spans(variants["gene"]))
 
     sizes = np.zeros((2, len(spans), len(masks)), np.int64)
-    mask_log_p, gene_log_p = np.full((len(spans), len(masks), len(SET_TESTS) + 1), np.nan), np.full(len(spans), np.nan)
+    mask_log_p, gene_log_p = np.full((len(spans), len(masks), len(reported) + 1), np.nan), np.full(len(spans), np.nan)
     for g, (gene, columns) in enumerate(spans.items()):
         inside, mac = members[:, columns], genotypes.mac[columns]
         sizes[:, g] = inside.sum(axis=1), inside @ mac
+        rare = _Gene(gene, scores.take(columns), weighting.take(columns), mac, annotations[:, columns], options)
         try:
-            mask_log_p[g], gene_log_p[g] = _test_gene(scores.take(columns), inside, mac, options)
+            mask_log_p[g], gene_log_p[g], skipped = _test_gene(rare, inside, reported)
+            excluded += [("gene", gene, reason) for reason in skipped]
         except (ArithmeticError, np.linalg.LinAlgError) as error:
             excluded.append(("gene", gene, f"{FAILED} ({error}); its variants were tested"))
 
@@ -80,6 +92,12 @@ def screen_block(
     mask_labels = {"gene": genes.repeat(len(masks)), "mask": pd.array(list(masks) * len(genes), dtype="str")}
     mask_labels |= {"n_variants": sizes[0].ravel(), "mac": sizes[1].ravel()}
     single = variant_table(scores, options)
+    criticism = None
+    if options.wants("hc"):
+        own_tests = single["neg_log10_p"].to_numpy(), variants["variant_id"].to_numpy()
+        criticism, over_masks = criticise_masks(scores, *own_tests, spans.values(), members)
+        if not any(map(options.wants, SET_TESTS)):
+            mask_log_p[:, :, 0].flat, gene_log_p = np.log(criticism["p_hc"].to_numpy()), over_masks
     for g, columns in enumerate(spans.values()):
         # With nothing to combine, a gene has its variant's own p-value.
         if len(used := columns[members[:, columns].any(axis=0)]) == 1 and not np.isnan(gene_log_p[g]):
@@ -87,16 +105,21 @@ def screen_block(
             mask_log_p[g, sizes[0, g] == 1, 0] = gene_log_p[g]
     if null.binary:
         single = single.join(carrier_odds_ratios(null.y, genotypes))
+    gene_table = _set_table(gene_labels, reported, np.column_stack([gene_log_p, mask_log_p[:, everything, 1:]]))
+    mask_table = _set_table(mask_labels, reported, mask_log_p.reshape(-1, len(reported) + 1))
+    if criticism is not None:
+        gene_table = gene_table.join(criticism.iloc[everything :: len(masks)].reset_index(drop=True))
+        mask_table = mask_table.join(criticism)
     return Screened(
         single.set_axis(variants.index),
-        _set_table(gene_labels, np.column_stack([gene_log_p, mask_log_p[:, everything, 1:]])),
-        _set_table(mask_labels, mask_log_p.reshape(-1, len(SET_TESTS) + 1)),
+        gene_table,
+        mask_table,
         pd.DataFrame(list(dict.fromkeys(excluded)), columns=["kind", "id", "reason"], dtype="str"),
     )
 
 
 def _set_members(
-    scores: Scores, genotypes: Genotypes, ids: np.ndarray, options: ScreenOptions
+    scores: Scores, genotypes: Genotypes, weighting: Weighting, ids: np.ndarray, options: ScreenOptions
 ) -> tuple[Bools, list[tuple[str, str, str]]]:
     """Return which variants the set tests may use, and a row of `excluded` for each of the others."""
     only_sets = "single-variant tests only"
@@ -104,6 +127,7 @@ def _set_members(
         "not tested: the covariates explain its genotypes, or its carriers' trait": np.isnan(scores.variance),
         f"{only_sets}: minor allele frequency above {options.max_maf:g}": genotypes.maf > options.max_maf,
         f"{only_sets}: {MAX_MISSING_SHARE:.0%} or more of calls missing": genotypes.missing_share >= MAX_MISSING_SHARE,
+        f"{only_sets}: its weight is 0 or missing": weighting.score**2 == 0,
     }
     reasons, found = list(faults), np.array(list(faults.values()))
     left_out, first = found.any(axis=0), found.argmax(axis=0)
@@ -118,29 +142,66 @@ def _gene_spans(genes: pd.Series) -> Iterator[tuple[str, Ints]]:
         yield name, order[start:stop]
 
 
-def _test_gene(scores: Scores, members: Bools, mac: Ints, options: ScreenOptions) -> tuple[Floats, float]:
-    """Return log p-values: masks x (the mask's omnibus, then `SET_TESTS`), and the gene's omnibus."""
-    log_p = np.full((len(members), len(SET_TESTS) + 1), np.nan)
-    tests = {name: column for column, name in enumerate(SET_TESTS, start=1) if options.wants(name)}
-    # SKAT is one of the statistics in SKAT-O, so it joins the omnibus only in its place.
-    combined = [column for name, column in tests.items() if not (name == "skat" and "skato" in tests)]
+@dataclass(frozen=True)
+class _Gene:
+    """One gene's variants, with all that its sets are made from. `annotations` holds a row of relevances for each."""
+
+    name: str
+    scores: Scores
+    weighting: Weighting
+    mac: Ints
+    annotations: Floats
+    options: ScreenOptions
+
+    def sets(self, masks: Sequence[Ints]) -> list[VariantSet | None]:
+        poolable, weighting = self.mac <= self.options.collapse_mac, self.weighting
+        shares = weighting.score if isinstance(self.options.weights, str) else None
+        plain = build_sets(self.scores, masks, poolable, weighting, shares)
+        if self.options.tests is None and self.options.kernel is None:
+            return plain
+        # Each annotation pools anew, or it could not tell the pooled variants apart.
+        annotated = [
+            build_sets(
+                self.scores, masks, poolable, replace(weighting, relevance=row), row if shares is None else row * shares
+            )
+            for row in self.annotations
+        ]
+        seed, kernel = (int(self.options.seed), zlib.crc32(str(self.name).encode())), self.options.kernel or "linear"
+        return [
+            own and replace(own, seed=seed, kernel=kernel, annotated=tuple(filter(None, views)))
+            for own, *views in zip(plain, *annotated, strict=True)
+        ]
+
+
+def _test_gene(gene: _Gene, members: Bools, reported: Sequence[str]) -> tuple[Floats, float, list[str]]:
+    """Return log p-values for masks x (the mask's omnibus, then `reported`) and for the gene, and what was skipped."""
+    log_p, skipped = np.full((len(members), len(reported) + 1), np.nan), list[str]()
+    tests = {name: column for column, name in enumerate(reported, start=1) if gene.options.wants(name)}
+    # Optional tests make the omnibus only if no standard one is run. SKAT is one of the statistics in SKAT-O, so it
+    # joins only in its place.
+    voting = [name for name in tests if name in DEFAULT_TESTS] or list(tests)
+    combined = [tests[name] for name in voting if not (name == "skat" and "skato" in tests)]
     identical: dict[bytes, list[int]] = {}
     for row in np.flatnonzero(members.any(axis=1)).tolist():
         identical.setdefault(members[row].tobytes(), []).append(row)
     if not (tests and identical):
-        return log_p, np.nan
+        return log_p, np.nan, skipped
 
     distinct = [rows[0] for rows in identical.values()]
-    sets = build_sets(scores, [np.flatnonzero(members[row]) for row in distinct], mac <= options.collapse_mac)
+    sets = gene.sets([np.flatnonzero(members[row]) for row in distinct])
     for (row, *copies), variant_set in zip(identical.values(), sets, strict=True):
         if variant_set is not None:
-            log_p[row, list(tests.values())] = [SET_TESTS[name](variant_set) for name in tests]
+            for name, column in tests.items():
+                try:
+                    log_p[row, column] = SET_TESTS[name](variant_set)
+                except SetTooLarge as error:
+                    skipped.append(f"{SKIPPED}, so a mask has no p_{name}. {error}")
             log_p[row, 0] = cauchy_log_p(log_p[row, combined])
             log_p[copies] = log_p[row]
-    return log_p, cauchy_log_p(log_p[distinct][:, combined].ravel())
+    return log_p, cauchy_log_p(log_p[distinct][:, combined].ravel()), skipped
 
 
-def _set_table(labels: dict[str, object], log_p: Floats) -> pd.DataFrame:
+def _set_table(labels: dict[str, object], reported: Sequence[str], log_p: Floats) -> pd.DataFrame:
     p = p_from_log(log_p)
-    each = {f"p_{name}": p[:, column] for column, name in enumerate(SET_TESTS, start=1)}
+    each = {f"p_{name}": p[:, column] for column, name in enumerate(reported, start=1)}
     return pd.DataFrame(labels | {"p": p[:, 0], "neg_log10_p": neg_log10(log_p[:, 0])} | each)

@@ -1,4 +1,4 @@
-"""Burden, SKAT, SKAT-O and ACAT-V, and their robust forms for binary traits (Zhao et al. 2020)."""
+"""The set tests, and their robust forms for binary traits (Zhao et al. 2020)."""
 
 import math
 from collections.abc import Callable
@@ -8,50 +8,22 @@ from typing import Self
 
 import numpy as np
 
-from hiervar.arrays import Bools, Floats, Ints
+from hiervar.arrays import Floats, Ints
+from hiervar.association.adaptive import adaptive_log_p
 from hiervar.association.binomirare import binomirare_log_p
+from hiervar.association.kernels import Kernel, kernel_columns, kernel_spectrum
+from hiervar.association.matrices import check_side
 from hiervar.association.mixture import mixture_log_p
 from hiervar.association.resampling import resampling_log_mid_p
 from hiervar.association.saddlepoint import NORMAL_WITHIN, dosage_log_p, spa_log_p
 from hiervar.association.skato import skato_log_p
 from hiervar.association.statistics import EXPLAINED, Scores
 from hiervar.association.tails import cauchy_log_p, chi2_from_log_p, chi2_log_p
+from hiervar.association.weights import Weighting
 
 MAX_MISSING_SHARE = 0.15
 # With fewer minor alleles than this, the robust tests enumerate a variant's outcomes.
 ENUMERATE_BELOW = 10
-# ACAT-V tests variants with at most this many minor alleles together.
-SCARCE_MAC = 10
-
-
-def beta_weights(maf: Floats) -> Floats:
-    """Return the Beta(1, 25) density, the customary weights that favour the rarest variants."""
-    return 25 * (1 - maf) ** 24
-
-
-@dataclass(frozen=True)
-class Weighting:
-    """How much each column of a set counts.
-
-    Attributes
-    ----------
-    score : multiplies the column's score
-    cauchy : the weight of its p-value in ACAT-V
-    scarce : true if ACAT-V gives it no p-value of its own
-    """
-
-    score: Floats
-    cauchy: Floats
-    scarce: Bools
-
-    @classmethod
-    def of(cls, scores: Scores, weights: Floats | None = None) -> Self:
-        maf = scores.maf
-        weights = beta_weights(maf) if weights is None else weights
-        return cls(weights, weights**2 * maf * (1 - maf), np.round(scores.total) <= SCARCE_MAC)
-
-    def take(self, columns: Ints) -> Self:
-        return type(self)(self.score[columns], self.cauchy[columns], self.scarce[columns])
 
 
 @dataclass(frozen=True)
@@ -63,6 +35,9 @@ class VariantSet:
     single_log_p : each column's own test
     stretch : in the robust tests, the factor on each score's standard deviation that reproduces `single_log_p`
     exact : if false, shortcuts may move a p-value by a fraction of a percent
+    seed : for the tests that draw random numbers
+    kernel : for the kernel test
+    annotated : for STAAR, the same variants once for each annotation, whose relevance is in their weighting
     """
 
     scores: Scores
@@ -72,6 +47,9 @@ class VariantSet:
     stretch: Floats
     robust: bool
     exact: bool
+    seed: tuple[int, ...] = (1,)
+    kernel: Kernel = "linear"
+    annotated: tuple["VariantSet", ...] = ()
 
     @classmethod
     def of(cls, scores: Scores, weighting: Weighting, *, robust: bool, exact: bool) -> Self:
@@ -160,5 +138,53 @@ def acatv(variants: VariantSet) -> float:
     return cauchy_log_p(log_p, shares)
 
 
+def staar(variants: VariantSet) -> float:
+    """Return the log p-value of STAAR's omnibus (Li et al. 2020): ACAT-O, plain and under each annotation."""
+    check_side(len(variants.covariance), "variants")
+    log_p = []
+    for view in (variants, *variants.annotated):
+        for weighting in (view.weighting, view.weighting.flat()):
+            summed, squared = (replace(view, weighting=weighting.annotated(power)) for power in (1, 0.5))
+            log_p += [burden(summed), skat(squared), acatv(summed)]
+    return cauchy_log_p(np.array(log_p))
+
+
+def acato(variants: VariantSet) -> float:
+    """Return the log Cauchy combination of burden, SKAT and ACAT-V, each with the set's weights and with equal ones."""
+    return staar(replace(variants, annotated=()))
+
+
+def adaptive(variants: VariantSet) -> float:
+    """Return the log p-value of the burden test that lets each variant's score choose its sign."""
+    check_side(len(variants.covariance), "variants")
+    return adaptive_log_p(variants.scores, variants.covariance, variants.weighting.score, variants.seed)
+
+
+def kernel_skat(variants: VariantSet) -> float:
+    """Return the log p-value of SKAT with the set's kernel. The robust form calibrates the kernel's own columns."""
+    columns, between = kernel_columns(variants.kernel, variants.scores.columns, variants.weighting.score)
+    scores = Scores.of(variants.scores.null, columns)
+    kept = np.flatnonzero(~np.isnan(scores.variance))
+    if not len(kept):
+        return math.nan
+    scores, between = scores.take(kept), between[kept] if between.ndim == 1 else between[kept[:, None], kept]
+    weighting = Weighting.of(scores, np.sqrt(between) if between.ndim == 1 else np.ones(len(kept)))
+    features = VariantSet.of(scores, weighting, robust=variants.robust, exact=variants.exact)
+    if between.ndim == 1:
+        return skat(features)
+    score, covariance = features.weighted
+    spectrum = kernel_spectrum(between, covariance)
+    return mixture_log_p(float(score @ between @ score), spectrum) if spectrum[-1] > 0 else math.nan
+
+
 # Each test here can be named in the screen's options, and gets a column `p_<name>`.
-SET_TESTS: dict[str, Callable[[VariantSet], float]] = {"burden": burden, "skat": skat, "skato": skato, "acatv": acatv}
+SET_TESTS: dict[str, Callable[[VariantSet], float]] = {
+    "burden": burden,
+    "skat": skat,
+    "skato": skato,
+    "acatv": acatv,
+    "acato": acato,
+    "staar": staar,
+    "adaptive": adaptive,
+    "kernel": kernel_skat,
+}

@@ -5,8 +5,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hiervar.arrays import Floats
-from hiervar.association.binomirare import binomirare_log_p, case_carriers
+from hiervar.association.binomirare import binomirare_log_p, case_carriers, minimum_log_p
+from hiervar.association.firth import firth_fits
 from hiervar.association.options import ScreenOptions
+from hiervar.association.resampling import resampling_tests
 from hiervar.association.saddlepoint import spa_log_p
 from hiervar.association.statistics import Scores
 from hiervar.association.tails import neg_log10, p_from_log
@@ -19,7 +21,7 @@ _REPORTED = {"score": "score", "spa": "spa", "binomirare": "binomirare", "binomi
 
 
 def variant_table(scores: Scores, options: ScreenOptions) -> pd.DataFrame:
-    """Return one row per column of `scores`. A test that does not apply or was not asked for is NA."""
+    """Return one row per column of `scores`. A standard test that does not apply or was not asked for is NA."""
     carriers, nothing = scores.columns.carriers, np.full(len(scores.score), np.nan)
     counts = {"carriers": carriers}
     if scores.null.binary:
@@ -39,7 +41,25 @@ def variant_table(scores: Scores, options: ScreenOptions) -> pd.DataFrame:
             for column, test in _REPORTED.items()
         }
         | {"score_z": scores.z, "score_beta": beta, "score_se": se}
+        | (_firth_columns(scores) if scores.null.binary and options.wants("firth") else {})
+        | (_resampling_columns(scores) if scores.null.binary and options.wants("er") else {})
+        | (_minimum_column(scores) if scores.null.binary and options.wants("minimum") else {})
     )
+
+
+def _firth_columns(scores: Scores) -> dict[str, object]:
+    fits = firth_fits(scores, exact=False)
+    flags = pd.Series(fits.penalty_dominates, dtype="boolean").mask(np.isnan(fits.beta))
+    return {"p_firth": p_from_log(fits.log_p), "firth_beta": fits.beta, "firth_se": fits.se, "firth_by_penalty": flags}
+
+
+def _resampling_columns(scores: Scores) -> dict[str, object]:
+    log_p, methods = resampling_tests(scores, exact=False)
+    return {"p_er": p_from_log(log_p), "er_method": pd.Series(methods, dtype="str").mask(np.isnan(log_p))}
+
+
+def _minimum_column(scores: Scores) -> dict[str, object]:
+    return {"p_minimum": p_from_log(minimum_log_p(scores))}
 
 
 def _binary_tests(scores: Scores, options: ScreenOptions) -> tuple[dict[str, Floats], NDArray[np.str_]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -66,11 +67,14 @@ def _analyse(
     # What can be checked without the inputs comes first, as reading them may take long.
     check_folder(folder, (*files, *EXPORTS), overwrite=output.overwrite)
     build = build_name(exports.build)
-    ScreenOptions(tests=split(tests.tests), collapse_mac=tests.collapse_mac, rule=tests.rule)
+    options = asdict(tests)
+    options |= {"tests": split(tests.tests), "maf_cutoffs": split(tests.maf_cutoffs)}
+    options["masks"] = _named_conditions(options.pop("mask") or [])
+    # A max_maf that is out of range is for the study to refuse.
+    ScreenOptions(**options, max_maf=variants.max_maf if variants.max_maf > 0 else 0.5)
     terminal = Terminal(quiet=output.quiet)
     study = _load(people, counts, variants)
-    options = asdict(tests) | {"tests": split(tests.tests), "genes": variants.gene, "scores": split(variants.scores)}
-    options["condition_on"] = split(variants.condition_on)
+    options |= {"genes": variants.gene, "scores": split(variants.scores), "condition_on": split(variants.condition_on)}
     terminal.say(str(study.summary(options["genes"], options["scores"])), "")
     shown = set(study.notes)
     with terminal.progress() as progress:
@@ -80,6 +84,17 @@ def _analyse(
         progress("Writing results", 1, 1)
     terminal.say(*(note for note in result.info["notes"] if note not in shown))
     terminal.summarise(result, folder)
+
+
+def _named_conditions(masks: list[str]) -> dict[str, str] | None:
+    conditions: dict[str, str] = {}
+    for mask in masks:
+        if not (parts := re.fullmatch(r"\s*([^=<>!\s]+)\s*=(?!=)(.+)", mask, re.DOTALL)):
+            raise InputError(f"--mask takes NAME=CONDITION, such as 'high=cadd > 25', not {mask!r}. A file is --masks.")
+        if parts[1] in conditions:
+            raise InputError(f"Two masks are called {parts[1]!r}. Give each its own name.")
+        conditions[parts[1]] = parts[2]
+    return conditions or None
 
 
 def _load(people: People, counts: Counts, variants: Variants) -> Study:

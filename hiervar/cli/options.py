@@ -60,9 +60,16 @@ class Variants:
 
 @dataclass(frozen=True, kw_only=True)
 class Tests:
-    tests: Annotated[Names, _tests("A,B", "Tests to run, such as spa,skato; by default the standard set.")] = None
+    tests: Annotated[Names, _tests("A,B", "Tests to run, such as spa,skato or default,firth.")] = None
     collapse_mac: Annotated[int, _tests("N", "Set tests pool variants with at most N minor alleles.")] = 10
     rule: Annotated[Literal["default", "sofer-guo"], _tests(None, "Which test gives a variant's p.")] = "default"
+    weights: Annotated[str | None, _tests("COLUMN|A,B", "Weigh variants by a column, or a Beta density.")] = None
+    kernel: Annotated[str | None, _tests("NAME", "Add SKAT: linear, ibs, ibs_weighted, quadratic or gaussian.")] = None
+    mask: Annotated[Names, _tests("NAME=CONDITION", "A mask, such as 'high=cadd > 25'; repeatable.")] = None
+    maf_cutoffs: Annotated[Names, _tests("A,B", "Test each mask again at these, such as 0.001,singleton.")] = None
+    seed: Annotated[int, _tests("N", "The same seed gives the same results.")] = 1
+    correction: Annotated[str | None, _tests("NAME", "Adjust p: bonferroni, holm, hochberg, bh, by or tarone.")] = None
+    min_study_carriers: Annotated[int, _tests("N", "Require N carriers in the study with most cases.")] = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +78,6 @@ class Model:
         "spike_slab"
     )
     gene_prior: Annotated[float, _model("PROBABILITY", "That the gene matters, when there is only one.")] = 0.5
-    seed: Annotated[int, _model("N", "The same seed gives the same results.")] = 1
 
 
 @dataclass(frozen=True, kw_only=True)
