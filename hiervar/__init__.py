@@ -15,6 +15,7 @@ _HOMES = {
     "finemap": "pipeline",
     "prioritize": "pipeline",
     "run": "pipeline",
+    "lamp": "gene_combinations",
     "Scan": "results",
     "Fit": "results",
     "read_results": "results",

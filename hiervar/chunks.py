@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.special import ndtri
 
 from hiervar.arrays import Bools
 from hiervar.association.null import NullModel, fit_null
+from hiervar.association.pooled import CARRIERS_IN, Studies
 from hiervar.association.screen import Screened, ScreenOptions, screen_block
 from hiervar.association.sets import MAX_MISSING_SHARE
 from hiervar.bayes.curves import Curves, count_curves, genotype_curves
@@ -18,6 +20,7 @@ from hiervar.study import Study
 
 CHUNK_VARIANTS = 2000
 LARGEST_TIE = 0.05  # the share of people with one value, beyond which the trait is ranked and not its residuals
+_CONSTANT = ("every called genotype is the same", "no variant varies among the people analysed")
 
 
 @dataclass(frozen=True)
@@ -65,12 +68,26 @@ class ChunkWork:
         # A variant that everyone carries in the same dose says nothing, as does one that nobody carries.
         varies = ((read.mac > 0) & (read.carriers + np.diff(read.missing.indptr) < read.dosage.shape[0]))[columns]
         varies |= (read.dosage.max(axis=0).toarray() > 1)[columns]
-        genotypes = read.take(columns[varies])
-        variants = _describe(chunk.variants[varies], chunk.sites, genotypes, self.null)
+        genotypes, variants = read.take(columns[varies]), chunk.variants[varies]
+        left_out = [_left_out(chunk.variants, varies, *_CONSTANT)]
+        if least := self.options.min_study_carriers:
+            assert self._studies is not None
+            name = self._studies.most_cases
+            enough = self._studies.carriers(genotypes)[CARRIERS_IN + name].to_numpy() >= least
+            reason = f"fewer than {least} carriers in {name}, the study with most cases"
+            left_out.append(_left_out(variants, enough, reason, f"every variant has {reason}"))
+            genotypes, variants = genotypes.take(np.flatnonzero(enough)), variants[enough]
+        variants = _describe(variants, chunk.sites, genotypes, self.null)
         found = screen_block(self.null, genotypes, variants, self.options, self.study.masks)
-        excluded = pd.concat([_constant(chunk.variants, varies), found.excluded])
-        variants = pd.concat([variants, found.variants.reset_index(drop=True)], axis=1)
+        excluded = pd.concat([*left_out, found.excluded])
+        by_study = [self._studies.carriers(genotypes)] if self._studies else []
+        variants = pd.concat([variants, found.variants.reset_index(drop=True), *by_study], axis=1)
         return Screened(variants, found.genes, found.masks, excluded), self._curves(variants, genotypes)
+
+    @cached_property
+    def _studies(self) -> Studies | None:
+        samples = self.study.samples
+        return None if samples.studies is None else Studies.of(samples.studies, samples.y if samples.binary else None)
 
     def _curves(self, variants: pd.DataFrame, genotypes: Genotypes) -> Curves | None:
         if self.model_null is None:
@@ -94,9 +111,10 @@ def _describe(variants: pd.DataFrame, sites: pd.DataFrame, genotypes: Genotypes,
     return table.join(scores[~genotypes.flipped]).reset_index(drop=True)
 
 
-def _constant(variants: pd.DataFrame, varies: np.ndarray) -> pd.DataFrame:
-    ids = variants.loc[~varies, "variant_id"].unique()
-    genes = variants.loc[~variants["gene"].isin(variants.loc[varies, "gene"]), "gene"].unique()
-    rows = [("variant", name, "every called genotype is the same") for name in ids]
-    rows += [("gene", name, "no variant varies among the people analysed") for name in genes]
+def _left_out(variants: pd.DataFrame, kept: Bools, reason: str, gene_reason: str) -> pd.DataFrame:
+    """List the variants that are not kept, and the genes that this leaves with none."""
+    ids = variants.loc[~kept, "variant_id"].unique()
+    genes = variants.loc[~variants["gene"].isin(variants.loc[kept, "gene"]), "gene"].unique()
+    rows = [("variant", name, reason) for name in ids]
+    rows += [("gene", name, gene_reason) for name in genes]
     return pd.DataFrame(rows, columns=["kind", "id", "reason"], dtype="str")

@@ -17,7 +17,7 @@ class Column(NamedTuple):
 
 _GENE = {"gene": Column("Gene", "text", "The gene's name, as the input gives it.")}
 _NEG_LOG10_P = {"neg_log10_p": Column("-log10 p", "number", "Minus log10 of p; still accurate below 1e-308.")}
-_ADJUSTED = {"p_adjusted": Column("Adjusted p", "p-value", "p adjusted for the number of tests by the chosen correction.")}
+_ADJUSTED = {"p_adjusted": Column("Adjusted p", "p-value", "p adjusted for many tests by the chosen correction.")}
 _SET_TESTS = {
     "p_burden": Column("Burden p", "p-value", "Burden test, which suits effects in one direction."),
     "p_skat": Column("SKAT p", "p-value", "SKAT, which suits effects in both directions."),
@@ -28,7 +28,7 @@ _SET_TESTS = {
     "p_adaptive": Column("Adaptive p", "p-value", "Adaptive burden test, by simulation; on request."),
     "p_kernel": Column("Kernel p", "p-value", "SKAT with the chosen kernel; on request."),
     "p_hc": Column("HC p", "p-value", "Generalised higher criticism, which suits several weak variants; on request."),
-    "hc_selected": Column("HC selection", "text", "The variants that higher criticism selects; read it only with p_hc."),
+    "hc_selected": Column("HC selection", "text", "The variants that higher criticism selects; read it with p_hc."),
 }
 RISKS = {
     "relative_risk": Column("RR", "number", "Posterior mean of a heterozygous carrier's risk over a non-carrier's."),

@@ -3,11 +3,12 @@
 import math
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, log_expit, logit
 
 from hiervar.arrays import Floats, Ints, kernel
 from hiervar.association.columns import Columns
 from hiervar.association.null import NullModel
+from hiervar.association.statistics import Scores
 
 TIE = 1e-9
 # Probabilities below NEGLIGIBLE are dropped as the convolution goes, which leaves those above TRUSTED accurate.
@@ -32,6 +33,21 @@ def binomirare_log_p(null: NullModel, columns: Columns) -> tuple[Floats, Floats]
     for j in np.flatnonzero(np.isnan(p[:, 0])):
         log_p[j] = _long_or_extreme(null.mu[columns.rows[columns.starts[j] : columns.carrier_stops[j]]], cases[j])
     return np.minimum(log_p[:, 0], 0), log_p[:, 1]
+
+
+def minimum_log_p(scores: Scores) -> Floats:
+    """Return the log of the smallest p-value that each column could give: all its carriers are cases, or none is."""
+    null, columns = scores.null, scores.columns
+    eta, owners = null.eta[columns.entries(imputed=False)[0]], np.arange(len(columns)).repeat(columns.carriers)
+    every, none = (np.bincount(owners, log_expit(side * eta), len(columns)) for side in (1, -1))
+    log_p = np.minimum(every, none) + math.log(2) * (np.abs(every - none) <= TIE)
+    return np.where(np.isnan(scores.variance), np.nan, np.minimum(log_p, 0))
+
+
+def outcome_p(mu: Floats, *, mid: bool) -> tuple[int, Floats, Floats]:
+    """Return what `poisson_binomial` does, and the p-value of each of those numbers of cases."""
+    first, mass = poisson_binomial(mu)
+    return first, mass, np.minimum([_no_more_likely(mass, chance)[mid] for chance in mass], 1)
 
 
 def poisson_binomial(mu: Floats) -> tuple[int, Floats]:

@@ -1,16 +1,90 @@
-"""Corrections for testing many genes or variants."""
+"""Corrections for testing many genes or variants. A missing p-value stays missing and is not counted as a test."""
+
+from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hiervar.arrays import Floats
+from hiervar.arrays import Bools, Floats
+from hiervar.errors import InputError, suggestion
+
+# Each adjustment, and its name in statsmodels.
+ADJUSTMENTS = {"bonferroni": "bonferroni", "holm": "holm", "hochberg": "simes-hochberg", "bh": "fdr_bh", "by": "fdr_by"}
+CORRECTIONS = (*ADJUSTMENTS, "tarone")
+
+
+@dataclass(frozen=True)
+class Tarone:
+    """The outcome of Tarone's correction.
+
+    Attributes
+    ----------
+    factor : takes the place of the number of tests in Bonferroni's correction
+    threshold : the level divided by `factor`
+    rejected : true where the p-value is at most `threshold`
+    """
+
+    factor: int
+    threshold: float
+    rejected: Bools
+
+
+def adjust_p(p: ArrayLike, method: str) -> Floats:
+    """Return p-values adjusted for their number.
+
+    Parameters
+    ----------
+    method : "bonferroni", "holm" or "hochberg" for the family-wise error rate; "bh" (Benjamini-Hochberg) or "by"
+        (Benjamini-Yekutieli) for the false discovery rate. "hochberg" and "bh" assume independence or positive
+        dependence.
+    """
+    from statsmodels.stats.multitest import multipletests  # slow to import
+
+    if (name := str(method).lower()) not in ADJUSTMENTS:
+        raise InputError(f"There is no adjustment called {method!r}. {suggestion(name, ADJUSTMENTS)}")
+    adjusted = as_probabilities(p)
+    if (tested := ~np.isnan(adjusted)).any():
+        adjusted[tested] = multipletests(adjusted[tested], method=ADJUSTMENTS[name])[1]
+    return adjusted
 
 
 def false_discovery_q(p: ArrayLike) -> Floats:
-    """Return Benjamini-Hochberg adjusted p-values. A missing p-value stays missing and is not counted as a test."""
-    from scipy.stats import false_discovery_control  # slow to import
-
-    q = np.array(p, dtype=float)
-    tested = ~np.isnan(q)
-    q[tested] = false_discovery_control(q[tested])
+    """Return Benjamini-Hochberg adjusted p-values, as `adjust_p` does, but without its slow import."""
+    q = as_probabilities(p)
+    falling = np.argsort(q, axis=None)[: np.count_nonzero(~np.isnan(q))][::-1]
+    q.flat[falling] = np.minimum.accumulate(q.flat[falling] * len(falling) / np.arange(len(falling), 0, -1))
     return q
+
+
+def tarone(p: ArrayLike, minimum_p: ArrayLike, *, alpha: float = 0.05) -> Tarone:
+    """Control the family-wise error rate, counting only the tests that could be significant (Tarone 1990).
+
+    Parameters
+    ----------
+    p : valid p-values, not mid-p-values
+    minimum_p : the smallest p-value that each test could give; 0 or NaN if that is not known
+    alpha : the family-wise error rate
+    """
+    check_level(alpha)
+    values, floors = as_probabilities(p), np.nan_to_num(as_probabilities(minimum_p))
+    if values.shape != floors.shape:
+        raise InputError(f"Give one minimum for each of the {values.size} p-values, not {floors.size}.")
+    floors = np.sort(floors[~np.isnan(values)])
+    factors = np.arange(1, len(floors) + 2)
+    factor = int(factors[np.argmax(floors.searchsorted(alpha / factors, side="right") <= factors)])
+    return Tarone(factor, alpha / factor, values <= alpha / factor)
+
+
+def as_probabilities(p: ArrayLike, name: str = "p-values") -> Floats:
+    """Return a copy as an array of floats, each between 0 and 1 or NaN."""
+    values = np.array(p, dtype=float, ndmin=1)
+    if (outside := (values < 0) | (values > 1)).any():
+        raise InputError(f"{name} lie between 0 and 1, but one is {values[outside][0]:g}.")
+    return values
+
+
+def check_level(alpha: float, name: str = "alpha") -> None:
+    """Refuse a level that is not strictly between 0 and 1."""
+    if not (isinstance(alpha, Real) and 0 < alpha < 1):
+        raise InputError(f"{name} must be above 0 and below 1, but is {alpha!r}.")

@@ -95,7 +95,8 @@ def screen_block(
     criticism = None
     if options.wants("hc"):
         own_tests = single["neg_log10_p"].to_numpy(), variants["variant_id"].to_numpy()
-        criticism, over_masks = criticise_masks(scores, *own_tests, spans.values(), members)
+        criticism, over_masks, too_large = criticise_masks(scores, *own_tests, spans, members)
+        excluded += [("gene", gene, f"{SKIPPED}, so a mask has no p_hc. {why}") for gene, why in too_large.items()]
         if not any(map(options.wants, SET_TESTS)):
             mask_log_p[:, :, 0].flat, gene_log_p = np.log(criticism["p_hc"].to_numpy()), over_masks
     for g, columns in enumerate(spans.values()):
