@@ -1,0 +1,31 @@
+"""The calibration benchmark's two methods, checked against each other and against plain enumeration."""
+
+import runpy
+from itertools import product
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+from numpy.testing import assert_allclose
+from scipy.stats import hypergeom
+
+from hiervar.association import screen
+
+calibration = SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "calibration.py"))
+COHORT, CARRIERS = calibration.COHORTS["pooled 10% + 1%"], np.array([60, 40])
+
+
+def test_variant_sizes__one_split_of_the_case_carriers_stands_for_all():
+    cases = np.array(list(product(range(27), range(10))))
+    chance = hypergeom.pmf(cases, COHORT.people, COHORT.cases, CARRIERS).prod(axis=1)
+    p = screen.test_variants(COHORT.null, COHORT.genotypes(CARRIERS, cases[:, None]), screen.ScreenOptions()).p
+    expected = chance @ (p.to_numpy()[:, None] <= calibration.LEVELS) / calibration.LEVELS
+    assert_allclose(calibration.variant_sizes(COHORT, CARRIERS)[0], expected, 1e-3)
+
+
+def test_gene_sizes__importance_sampling_agrees_with_enumeration():
+    variant = pd.DataFrame({"consequence": ["synonymous"]})
+    found = calibration.gene_sizes(COHORT, variant, CARRIERS[None], 1500, np.random.default_rng(1))
+    # Three standard errors.
+    assert_allclose(found, calibration.variant_sizes(COHORT, CARRIERS)[0], 0.2)
