@@ -35,10 +35,12 @@ def rival_groups(rivals: csr_array, importance: Floats) -> tuple[Ints, Ints]:
     return np.append(np.flatnonzero(np.diff(leader[members], prepend=-1)), len(members)), members
 
 
-def followers(rivals: csr_array, importance: Floats) -> Bools:
-    """Mark the variants that nearly repeat a more important one."""
-    starts, members = rival_groups(rivals >= CLOSE, importance)
-    return ~np.isin(np.arange(len(members)), members[starts[:-1]])
+def followers(rivals: csr_array, log_bf: Floats) -> Bools:
+    """Mark the variants that nearly repeat another's signal. A lack of signal does count once for each variant."""
+    starts, members = rival_groups(rivals >= CLOSE, log_bf)
+    leader = np.empty(len(members), int)
+    leader[members] = np.repeat(members[starts[:-1]], np.diff(starts))
+    return (leader != np.arange(len(leader))) & (log_bf[leader] > 0)
 
 
 def credible_sets(rivals: csr_array, causal: Ints, gene_probability: float) -> Ints:
