@@ -3,7 +3,7 @@
     python benchmarks/read_vcf.py FOLDER
 
 FOLDER holds an indexed cohort.vcf.gz with GT alone, and an indexed cohort.bcf. The file with GT:AD:DP:GQ:PL is made
-from the VCF's first records. "again" is what a worker pays, which has no calls kept and reads them by region.
+from the VCF's first records. "again" is what a worker pays, which has no calls kept and reads the file again.
 """
 
 import argparse
@@ -19,8 +19,8 @@ import numpy as np
 import pysam
 
 from hiervar.chunks import CHUNK_VARIANTS
-from hiervar.io.files import long_lines, open_bytes
 from hiervar.io.genotype_files import GenotypeFiles
+from hiervar.io.long_lines import long_lines
 
 DEEP_CALLS = 20_000_000
 DEEP_FIELDS = {"AD": "R", "DP": "1", "GQ": "1", "PL": "G"}
@@ -31,8 +31,8 @@ def write_deep(source: Path, path: Path, n_people: int) -> Path:
     rng = np.random.default_rng(1)
     depths = rng.poisson(30, 2 * n_people)
     tails = [f":{d},0:{d}:{min(99, 3 * d)}:0,{3 * d},{30 * d + rng.integers(30)}".encode() for d in depths]
-    with open_bytes(source) as file, pysam.BGZFile(str(path), "wb", index=None) as out:
-        lines = long_lines(file)
+    with pysam.BGZFile(str(path), "wb", index=None) as out:
+        lines = (line for _, line in long_lines(source))
         while (line := next(lines)).startswith(b"##"):
             out.write(line)
         for key, number in DEEP_FIELDS.items():

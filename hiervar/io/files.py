@@ -15,7 +15,6 @@ FilePath = str | os.PathLike[str]
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _ZSTD_START = bytes.fromhex("28b52ffd")
 _COPY_AGAIN = "Copy or make the file again."
-_BLOCK = 1 << 18  # small enough to stay in the processor's cache
 
 
 def existing_file(source: FilePath) -> Path:
@@ -29,6 +28,10 @@ def existing_file(source: FilePath) -> Path:
     return path
 
 
+def is_bgzip(start: bytes) -> bool:
+    return start[:4] == _BGZF_END[:4] and start[12:14] == b"BC"
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
     """Open a plain, gzip, bgzip or Zstandard file. A failure while reading it becomes an InputError."""
@@ -36,7 +39,7 @@ def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
         with path.open("rb") as raw:
             start = raw.peek(16)
             # A bgzip file cut between two blocks is still valid gzip. Only its end marker tells.
-            if start[:4] == _BGZF_END[:4] and start[12:14] == b"BC":
+            if is_bgzip(start):
                 raw.seek(max(0, path.stat().st_size - len(_BGZF_END)))
                 if raw.read() != _BGZF_END:
                     raise InputError(f"{path.name} is cut short: it lacks bgzip's end marker. {_COPY_AGAIN}")
@@ -47,20 +50,7 @@ def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
                 yield BufferedReader(pyarrow.CompressedInputStream(raw, "zstd"))
             else:
                 yield gzip_ng.GzipNGFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw
-    except (EOFError, zlib_ng.error, gzip_ng.BadGzipFile) as error:
+    except (EOFError, zlib_ng.error, gzip_ng.BadGzipFile) as error:  # type: ignore[misc]  # zlib-ng's stubs
         raise InputError(f"{path.name} is cut short or damaged ({error}). {_COPY_AGAIN}") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
-
-
-def long_lines(file: BufferedIOBase) -> Iterator[bytes]:
-    """Yield lines with their endings. A file's own iterator is slow on lines longer than its buffer."""
-    parts: list[memoryview] = []
-    while block := file.read(_BLOCK):
-        view, start = memoryview(block), 0
-        while end := block.find(b"\n", start) + 1:
-            yield b"".join([*parts, view[start:end]])
-            parts, start = [], end
-        parts.append(view[start:])
-    if last := b"".join(parts):
-        yield last

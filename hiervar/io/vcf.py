@@ -1,9 +1,9 @@
 """Genotypes from VCF and BCF. Calls met while listing the sites are kept, and the rest are read by region."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -17,8 +17,9 @@ from hiervar.genotypes import Genotypes
 from hiervar.inputs.calls import Calls, Column, allele_column, minor_allele_genotypes
 from hiervar.inputs.keys import normalise_chrom
 from hiervar.inputs.protocols import Listing
+from hiervar.io.long_lines import NO_PLACE
 from hiervar.io.vcf_parser import parsed_calls, parsed_records
-from hiervar.io.vcf_records import Record, find_index
+from hiervar.io.vcf_records import Record, find_index, records_at
 from hiervar.io.vcf_sites import Header, list_sites, read_header, read_records
 
 type Locator = tuple[str, int, str, int]  # a record's contig, start, REF and ALT, and number among its equals
@@ -83,7 +84,7 @@ class VcfSource:
         listing = self._list(fields, None)
         usable = listing.sites[listing.sites["reason"] == ""]
         if self.indexed:
-            self._decode(_as_sites(usable.tail(1)))  # kept calls would hide an index that is out of date
+            self._decode(_as_sites(usable.head(1)), {})  # kept calls and places would hide another file's index
         else:
             self._undecoded = [site for site in _as_sites(usable) if site not in self._kept]
         return listing
@@ -93,10 +94,12 @@ class VcfSource:
 
     def read(self, sites: pd.DataFrame) -> Genotypes:
         if self._undecoded:  # all in one pass, since each pass starts at the top of the file
-            self._kept |= self._decode(self._undecoded)
+            self._kept |= self._decode(self._undecoded, {})
             self._undecoded = []
         wanted = _as_sites(sites)
-        decoded = self._decode(site for site in wanted if site not in self._kept)
+        known = zip(wanted, sites["place"].tolist(), strict=True)
+        places = {locator: place for (locator, _), place in known if place != NO_PLACE}
+        decoded = self._decode((site for site in wanted if site not in self._kept), places)
         return minor_allele_genotypes([decoded.get(site) or self._kept[site] for site in wanted], len(self.people))
 
     @cached_property
@@ -120,12 +123,14 @@ class VcfSource:
                         self.room -= column.people.nbytes + column.dosage.nbytes + _COLUMN_BYTES
             yield record
 
-    def _decode(self, sites: Iterable[Site]) -> dict[Site, Column]:
+    def _decode(self, sites: Iterable[Site], places: Mapping[Locator, int]) -> dict[Site, Column]:
+        """Try the routes from the fastest to the most general, each on the records that are still wanted."""
         wanted: dict[Locator, list[int]] = defaultdict(list)
         for locator, allele in sites:
             wanted[locator].append(allele)
+        scans = (partial(self._scanned_at, places), self._scanned) if self.indexed and not self.header.is_bcf else ()
         columns = {}
-        for route in (self._scanned, self._parsed) if self.indexed and not self.header.is_bcf else (self._parsed,):
+        for route in (*scans, self._parsed):
             for locator, calls in route(set(wanted)) if wanted else ():
                 for allele in wanted.pop(locator):
                     columns[locator, allele] = allele_column(calls, allele, self._row_of_person)
@@ -137,6 +142,14 @@ class VcfSource:
             )
         return columns
 
+    def _scanned_at(self, places: Mapping[Locator, int], wanted: set[Locator]) -> Iterator[tuple[Locator, Calls]]:
+        locators = sorted(wanted & places.keys(), key=places.__getitem__)
+        rows = {places[locator]: f"at {locator[0]}:{locator[1]}" for locator in locators}
+        for locator, record in zip(locators, records_at(self.path, len(self.header.ids), rows), strict=True):
+            unmoved = locator[:3] == (record.contig, record.start, f"{record.ref},{record.alt}")
+            if unmoved and record.calls is not None:
+                yield locator, record.calls
+
     def _scanned(self, wanted: set[Locator]) -> Iterator[tuple[Locator, Calls]]:
         regions, locate = pd.DataFrame(_regions(wanted), columns=["chrom", "start", "end"]), _Locate()
         for record in read_records(self.path, self.header, regions.assign(chrom=normalise_chrom(regions["chrom"]))):
@@ -146,10 +159,10 @@ class VcfSource:
 
     def _parsed(self, wanted: set[Locator]) -> Iterator[tuple[Locator, Calls]]:
         regions = [f"{contig}:{start}-{end}" for contig, start, end in _regions(wanted)] if self.indexed else None
-        places, locate = {locator[:2] for locator in wanted}, _Locate()
+        starts, locate = {locator[:2] for locator in wanted}, _Locate()
         for record in parsed_records(self.path, regions):
             # Other records may never have been listed, and so never checked.
-            if (record.CHROM, record.POS) in places:
+            if (record.CHROM, record.POS) in starts:
                 locator = locate(record.CHROM, record.POS, record.REF, ",".join(record.ALT))
                 if locator in wanted:
                     yield locator, parsed_calls(record, self.path)

@@ -4,7 +4,7 @@ htslib would round a CADD score that the header calls an Integer, and would acce
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ import pandas as pd
 from hiervar.errors import InputError
 from hiervar.inputs.calls import Calls
 from hiervar.inputs.regions import on_contigs
-from hiervar.io.files import long_lines, open_bytes
+from hiervar.io.long_lines import NO_PLACE, lines_at, long_lines
 from hiervar.io.vcf_scan import scan_calls
 
 _FIXED = 9  # columns before the first person
@@ -39,6 +39,7 @@ class Record(NamedTuple):
     info: str
     has_calls: bool
     calls: Calls | None
+    place: int = NO_PLACE  # of its line, if that is known
 
     @property
     def n_alts(self) -> int:
@@ -60,17 +61,22 @@ def text_records(path: Path, n_people: int, regions: pd.DataFrame | None) -> Ite
             for row, text in _fetch(file, file.contigs, regions):
                 yield _text_record(text.encode("latin-1"), n_people, path, row)
         return
-    with open_bytes(path) as stream:
-        for number, line in enumerate(long_lines(stream), 1):
-            if line.startswith(b"#") or line.isspace():
-                continue
-            record = _text_record(line, n_people, path, number)
-            if not line.endswith(b"\n") and not _WHOLE_CALL.fullmatch(line.rpartition(b"\t")[2]):
-                raise InputError(
-                    f"{path.name}, row {number}: the file seems cut short inside its last genotype. Copy it again, or "
-                    "end the line if it is complete."
-                )
-            yield record
+    for number, (place, line) in enumerate(long_lines(path), 1):
+        if line.startswith(b"#") or line.isspace():
+            continue
+        record = _text_record(line, n_people, path, number)
+        if not line.endswith(b"\n") and not _WHOLE_CALL.fullmatch(line.rpartition(b"\t")[2]):
+            raise InputError(
+                f"{path.name}, row {number}: the file seems cut short inside its last genotype. Copy it again, or "
+                "end the line if it is complete."
+            )
+        yield record._replace(place=place)
+
+
+def records_at(path: Path, n_people: int, rows: Mapping[int, str]) -> Iterator[Record]:
+    """Yield the records at these places of a bgzipped VCF. `rows` has what messages call each."""
+    for row, line in zip(rows.values(), lines_at(path, rows), strict=True):
+        yield _text_record(line, n_people, path, row)
 
 
 def bcf_records(path: Path, regions: pd.DataFrame | None) -> Iterator[Record]:

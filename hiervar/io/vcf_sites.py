@@ -55,15 +55,18 @@ def no_hard_calls(path: Path) -> InputError:
 
 
 def list_sites(path: Path, header: Header, fields: Sequence[str], found: Iterable[Record]) -> Listing:
-    """List alleles. `contig`, `start`, `spelling` (REF and ALT) and `nth` among its equals locate each one's record."""
+    """List alleles. `contig`, `start`, `spelling` (REF and ALT) and `nth` among its equals locate each one's record.
+
+    `place` is where its line starts, if that is known.
+    """
     info = InfoReader(path.name, header.lines, fields)
     rows = []
     for r in found:
         info.add(r.ref, r.alt, r.info)
-        rows.append((r.row, r.contig, r.start, r.id, r.ref, r.alt, r.filter, r.has_calls))
+        rows.append((r.row, r.contig, r.start, r.id, r.ref, r.alt, r.filter, r.has_calls, r.place))
         check_size(path.name, len(rows), "variant records")
     types = {"contig": "str", "start": int, "id": "str", "ref": "str", "alt": "str", "filter": "str", "has_calls": bool}
-    records = pd.DataFrame(rows, columns=["line", *types]).astype(types)
+    records = pd.DataFrame(rows, columns=["line", *types, "place"]).astype(types | {"place": int})
     if rows and not records["has_calls"].any():
         raise no_hard_calls(path)
     # A region may catch a deletion but not the shorter record beside it, so a count by position would shift.
@@ -71,8 +74,7 @@ def list_sites(path: Path, header: Header, fields: Sequence[str], found: Iterabl
     records["nth"] = records.groupby(["contig", "start", "spelling"]).cumcount()
     sites = list_alleles(records)
     of_site = records.iloc[sites["record"]].reset_index(drop=True)
-    sites = (
-        sites.drop(columns="record").join(of_site[["contig", "start", "spelling", "nth"]]).assign(listed=sites.index)
-    )
+    locators = of_site[["contig", "start", "spelling", "nth", "place"]]
+    sites = sites.drop(columns="record").join(locators).assign(listed=sites.index)
     sites["reason"] = sites["reason"].where(of_site["has_calls"], "no GT field")
     return info.listing(sites, of_site["line"].to_numpy())

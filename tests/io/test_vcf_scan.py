@@ -4,6 +4,7 @@ import io
 import pickle
 
 import numpy as np
+import pysam
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,7 +12,7 @@ from input_files import indexed, load, read_all, write_vcf
 from vcf_oracle import oracle_calls, write_record
 
 from hiervar import InputError
-from hiervar.io import files, vcf, vcf_scan
+from hiervar.io import long_lines, vcf, vcf_scan
 from hiervar.io.vcf_parser import parsed_calls, parsed_records
 from hiervar.io.vcf_records import text_records
 
@@ -58,9 +59,19 @@ def test_scan__stays_inside_a_text_of_any_length():
 
 
 @pytest.mark.parametrize("text", [b"", b"\n\n", b"a\nlonger than a block\r\n\nabc\nend"])
-def test_long_lines__across_blocks(monkeypatch, text):
-    monkeypatch.setattr(files, "_BLOCK", 4)
-    assert list(files.long_lines(io.BytesIO(text))) == list(io.BytesIO(text))
+def test_long_lines__across_blocks(tmp_path, monkeypatch, text):
+    monkeypatch.setattr(long_lines, "_BLOCK", 4)
+    (tmp_path / "text").write_bytes(text)
+    assert [line for _, line in long_lines.long_lines(tmp_path / "text")] == list(io.BytesIO(text))
+
+
+def test_lines_at__finds_lines_that_start_at_and_span_the_edges_of_bgzip_blocks(tmp_path):
+    lines = [bytes([65 + k]) * (size - 1) + b"\n" for k, size in enumerate([0xFF00, 5, 200_000, 1, 70_000, 9])]
+    with pysam.BGZFile(str(path := tmp_path / "text.gz"), "wb") as file:
+        file.write(b"".join(lines))
+    places, found = zip(*long_lines.long_lines(path), strict=True)
+    assert list(found) == lines
+    assert list(long_lines.lines_at(path, [places[k] for k in (1, 2, 5, 0, 4)])) == [lines[k] for k in (1, 2, 5, 0, 4)]
 
 
 def contents(study):
@@ -86,4 +97,7 @@ def test_read__kept_calls_are_bounded_and_not_pickled(tmp_path, monkeypatch):
     monkeypatch.setattr(vcf, "parsed_records", None)  # ordinary records never need it
     bounded = load(path, 6)
     assert contents(bounded) == contents(copy) == expected
+    by_index = load(path, 6).source
+    sites = by_index.listing().sites.assign(place=long_lines.NO_PLACE)
+    assert by_index.read(sites).mac.tolist() == expected[2]
     assert [len(study.source._kept) for study in (whole, bounded, copy)] == [12, 4, 0]
