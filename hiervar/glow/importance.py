@@ -1,0 +1,191 @@
+"""The importance PI of a variant: how much its annotations look like those of known associations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from hiervar.arrays import Floats
+from hiervar.errors import InputError, suggestion
+from hiervar.glow import saved
+from hiervar.glow.arguments import one_of
+from hiervar.inputs.table import Table
+from hiervar.io.files import FilePath
+from hiervar.scores import canonical_name, plain_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from hiervar.io.tables import TableSource
+
+_KIND = "importance"
+METHODS = ("glm", "lasso")
+
+
+def feature_values(table: Table, features: Sequence[str]) -> Floats:
+    """Return these columns as numbers. A known score is found under any of its names."""
+    values = []
+    for feature in features:
+        if (column := feature_column(table, feature)) is None:
+            advice = suggestion(feature, table.columns)
+            raise InputError(f"{table.name} has no column {feature!r}, which the importance model needs. {advice}")
+        values.append(table.numbers(column))
+    return np.column_stack(values)
+
+
+def feature_column(table: Table, feature: str) -> str | None:
+    """Return the table's name for a feature, if it has it."""
+    wanted = canonical_name(feature) or plain_name(feature)
+    return table.named(feature) or next(
+        (c for c in table.columns if (canonical_name(c) or plain_name(c)) == wanted), None
+    )
+
+
+def ensemble_mean(coefficients: Floats, values: Floats, shift: float = 0.0) -> Floats:
+    """Return the mean probability over the models, one at a time so that memory does not grow with their number."""
+    total = np.zeros(len(values))
+    for row in coefficients:
+        total += expit(row[0] + shift + values @ row[1:])
+    return total / len(coefficients)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ImportanceModel:
+    """An ensemble of logistic regressions on annotations. Make one with `fit` or `load`.
+
+    Attributes
+    ----------
+    features : the column names, with known scores under their canonical names
+    medians : the background's median of each, which stands in for a missing value
+    coefficients : a row for each model, intercept first
+    method : "glm" or "lasso"
+    training_share : the share of known associations in each model's sample
+    causal_share : the prior share of causal variants to which PI is shifted, if any
+    selected : for each feature, the share of models that keep it (lasso) or give it a Wald p below 0.05 (glm)
+    performance : `training` and `held_out`, each with the ensemble's `auc` and `roc` and those of its models
+    notes : what the user should know about the fit
+    """
+
+    features: list[str]
+    medians: Floats
+    coefficients: Floats
+    method: str
+    training_share: float
+    causal_share: float | None
+    selected: Floats
+    performance: dict[str, Any]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        cases: TableSource,
+        controls: TableSource | Sequence[TableSource],
+        *,
+        features: Sequence[str] | None = None,
+        method: str = "glm",
+        models: int = 100,
+        control_ratio: float = 1.0,
+        causal_share: float | None = None,
+        held_out: float = 0.2,
+        seed: int = 1,
+        control_rows: Sequence[Sequence[int]] | None = None,
+        penalties: Sequence[float] | None = None,
+    ) -> Self:
+        """Learn PI from variants that were not found in the sample to be tested.
+
+        Parameters
+        ----------
+        cases, controls : annotations of known associations, and of a background in one table or several
+        features : the columns to use; by default all the numeric annotations that the tables share
+        method : "glm", or "lasso" with its penalty chosen by 10-fold cross-validation
+        models, control_ratio : each model takes all cases and a fresh draw of this many controls a case
+        causal_share : the share of variants thought causal. Without it PI centres on the training share.
+        held_out : the share of variants on which a trial ensemble's AUC is measured. The final one uses all.
+        seed : the same seed gives the same model
+        control_rows, penalties : each model's controls and lasso penalty, to repeat a fit made elsewhere
+        """
+        from hiervar.glow import importance_training as training
+
+        method = one_of(method, METHODS, "method")
+        training.check_settings(models, control_ratio, causal_share, held_out, seed)
+        rng, notes = np.random.default_rng(seed), list[str]()
+        names, medians, known, background = training.training_values(cases, controls, features, rng, notes)
+        trainer = training.Trainer(method, control_ratio, rng)
+        draws = trainer.draws(len(known), len(background), models) if control_rows is None else control_rows
+        coefficients, selected = trainer.ensemble(known, background, draws, penalties, notes)
+        performance = {
+            "training": training.performance(coefficients, known, background),
+            "held_out": trainer.held_out(known, background, held_out, len(draws), notes),
+        }
+        share = len(known) / (len(known) + len(draws[0]))
+        if causal_share is None:
+            notes.append(f"No causal share was given, so PI centres on {share:.2g} and is only a ranking.")
+        return cls(names, medians, coefficients, method, share, causal_share, selected, performance, tuple(notes))
+
+    def __repr__(self) -> str:
+        return f"<ImportanceModel of {len(self.coefficients)} {self.method} fits on {', '.join(self.features)}>"
+
+    def predict(self, table: pd.DataFrame | Table) -> Floats:
+        """Return PI for each row of a table that has the model's `features`."""
+        if isinstance(table, pd.DataFrame):
+            table = Table.from_frame(table, "The table of annotations")
+        elif not isinstance(table, Table):
+            raise InputError(f"Give a DataFrame with the columns {', '.join(self.features)}.")
+        values = feature_values(table, self.features)
+        shift = 0.0 if self.causal_share is None else logit(self.causal_share) - logit(self.training_share)
+        return ensemble_mean(self.coefficients, np.where(np.isnan(values), self.medians, values), shift)
+
+    @property
+    def auc(self) -> float | None:
+        """The area under the ROC curve on held-out variants, if any were held out."""
+        return self.performance["held_out"]["auc"] if self.performance["held_out"] else None
+
+    def summary(self) -> pd.DataFrame:
+        """Return each feature's `mean`, `sd` and `median` coefficient, and the share of models that `selected` it."""
+        slopes = pd.DataFrame(self.coefficients[:, 1:], columns=self.features)
+        return slopes.agg(["mean", "std", "median"]).T.rename(columns={"std": "sd"}).assign(selected=self.selected)
+
+    def plot(self) -> Figure:
+        """Draw the coefficients, how often each feature is selected, and the ROC curves."""
+        from hiervar.plots.glow import importance_figure
+
+        return importance_figure(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the model as plain values."""
+        plain = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in vars(self).items()}
+        return saved.header(_KIND) | plain | {"notes": list(self.notes)}
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> Self:
+        """Rebuild a model from `to_dict`, and try a prediction."""
+        arrays: dict[str, Any] = {key: np.array(record[key], float) for key in ("medians", "coefficients", "selected")}
+        model = cls(
+            features=[str(name) for name in record["features"]],
+            method=one_of(record["method"], METHODS, "method"),
+            training_share=float(record["training_share"]),
+            causal_share=record["causal_share"],
+            performance={name: record["performance"][name] for name in ("training", "held_out")},
+            notes=tuple(record["notes"]),
+            **arrays,
+        )
+        if not model.medians.shape == model.selected.shape == (len(model.features),) or not len(model.coefficients):
+            raise ValueError("the numbers do not match the features")
+        if not 0 < model.predict(pd.DataFrame([model.medians], columns=model.features))[0] < 1:
+            raise ValueError("it does not predict a probability")
+        return model
+
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write the model as JSON."""
+        saved.save_record(self.to_dict(), path, overwrite=overwrite)
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Read a model that `save` wrote."""
+        return saved.load_record(path, _KIND, cls.from_dict)

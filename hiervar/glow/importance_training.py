@@ -1,0 +1,190 @@
+"""Fit and judge the logistic regressions behind PI."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score, roc_curve
+from sklearn.model_selection import StratifiedKFold
+
+from hiervar.arrays import Bools, Floats
+from hiervar.errors import InputError
+from hiervar.glow.importance import ensemble_mean, feature_column, feature_values
+from hiervar.inputs.table import Table
+from hiervar.io.tables import TableSource, read_table
+from hiervar.scores import KNOWN_SCORES, canonical_name, plain_name
+
+MOST_CONTROLS, FEWEST_ROWS = 50_000, 10
+ROC_GRID = np.linspace(0, 1, 21) ** 2  # false positive rates, closest where curves bend most
+_TRIAL_MODELS, _FOLDS = 10, 10
+_PENALTY_PATH = np.geomspace(1, 1e-3, 16)  # shares of the least penalty that drops every feature
+_NOT_ANNOTATIONS = {"chr", "chrom", "chromosome", "pos", "position", "bp", "start", "end", "id", "n", "p", "beta", "se"}
+
+
+def check_settings(models: int, control_ratio: float, causal_share: float | None, held_out: float, seed: int) -> None:
+    """Refuse settings with no meaning."""
+    rules = {
+        f"models must be a whole number, 1 or more, but is {models}": models >= 1 and models == int(models),
+        f"control_ratio must be positive, but is {control_ratio}": 0 < control_ratio < np.inf,
+        f"causal_share must lie between 0 and 1, but is {causal_share}": causal_share is None or 0 < causal_share < 1,
+        f"held_out must lie from 0 to 0.5, but is {held_out}": 0 <= held_out <= 0.5,
+        f"seed must be 0 or more, but is {seed}": seed >= 0,
+    }
+    for rule, kept in rules.items():
+        if not kept:
+            raise InputError(f"{rule}.")
+
+
+def training_values(
+    cases: TableSource,
+    controls: TableSource | Sequence[TableSource],
+    features: Sequence[str] | None,
+    rng: np.random.Generator,
+    notes: list[str],
+) -> tuple[list[str], Floats, Floats, Floats]:
+    """Return the features, their medians, and the values of cases and of controls with the gaps filled."""
+    features = [features] if isinstance(features, str) else features
+    expect = [*(features or KNOWN_SCORES), "chrom", "pos"]
+    sources: Any = controls if isinstance(controls, list | tuple) else [controls]
+    tables = [read_table(cases, "cases", expect), *(read_table(source, "controls", expect) for source in sources)]
+    chosen = _shared_annotations(tables) if features is None else features
+    if not (names := list(dict.fromkeys(canonical_name(name) or name for name in chosen))) or len(tables) < 2:
+        raise InputError("The cases and controls share no numeric annotation. Give both the same score columns.")
+    known = feature_values(tables[0], names)
+    background = np.vstack([feature_values(table, names) for table in tables[1:]])
+    if min(len(known), len(background)) < FEWEST_ROWS:
+        raise InputError(
+            f"Training needs {FEWEST_ROWS} cases and controls, and found {len(known)} and {len(background)}."
+        )
+    if len(background) > MOST_CONTROLS:
+        notes.append(f"{MOST_CONTROLS:,} of the {len(background):,} controls were drawn at random.")
+        background = rng.choice(background, MOST_CONTROLS, replace=False)
+    for name, ours, theirs in zip(names, known.T, background.T, strict=True):
+        if np.isnan(ours).all() or np.isnan(theirs).all() or np.nanstd(np.r_[ours, theirs]) == 0:
+            raise InputError(
+                f"The feature {name!r} is constant, or missing in all cases or all controls. Leave it out."
+            )
+    # One set of medians for both: filling each group with its own would write the label into the gaps.
+    medians = np.nanmedian(background, axis=0)
+    known, background = (np.where(np.isnan(values), medians, values) for values in (known, background))
+    return names, medians, known, background
+
+
+def _shared_annotations(tables: list[Table]) -> list[str]:
+    def usable(table: Table, name: str) -> bool:
+        column = feature_column(table, name)
+        return column is not None and table.is_numeric(column) and bool(table.text(column).notna().any())
+
+    names = [name for name in tables[0].columns if plain_name(name) not in _NOT_ANNOTATIONS]
+    return [name for name in names if all(usable(table, name) for table in tables)]
+
+
+def _stacked(known: Floats, background: Floats) -> tuple[Floats, Bools]:
+    return np.vstack([known, background]), np.arange(len(known) + len(background)) < len(known)
+
+
+def _line(model: LogisticRegression) -> Floats:
+    return np.r_[model.intercept_, model.coef_[0]]
+
+
+def _lasso(x: Floats, y: Bools, penalty: float, tolerance: float) -> Floats:
+    # liblinear penalises the intercept too, and a large scaling makes that negligible.
+    options = {"solver": "liblinear", "intercept_scaling": 100.0, "max_iter": 1000, "random_state": 0}
+    return _line(LogisticRegression(C=1 / (len(y) * penalty), l1_ratio=1, tol=tolerance, **options).fit(x, y))
+
+
+def _glm(x: Floats, y: Bools) -> tuple[Floats, Bools]:
+    """Return the coefficients, and which slopes have a Wald p below 0.05."""
+    line = _line(LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10).fit(x, y))
+    design = np.column_stack([np.ones(len(y)), x])
+    fitted = expit(design @ line)
+    variance = np.diag(np.linalg.pinv(design.T * (fitted * (1 - fitted)) @ design))
+    return line, (line**2 > 3.841459 * variance)[1:]
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Fits ensembles in one way, from one stream of random numbers."""
+
+    method: str
+    control_ratio: float
+    rng: np.random.Generator
+
+    def draws(self, n_cases: int, n_controls: int, models: int) -> list[list[int]]:
+        """Return each model's controls."""
+        size = min(max(round(self.control_ratio * n_cases), FEWEST_ROWS), n_controls)
+        return [self.rng.choice(n_controls, size, replace=False).tolist() for _ in range(int(models))]
+
+    def ensemble(
+        self,
+        known: Floats,
+        background: Floats,
+        draws: Sequence[Sequence[int]],
+        penalties: Sequence[float] | None,
+        notes: list[str],
+    ) -> tuple[Floats, Floats]:
+        """Return each model's coefficients, and the share of models that select each feature."""
+        if not len(draws) or not all(len(rows) and min(rows) >= 0 and max(rows) < len(background) for rows in draws):
+            raise InputError(f"control_rows must hold a list for each model, of rows from 0 to {len(background) - 1}.")
+        if penalties is not None and (self.method != "lasso" or len(penalties) != len(draws) or min(penalties) <= 0):
+            raise InputError("penalties go with the lasso, and must hold one positive number for each model.")
+        lines, selected, separated = [], [], 0
+        for k, rows in enumerate(draws):
+            values, y = _stacked(known, background[list(rows)])
+            centre, scale = values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)
+            x = (values - centre) / scale
+            with warnings.catch_warnings(record=True) as complaints:
+                warnings.simplefilter("always")
+                if self.method == "glm":
+                    line, kept = _glm(x, y)
+                    separated += bool(complaints) or np.array_equal(line[0] + x @ line[1:] > 0, y)
+                else:
+                    line = _lasso(x, y, self._penalty(x, y) if penalties is None else penalties[k], 1e-7)
+                    kept = line[1:] != 0
+            lines.append(np.r_[line[0] - line[1:] @ (centre / scale), line[1:] / scale])
+            selected.append(kept)
+        if separated:
+            notes.append(
+                f"In {separated} of {len(draws)} models the features repeat one another or separate the cases "
+                "completely, so the coefficients are unstable. Use the lasso."
+            )
+        return np.array(lines), np.mean(selected, axis=0)
+
+    def _penalty(self, x: Floats, y: Bools) -> float:
+        """Return the lasso penalty with the least cross-validated deviance."""
+        path = max(np.abs(x.T @ (y - y.mean())).max() / len(y), 1e-6) * _PENALTY_PATH
+        n_folds = int(min(_FOLDS, y.sum(), (~y).sum()))
+        deviance = np.zeros(len(path))
+        for train, test in StratifiedKFold(n_folds, shuffle=True, random_state=self.rng.integers(2**31)).split(x, y):
+            lines = np.array([_lasso(x[train], y[train], penalty, 1e-4) for penalty in path])
+            odds = lines[:, :1] + lines[:, 1:] @ x[test].T
+            deviance += np.logaddexp(0, np.where(y[test], -odds, odds)).sum(axis=1)
+        return float(path[deviance.argmin()])
+
+    def held_out(
+        self, known: Floats, background: Floats, share: float, models: int, notes: list[str]
+    ) -> dict[str, Any] | None:
+        """Return the performance of a small ensemble on variants that it never saw."""
+        if not share:
+            return None
+        (test_cases, cases), (test_controls, controls) = (
+            np.split(self.rng.permutation(values), [max(round(share * len(values)), 1)])
+            for values in (known, background)
+        )
+        if len(test_cases) < FEWEST_ROWS:
+            notes.append(f"The held-out AUC is rough: it rests on {len(test_cases)} of the cases.")
+        draws = self.draws(len(cases), len(controls), min(models, _TRIAL_MODELS))
+        return performance(self.ensemble(cases, controls, draws, None, [])[0], test_cases, test_controls)
+
+
+def performance(coefficients: Floats, known: Floats, background: Floats) -> dict[str, Any]:
+    """Return the AUC and the ROC curve, as true positive rates on `ROC_GRID`, of the ensemble and of each model."""
+    values, y = _stacked(known, background)
+    scores = [ensemble_mean(coefficients, values), *(values @ line[1:] for line in coefficients)]
+    areas = [float(roc_auc_score(y, score)) for score in scores]
+    curves = [np.interp(ROC_GRID, *roc_curve(y, score)[:2]).round(3).tolist() for score in scores]
+    return {"auc": areas[0], "roc": curves[0], "model_aucs": areas[1:], "model_rocs": curves[1:]}
