@@ -8,6 +8,7 @@ from hiervar.association.criticism import generalized_higher_criticism, higher_c
 from hiervar.association.envelope import qq_envelope
 from hiervar.association.multiple import adjust_p, false_discovery_q, tarone
 from hiervar.association.null import NullModel, fit_null
+from hiervar.association.planning import detectable_odds_ratio, sample_size, study_power
 from hiervar.association.power import binomirare_power
 from hiervar.association.routines import (
     acat,
@@ -44,6 +45,7 @@ __all__ = [
     "binomirare_test",
     "burden_test",
     "chi2_mixture_tail",
+    "detectable_odds_ratio",
     "false_discovery_q",
     "firth_test",
     "fit_null",
@@ -56,12 +58,14 @@ __all__ = [
     "minimum_p",
     "qq_envelope",
     "resampling_test",
+    "sample_size",
     "score_test",
     "skat_test",
     "skato_test",
     "spa_test",
     "staar_test",
     "study_carriers",
+    "study_power",
     "t_test",
     "tarone",
 ]

@@ -31,7 +31,7 @@ class Curves:
     def __getitem__(self, rows: Ints | slice) -> Self:
         return type(self)(self.centre[rows], self.width[rows], self.log_ratio[rows])
 
-    def __setitem__(self, rows: slice, other: Self) -> None:
+    def __setitem__(self, rows: Ints | slice, other: Self) -> None:
         self.centre[rows], self.width[rows], self.log_ratio[rows] = other.centre, other.width, other.log_ratio
 
     @classmethod
@@ -40,7 +40,13 @@ class Curves:
 
     @property
     def nodes(self) -> Floats:
-        return effect_nodes(self.centre, self.width)
+        grids, which = self.grids()
+        return grids[which]
+
+    def grids(self) -> tuple[Floats, Ints]:
+        """Return the distinct grids, and each variant's number among them."""
+        distinct, which = np.unique(self.centre + 1j * self.width, return_inverse=True)
+        return effect_nodes(distinct.real, distinct.imag), which
 
     def scaled(self) -> tuple[Floats, Floats]:
         """Return the likelihood ratios divided by exp(peak), and each peak, so that nothing overflows."""
@@ -53,9 +59,9 @@ class Curves:
         ratio, peak = self.scaled()
         result: Floats = np.empty((len(self), len(means)), dtype)
         masses = np.empty((len(means), NODES))
-        grids, which = np.unique(self.centre + 1j * self.width, return_inverse=True)
+        grids, which = self.grids()
         members = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
-        for nodes, rows in zip(effect_nodes(grids.real, grids.imag), members, strict=False):
+        for nodes, rows in zip(grids, members, strict=False):
             normal_masses(nodes, means, sds, masses)
             result[rows] = ratio[rows] @ masses.T
         return result, peak
@@ -102,13 +108,14 @@ def count_curves(case_carriers: Ints, control_carriers: Ints, cases: int, contro
         # The normaliser depends on the total and the grid alone, and most variants share both.
         keys = np.column_stack([carriers[rows], nodes[:, NODES // 2], nodes[:, 1]])
         _, first, which = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        normalisers = [_log_normaliser(carriers[rows[j]], cases, controls, nodes[j]) for j in first]
+        normalisers = [log_normaliser(carriers[rows[j]], cases, controls, nodes[j]) for j in first]
         return log_ratio - np.reshape(normalisers, (-1, NODES))[which]
 
     return _refine(len(carriers), evaluate)
 
 
-def _log_normaliser(carriers: int, cases: int, controls: int, nodes: Floats) -> Floats:
+def log_normaliser(carriers: int, cases: int, controls: int, nodes: Floats) -> Floats:
+    """Return log E[exp(b a)] at each node b, where a is the number of these carriers that chance puts in cases."""
     in_cases = np.arange(max(0, carriers - controls), min(carriers, cases) + 1)
     in_controls = carriers - in_cases
     log_ways = -sum(gammaln(count + 1) for count in (in_cases, cases - in_cases, in_controls, controls - in_controls))
