@@ -27,6 +27,7 @@ _SET_TESTS = {
     "p_staar": Column("STAAR p", "p-value", "STAAR's omnibus, which weights by the scores; on request."),
     "p_adaptive": Column("Adaptive p", "p-value", "Adaptive burden test, by simulation; on request."),
     "p_kernel": Column("Kernel p", "p-value", "SKAT with the chosen kernel; on request."),
+    "p_glow": Column("GLOW p", "p-value", "GLOW's omnibus, weighted by effect size and importance; on request."),
     "p_hc": Column("HC p", "p-value", "Generalised higher criticism, which suits several weak variants; on request."),
     "hc_selected": Column("HC selection", "text", "The variants that higher criticism selects; read it with p_hc."),
 }

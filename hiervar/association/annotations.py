@@ -1,4 +1,4 @@
-"""What the set tests read from the variant table: the user's weights, and the relevance that STAAR weights by."""
+"""What the set tests read from the variant table: the user's weights, STAAR's relevances and GLOW's priors."""
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from hiervar.scores import KNOWN_SCORES, plain_name
 RELEVANCE = "\0relevance of "
 # A variant without a score is taken to have the median one.
 UNSCORED = 0.5
+EFFECT_SIZE, IMPORTANCE = "effect_size", "importance"
 
 
 def variant_weights(variants: pd.DataFrame, maf: Floats, weights: str | tuple[float, float] | None) -> Floats:
@@ -49,6 +50,19 @@ def relevance_columns(variants: pd.DataFrame) -> list[str]:
 def relevances(variants: pd.DataFrame) -> Floats:
     """Return annotations x variants."""
     return variants[relevance_columns(variants)].to_numpy(float, na_value=UNSCORED).T
+
+
+def given_priors(variants: pd.DataFrame) -> Floats:
+    """Return each variant's effect size and importance, with NaN for what the table does not give."""
+    prior = np.full((len(variants), 2), np.nan)
+    for values, name in zip(prior.T, (EFFECT_SIZE, IMPORTANCE), strict=True):
+        if name in variants:
+            if variants[name].count() and not pd.api.types.is_numeric_dtype(variants[name]):
+                raise InputError(f"GLOW needs numbers in {name!r}, which holds {variants[name].dropna().iloc[0]!r}.")
+            values[:] = _not_negative(variants[name].to_numpy(float, na_value=np.nan), f"The values of {name!r}")
+    if (prior[:, 1] > 1).any():
+        raise InputError(f"GLOW reads {IMPORTANCE!r} as a probability, but one value is {np.nanmax(prior[:, 1]):g}.")
+    return prior
 
 
 def _not_negative(values: Floats, what: str) -> Floats:

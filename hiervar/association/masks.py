@@ -119,4 +119,7 @@ def _pooled_weighting(each: Weighting, alone: Ints, pools: Sequence[Ints]) -> We
         np.concatenate([weights[alone], [weights[pool].sum() / len(pool) for pool in pools]])
         for weights in (each.score, each.cauchy, each.relevance)
     )
-    return Weighting(score, cauchy, np.concatenate([each.scarce[alone], np.ones(len(pools), bool)]), relevance)
+    scarce = np.concatenate([each.scarce[alone], np.ones(len(pools), bool)])
+    if (prior := each.prior) is not None:
+        prior = np.vstack([prior[alone], *(prior[pool].mean(axis=0) for pool in pools)])
+    return Weighting(score, cauchy, scarce, relevance, prior)

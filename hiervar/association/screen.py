@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.arrays import Bools, Floats, Ints
-from hiervar.association.annotations import relevances, variant_weights
+from hiervar.association.annotations import given_priors, relevances, variant_weights
 from hiervar.association.mask_criticism import criticise_masks
 from hiervar.association.masks import build_sets, choose_masks
 from hiervar.association.matrices import SetTooLarge
@@ -20,7 +20,7 @@ from hiervar.association.sets import MAX_MISSING_SHARE, SET_TESTS, VariantSet
 from hiervar.association.single import variant_table
 from hiervar.association.statistics import Scores
 from hiervar.association.tails import cauchy_log_p, neg_log10, p_from_log
-from hiervar.association.weights import Weighting
+from hiervar.association.weights import Weighting, glow_prior
 from hiervar.genotypes import Genotypes
 
 __all__ = ["ScreenOptions", "Screened", "screen_block", "test_variants"]
@@ -62,11 +62,13 @@ def screen_block(
     Parameters
     ----------
     variants : one row per column of `genotypes`, each gene's rows together, with `variant_id`, `gene`, and perhaps
-        `consequence` and known scores
+        `consequence`, known scores, and GLOW's `effect_size` and `importance`
     own_masks : the values of `set_label` in each mask, in place of the default masks
     """
     scores = Scores.of_genotypes(null, genotypes)
     weighting = Weighting.of(scores, variant_weights(variants, scores.maf, options.weights))
+    if options.wants("glow"):
+        weighting = replace(weighting, prior=given_priors(variants))
     in_sets, excluded = _set_members(scores, genotypes, weighting, variants["variant_id"].to_numpy(), options)
     masks = choose_masks(variants, genotypes, options, own_masks)
     annotations = relevances(variants) if options.wants("staar") else np.empty((0, len(variants)))
@@ -156,6 +158,8 @@ class _Gene:
 
     def sets(self, masks: Sequence[Ints]) -> list[VariantSet | None]:
         poolable, weighting = self.mac <= self.options.collapse_mac, self.weighting
+        if weighting.prior is not None:
+            weighting = replace(weighting, prior=glow_prior(self.scores, weighting.prior))
         shares = weighting.score if isinstance(self.options.weights, str) else None
         plain = build_sets(self.scores, masks, poolable, weighting, shares)
         if self.options.tests is None and self.options.kernel is None:

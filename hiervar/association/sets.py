@@ -11,6 +11,8 @@ import numpy as np
 from hiervar.arrays import Floats, Ints
 from hiervar.association.adaptive import adaptive_log_p
 from hiervar.association.binomirare import binomirare_log_p
+from hiervar.association.glow import OMNIBUS, GlowSet, glow_tests
+from hiervar.association.glow_weights import Alternative
 from hiervar.association.kernels import Kernel, kernel_columns, kernel_spectrum
 from hiervar.association.matrices import check_side
 from hiervar.association.mixture import mixture_log_p
@@ -76,19 +78,35 @@ class VariantSet:
         scale = self.weighting.score * self.stretch
         covariance = scale[:, None] * self.covariance * scale
         if self.robust and _has_burden(covariance):
-            covariance *= max(1, self._calibrated_burden_variance() / covariance.sum())
+            covariance *= max(1, self._calibrated_burden_variance(self.weighting.score) / covariance.sum())
         return self.weighting.score * self.scores.score, covariance
 
-    def _calibrated_burden_variance(self) -> float:
+    def for_glow(self) -> GlowSet:
+        """Return the standardised columns. A robust set's Z scores and burden tests are the calibrated ones."""
+        check_side(len(self.covariance), "variants")
+        assert self.weighting.prior is not None
+        (effect, importance), sd = self.weighting.prior.T, np.sqrt(self.scores.variance)
+        corr = self.covariance / sd / sd[:, None]
+        np.fill_diagonal(corr, 1)
+
+        def burden_log_p(standard_weights: Floats) -> float:
+            weights = standard_weights / sd
+            variance = self._calibrated_burden_variance(weights) if self.robust else weights @ self.covariance @ weights
+            return float(chi2_log_p(float((weights @ self.scores.score) ** 2 / variance)))
+
+        alternative = Alternative(effect * sd, importance, corr)
+        return GlowSet(self.scores.z / self.stretch, self.single_log_p, alternative, self.scores.total, burden_log_p)
+
+    def _calibrated_burden_variance(self, weights: Floats) -> float:
         """Return the variance under which the normal tail of the burden score is its saddlepoint tail."""
-        weights, scores = self.weighting.score, self.scores
+        scores = self.scores
         score, variance = float(weights @ scores.score), float(weights @ self.covariance @ weights)
         if score**2 < NORMAL_WITHIN**2 * variance or variance <= EXPLAINED * (weights**2 @ scores.variance):
             return variance
         dosage = scores.columns.weighted_sum(weights)
         log_p = dosage_log_p(scores.null, *dosage, weights @ scores.projection, score, variance, exact=self.exact)
         if math.isnan(log_p):
-            log_p = binomirare_log_p(scores.null, scores.columns.pool())[0][0]
+            log_p = binomirare_log_p(scores.null, scores.columns.take(np.flatnonzero(weights)).pool())[0][0]
         return score**2 / _calibrated_chi2(log_p)
 
 
@@ -177,6 +195,11 @@ def kernel_skat(variants: VariantSet) -> float:
     return mixture_log_p(float(score @ between @ score), spectrum) if spectrum[-1] > 0 else math.nan
 
 
+def glow(variants: VariantSet) -> float:
+    """Return the log p-value of GLOW's omnibus, whose weights follow from each column's effect size and importance."""
+    return glow_tests(variants.for_glow()).log_p[OMNIBUS]
+
+
 # Each test here can be named in the screen's options, and gets a column `p_<name>`.
 SET_TESTS: dict[str, Callable[[VariantSet], float]] = {
     "burden": burden,
@@ -187,4 +210,5 @@ SET_TESTS: dict[str, Callable[[VariantSet], float]] = {
     "staar": staar,
     "adaptive": adaptive,
     "kernel": kernel_skat,
+    "glow": glow,
 }
