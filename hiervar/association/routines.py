@@ -151,7 +151,7 @@ def staar_test(
 
     The other parameters are those of `burden_test`.
     """
-    calls, phred = _sparse(genotypes), np.asarray(annotations, dtype=float)
+    calls, phred = as_genotypes(genotypes), np.asarray(annotations, dtype=float)
     phred = phred[:, None] if phred.ndim == 1 else phred
     if phred.ndim != 2 or len(phred) != len(calls.mac) or not (phred >= 0).all():
         raise InputError(
@@ -203,9 +203,9 @@ def hc_test(null: NullModel, genotypes: Any) -> Criticism:
 
     Identical variants count once, and those with 15% or more of calls missing are left out.
     """
-    calls = _sparse(genotypes)
+    calls = as_genotypes(genotypes)
     scores = Scores.of_genotypes(null, calls)
-    selected = _fit_for_sets(scores, calls)
+    selected = fit_for_sets(scores, calls)
     scores = scores.take(kept := np.flatnonzero(selected))
     found = variant_criticism(scores, variant_table(scores, ScreenOptions(tests=()))["neg_log10_p"].to_numpy())
     selected[kept] = found.selected
@@ -243,7 +243,7 @@ def study_carriers(genotypes: Any, studies: ArrayLike, y: ArrayLike | None = Non
     ----------
     studies : each person's study
     """
-    return Studies.of(studies, y).carriers(_sparse(genotypes))
+    return Studies.of(studies, y).carriers(as_genotypes(genotypes))
 
 
 def acat(p: ArrayLike, *, weights: ArrayLike | None = None, cap: float = CAUCHY_CAP, log: bool = False) -> float:
@@ -283,7 +283,8 @@ def _weights(weights: ArrayLike, count: int) -> Floats:
     return values
 
 
-def _sparse(genotypes: Any) -> Genotypes:
+def as_genotypes(genotypes: Any) -> Genotypes:
+    """Return any of the accepted forms of genotypes as sparse minor-allele counts."""
     if isinstance(genotypes, Genotypes):
         return genotypes
     matrix = as_matrix(genotypes)
@@ -293,10 +294,11 @@ def _sparse(genotypes: Any) -> Genotypes:
 
 
 def _scores(null: NullModel, genotypes: Any) -> Scores:
-    return Scores.of_genotypes(null, _sparse(genotypes))
+    return Scores.of_genotypes(null, as_genotypes(genotypes))
 
 
-def _fit_for_sets(scores: Scores, calls: Genotypes) -> Bools:
+def fit_for_sets(scores: Scores, calls: Genotypes) -> Bools:
+    """Tell which variants are testable and called often enough for a set test."""
     return ~np.isnan(scores.variance) & (calls.missing_share < sets.MAX_MISSING_SHARE)
 
 
@@ -311,10 +313,10 @@ def _set_test(
 ) -> float:
     if robust:
         _require(null, "A robust test", binary=True)
-    calls = _sparse(genotypes)
+    calls = as_genotypes(genotypes)
     scores = Scores.of_genotypes(null, calls)
     weighting = Weighting.of(scores, None if weights is None else _weights(weights, len(scores.score)))
-    usable = _fit_for_sets(scores, calls) & (weighting.score > 0)
+    usable = fit_for_sets(scores, calls) & (weighting.score > 0)
     if not len(kept := np.flatnonzero(usable)):
         return np.nan
     found = sets.VariantSet.of(scores.take(kept), weighting.take(kept), robust=robust, exact=True)
