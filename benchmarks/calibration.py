@@ -136,7 +136,14 @@ def tilts(masks: Bools, carriers: Ints, eta: Floats, rng: np.random.Generator) -
     return np.vstack([directions * middle[:, None], np.zeros(len(pooled))]), shares / shares.sum()
 
 
-def gene_sizes(cohort: Cohort, variants: pd.DataFrame, carriers: Ints, draws: int, rng: np.random.Generator) -> Floats:
+def gene_sizes(
+    cohort: Cohort,
+    variants: pd.DataFrame,
+    carriers: Ints,
+    draws: int,
+    rng: np.random.Generator,
+    tests: str | None = None,
+) -> Floats:
     """Return an unbiased estimate of one gene's chance of rejection over the level, by importance sampling."""
     eta = logit(cohort.cases / cohort.people)
     components, shares = tilts(np.array(list(default_masks(variants).values())), carriers, eta, rng)
@@ -145,11 +152,15 @@ def gene_sizes(cohort: Cohort, variants: pd.DataFrame, carriers: Ints, draws: in
     cases = cases[(cases.sum(axis=1) <= cohort.cases).all(axis=1)]  # the others have weight 0
     each = np.einsum("dvs,kvs->dk", cases, tilted) - (carriers * np.logaddexp(0, tilted)).sum(axis=(1, 2))
     weights = np.exp(cohort.log_chance(carriers.sum(axis=0), cases.sum(axis=1)) - logsumexp(each, axis=1, b=shares))
+    return weights @ (gene_p(cohort, variants, carriers, cases, tests)[:, None] <= LEVELS) / draws / LEVELS
 
+
+def gene_p(cohort: Cohort, variants: pd.DataFrame, carriers: Ints, cases: Ints, tests: str | None = None) -> Floats:
+    """Return one gene's `p` for each outcome. `cases` is outcomes x variants x studies."""
     copies = variants.iloc[np.tile(np.arange(len(variants)), len(cases))].reset_index(drop=True)
     copies = copies.assign(variant_id=copies.index.astype(str), gene=(copies.index // len(variants)).astype(str))
-    found = screen.screen_block(cohort.null, cohort.genotypes(carriers, cases), copies, screen.ScreenOptions())
-    return weights @ (found.genes["p"].to_numpy()[:, None] <= LEVELS) / draws / LEVELS
+    found = screen.screen_block(cohort.null, cohort.genotypes(carriers, cases), copies, screen.ScreenOptions(tests))
+    return found.genes["p"].to_numpy()
 
 
 def report_variants() -> float:
