@@ -6,9 +6,11 @@ import typer
 
 from hiervar import __version__
 from hiervar.cli.analysis import run, screen
+from hiervar.cli.bf import bf
 from hiervar.cli.command import as_command
 from hiervar.cli.convert import convert
 from hiervar.cli.demo import demo
+from hiervar.cli.power import power
 
 app = typer.Typer(
     name="hiervar",
@@ -17,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _function in (demo, run, screen, convert):
+for _function in (demo, run, screen, convert, bf, power):
     app.command()(as_command(_function))
 
 

@@ -61,7 +61,7 @@ def test_version():
 def test_docs__list_exactly_the_options(pytestconfig):
     commands = typer.main.get_command(app).commands.values()
     options = {option.opts[0] for command in commands for option in command.params}
-    assert set(re.findall(r"--[a-z][a-z-]+", (pytestconfig.rootpath / "docs/cli.md").read_text())) == options | {
+    assert set(re.findall(r"--[a-z][a-z0-9-]+", (pytestconfig.rootpath / "docs/cli.md").read_text())) == options | {
         "--help",
         "--version",
     }

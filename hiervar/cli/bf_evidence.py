@@ -1,0 +1,87 @@
+"""Choose the Bayes factor that suits the numbers given: from counts if possible, else an estimate, else a p-value."""
+
+import numpy as np
+
+from hiervar import bayes
+from hiervar.arrays import Floats
+from hiervar.association.quantities import check_at_most
+from hiervar.cli.sheet import Sheet
+from hiervar.errors import InputError
+
+_GROUPS = ("case", "control")
+
+
+def weigh(sheet: Sheet, prior: bayes.EffectPrior, model: str | None) -> tuple[Floats, str]:
+    """Return the log10 Bayes factors, and words for how they were found."""
+    _recognise_count_table(sheet)
+    if sheet.has("case_hets", "case_homs", "control_hets", "control_homs"):
+        cases, controls = (_genotypes(sheet, group) for group in _GROUPS)
+        model = model or "additive"
+        return bayes.log10_bf_genotypes(cases, controls, prior, model=model), f"from genotype counts ({model} model)"
+    for counted, function in (("carriers", bayes.log10_bf_carriers), ("alleles", bayes.log10_bf_alleles)):
+        if sheet.has(*(names := [f"{group}_{counted}" for group in _GROUPS])):
+            _refuse_model(model)
+            return function(**sheet.take(*names, "cases", "controls"), prior=prior), f"from counts of {counted} (exact)"
+    has_p = sheet.has("p_value", "neg_log10_p")
+    if sheet.has("se") or (_has_estimate(sheet) and not has_p):
+        _refuse_model(model)
+        return _from_estimate(sheet, prior), "from an estimate and its standard error (approximate)"
+    if has_p:
+        return _from_p(sheet, prior, model or "additive")
+    raise InputError(
+        "Give counts (such as --case-carriers and --control-carriers), --beta and --se, or --p-value: "
+        "as options, or as columns of a --table."
+    )
+
+
+def _recognise_count_table(sheet: Sheet) -> None:
+    """The table that `hiervar run --counts` takes has its carriers under "cases" and "controls"."""
+    for group in _GROUPS:
+        total, carriers = f"{group}s", f"{group}_carriers"
+        if sheet.table and not sheet.has(carriers) and sheet.is_option(total) and (column := sheet.table.find([total])):
+            if sheet.has("se", "p_value", "neg_log10_p", f"{group}_alleles", f"{group}_hets"):
+                continue  # beside other evidence the column may well be a total
+            sheet.columns[carriers] = column
+            del sheet.columns[total]
+
+
+def _refuse_model(model: str | None) -> None:
+    if model:
+        raise InputError("--model applies only to genotype counts and to p-values.")
+
+
+def _genotypes(sheet: Sheet, group: str) -> Floats:
+    one, two, everyone = sheet[f"{group}_hets"], sheet[f"{group}_homs"], sheet[f"{group}s"]
+    check_at_most(one + two, everyone, f"{group}s with one or two copies", f"{group}s")
+    return np.stack(np.broadcast_arrays(everyone - one - two, one, two), axis=-1)
+
+
+def _has_estimate(sheet: Sheet) -> bool:
+    return sheet.has("beta", "odds_ratio")
+
+
+def _estimate(sheet: Sheet) -> Floats:
+    return np.log(sheet["odds_ratio"]) if sheet.has("odds_ratio") and not sheet.has("beta") else sheet["beta"]
+
+
+def _from_estimate(sheet: Sheet, prior: bayes.EffectPrior) -> Floats:
+    if sheet.has("trait_sd"):
+        sheet.take("trait_sd")  # it only says that the trait is quantitative
+        return bayes.log10_bf_estimate(_estimate(sheet), sheet["se"], prior, binary=False)
+    sizes = sheet.take("cases", "controls") if sheet.has("cases", "controls") else {}
+    return bayes.log10_bf_estimate(_estimate(sheet), sheet["se"], prior, **sizes)
+
+
+def _from_p(sheet: Sheet, prior: bayes.EffectPrior, model: str) -> tuple[Floats, str]:
+    if not sheet.has("cases", "controls", "trait_sd"):
+        raise InputError("With a p-value give --cases and --controls or, if quantitative, --people and --trait-sd.")
+    numbers = sheet.take("people", "trait_sd") if sheet.has("trait_sd") else sheet.take("cases", "controls")
+    numbers |= sheet.take("neg_log10_p") if sheet.has("neg_log10_p") else {"p": sheet["p_value"]}
+    words = f"from a p-value (approximate, {model} model)"
+    if _has_estimate(sheet):
+        numbers["sign"] = _estimate(sheet)
+    elif prior.mean != 0:
+        if sheet.table:
+            raise InputError(f"{sheet.table.name} has no beta to give each effect's direction. Add --either-direction.")
+        words += ", taking the observed effect to lie in the prior's direction"
+    return bayes.log10_bf_p(**numbers, prior=prior, frequency=sheet["frequency"], model=model), words

@@ -1,0 +1,112 @@
+"""The numbers that `bf` and `power` work on: each comes from an option, or from a column of the same name."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import typer
+
+from hiervar.arrays import Floats
+from hiervar.association.quantities import RANGES
+from hiervar.cli.batch import Batch
+from hiervar.cli.options import flag
+from hiervar.errors import InputError
+from hiervar.io.results import writable_file, write_table
+from hiervar.io.tables import read_table
+from hiervar.words import counted
+
+_ALIASES = {
+    "se": ("standard_error", "stderr"),
+    "p_value": ("p", "pval"),
+    "neg_log10_p": ("neg_log_10_p_value", "log10p"),
+    "frequency": ("effect_allele_frequency", "eaf", "a1freq", "af", "maf"),
+    "odds_ratio": ("or",),
+    "cases": ("n_cases", "n_case"),
+    "controls": ("n_controls", "n_control"),
+    "people": ("n",),
+}
+
+
+class Sheet:
+    """Hands out checked numbers, and notes which options were used, so that none is silently ignored."""
+
+    def __init__(self, numbers: Any, batch: Batch) -> None:
+        self._names = list(asdict(numbers))
+        self._options = {name: value for name, value in asdict(numbers).items() if value is not None}
+        self._unused = set(self._options)
+        if batch.table is None and (batch.out or batch.overwrite):
+            raise InputError("--out and --overwrite are for the results of a --table. One case is printed.")
+        self._out = writable_file(batch.out) if batch.out else None
+        if self._out and self._out.exists() and not batch.overwrite:
+            raise InputError(f"{self._out} exists. Choose another file, or add --overwrite.")
+        spellings = {name: (name, *_ALIASES.get(name, ())) for name in (*self._names, "odds_ratio")}
+        expected = [alias for aliases in spellings.values() for alias in aliases]
+        self.table = read_table(batch.table, "input", expected) if batch.table else None
+        found = {name: self.table.find(aliases) for name, aliases in spellings.items()} if self.table else {}
+        self.columns = {name: column for name, column in found.items() if column}
+
+    def has(self, *names: str) -> bool:
+        """Say whether any of these is given."""
+        return any(name in self._options or name in self.columns for name in names)
+
+    def is_option(self, name: str) -> bool:
+        return name in self._options
+
+    def __getitem__(self, name: str) -> Floats:
+        allowed, column = RANGES[name], self.columns.get(name)
+        if self.table and column:
+            if name in self._options:
+                raise InputError(
+                    f"Both {flag(name)} and the column {column!r} of {self.table.name} are given. Use one."
+                )
+            values = self.table.numbers(column)
+            self.table.refuse(column, allowed.outside(values), f"Give {allowed.words}, or NA.")
+            return values
+        if name not in self._options:
+            where = f", or a column {name!r} in {self.table.name}" if self.table else ""
+            raise InputError(f"Give {flag(name)} too{where}.")
+        if math.isnan(self._options[name]):
+            raise InputError(f"{flag(name)} must be {allowed.words}, but found nan.")
+        self._unused.discard(name)
+        return allowed.check(flag(name), self._options[name])
+
+    def get(self, name: str, default: float) -> Floats:
+        return self[name] if self.has(name) else np.asarray(default)
+
+    def take(self, *names: str) -> dict[str, Any]:
+        """Return these numbers as keyword arguments."""
+        return {name: self[name] for name in names}
+
+    def refuse_unused(self, purpose: str) -> None:
+        if unused := [flag(name) for name in self._names if name in self._unused]:
+            raise InputError(f"{', '.join(unused)} cannot be used for {purpose}.")
+
+    def write(self, results: Mapping[str, Floats]) -> None:
+        """Write the table with these columns added. A file appears only once it is complete."""
+        assert self.table is not None
+        frame = self.table.frame.copy()
+        if taken := [name for name in results if name in frame]:
+            raise InputError(f"{self.table.name} already has a column {taken[0]!r}. Rename or remove it.")
+        for column in self.table.columns:
+            # Left as text, negative numbers would be escaped like spreadsheet formulas.
+            if self.table.labels(column).str.match(r"[-+][\d.,]").any():
+                with suppress(InputError):
+                    frame[column] = self.table.numbers(column)
+        frame = frame.assign(**{name: np.broadcast_to(values, len(frame)) for name, values in results.items()})
+        with TemporaryDirectory(prefix=".hiervar-", dir=self._out.parent if self._out else None) as scratch:
+            write_table(frame, draft := Path(scratch, "draft.tsv"))
+            if self._out:
+                draft.replace(self._out)
+                typer.echo(f"Wrote {counted(len(frame), 'row')} to {self._out}.")
+            else:
+                typer.echo(draft.read_bytes(), nl=False)
+        if gaps := int(frame[list(results)].isna().any(axis=1).sum()):
+            typer.echo(
+                f"Warning: results are incomplete in {counted(gaps, 'row')}: a value is missing or unattainable.",
+                err=True,
+            )
