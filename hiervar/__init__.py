@@ -23,7 +23,7 @@ _HOMES = {
     "Scores": "bayes.effects",
     "compare": "evaluate",
 }
-_PACKAGES = ("association", "bayes", "evaluate", "plots")
+_PACKAGES = ("association", "bayes", "evaluate", "glow", "plots")
 __all__ = [*_HOMES]
 
 
