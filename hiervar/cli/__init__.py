@@ -10,6 +10,7 @@ from hiervar.cli.bf import bf
 from hiervar.cli.command import as_command
 from hiervar.cli.convert import convert
 from hiervar.cli.demo import demo
+from hiervar.cli.glow import glow
 from hiervar.cli.power import power
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 for _function in (demo, run, screen, convert, bf, power):
     app.command()(as_command(_function))
+app.add_typer(glow, name="glow")
 
 
 def _show_version(wanted: bool) -> None:

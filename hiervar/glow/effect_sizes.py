@@ -235,7 +235,7 @@ class EffectSizeModel:
         """Draw "fit", "residuals", "comparison", "models" or "all". The other arguments are those of `diagnostics`."""
         from hiervar.plots.glow import effect_size_figure
 
-        return effect_size_figure(self, self.diagnostics(maf, **options), kind)
+        return effect_size_figure(self.diagnostics(maf, **options), kind)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the model and its training data as plain values."""

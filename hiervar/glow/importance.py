@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _KIND = "importance"
 METHODS = ("glm", "lasso")
+ROC_GRID = np.linspace(0, 1, 21) ** 2  # false positive rates, closest where curves bend most
 
 
 def feature_values(table: Table, features: Sequence[str]) -> Floats:
@@ -150,6 +151,15 @@ class ImportanceModel:
         """Return each feature's `mean`, `sd` and `median` coefficient, and the share of models that `selected` it."""
         slopes = pd.DataFrame(self.coefficients[:, 1:], columns=self.features)
         return slopes.agg(["mean", "std", "median"]).T.rename(columns={"std": "sd"}).assign(selected=self.selected)
+
+    def report(self) -> str:
+        """Return the summary and the areas under the ROC curves as text."""
+        lines = [self.summary().to_string(float_format="{:.3g}".format)]
+        for name, measured in self.performance.items():
+            if measured:
+                spread = f"{min(measured['model_aucs']):.3f} to {max(measured['model_aucs']):.3f}"
+                lines.append(f"AUC, {name.replace('_', ' ')}: {measured['auc']:.3f} (single models: {spread})")
+        return "\n".join(lines)
 
     def plot(self) -> Figure:
         """Draw the coefficients, how often each feature is selected, and the ROC curves."""

@@ -6,20 +6,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg import LinAlgWarning
 from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score, roc_curve
 from sklearn.model_selection import StratifiedKFold
 
 from hiervar.arrays import Bools, Floats
 from hiervar.errors import InputError
-from hiervar.glow.importance import ensemble_mean, feature_column, feature_values
+from hiervar.glow.importance import ROC_GRID, ensemble_mean, feature_column, feature_values
 from hiervar.inputs.table import Table
 from hiervar.io.tables import TableSource, read_table
 from hiervar.scores import KNOWN_SCORES, canonical_name, plain_name
 
 MOST_CONTROLS, FEWEST_ROWS = 50_000, 10
-ROC_GRID = np.linspace(0, 1, 21) ** 2  # false positive rates, closest where curves bend most
 _TRIAL_MODELS, _FOLDS = 10, 10
 _PENALTY_PATH = np.geomspace(1, 1e-3, 16)  # shares of the least penalty that drops every feature
 _NOT_ANNOTATIONS = {"chr", "chrom", "chromosome", "pos", "position", "bp", "start", "end", "id", "n", "p", "beta", "se"}
@@ -92,9 +93,9 @@ def _line(model: LogisticRegression) -> Floats:
 
 
 def _lasso(x: Floats, y: Bools, penalty: float, tolerance: float) -> Floats:
-    # liblinear penalises the intercept too, and a large scaling makes that negligible.
-    options = {"solver": "liblinear", "intercept_scaling": 100.0, "max_iter": 1000, "random_state": 0}
-    return _line(LogisticRegression(C=1 / (len(y) * penalty), l1_ratio=1, tol=tolerance, **options).fit(x, y))
+    # Of scikit-learn's lasso solvers, only saga leaves the intercept free.
+    options = {"l1_ratio": 1, "solver": "saga", "max_iter": 5000, "random_state": 0}
+    return _line(LogisticRegression(C=1 / (len(y) * penalty), tol=tolerance, **options).fit(x, y))
 
 
 def _glm(x: Floats, y: Bools) -> tuple[Floats, Bools]:
@@ -141,7 +142,8 @@ class Trainer:
                 warnings.simplefilter("always")
                 if self.method == "glm":
                     line, kept = _glm(x, y)
-                    separated += bool(complaints) or np.array_equal(line[0] + x @ line[1:] > 0, y)
+                    unsettled = any(issubclass(c.category, ConvergenceWarning | LinAlgWarning) for c in complaints)
+                    separated += unsettled or np.array_equal(line[0] + x @ line[1:] > 0, y)
                 else:
                     line = _lasso(x, y, self._penalty(x, y) if penalties is None else penalties[k], 1e-7)
                     kept = line[1:] != 0
@@ -160,7 +162,7 @@ class Trainer:
         n_folds = int(min(_FOLDS, y.sum(), (~y).sum()))
         deviance = np.zeros(len(path))
         for train, test in StratifiedKFold(n_folds, shuffle=True, random_state=self.rng.integers(2**31)).split(x, y):
-            lines = np.array([_lasso(x[train], y[train], penalty, 1e-4) for penalty in path])
+            lines = np.array([_lasso(x[train], y[train], penalty, 1e-3) for penalty in path])
             odds = lines[:, :1] + lines[:, 1:] @ x[test].T
             deviance += np.logaddexp(0, np.where(y[test], -odds, odds)).sum(axis=1)
         return float(path[deviance.argmin()])

@@ -1,0 +1,168 @@
+"""`hiervar glow`: train, check and apply models of effect size and importance."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+from warnings import catch_warnings, simplefilter
+
+import typer
+
+from hiervar.cli.command import as_command
+from hiervar.cli.glow_options import Destination, EffectFit, ImportanceFit, Literature, Models, Picture, Scale, Targets
+from hiervar.cli.options import Names, split
+from hiervar.errors import InputError
+from hiervar.words import counted
+
+if TYPE_CHECKING:
+    from hiervar.glow.literature import TrainingTable
+
+
+def prepare(literature: Literature, to: Destination) -> None:
+    """Clean published associations into a training table, and say which rows were lost."""
+    from hiervar.io.results import write_table
+
+    with _writing(to.out, to.overwrite) as scratch:
+        write_table(_prepared(literature).table, scratch)
+
+
+def train_b(literature: Literature, scale: Scale, fit: EffectFit, to: Destination) -> None:
+    """Learn effect size B against frequency. --case-share and --sd describe the training study."""
+    from hiervar.glow.diagnostics import describe
+
+    options = asdict(fit) | {"threshold": _threshold(fit.threshold)}
+    options["formulas"] = options.pop("formula") or ()
+    with _writing(to.out, to.overwrite) as scratch:
+        model = _prepared(literature).fit(**options, **asdict(scale))
+        model.save(scratch)
+        typer.echo("\n".join(describe(model)))
+        _warn(model.notes)
+
+
+def train_pi(fit: ImportanceFit, to: Destination) -> None:
+    """Learn importance PI from the annotations of known associations and of a background."""
+    from hiervar.glow.importance import ImportanceModel
+
+    with _writing(to.out, to.overwrite) as scratch:
+        model = ImportanceModel.fit(**asdict(fit) | {"features": split(fit.features)})
+        model.save(scratch)
+        typer.echo(model.report())
+        _warn(model.notes)
+
+
+def predict(targets: Targets, models: Models, scale: Scale, to: Destination) -> None:
+    """Add the columns B and PI to a table of variants. --case-share and --sd describe the target study."""
+    from hiervar.glow import EffectSizeModel, ImportanceModel
+    from hiervar.glow.literature_columns import ALIASES
+    from hiervar.io.results import write_table
+    from hiervar.io.tables import read_table
+
+    if not (models.effect_sizes or models.importance):
+        raise InputError("Give --effect-sizes, --importance or both.")
+    with _writing(to.out, to.overwrite) as scratch, _showing_warnings():
+        importance = ImportanceModel.load(models.importance) if models.importance else None
+        frequencies = [targets.maf_column] if targets.maf_column else ALIASES["maf"]
+        table = read_table(targets.variants, "variants", [*frequencies, *(importance.features if importance else ())])
+        added = {}
+        if models.effect_sizes:
+            column = table.require(table.find(frequencies) or frequencies[0], "the frequencies (--maf-column)")
+            maf = table.numbers(column)
+            table.refuse(column, ~((maf >= 0) & (maf <= 1)), "Give a frequency from 0 to 1.")
+            added["B"] = EffectSizeModel.load(models.effect_sizes).predict(
+                maf, trait=targets.trait_type, **asdict(scale)
+            )
+        if importance:
+            added["PI"] = importance.predict(table)
+        names = [*table.columns, *added]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"The result would have two columns called {repeated[0]!r}. Rename one in {table.name}.")
+        # The writer guards text that starts with a minus sign against spreadsheets, so give it numbers.
+        signed = [name for name in table.columns if table.cells(name).str.match(r"-[0-9.]").any()]
+        numbers = {name: table.numbers(name) for name in signed if table.is_numeric(name)}
+        write_table(table.frame.assign(**numbers, **added), scratch)
+
+
+def diagnose(models: Models, scale: Scale, picture: Picture) -> None:
+    """Report how well a trained model fits. --case-share and --sd describe the target study."""
+    from hiervar.glow import EffectSizeModel, ImportanceModel
+
+    if picture.plot and picture.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"Cannot draw {picture.plot}. End its name in .png, .pdf or .svg.")
+    with _showing_warnings():
+        if models.effect_sizes and not models.importance:
+            sizes = EffectSizeModel.load(models.effect_sizes)
+            typer.echo(sizes.diagnostics(**asdict(scale)))
+            figure = sizes.plot(picture.kind, **asdict(scale)) if picture.plot else None
+        elif models.importance and not models.effect_sizes:
+            importance = ImportanceModel.load(models.importance)
+            typer.echo(importance.report())
+            _warn(importance.notes)
+            figure = importance.plot() if picture.plot else None
+        else:
+            raise InputError("Give one of --effect-sizes and --importance.")
+    if picture.plot and figure:
+        with _writing(picture.plot, picture.overwrite) as scratch:
+            figure.savefig(scratch, dpi=150)
+
+
+def _prepared(options: Literature) -> "TrainingTable":
+    from hiervar.glow.literature import prepare_training_table
+
+    prepared = prepare_training_table(
+        options.table,
+        trait=options.trait_type,
+        columns={role: names[-1] for role, names in _pairs(options.column, "--column").items()},
+        include=_pairs(options.include, "--include"),
+        exclude=_pairs(options.exclude, "--exclude"),
+        **{name: getattr(options, name) for name in ("n", "exact", "min_n", "max_p", "min_maf")},
+    )
+    typer.echo(f"Kept {counted(len(prepared.table), 'row')}. Trait type: {prepared.trait or 'unknown'}.")
+    for reason, count in prepared.losses.items():
+        typer.echo(f"Left out {counted(count, 'row')}: {reason}.")
+    _warn(prepared.notes)
+    return prepared
+
+
+def _pairs(items: Names, flag: str) -> dict[str, list[str]]:
+    pairs: dict[str, list[str]] = {}
+    for item in items or ():
+        name, _, value = item.partition("=")
+        if not (name and value):
+            raise InputError(f"{flag} takes NAME=VALUE, but was given {item!r}.")
+        pairs.setdefault(name, []).append(value)
+    return pairs
+
+
+def _threshold(text: str) -> float | str | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None if text.lower() == "none" else text.lower()
+
+
+def _warn(messages: Iterable[object]) -> None:
+    for message in messages:
+        typer.echo(f"Warning: {message}", err=True)
+
+
+@contextmanager
+def _showing_warnings() -> Iterator[None]:
+    with catch_warnings(record=True) as caught:
+        simplefilter("always", UserWarning)
+        yield
+    _warn(warning.message for warning in caught)
+
+
+@contextmanager
+def _writing(path: Path, overwrite: bool) -> Iterator[Path]:
+    from hiervar.glow.saved import whole_file
+
+    with whole_file(path, overwrite=overwrite) as scratch:
+        yield scratch
+    typer.echo(f"Wrote {path}")
+
+
+glow = typer.Typer(no_args_is_help=True, help="Train, check and apply models of effect size and importance.")
+for _function in (prepare, train_b, train_pi, predict, diagnose):
+    glow.command()(as_command(_function))
