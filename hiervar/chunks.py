@@ -1,8 +1,7 @@
 """The work on genotypes, which goes through a study in chunks of whole genes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,8 @@ from hiervar.association.screen import Screened, ScreenOptions, screen_block
 from hiervar.association.sets import MAX_MISSING_SHARE
 from hiervar.bayes.curves import Curves, count_curves, genotype_curves
 from hiervar.genotypes import Genotypes
+from hiervar.glow_inputs import GlowModels
+from hiervar.inputs.protocols import Source
 from hiervar.quality import missingness_p
 from hiervar.study import Study
 
@@ -31,10 +32,27 @@ class Chunk:
     sites: pd.DataFrame
 
 
-def split(variants: pd.DataFrame, sites: pd.DataFrame) -> Iterator[Chunk]:
-    gene_start = pd.Series(np.arange(len(variants))).groupby(variants["gene"].to_numpy()).transform("min")
-    for _, rows in variants.groupby(gene_start.to_numpy() // CHUNK_VARIANTS):
-        yield Chunk(rows, sites.loc[np.unique(rows["site"])])
+class Chunks:
+    """A catalogue's variants, cut between genes into chunks of about CHUNK_VARIANTS. Each is made when asked for."""
+
+    def __init__(self, variants: pd.DataFrame, sites: pd.DataFrame) -> None:
+        self.variants, self.sites = variants, sites
+        gene_starts = np.flatnonzero(np.diff(pd.factorize(variants["gene"])[0], prepend=-1))
+        first_in_chunk = np.diff(gene_starts // CHUNK_VARIANTS, prepend=-1) > 0
+        self.starts = np.append(gene_starts[first_in_chunk], len(variants))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, number: int) -> Chunk:
+        # Taking rows copies them, where a slice would carry the whole catalogue's text to a worker.
+        rows = self.variants.take(np.arange(self.starts[number], self.starts[number + 1]))
+        return Chunk(rows, self.sites.loc[np.unique(rows["site"])])
+
+
+def is_heavy(variants: int, people: int) -> bool:
+    """Say if a pass over so many genotypes takes more than a few seconds, and so repays starting processes."""
+    return variants * (1 + people / 20_000) > 80_000
 
 
 def model_null(null: NullModel) -> NullModel:
@@ -57,13 +75,28 @@ def in_model(variants: pd.DataFrame, max_maf: float) -> Bools:
 class ChunkWork:
     """What to do with each chunk. Curves are made, for the rare variants, only if there is a `model_null`."""
 
-    study: Study
+    source: Source
+    counts_only: bool
+    masks: dict[str, list[str]] | None
+    studies: Studies | None
     null: NullModel
     options: ScreenOptions
+    glow: GlowModels
     model_null: NullModel | None
 
+    @classmethod
+    def of(
+        cls, study: Study, null: NullModel, options: ScreenOptions, glow: GlowModels, model_null: NullModel | None
+    ) -> Self:
+        """Take from the study only what a worker needs, and not its catalogue."""
+        samples = study.samples
+        studies = (
+            None if samples.studies is None else Studies.of(samples.studies, samples.y if samples.binary else None)
+        )
+        return cls(study.source, study.counts_only, study.masks, studies, null, options, glow, model_null)
+
     def __call__(self, chunk: Chunk) -> tuple[Screened, Curves | None]:
-        read = self.study.read(chunk.sites)
+        read = self.source.read(chunk.sites)
         columns = chunk.sites.index.get_indexer(chunk.variants["site"])
         # A variant that everyone carries in the same dose says nothing, as does one that nobody carries.
         varies = ((read.mac > 0) & (read.carriers + np.diff(read.missing.indptr) < read.dosage.shape[0]))[columns]
@@ -71,29 +104,25 @@ class ChunkWork:
         genotypes, variants = read.take(columns[varies]), chunk.variants[varies]
         left_out = [_left_out(chunk.variants, varies, *_CONSTANT)]
         if least := self.options.min_study_carriers:
-            assert self._studies is not None
-            name = self._studies.most_cases
-            enough = self._studies.carriers(genotypes)[CARRIERS_IN + name].to_numpy() >= least
+            assert self.studies is not None
+            name = self.studies.most_cases
+            enough = self.studies.carriers(genotypes)[CARRIERS_IN + name].to_numpy() >= least
             reason = f"fewer than {least} carriers in {name}, the study with most cases"
             left_out.append(_left_out(variants, enough, reason, f"every variant has {reason}"))
             genotypes, variants = genotypes.take(np.flatnonzero(enough)), variants[enough]
         variants = _describe(variants, chunk.sites, genotypes, self.null)
-        found = screen_block(self.null, genotypes, variants, self.options, self.study.masks)
+        variants = variants.assign(**self.glow.sizes(genotypes.maf, self.null))
+        found = screen_block(self.null, genotypes, variants, self.options, self.masks)
         excluded = pd.concat([*left_out, found.excluded])
-        by_study = [self._studies.carriers(genotypes)] if self._studies else []
+        by_study = [self.studies.carriers(genotypes)] if self.studies else []
         variants = pd.concat([variants, found.variants.reset_index(drop=True), *by_study], axis=1)
         return Screened(variants, found.genes, found.masks, excluded), self._curves(variants, genotypes)
-
-    @cached_property
-    def _studies(self) -> Studies | None:
-        samples = self.study.samples
-        return None if samples.studies is None else Studies.of(samples.studies, samples.y if samples.binary else None)
 
     def _curves(self, variants: pd.DataFrame, genotypes: Genotypes) -> Curves | None:
         if self.model_null is None:
             return None
         rare = np.flatnonzero(in_model(variants, self.options.max_maf))
-        if not self.study.counts_only:
+        if not self.counts_only:
             return genotype_curves(self.model_null, genotypes.dosage[:, rare])
         cases = int(self.null.y.sum())
         counts = variants[["case_carriers", "control_carriers"]].to_numpy(np.int64)[rare]

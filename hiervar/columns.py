@@ -56,6 +56,8 @@ VARIANTS = {
     "case_carriers": Column("Cases", "count", "Carriers among the cases."),
     "control_carriers": Column("Controls", "count", "Carriers among the controls."),
     "consequence": Column("Class", "text", "The worst consequence: truncating, missense, synonymous or other."),
+    "effect_size": Column("B", "number", "GLOW's expected effect size at the variant's frequency; on request."),
+    "importance": Column("PI", "probability", "GLOW's importance, from the variant's annotations; on request."),
     "set_label": Column("Label", "text", "The variant's annotation in a SAIGE or REGENIE file, as written there."),
     "p": Column("p", "p-value", "The variant's own two-sided p-value, which uses no scores."),
     **_NEG_LOG10_P,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import batched
 
 import numpy as np
@@ -12,11 +13,13 @@ from hiervar.arrays import Floats, Ints
 from hiervar.association.null import NullModel, fit_null
 from hiervar.association.screen import ScreenOptions, test_variants
 from hiervar.bayes.curves import Curves, genotype_curves
-from hiervar.chunks import CHUNK_VARIANTS
+from hiervar.chunks import CHUNK_VARIANTS, is_heavy
 from hiervar.errors import InputError
 from hiervar.genotypes import Genotypes
+from hiervar.inputs.protocols import Source
 from hiervar.progress import Progress
 from hiervar.study import Catalogue, Study
+from hiervar.workers import Workers
 
 FLANK = 500_000
 SIGNIFICANT = 5e-8
@@ -43,19 +46,27 @@ def named_covariates(study: Study, names: Sequence[str]) -> pd.DataFrame:
 
 
 def common_signals(
-    study: Study, catalogue: Catalogue, variants: pd.DataFrame, null: NullModel, progress: Progress
+    study: Study, catalogue: Catalogue, variants: pd.DataFrame, null: NullModel, workers: Workers, progress: Progress
 ) -> pd.DataFrame:
     """Return the catalogue's sites that are common and significant, whether or not they are in the genes screened."""
-    options = ScreenOptions(tests=("score",), max_maf=study.max_maf)
     found = [variants.loc[(variants["maf"] > study.max_maf) & (variants["p"] < SIGNIFICANT), "site"].to_numpy()]
     others = np.setdiff1d(catalogue.sites.index, catalogue.variants["site"])
-    for start in range(0, len(others), CHUNK_VARIANTS):
-        sites = others[start : start + CHUNK_VARIANTS]
-        genotypes = study.read(catalogue.sites.loc[sites])
-        common = np.flatnonzero(genotypes.maf > study.max_maf)
-        found.append(sites[common][test_variants(null, genotypes.take(common), options)["p"] < SIGNIFICANT])
-        progress("Looking for common signals", start + len(sites), len(others))
+    starts, work = range(0, len(others), CHUNK_VARIANTS), partial(_significant, study.source, null, study.max_maf)
+
+    def chunk(start: int) -> pd.DataFrame:
+        return catalogue.sites.loc[others[start : start + CHUNK_VARIANTS]]
+
+    for _, sites in workers.map(work, chunk, starts, heavy=is_heavy(len(others), len(null.y))):
+        found.append(sites)
+        progress("Looking for common signals", len(found) - 1, len(starts))
     return catalogue.sites.loc[np.unique(np.concatenate(found))]
+
+
+def _significant(source: Source, null: NullModel, max_maf: float, sites: pd.DataFrame) -> Ints:
+    genotypes = source.read(sites)
+    common = np.flatnonzero(genotypes.maf > max_maf)
+    p = test_variants(null, genotypes.take(common), ScreenOptions(tests=("score",)))["p"]
+    return sites.index.to_numpy()[common][p < SIGNIFICANT]
 
 
 @dataclass

@@ -25,18 +25,6 @@ class EffectLaws:
     def from_dataset(cls, saved: Dataset) -> Self:
         return cls(saved["grids"].to_numpy()[saved["grid"].to_numpy()], saved["mass"].to_numpy())
 
-    def to_dataset(self, rows: Ints) -> Dataset:
-        """Store each distinct grid once. `rows` are the variants' rows in the table of results."""
-        from xarray import Dataset
-
-        _, first, grid = np.unique(self.nodes[:, 1] + 1j * self.nodes[:, -2], return_index=True, return_inverse=True)
-        variables = {
-            "mass": (("row", "node"), self.mass.astype(np.float32)),
-            "grid": ("row", grid),
-            "grids": (("grid_number", "node"), self.nodes[first]),
-        }
-        return Dataset(variables, coords={"row": rows})
-
     @cached_property
     def causal(self) -> Floats:
         return np.minimum(self.mass.sum(axis=1, dtype=float), 1)
@@ -67,6 +55,14 @@ class EffectLaws:
         negative = _interpolate(np.full(len(edges), level), below, edges)
         positive = _interpolate(level - (1 - self.causal), below, edges)
         return np.minimum(negative, 0) + np.maximum(positive, 0)
+
+
+def effects_dataset(mass: Floats, grids: Floats, grid: Ints, rows: Ints) -> Dataset:
+    """Store each distinct grid once, and each variant's number among them. `rows` are those of the results' table."""
+    from xarray import Dataset
+
+    variables = {"mass": (("row", "node"), mass), "grid": ("row", grid), "grids": (("grid_number", "node"), grids)}
+    return Dataset(variables, coords={"row": rows})
 
 
 def _interpolate(x: Floats, known_x: Floats, known_y: Floats) -> Floats:

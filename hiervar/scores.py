@@ -10,6 +10,7 @@ IMPACT = ("impact", "Annotation_Impact")
 IMPACT_FLAGS = {"HighImpact": "truncating", "ModerateImpact": "missense", "Synonymous": "synonymous"}
 # A set file's own word for a variant, which a mask file refers to, and REGENIE's word for a variant without one.
 SET_LABEL, UNLABELLED = "set_label", "NULL"
+EFFECT_SIZE, IMPORTANCE = "effect_size", "importance"  # GLOW's B and PI
 
 
 @dataclass(frozen=True)

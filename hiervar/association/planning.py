@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
-from scipy.stats import binom, hypergeom
 
 from hiervar.arrays import Bools, Floats
 from hiervar.association.genetic_models import exposure
@@ -153,6 +152,8 @@ def _power(draws: int, q0: float, odds_ratio: float, cases: float, controls: flo
 
 def _exact_power(q1: float, q0: float, m1: int, m0: int, alpha: float) -> float:
     """Take from 1 the chance of the tables in which both of Fisher's tails exceed alpha / 2."""
+    from scipy.stats import binom, hypergeom  # slow to import
+
     fewest, most = np.add(binom.interval(1 - _NEGLIGIBLE, m1, q1), binom.interval(1 - _NEGLIGIBLE, m0, q0))
     totals = np.arange(fewest, most + 1)[:, None]
     # By Bernstein's inequality, the null law beyond this reach is negligible beside alpha.

@@ -24,6 +24,7 @@ class Scores:
         The model's dimension "score" runs over the features.
     names : the features' names; `scores["cadd"]` is one column
     expected, trusted, spread, known : one number per feature, see `Feature`
+    size : GLOW's effect size B over its geometric mean, or 1. Every prior's `mean` and `sd` are multiplied by it.
     typical_effect : of a causal variant; 1 for a log odds ratio, and less for a quantitative trait
     n_genes : the number of genes in the fit
     """
@@ -34,7 +35,8 @@ class Scores:
 
         self.names = [feature.name for feature in features]
         pm.modelcontext(None).add_coord("score", np.array(self.names, dtype=str))
-        self.values = pm.Data("scores", design)
+        self.design = pm.Data("scores", design)
+        self.values, self.size = self.design[:, :-1], self.design[:, -1]
         self.expected, self.trusted = per_feature("expected"), per_feature("trusted")
         self.spread, self.known = per_feature("spread"), per_feature("known")
         self.n_genes = pm.Data("n_genes", np.array(float(n_genes)))
@@ -77,7 +79,7 @@ class Effects:
         regimes = pt.ones(causal.shape[:1]) if self.regime_weights is None else self.regime_weights
         scales = np.ones(len(self.scales)) if self.scale_weights is None else self.scale_weights
         weights = pt.as_tensor(regimes, dtype="float64")[:, None] * pt.as_tensor(scales)
-        return causal, zeros + self.mean, zeros + self.sd, weights / weights.sum()
+        return causal, scores.size * self.mean, scores.size * self.sd, weights / weights.sum()
 
 
 type Prior = Callable[[Scores], Effects]

@@ -47,7 +47,9 @@ def gene_evidence(density: Density, theta: Floats, posterior: Gaussian, prior: G
     log F is taken as quadratic along each axis and the integral done exactly.
     """
     if_matters, in_all, chance = gene_terms([*map(density, theta)])
-    prior_precision, axes = posterior.axes(prior)
+    # Where the data say nothing the axes tie, and rounding would choose among them. A slight ramp decides instead.
+    ramp = np.diag(np.diag(prior.precision) * np.linspace(0, 0.01, len(prior.mean)))
+    prior_precision, axes = posterior.axes(Gaussian(prior.mean, prior.precision + ramp))
     offsets = REACH * np.concatenate([np.zeros((1, len(axes))), axes, -axes])
     probed = gene_terms([density(posterior.mean + offset) for offset in offsets])[1]
     centre, above, below = probed[0], *np.split(probed[1:], 2)

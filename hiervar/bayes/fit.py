@@ -1,5 +1,6 @@
 """Fit the hierarchical model to genes' curves."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,12 +11,14 @@ from hiervar.bayes.evidence import gene_evidence, lone_gene_evidence
 from hiervar.bayes.genes import Genes
 from hiervar.bayes.grid import NODES
 from hiervar.bayes.laplace import Gaussian, laplace, settle
-from hiervar.bayes.linkage import GeneReader, Linkage
+from hiervar.bayes.linkage import FEW_GENES, GeneReader, Linkage
 from hiervar.bayes.model import Hierarchy, Point
+from hiervar.bayes.panel import LARGEST_WHOLE_FIT, Exome
 from hiervar.bayes.rivals import credible_sets
 from hiervar.bayes.sampling import Draws, laplace_draws, nuts_draws
-from hiervar.bayes.variant_posterior import gene_laws, independent_posterior
+from hiervar.bayes.variant_posterior import Laws, gene_laws, independent_posterior
 from hiervar.progress import Progress
+from hiervar.workers import Workers
 
 ROUNDS = 4  # of joint sampling and refitting, at most
 MOVED = 1.0  # standard deviations of the hyperparameters, beyond which every gene is sampled again
@@ -26,9 +29,14 @@ HOPELESS = 20.0  # log likelihood below a gene's best state
 
 @dataclass(frozen=True)
 class Solution:
-    """The fit. `genes` has the effective curves. `prior` and `mass` are per variant, given that its gene matters."""
+    """The fit. `prior` and `mass` are per variant, given that its gene matters.
 
-    genes: Genes
+    `panel` holds the genes that the hyperparameters were fitted to, with effective curves, and `members` their
+    numbers. In all but the largest studies these are all the genes.
+    """
+
+    panel: Genes
+    members: Ints
     draws: Draws
     log_bf: Floats
     probability: Floats
@@ -43,52 +51,88 @@ def solve(
     read: GeneReader | None,
     gene_prior: float,
     rng: np.random.Generator,
+    workers: Workers,
     progress: Progress,
 ) -> Solution:
     """Fit the hyperparameters, then weigh every gene and variant. Without `read`, variants share no carriers."""
-    stage, steps = "Learning the prior", ROUNDS + 2
-    progress(stage, 0, steps)
     no_genes = hierarchy.on(genes.take(np.arange(0)))
     hyperprior = laplace(no_genes, Gaussian(hierarchy.start, np.eye(len(hierarchy.start))))
     hyperprior, _ = settle(no_genes, hyperprior, None, steps=3)
-    posterior, linkage = laplace(hierarchy.on(genes), hyperprior), Linkage(hierarchy, read, rng)
-    posterior, _ = settle(hierarchy.on(genes), posterior, hyperprior, steps=1)
+    exome, panel, posterior = Exome(hierarchy, genes, workers, progress), genes, hyperprior
+    members: Ints = np.arange(len(genes))
+    if len(genes.curves) > LARGEST_WHOLE_FIT and len(genes) > FEW_GENES:
+        posterior = laplace(hierarchy.on(exome.panel(hyperprior.mean)[1]), hyperprior)
+        members, panel = exome.panel(posterior.mean)
+    progress("Learning the prior", 0, ROUNDS + 1)
+
+    # The samplers release the interpreter's lock, and each gene has its own random numbers.
+    with ThreadPoolExecutor(workers.cores) as threads:
+        linkage = Linkage(hierarchy, read and (lambda numbers: read(members[numbers])), rng, threads.map)
+        panel, draws = _learn(hierarchy, panel, linkage, posterior, hyperprior, rng, progress)
+        solution, theta = _blank(genes, panel, members, draws), draws.thinned(LAW_DRAWS[hierarchy.large])
+        if len(genes) == 1:
+            solution.log_bf[:] = lone_gene_evidence(hierarchy.on(panel), draws.gaussian, hyperprior, rng)
+            solution.probability[:] = expit(logit(gene_prior) + solution.log_bf) if hierarchy.sparse else 1
+        else:
+            found = gene_evidence(hierarchy.on(panel), theta, draws.gaussian, hyperprior)
+            solution.log_bf[members], solution.probability[members] = found
+
+        def weigh(gene: tuple[int, Laws, Floats]) -> None:
+            g, laws, prior = gene
+            rows = genes.rows(members[g])
+            solution.prior[rows] = prior
+            if g not in linkage.joint:
+                solution.mass[rows] = independent_posterior(panel.curves[panel.rows(g)], laws)
+                return
+            joint = linkage.finish(g, laws)
+            solution.mass[rows] = joint.mass
+            if hierarchy.sparse:
+                solution.credible_set[rows] = credible_sets(
+                    joint.rivals, joint.causal, solution.probability[members[g]]
+                )
+
+        for batch in panel.batches(np.arange(len(panel))):
+            list(threads.map(weigh, gene_laws(hierarchy, panel, batch, theta, rng)))
+            progress("Weighing variants", batch[-1] + 1, len(panel))
+
+    for numbers, others in exome.weigh(np.setdiff1d(np.arange(len(genes)), members), theta, int(rng.integers(2**31))):
+        rows = genes.rows_of(numbers)
+        solution.log_bf[numbers], solution.probability[numbers], solution.prior[rows], solution.mass[rows] = others
+    return solution
+
+
+def _learn(
+    hierarchy: Hierarchy,
+    genes: Genes,
+    linkage: Linkage,
+    start: Gaussian,
+    hyperprior: Gaussian,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Genes, Draws]:
+    """Alternate between the hyperparameters and the joint sampler. Returns the effective genes and the posterior."""
+    posterior, _ = settle(hierarchy.on(genes), laplace(hierarchy.on(genes), start), hyperprior, steps=1)
     for step in range(ROUNDS):
-        progress(stage, step + 1, steps)
+        progress("Learning the prior", step + 1, ROUNDS + 1)
         genes, sampled_at = linkage.update(genes, posterior.mean), posterior.mean
         posterior, _ = settle(hierarchy.on(genes), posterior, hyperprior, steps=2)
         if (shift := posterior.mean - sampled_at) @ posterior.precision @ shift > MOVED**2:
             linkage.settled.clear()
         if linkage.at_rest:
             break
-    progress(stage, steps - 1, steps)
     genes = _without_hopeless_states(genes, hierarchy.on(genes)(posterior.mean))
     density = hierarchy.on(genes)
     draws = (
         laplace_draws(density, posterior, hyperprior, rng) if hierarchy.large else nuts_draws(density, posterior, rng)
     )
-    theta = draws.thinned(LAW_DRAWS[hierarchy.large])
-    if len(genes) == 1:
-        log_bf = lone_gene_evidence(density, draws.gaussian, hyperprior, rng)
-        probability = expit(logit(gene_prior) + log_bf) if hierarchy.sparse else np.ones(1)
-    else:
-        log_bf, probability = gene_evidence(density, theta, draws.gaussian, hyperprior)
-    progress(stage, steps, steps)
+    progress("Learning the prior", ROUNDS + 1, ROUNDS + 1)
+    return genes, draws
 
+
+def _blank(genes: Genes, panel: Genes, members: Ints, draws: Draws) -> Solution:
     size = len(genes.curves)
-    prior, mass, credible_set = np.empty(size), np.empty((size, NODES), np.float32), np.zeros(size, int)
-    for g, laws, before_data in gene_laws(hierarchy, genes, np.arange(len(genes)), theta, rng):
-        rows = genes.rows(g)
-        prior[rows] = before_data
-        if g in linkage.joint:
-            joint = linkage.finish(g, laws)
-            mass[rows] = joint.mass
-            if hierarchy.sparse:
-                credible_set[rows] = credible_sets(joint.rivals, joint.causal, probability[g])
-        else:
-            mass[rows] = independent_posterior(genes.curves[rows], laws)
-        progress("Weighing variants", g + 1, len(genes))
-    return Solution(genes, draws, log_bf, probability, prior, mass, credible_set)
+    per_variant = np.empty(size), np.empty((size, NODES), np.float32), np.zeros(size, int)
+    return Solution(panel, members, draws, np.empty(len(genes)), np.empty(len(genes)), *per_variant)
 
 
 def _without_hopeless_states(genes: Genes, point: Point) -> Genes:

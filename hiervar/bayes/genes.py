@@ -10,19 +10,22 @@ from hiervar.arrays import Floats, Ints
 from hiervar.bayes.curves import Curves
 from hiervar.bayes.marginal import integral_table
 
+BATCH_VARIANTS = 5000  # bounds the memory that draws x variants take
+
 
 @dataclass(frozen=True)
 class Genes:
     """Variants in genes. Gene g holds rows `starts[g]` to `starts[g + 1]` of `curves` and `design`.
 
     `linkage` (genes x 1 x 1, or genes x regimes x scales) is what the product of a gene's curves misses of its log
-    likelihood ratio because variants share carriers.
+    likelihood ratio because variants share carriers. `copies` is the number of genes that each stands for, if not 1.
     """
 
     curves: Curves
     design: Floats
     starts: Ints
     linkage: Floats
+    copies: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -30,11 +33,19 @@ class Genes:
     def rows(self, gene: int) -> slice:
         return slice(self.starts[gene], self.starts[gene + 1])
 
-    def take(self, genes: Ints) -> Self:
+    def rows_of(self, genes: Ints) -> Ints:
         sizes = np.diff(self.starts)[genes]
-        starts = np.append(0, np.cumsum(sizes))
-        rows = np.arange(starts[-1]) + np.repeat(self.starts[genes] - starts[:-1], sizes)
-        return type(self)(self.curves[rows], self.design[rows], starts, self.linkage[genes])
+        return np.arange(sizes.sum()) + np.repeat(self.starts[genes] - (np.cumsum(sizes) - sizes), sizes)
+
+    def take(self, genes: Ints) -> Self:
+        rows, starts = self.rows_of(genes), np.append(0, np.cumsum(np.diff(self.starts)[genes]))
+        copies = None if self.copies is None else self.copies[genes]
+        return type(self)(self.curves[rows], self.design[rows], starts, self.linkage[genes], copies)
+
+    def batches(self, genes: Ints) -> list[Ints]:
+        """Split these genes into runs of about BATCH_VARIANTS variants."""
+        batch_of = np.cumsum(np.diff(self.starts)[genes]) // BATCH_VARIANTS
+        return np.split(genes, np.flatnonzero(np.diff(batch_of)) + 1) if len(genes) else []
 
     @cached_property
     def _integrals(self) -> tuple[Floats, Floats]:
@@ -50,4 +61,5 @@ class Genes:
             "at_zero": np.exp(-peak),
             "offset": offset,
             "starts": self.starts,
+            "copies": np.ones(len(self)) if self.copies is None else self.copies,
         }

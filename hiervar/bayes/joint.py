@@ -117,7 +117,8 @@ class JointGene:
         for n, causal, mean, sd in zip(particles, laws.causal, laws.mean, laws.sd, strict=True):
             start = np.tile(self._eta, (n, 1)), np.tile(mu, (n, 1))
             held.append(log_evidence(self._gene, *groups, causal, mean, sd, *start, self.rng))
-        return np.array(held) + self._log_cost + self._log_volume + self._log_spread
+        # The last bits vary with where arrays lie in memory, and would keep one seed from giving one result.
+        return np.round(np.array(held) + self._log_cost + self._log_volume + self._log_spread, 6)
 
     def _z(self) -> Floats:
         mean, square = ((self.mass * self._gene.nodes**power).sum(axis=1) for power in (1, 2))

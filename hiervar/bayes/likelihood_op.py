@@ -48,7 +48,7 @@ def _to_numba(op: Op, node: Apply, **options: Any) -> tuple[Callable[..., Any], 
     @numba_njit
     def call(*a: Any) -> Any:
         shared = tidy(a[0]), tidy(a[1]), tidy(a[2]), tidy(a[3]), tidy(a[4])
-        return summed_likelihood(*shared, tidy(a[5]), tidy(a[6]), tidy(a[7]), tidy(a[8]), tidy(a[9]))
+        return summed_likelihood(*shared, tidy(a[5]), tidy(a[6]), tidy(a[7]), tidy(a[8]), tidy(a[9]), tidy(a[10]))
 
     # PyTensor's disk cache must notice a new release of the kernel.
     return call, hashlib.sha256(inspect.getsource(marginal).encode()).hexdigest()

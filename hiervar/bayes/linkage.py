@@ -8,6 +8,7 @@ comes from the joint likelihood of each state of the gene.
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -23,6 +24,7 @@ from hiervar.bayes.variant_posterior import Laws, even_picks, state_laws
 
 # Given gene numbers, yields each gene's null model and the dosages of its variants.
 type GeneReader = Callable[[Ints], Iterator[tuple[NullModel, csc_array]]]
+type Map = Callable[..., Iterator[Any]]
 
 FEW_GENES = 20  # up to this many, all are sampled jointly
 SMALLEST_PROBABILITY = 0.1
@@ -36,10 +38,12 @@ FEWEST_PARTICLES = 6  # in a state
 
 
 class Linkage:
-    """The jointly sampled genes, by number. Without a reader there are none."""
+    """The jointly sampled genes, by number. Without a reader there are none. `each` may run genes in threads."""
 
-    def __init__(self, hierarchy: Hierarchy, read: GeneReader | None, rng: np.random.Generator) -> None:
-        self.hierarchy, self.read, self.rng = hierarchy, read, rng
+    def __init__(
+        self, hierarchy: Hierarchy, read: GeneReader | None, rng: np.random.Generator, each: Map = map
+    ) -> None:
+        self.hierarchy, self.read, self.rng, self.each = hierarchy, read, rng, each
         self.joint: dict[int, JointGene] = {}
         self.settled: set[int] = set()
 
@@ -63,7 +67,8 @@ class Linkage:
             return genes
 
         log_ratio, log_weights = genes.curves.log_ratio.copy(), np.log(before.weights + 1e-300)
-        for g in sampled:
+
+        def sample(g: int) -> None:
             joint, rows = self.joint[g], genes.rows(g)
             state, regime = even_picks(softmax(before.log_ratio[g] + log_weights).T, LAWS, joint.rng)
             laws = state_laws(before, rows, self.hierarchy.scales, regime, state)
@@ -73,15 +78,20 @@ class Linkage:
             laws.causal[:, silent] = 1e-12
             joint.sample(laws, self._passes(g, SWEEPS) // LAWS)
             log_ratio[rows] = np.where(silent[:, None], 0, joint.curves.log_ratio)
+
+        list(self.each(sample, sampled))
         linkage = np.broadcast_to(genes.linkage, before.log_ratio.shape).copy()
         linkage[sampled] = 0
         effective = replace(genes, curves=replace(genes.curves, log_ratio=log_ratio), linkage=linkage)
         after = self.hierarchy.on(effective)(theta)
-        for g in sampled:
+
+        def level(g: int) -> None:
             old, rough = softmax(before.log_ratio[g] + log_weights), softmax(after.log_ratio[g] + log_weights)
             linkage[g] = self._missing_level(g, genes.rows(g), after, (old + rough) / 2)
             if np.abs(softmax(after.log_ratio[g] + linkage[g] + log_weights) - old).sum() / 2 < SETTLED:
                 self.settled.add(g)
+
+        list(self.each(level, sampled))
         return effective
 
     def finish(self, gene: int, laws: Laws) -> JointGene:

@@ -93,6 +93,7 @@ def summed_likelihood(
     at_zero: Floats,
     offset: Floats,
     starts: Ints,
+    copies: Floats,
 ) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats, Floats]:
     """Return the log likelihood ratio, its gradient by the first five arguments, and each gene's log ratio by state.
 
@@ -106,6 +107,7 @@ def summed_likelihood(
     offset : genes x regimes x scales, added to each log ratio; it holds the gene's peaks. Minus infinity in
         every regime rules a scale out.
     starts : each gene's first variant, and the number of variants
+    copies : how many times each gene counts
     """
     regimes, n_scales = weights.shape
     largest = 0
@@ -139,15 +141,15 @@ def summed_likelihood(
             for s in range(n_scales):
                 matters += weights[a, s] * math.exp(log_ratio[g, a, s] - top)
         mixture = math.exp(log_null - top) + gene[0] * matters
-        total[0] += top + math.log(mixture)
-        d_gene[0] += (matters - math.exp(min(-top, 300.0))) / mixture
+        total[0] += copies[g] * (top + math.log(mixture))
+        d_gene[0] += copies[g] * (matters - math.exp(min(-top, 300.0))) / mixture
 
         for j in range(n):
             pull[0, j] = pull[1, j] = 0.0
         for a in range(regimes):
             share, d_share = causal[a, first:last], d_causal[a, first:last]
             for s in range(n_scales):
-                by_weight = gene[0] * math.exp(log_ratio[g, a, s] - top) / mixture
+                by_weight = copies[g] * gene[0] * math.exp(log_ratio[g, a, s] - top) / mixture
                 d_weights[a, s] += by_weight
                 posterior = by_weight * weights[a, s]
                 if posterior < 1e-7:

@@ -49,18 +49,24 @@ def gene_probability(effects: Effects, scores: Scores) -> Tensor:
 
 
 class Hierarchy:
-    """A prior on given genes: `model` for PyMC, and `at` for fast evaluation at a flat, unconstrained vector."""
+    """A prior on given genes: `model` for PyMC, and `on` for fast evaluation at a flat, unconstrained vector.
 
-    def __init__(self, prior: Prior, genes: Genes, features: Sequence[Feature], *, binary: bool) -> None:
+    `n_genes` and `n_variants` are those of the whole study, of which `genes` may be a part.
+    """
+
+    def __init__(
+        self, prior: Prior, genes: Genes, features: Sequence[Feature], binary: bool, n_genes: int, n_variants: int
+    ) -> None:
+        self._arguments = prior, genes, features, binary, n_genes, n_variants
         with pm.Model() as self.model:
-            scores = Scores(genes.design, features, len(genes), binary=binary)
+            scores = Scores(genes.design, features, n_genes, binary=binary)
             effects = prior(scores)
             if not isinstance(effects, Effects):
                 raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
             self.sparse = effects.causal is not None
             self.scales = np.asarray(effects.scales, float)
             arrays = (*effects.arrays(scores), gene_probability(effects, scores).reshape((1,)))
-            shared_by_all = [v for v in self.model.deterministics if scores.values not in graph_inputs([v])]
+            shared_by_all = [v for v in self.model.deterministics if scores.design not in graph_inputs([v])]
             self._named = self.model.free_RVs + shared_by_all
             if not self.model.free_RVs or self.model.discrete_value_vars:
                 raise InputError("A prior needs at least one random variable, and all of them must be continuous.")
@@ -71,13 +77,17 @@ class Hierarchy:
             pm.Potential("likelihood", pt.sum(total))
 
         # NUTS takes thousands of steps and repays compiling. A Laplace fit takes few, on long arrays, and does not.
-        self.large = len(genes.curves) > LARGEST_NUTS_FIT
+        self.large = n_variants > LARGEST_NUTS_FIT
         self._function, self._inputs = density_function(self.model, [log_ratio, *arrays], jit=not self.large)
         start = self.model.initial_point()
         self.start = np.concatenate([start[value.name].ravel() for value in self.model.value_vars])
         shapes = [start[value.name].shape for value in self.model.value_vars]
         edges = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes)]).tolist()
         self._parts = [(slice(*edges[i : i + 2]), shape) for i, shape in enumerate(shapes)]
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A worker builds its own, since a compiled function does not travel."""
+        return type(self), self._arguments
 
     def on(self, genes: Genes) -> Callable[[Floats], Point]:
         """Return the model as a function of its hyperparameters, with these genes as its data."""

@@ -81,7 +81,7 @@ def _genotypes(workings: Workings) -> Iterable[Genotyped]:
 
 def _posterior_effects(workings: Workings, draws: int, rng: np.random.Generator) -> Iterator[_GeneDraws]:
     solution = workings.solution()
-    genes, theta = solution.genes, solution.draws.thinned(400)
+    genes, theta = workings.effective_genes, solution.draws.thinned(400)
     by_gene = gene_laws(workings.hierarchy, genes, np.arange(len(genes)), theta, rng)
     for (g, laws, _), genotyped in zip(by_gene, _genotypes(workings), strict=True):
         curves, matters = workings.curves[genes.rows(g)], rng.random(draws) < solution.probability[g]

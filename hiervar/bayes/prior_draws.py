@@ -108,7 +108,7 @@ def _check_values(name: str, draw: PriorDraw, n_variants: int) -> None:
 def _stands_alone(sampler: PriorSampler, design: Floats) -> bool:
     """Say if some variants keep their laws when the others are taken away, as the fit does gene by gene."""
     kept, shapes, whole = len(design) // 2, sampler.model.eval_rv_shapes(), next(sampler.draws(0))
-    sampler.scores.values.set_value(design[:kept])
+    sampler.scores.design.set_value(design[:kept])
     try:
         part = next(sampler.draws(0))
     except (ValueError, IndexError, AssertionError):

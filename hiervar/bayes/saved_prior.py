@@ -55,7 +55,9 @@ def saved_features(record: dict[str, Any]) -> list[Feature]:
     features = [Feature(**feature) for feature in record["features"]]
     for f in features:
         numbers = np.array([f.centre, f.scale, f.expected, f.trusted, f.spread])
-        named = isinstance(f.name, str) and isinstance(f.score, str) and f.kind in ("value", "missing", "level")
+        named = (
+            isinstance(f.name, str) and isinstance(f.score, str) and f.kind in ("value", "log_odds", "missing", "level")
+        )
         if not (named and np.isfinite(numbers).all() and f.scale):
             raise ValueError(f"the feature {f.name!r} has an impossible field")
     return features

@@ -128,9 +128,9 @@ def leave_one_out(workings: Workings, gene: str | None = None) -> pd.DataFrame:
 
 def _changes_by_identity(workings: Workings, gene: int, rng: np.random.Generator) -> Floats:
     """Without a variant, the Bayes factor is multiplied by the posterior mean of 1 / (that variant's own factor)."""
-    solution = workings.solution()
-    curves, theta = solution.genes.curves[solution.genes.rows(gene)], solution.draws.thinned(400)
-    _, laws, _ = next(gene_laws(workings.hierarchy, solution.genes, np.array([gene]), theta, rng))
+    genes, theta = workings.effective_genes, workings.solution().draws.thinned(400)
+    curves = genes.curves[genes.rows(gene)]
+    _, laws, _ = next(gene_laws(workings.hierarchy, genes, np.array([gene]), theta, rng))
     inverse, even = np.zeros(len(curves)), np.full((1, len(curves)), 0.5)
     for causal, mean, sd in zip(*laws, strict=True):
         # At even prior odds, the posterior odds are the likelihood ratio of being causal.
@@ -147,7 +147,7 @@ class _Refit:
     ) -> None:
         solution, self.hierarchy, self.genotyped, self.rng = workings.solution(), workings.hierarchy, genotyped, rng
         self.gene, self.posterior = workings.genes.take(np.array([gene])), solution.draws.gaussian
-        others = self.hierarchy.on(solution.genes.take(np.delete(np.arange(len(solution.genes)), gene)))
+        others = self.hierarchy.on(solution.panel.take(np.flatnonzero(solution.members != gene)))
         self.theta, log_proposal = bridge_points(self.posterior, laplace(others, self.posterior), rng)
         log_weights = np.array([others(point).logp for point in self.theta]) - log_proposal
         self.log_weights = log_weights - logsumexp(log_weights)

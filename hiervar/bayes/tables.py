@@ -13,12 +13,14 @@ from hiervar.bayes.curves import Curves
 from hiervar.bayes.linkage import GeneReader
 from hiervar.bayes.saved_prior import prior_record
 from hiervar.bayes.workings import Workings
-from hiervar.effect_laws import EffectLaws
+from hiervar.effect_laws import EffectLaws, effects_dataset
 from hiervar.progress import Progress
 from hiervar.results import Fit, Scan
+from hiervar.workers import Workers
 
 # The SD of the normal prior behind a variant's own Bayes factor, for a binary and a quantitative trait.
 BAYES_FACTOR_SD = {True: 1.0, False: 0.5}
+BLOCK = 5000  # variants summarised at a time
 
 
 def add_model(
@@ -28,17 +30,28 @@ def add_model(
     read: GeneReader | None,
     prior: ChosenPrior,
     gene_prior: float,
-    seed: int,
+    workers: Workers,
     progress: Progress,
 ) -> Fit:
-    binary = scan.info["binary"]
+    binary, options = scan.info["binary"], scan.info["options"]
     features = prior.features(rare, scan.info["scores"])
     case_share = (scan.info["cases"] or 0) / scan.info["people"]
-    workings = Workings(rare, curves, read, features, prior, binary, case_share, gene_prior, seed)
-    diagnostics = workings.solution(progress).draws.diagnostics
+    workings = Workings(
+        rare,
+        curves,
+        read,
+        features,
+        prior,
+        binary,
+        case_share,
+        gene_prior,
+        int(options["seed"]),
+        options["effect_sizes"],
+    )
+    diagnostics = workings.solution(workers, progress).draws.diagnostics
     posterior = _posterior(workings)
-    info: dict[str, Any] = scan.info | {"seed": seed, "prior": prior.name, "diagnostics": diagnostics}
-    info["options"] = info["options"] | {"gene_prior": gene_prior}
+    info: dict[str, Any] = scan.info | {"seed": workings.seed, "prior": prior.name, "diagnostics": diagnostics}
+    info["options"] = options | {"gene_prior": gene_prior}
     if not diagnostics["converged"]:
         warning = "The model did not converge, even when run for longer. Its probabilities may be wrong."
         info["warnings"] = [*info["warnings"], warning]
@@ -62,20 +75,29 @@ def gene_columns(workings: Workings) -> pd.DataFrame:
 
 def variant_columns(workings: Workings) -> pd.DataFrame:
     solution, variants = workings.solution(), workings.variants
-    given_gene = np.minimum(solution.mass.sum(axis=1, dtype=float), 1)
-    pip = solution.probability[workings.gene_of] * given_gene
-    chances = {"prior": solution.prior, "pip": pip, "pip_given_gene": given_gene}
-    columns: dict[str, Any] = chances if workings.hierarchy.sparse else dict.fromkeys(chances, np.nan)
-    columns |= _effect_columns(_effect_laws(workings), binary=workings.binary)
-    columns["log10_bf"] = workings.curves.log_bayes_factor(BAYES_FACTOR_SD[workings.binary]) / np.log(10)
+    blocks = [slice(start, start + BLOCK) for start in range(0, len(variants), BLOCK)]
+    table = pd.concat([_block_columns(workings, rows) for rows in blocks])
     number = pd.Series(solution.credible_set, variants.index)[solution.credible_set > 0]
-    columns["credible_set"] = variants["gene"] + "_cs" + number.astype("str")
-    return pd.DataFrame(columns, variants.index)
+    return table.assign(credible_set=variants["gene"][number.index] + "_cs" + number.astype("str"))
 
 
-def _effect_laws(workings: Workings) -> EffectLaws:
+def _block_columns(workings: Workings, rows: slice) -> pd.DataFrame:
+    solution, curves = workings.solution(), workings.curves[rows]
+    given_gene = np.minimum(solution.mass[rows].sum(axis=1, dtype=float), 1)
+    probability = solution.probability[workings.gene_of[rows]]
+    chances = {"prior": solution.prior[rows], "pip": probability * given_gene, "pip_given_gene": given_gene}
+    columns: dict[str, Any] = chances if workings.hierarchy.sparse else dict.fromkeys(chances, np.nan)
+    columns |= _effect_columns(
+        EffectLaws(curves.nodes, solution.mass[rows] * probability[:, None]), binary=workings.binary
+    )
+    columns["log10_bf"] = curves.log_bayes_factor(BAYES_FACTOR_SD[workings.binary]) / np.log(10)
+    return pd.DataFrame(columns, workings.variants.index[rows])
+
+
+def _effects(workings: Workings) -> xr.Dataset:
     solution = workings.solution()
-    return EffectLaws(workings.curves.nodes, solution.mass * solution.probability[workings.gene_of, None])
+    mass = solution.mass * solution.probability.astype(np.float32)[workings.gene_of, None]
+    return effects_dataset(mass, *workings.curves.grids(), workings.variants.index.to_numpy())
 
 
 def _effect_columns(laws: EffectLaws, *, binary: bool) -> dict[str, Floats]:
@@ -95,6 +117,6 @@ def _posterior(workings: Workings) -> xr.DataTree:
     groups = {
         "posterior": dict_to_dataset(named, dims=dims, coords=coords),
         "sample_stats": draws.sample_stats,
-        "effects": _effect_laws(workings).to_dataset(workings.variants.index.to_numpy()),
+        "effects": _effects(workings),
     }
     return xr.DataTree.from_dict({name: group for name, group in groups.items() if group is not None})

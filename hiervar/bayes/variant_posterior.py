@@ -12,8 +12,6 @@ from hiervar.bayes.genes import Genes
 from hiervar.bayes.grid import NODES, normal_mass
 from hiervar.bayes.model import Hierarchy, Point
 
-BATCH_VARIANTS = 5000  # bounds the memory that draws x variants take
-
 
 class Laws(NamedTuple):
     """Draws of the prior that one gene's variants follow, each draws x variants."""
@@ -44,20 +42,23 @@ def gene_laws(
     hierarchy: Hierarchy, genes: Genes, chosen: Ints, theta: Floats, rng: np.random.Generator
 ) -> Iterator[tuple[int, Laws, Floats]]:
     """For each chosen gene, yield its number, posterior draws of its law if it matters, and its variants' priors."""
-    batch_of = np.cumsum(np.diff(genes.starts)[chosen]) // BATCH_VARIANTS
-    for numbers in np.split(chosen, np.flatnonzero(np.diff(batch_of)) + 1):
+    for numbers in genes.batches(chosen):
         batch = genes.take(numbers)
-        points = list(map(hierarchy.on(batch), theta))
-        _, _, log_ratio, causal, mean, sd, weights, matters = map(np.array, zip(*points, strict=True))
-        mixture = gene_terms(points)[1]
-        prior = np.einsum("ta,taj->j", weights.sum(axis=2), causal) / len(theta)
-        for g, number in enumerate(numbers):
-            log_share = log_ratio[:, g] - mixture[:, g, None, None]
-            share = np.exp(log_share - log_share.max()) * weights * matters[:, :, None]
-            state, regime, draw = even_picks(share.T, len(theta), rng)
-            rows = batch.rows(g)
-            laws = _scaled(causal[draw, regime, rows], mean[draw, rows], sd[draw, rows], hierarchy.scales[state])
-            yield number, laws, prior[rows]
+        found = laws_at([*map(hierarchy.on(batch), theta)], batch, hierarchy.scales, rng)
+        yield from ((number, laws, prior) for number, (laws, prior) in zip(numbers, found, strict=True))
+
+
+def laws_at(
+    points: list[Point], genes: Genes, scales: Floats, rng: np.random.Generator
+) -> Iterator[tuple[Laws, Floats]]:
+    """Like `gene_laws` for all these genes, from the model already evaluated on them at each draw."""
+    _, _, log_ratio, causal, mean, sd, weights, matters = map(np.array, zip(*points, strict=True))
+    mixture, prior = gene_terms(points)[1], np.einsum("ta,taj->j", weights.sum(axis=2), causal) / len(points)
+    for g in range(len(genes)):
+        log_share, rows = log_ratio[:, g] - mixture[:, g, None, None], genes.rows(g)
+        share = np.exp(log_share - log_share.max()) * weights * matters[:, :, None]
+        state, regime, draw = even_picks(share.T, len(points), rng)
+        yield _scaled(causal[draw, regime, rows], mean[draw, rows], sd[draw, rows], scales[state]), prior[rows]
 
 
 def independent_posterior(curves: Curves, laws: Laws) -> Floats:

@@ -1,6 +1,6 @@
 """A fitted model with everything that went into it, for the questions that need more than the tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,9 @@ from hiervar.bayes.model import Hierarchy
 from hiervar.bayes.prior_draws import check_prior
 from hiervar.errors import InputError, suggestion
 from hiervar.progress import Progress, silent
+from hiervar.workers import Workers
+
+CHECKED_VARIANTS = 20_000  # on which a custom prior is tried
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Workings:
     variants : the rows of the screen's table that are in the model, gene by gene
     curves : of those variants, each taken alone
     read : gives genes' null models and dosages; None for counts
+    effect_sizes : true if the variants' `effect_size` column scales their effects
     case_share : cases over people; 0 for a quantitative trait
     """
 
@@ -42,21 +46,27 @@ class Workings:
     case_share: float
     gene_prior: float
     seed: int
+    effect_sizes: bool = False
 
     def __post_init__(self) -> None:
         self.gene_of, self.gene_names = pd.factorize(self.variants["gene"])
         starts = np.searchsorted(self.gene_of, np.arange(len(self.gene_names) + 1))
-        design, no_linkage = design_matrix(self.variants, self.features), np.zeros((len(self.gene_names), 1, 1))
-        self.genes = Genes(self.curves, design, starts, no_linkage)
+        design = design_matrix(self.variants, self.features, effect_sizes=self.effect_sizes)
+        self.genes = Genes(self.curves, design, starts, np.zeros((len(self.gene_names), 1, 1)))
         self._fingerprint = self._check_prior()
-        self.hierarchy = Hierarchy(self.prior.function, self.genes, self.features, binary=self.binary)
+        self.hierarchy = self._hierarchy(self.prior.function, self.genes.take(np.arange(1)))
         self._solution: Solution | None = None
+
+    def _hierarchy(self, prior: Prior, genes: Genes) -> Hierarchy:
+        return Hierarchy(prior, genes, self.features, self.binary, len(self.genes), len(self.curves))
 
     def _check_prior(self) -> Floats:
         if self.prior.law is not None:
             return np.zeros(0)
         prior, genes = self.prior, self.genes
-        return check_prior(prior.name, prior.function, genes.design, self.features, len(genes), binary=self.binary)
+        return check_prior(
+            prior.name, prior.function, genes.design[:CHECKED_VARIANTS], self.features, len(genes), binary=self.binary
+        )
 
     def prior_function(self) -> Prior:
         """Return the prior, for another model to be built from, if it is still the one that was fitted."""
@@ -73,13 +83,26 @@ class Workings:
             raise InputError(f"The model has no gene {gene!r}. {suggestion(str(gene), names)}")
         return 0 if gene is None else names.tolist().index(gene)
 
-    def solution(self, progress: Progress = silent) -> Solution:
+    def solution(self, workers: Workers | None = None, progress: Progress = silent) -> Solution:
         if self._solution is None:
             rng = np.random.default_rng(self.seed)
-            self._solution = solve(self.hierarchy, self.genes, self.read, self.gene_prior, rng, progress)
+            self._solution = solve(
+                self.hierarchy, self.genes, self.read, self.gene_prior, rng, workers or Workers(), progress
+            )
         return self._solution
+
+    @cached_property
+    def effective_genes(self) -> Genes:
+        """All the genes, with effective curves where the fit made them."""
+        panel, members = self.solution().panel, self.solution().members
+        curves, linkage = (
+            self.curves[np.arange(len(self.curves))],
+            np.zeros((len(self.genes), *panel.linkage.shape[1:])),
+        )
+        curves[self.genes.rows_of(members)], linkage[members] = panel.curves, panel.linkage
+        return replace(self.genes, curves=curves, linkage=linkage)
 
     @cached_property
     def model(self) -> pm.Model:
         """The model whose posterior was drawn: the prior, on curves that allow for shared carriers."""
-        return Hierarchy(self.prior_function(), self.solution().genes, self.features, binary=self.binary).model
+        return self._hierarchy(self.prior_function(), self.solution().panel).model

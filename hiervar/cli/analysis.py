@@ -8,7 +8,20 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import hiervar as hv
-from hiervar.cli.options import Answers, Counts, Exports, Model, Output, People, Tests, Variants, flag, given, split
+from hiervar.cli.options import (
+    Answers,
+    Counts,
+    Exports,
+    Model,
+    Output,
+    People,
+    Running,
+    Tests,
+    Variants,
+    flag,
+    given,
+    split,
+)
 from hiervar.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,6 +38,7 @@ def run(
     answers: Answers,
     output: Output,
     exports: Exports,
+    running: Running,
 ) -> None:
     """Test variants and genes, find the variants that are likely to be causal, and write a report."""
     from hiervar.answers import check_requests
@@ -39,12 +53,14 @@ def run(
         fit.add_answers(**asdict(answers))
         return fit
 
-    _analyse(fit_and_answer, hv.Fit.FILES, people, counts, variants, tests, output, exports)
+    _analyse(fit_and_answer, hv.Fit.FILES, people, counts, variants, tests, output, exports, running)
 
 
-def screen(people: People, counts: Counts, variants: Variants, tests: Tests, output: Output, exports: Exports) -> None:
+def screen(
+    people: People, counts: Counts, variants: Variants, tests: Tests, output: Output, exports: Exports, running: Running
+) -> None:
     """Test variants and genes, without the Bayesian model or the report."""
-    _analyse(hv.screen, hv.Scan.FILES, people, counts, variants, tests, output, exports)
+    _analyse(hv.screen, hv.Scan.FILES, people, counts, variants, tests, output, exports, running)
 
 
 def _analyse(
@@ -56,16 +72,21 @@ def _analyse(
     tests: Tests,
     output: Output,
     exports: Exports,
+    running: Running,
 ) -> None:
     from hiervar.association.options import ScreenOptions
+    from hiervar.cli.resuming import keeping_chunks, may_replace
     from hiervar.cli.terminal import Terminal
     from hiervar.exports.sites import build_name
     from hiervar.io.results import check_folder
     from hiervar.results import EXPORTS
+    from hiervar.workers import Workers
 
     folder = output.out.expanduser()
     # What can be checked without the inputs comes first, as reading them may take long.
-    check_folder(folder, (*files, *EXPORTS), overwrite=output.overwrite)
+    overwrite = may_replace(folder, overwrite=output.overwrite, resume=running.resume)
+    check_folder(folder, (*files, *EXPORTS), overwrite=overwrite)
+    Workers(running.jobs)
     build = build_name(exports.build)
     options = asdict(tests)
     options |= {"tests": split(tests.tests), "maf_cutoffs": split(tests.maf_cutoffs)}
@@ -77,10 +98,12 @@ def _analyse(
     options |= {"genes": variants.gene, "scores": split(variants.scores), "condition_on": split(variants.condition_on)}
     terminal.say(str(study.summary(options["genes"], options["scores"])), "")
     shown = set(study.notes)
-    with terminal.progress() as progress:
-        result = method(study, progress=progress, **options)
+    options |= {"effect_sizes": variants.effect_sizes, "importance": variants.importance}
+    options |= {"jobs": running.jobs, "scheduler": running.scheduler}
+    with terminal.progress() as progress, keeping_chunks(folder, resume=running.resume) as checkpoint:
+        result = method(study, progress=progress, checkpoint=checkpoint, **options)
         progress("Writing results", 0, 1)
-        result.save(folder, overwrite=output.overwrite, build=build)
+        result.save(folder, overwrite=overwrite, build=build)
         progress("Writing results", 1, 1)
     terminal.say(*(note for note in result.info["notes"] if note not in shown))
     terminal.summarise(result, folder)

@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING
 
 import hiervar as hv
 from hiervar.cli.analysis import run
-from hiervar.cli.options import Answers, Counts, DemoOutput, Exports, Model, Output, People, Tests, Variants, flag
+from hiervar.cli.options import (
+    Answers,
+    Counts,
+    DemoOutput,
+    Exports,
+    Model,
+    Output,
+    People,
+    Running,
+    Tests,
+    Variants,
+    flag,
+)
 from hiervar.columns import Column
 
 if TYPE_CHECKING:
@@ -38,7 +50,7 @@ def demo(output: DemoOutput) -> None:
     terminal.say(f"Simulated a cohort in {folder / INPUTS}. Now running:", "")
     terminal.say(_command(people, variants, Output(out=folder, overwrite=True)), "")
     results = Output(out=folder, overwrite=overwrite, quiet=output.quiet)
-    run(people, Counts(), variants, Tests(), Model(), Answers(), results, Exports())
+    run(people, Counts(), variants, Tests(), Model(), Answers(), results, Exports(), Running())
 
     fit = hv.read_results(folder)
     truth = cohort.truth.merge(fit.variants[["variant_id", "pip", "cadd"]], how="left")

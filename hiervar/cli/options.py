@@ -20,6 +20,7 @@ def _panel(title: str) -> Any:
 
 
 _people, _counts, _variants = _panel("Individual-level input"), _panel("Count input"), _panel("Variants and genes")
+_running = _panel("Large studies")
 _tests, _model, _answers, _output = _panel("Tests"), _panel("Model"), _panel("Answers"), _panel("Output")
 
 
@@ -55,6 +56,8 @@ class Variants:
     gene: Annotated[Names, _variants("NAME", "Analyse only this gene; repeatable.")] = None
     scores: Annotated[Names, _variants("X,Y", "Scores to use; by default the known ones present.")] = None
     max_maf: Annotated[float, _variants("FREQUENCY", "Commoner variants get single-variant tests only.")] = 0.01
+    effect_sizes: Annotated[Path | None, _variants("FILE", "GLOW's model of effect size by frequency.")] = None
+    importance: Annotated[Path | None, _variants("FILE", "GLOW's model of importance from annotations.")] = None
     condition_on: Annotated[Names, _variants("ID", "Adjust for this variant's genotypes; repeatable.")] = None
 
 
@@ -95,6 +98,13 @@ class Output:
     out: Annotated[Path, _FOLDER]
     overwrite: Annotated[bool, _output("", "Replace earlier results, and no other files.", "--overwrite")] = False
     quiet: Annotated[bool, _output("", "Print only warnings and errors.", "--quiet", "-q")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    jobs: Annotated[int | None, _running("N", "The number of processes; by default every core.")] = None
+    scheduler: Annotated[str | None, _running("ADDRESS", "Work on the cluster of this Dask scheduler.")] = None
+    resume: Annotated[bool, _running("", "Go on with the run that was interrupted in --out.", "--resume")] = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,6 +28,10 @@ class MatrixSource:
     alleles: Listing
     name: str = "the genotype matrix"
 
+    def stamp(self) -> Sequence[object]:
+        dosage, missing = self.genotypes.dosage, self.genotypes.missing
+        return dosage.indptr, dosage.indices, dosage.data, missing.indptr, missing.indices
+
     def listing(self, fields: Sequence[str] = ()) -> Listing:
         return self.alleles
 

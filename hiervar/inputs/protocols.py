@@ -46,6 +46,9 @@ class Source(Protocol):
     def read(self, sites: pd.DataFrame) -> Genotypes:
         """Return one column for each of these listed sites."""
 
+    def stamp(self) -> Sequence[object]:
+        """Return arrays or plain values that change if the genotypes do."""
+
 
 @runtime_checkable
 class RegionalSource(Source, Protocol):

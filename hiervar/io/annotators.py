@@ -14,12 +14,11 @@ from hiervar.inputs.spellings import VEP_KEY, is_vep_output, position_columns
 from hiervar.inputs.table import Table, examples
 from hiervar.io import set_files
 from hiervar.io.annotation_vcf import AnnotationVcf
-from hiervar.io.files import FilePath, existing_file, open_bytes
+from hiervar.io.files import FilePath, existing_file, find_index, open_bytes
 from hiervar.io.gene_models import is_gene_model, read_gene_models
 from hiervar.io.intervals import Intervals, bed_intervals
 from hiervar.io.keyed import KeyedTable
 from hiervar.io.large_tables import LargeTable, large_table
-from hiervar.io.lines import find_index
 from hiervar.io.score_formats import standardise
 from hiervar.io.tables import TableSource, decode_text, read_table, read_text
 from hiervar.scores import CANONICAL_NAMES, SET_LABEL

@@ -46,6 +46,9 @@ class CountSource:
     totals: Ints
     _first: Ints = field(init=False)
 
+    def stamp(self) -> Sequence[object]:
+        return self.counts, self.totals
+
     def listing(self, fields: Sequence[str] = ()) -> Listing:
         return self.alleles
 

@@ -28,6 +28,16 @@ def existing_file(source: FilePath) -> Path:
     return path
 
 
+def find_index(path: Path) -> Path | None:
+    """Return the file's index, preferring the kind that htslib does."""
+    return next((index for suffix in (".csi", ".tbi") if (index := Path(f"{path}{suffix}")).exists()), None)
+
+
+def file_stamp(path: Path) -> tuple[str, int, int]:
+    """Return a file's name, size and time of change, which stand in for content too large to read again."""
+    return path.name, path.stat().st_size, path.stat().st_mtime_ns
+
+
 def is_bgzip(start: bytes) -> bool:
     return start[:4] == _BGZF_END[:4] and start[12:14] == b"BC"
 

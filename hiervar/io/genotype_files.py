@@ -96,6 +96,9 @@ class SeveralSources:
         others = len(self.parts) - 1
         return f"{self.parts[0].name} (with {others} more file{'s' * (others > 1)})"
 
+    def stamp(self) -> Sequence[object]:
+        return [value for part in self.parts for value in part.stamp()]
+
     def listing(self, fields: Sequence[str] = ()) -> Listing:
         return _chain([part.listing(fields) for part in self.parts])
 

@@ -20,10 +20,6 @@ _MERGED_WITHIN = 16_384
 _PADDING = 50  # a record with padded alleles starts before its variant
 
 
-def find_index(path: Path) -> Path | None:
-    return next((index for kind in ("tbi", "csi") if (index := Path(f"{path}.{kind}")).exists()), None)
-
-
 def all_lines(path: Path) -> Iterator[str]:
     with open_bytes(path) as file, TextIOWrapper(cast(BinaryIO, file), "utf-8-sig", "replace") as text:
         for line in text:

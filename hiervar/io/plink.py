@@ -18,7 +18,7 @@ from hiervar.inputs.limits import check_size
 from hiervar.inputs.protocols import Listing
 from hiervar.inputs.regions import overlaps
 from hiervar.inputs.table import Table
-from hiervar.io.files import FilePath, existing_file
+from hiervar.io.files import FilePath, existing_file, file_stamp
 from hiervar.io.info import InfoReader
 from hiervar.io.records import list_alleles
 from hiervar.io.tables import read_table
@@ -119,6 +119,9 @@ class PlinkSource:
     @property
     def name(self) -> str:
         return self.files.calls.name
+
+    def stamp(self) -> Sequence[object]:
+        return [file_stamp(path) for path in (self.files.calls, self.files.samples)]
 
     def listing(self, fields: Sequence[str] = ()) -> Listing:
         return self.listing_in(None, fields)

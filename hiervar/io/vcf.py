@@ -17,9 +17,10 @@ from hiervar.genotypes import Genotypes
 from hiervar.inputs.calls import Calls, Column, allele_column, minor_allele_genotypes
 from hiervar.inputs.keys import normalise_chrom
 from hiervar.inputs.protocols import Listing
+from hiervar.io.files import file_stamp, find_index
 from hiervar.io.long_lines import NO_PLACE
 from hiervar.io.vcf_parser import parsed_calls, parsed_records
-from hiervar.io.vcf_records import Record, find_index, records_at
+from hiervar.io.vcf_records import Record, records_at
 from hiervar.io.vcf_sites import Header, list_sites, read_header, read_records
 
 type Locator = tuple[str, int, str, int]  # a record's contig, start, REF and ALT, and number among its equals
@@ -79,6 +80,9 @@ class VcfSource:
     @property
     def name(self) -> str:
         return self.path.name
+
+    def stamp(self) -> Sequence[object]:
+        return [file_stamp(self.path)]
 
     def listing(self, fields: Sequence[str] = ()) -> Listing:
         listing = self._list(fields, None)

@@ -15,6 +15,7 @@ import pandas as pd
 from hiervar.errors import InputError
 from hiervar.inputs.calls import Calls
 from hiervar.inputs.regions import on_contigs
+from hiervar.io.files import find_index
 from hiervar.io.long_lines import NO_PLACE, lines_at, long_lines
 from hiervar.io.vcf_scan import scan_calls
 
@@ -44,11 +45,6 @@ class Record(NamedTuple):
     @property
     def n_alts(self) -> int:
         return _count_alts(self.alt)
-
-
-def find_index(path: Path) -> Path | None:
-    """Return the file's index, preferring the kind that htslib does."""
-    return next((index for suffix in (".csi", ".tbi") if (index := Path(f"{path}{suffix}")).exists()), None)
 
 
 def text_records(path: Path, n_people: int, regions: pd.DataFrame | None) -> Iterator[Record]:

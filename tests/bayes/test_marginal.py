@@ -19,7 +19,12 @@ def problem():
     data = Genes(curves, np.empty((90, 0)), np.array([0, 10, 90]), np.zeros((2, 1, 1))).data((2, 3))
     laws = [rng.uniform(0.05, 0.6, (2, 90)), rng.uniform(0.6, 1.4, 90), rng.uniform(0.3, 0.6, 90)]
     arguments = [*laws, rng.dirichlet(np.ones(6)).reshape(2, 3), np.array([0.3])]
-    return carriers, in_cases, arguments, [SCALES, data["table"], data["at_zero"], data["offset"], data["starts"]]
+    return (
+        carriers,
+        in_cases,
+        arguments,
+        [SCALES, data["table"], data["at_zero"], data["offset"], data["starts"], np.array([1.0, 2.5])],
+    )
 
 
 def test_summed_likelihood__is_close_to_plain_quadrature(problem):
@@ -30,7 +35,7 @@ def test_summed_likelihood__is_close_to_plain_quadrature(problem):
     slabs = [np.trapezoid(ratio * stats.norm.pdf(b, s * mean[:, None], abs(s) * sd[:, None]), b) for s in SCALES]
     terms = np.log(1 - causal[:, None] + causal[:, None] * np.array(slabs))
     by_gene = [(weights * np.exp(part.sum(axis=2))).sum() for part in np.split(terms, [10], axis=2)]
-    expected = np.log(1 - gene + gene * by_gene).sum()
+    expected = np.log(1 - gene + gene * by_gene) @ data[-1]
     assert summed_likelihood(causal, mean, sd, weights, gene, *data)[0][0] == pytest.approx(expected, abs=0.05)
 
 

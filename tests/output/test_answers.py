@@ -12,7 +12,7 @@ from scipy.stats import norm
 
 import hiervar as hv
 from hiervar.answers import discoveries
-from hiervar.effect_laws import EffectLaws
+from hiervar.effect_laws import EffectLaws, effects_dataset
 
 # Each modelled variant is causal with probability PIP, and then has a normal effect. Row 1 is not modelled.
 ROWS, PIP, MEAN, SD = np.array([0, 2, 3]), np.array([0.2, 1.0, 0.7]), np.array([0.5, 2.0, -1.0]), 0.6
@@ -22,7 +22,12 @@ def fit_with_effects(**info):
     nodes = np.tile(np.linspace(-8, 8, 1600), (3, 1))
     density = norm.pdf(nodes, MEAN[:, None], SD)
     laws = EffectLaws(nodes, PIP[:, None] * density / density.sum(axis=1, keepdims=True))
-    return replace(make_fit(**info), posterior=xr.DataTree.from_dict({"effects": laws.to_dataset(ROWS)}))
+    return replace(
+        make_fit(**info),
+        posterior=xr.DataTree.from_dict(
+            {"effects": effects_dataset(laws.mass, laws.nodes, np.arange(len(ROWS)), ROWS)}
+        ),
+    )
 
 
 @pytest.mark.parametrize("effect", [-20, -0.7, 0, 0.33, 2.5, 20])

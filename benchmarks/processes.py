@@ -1,0 +1,52 @@
+"""Run a command and measure it."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+COVARIATES = ["age", "sex", "study", *(f"PC{number}" for number in range(1, 11))]
+
+
+class Cost(NamedTuple):
+    user: float
+    cpu: float
+    wall: float
+    megabytes: float
+
+
+def cost_of(*command: object) -> Cost:
+    """Return the seconds and the peak memory of a command and its child processes together."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+        time.sleep(0.05)
+    _, status, usage = ended
+    if status:
+        raise SystemExit(f"{command[0]} failed")
+    return Cost(usage.ru_utime, usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak / 2**20)
+
+
+def hiervar_on(cohort: Path, command: str, out: str, *options: object, genotypes: str = "cohort.pgen") -> list[object]:
+    """Return the command line for a folder that make_cohort.py wrote."""
+    files = ["--genotypes", cohort / genotypes, "--phenotypes", cohort / "pheno.tsv"]
+    files += ["--annotations", cohort / "annotations.tsv", "--out", out, "--overwrite", "--quiet"]
+    return [
+        sys.executable,
+        "-m",
+        "hiervar",
+        command,
+        *files,
+        "--trait",
+        "case",
+        "--covariates",
+        ",".join(COVARIATES),
+        *options,
+    ]

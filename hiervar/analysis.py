@@ -1,0 +1,160 @@
+"""One pass over a study's genotypes, gathered into the screen's tables and the curves that the model needs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hiervar.association.annotations import relevance_columns
+from hiervar.association.corrections import add_adjusted_p
+from hiervar.association.multiple import false_discovery_q
+from hiervar.association.null import NullModel, fit_null
+from hiervar.association.options import ScreenOptions
+from hiervar.association.screen import Screened
+from hiervar.bayes.curves import Curves
+from hiervar.checkpoints import Checkpoints, fingerprint
+from hiervar.chunks import Chunks, ChunkWork, in_model, is_heavy, model_null
+from hiervar.conditioning import GeneGenotypes, common_signals, named_covariates
+from hiervar.errors import InputError
+from hiervar.exports.sites import contig_names
+from hiervar.glow_inputs import GlowModels
+from hiervar.inputs.exclusions import excluded
+from hiervar.progress import Progress
+from hiervar.quality import quality_warnings
+from hiervar.results import Scan
+from hiervar.scores import EFFECT_SIZE
+from hiervar.screen_inputs import option_warnings
+from hiervar.study import Catalogue, Study
+from hiervar.workers import Workers
+
+
+@dataclass
+class Analysis:
+    """A study's chosen genes and options, its null model, and where the work runs."""
+
+    study: Study
+    catalogue: Catalogue
+    options: ScreenOptions
+    glow: GlowModels
+    condition_on: tuple[str, ...]
+    workers: Workers
+    checkpoint: Path | None
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        samples = self.study.samples
+        named = named_covariates(self.study, self.condition_on) if self.condition_on else samples.covariates[[]]
+        self.condition_on = tuple(named.columns)
+        self.null = fit_null(samples.y, pd.concat([samples.covariates, named], axis=1), binary=samples.binary)
+
+    def screen(self) -> Scan:
+        return self._gather([screened for screened, _ in self._read_genotypes(None)])
+
+    def screen_with_curves(self) -> tuple[Scan, pd.DataFrame, Curves, GeneGenotypes | None]:
+        """Screen. Also returns the model's variants, their curves allowing for common signals, and a gene reader."""
+        null, study = model_null(self.null), self.study
+        tables, parts = map(list, zip(*self._read_genotypes(null), strict=True))
+        curves = Curves.join(parts)
+        del parts  # an exome's curves and tables are too large to hold twice
+        scan = self._gather(tables)
+        del tables
+        modelled = in_model(scan.variants, study.max_maf)
+        if not modelled.any():
+            maf, missing = scan.variants[["maf", "missing"]].min()
+            raise InputError(
+                f"No variant is both rare and well called. max_maf is {study.max_maf:g} and the lowest frequency "
+                f"{maf:.3g}; the smallest share of missing calls is {missing:.0%}."
+            )
+        wanted = [*self.catalogue.variants.columns, "chrom", "pos", "case_carriers", "control_carriers", EFFECT_SIZE]
+        rare = scan.variants.loc[modelled, scan.variants.columns.isin(wanted)]
+        if study.counts_only:
+            return scan, rare, curves, None
+        signals = common_signals(study, self.catalogue, scan.variants, self.null, self.workers, self.progress)
+        reader = GeneGenotypes(study, self.catalogue.sites, signals, rare[["site", "gene", "chrom", "pos"]], null)
+        scan.genes["adjusted_for"] = reader.adjust(curves).reindex(scan.genes["gene"]).array
+        return scan, rare, curves, reader
+
+    def _read_genotypes(self, curves_from: NullModel | None) -> list[tuple[Screened, Any]]:
+        variants = self.catalogue.variants
+        if self.condition_on:
+            variants = variants[~variants["variant_id"].isin(self.condition_on)]
+        if variants.empty:
+            raise InputError("Every variant in these genes is conditioned on, so there is nothing to test.")
+        chunks = Chunks(variants, self.catalogue.sites)
+        work = ChunkWork.of(self.study, self.null, self.options, self.glow, curves_from)
+        saved = None if self.checkpoint is None else Checkpoints(self.checkpoint, self._identity(chunks, work))
+        results = saved.finished() if saved else {}
+        left = [number for number in range(len(chunks)) if number not in results]
+        heavy = is_heavy(len(variants), len(self.null.y))
+        self.progress("Screening", len(results), len(chunks))
+        for number, result in self.workers.map(work, chunks.__getitem__, left, heavy=heavy):
+            results[number] = result
+            if saved:
+                saved.add(number, result)
+            self.progress("Screening", len(results), len(chunks))
+        return [results[number] for number in range(len(chunks))]
+
+    def _identity(self, chunks: Chunks, work: ChunkWork) -> dict[str, str]:
+        samples, models = self.study.samples, (self.glow.effect_sizes, self.glow.importance)
+        people = pd.DataFrame({"id": samples.ids, "study": samples.studies})
+        options = [self.options.record(), self.study.masks, self.condition_on, [m and m.to_dict() for m in models]]
+        return {
+            "the people, trait or covariates": fingerprint(people, samples.y, samples.covariates),
+            "the genotypes": fingerprint(chunks.sites, *self.study.source.stamp()),
+            "the genes or scores": fingerprint(chunks.variants, chunks.starts),
+            "the options": fingerprint(options),
+            "the command": fingerprint(work.model_null is None),
+        }
+
+    def _gather(self, results: list[Screened]) -> Scan:
+        def gather(name: str) -> pd.DataFrame:
+            tables = [getattr(screened, name) for screened in results]
+            return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
+
+        catalogue, options = self.catalogue, self.options
+        if not any(len(screened.variants) for screened in results):
+            enough = " and has min_study_carriers carriers" if options.min_study_carriers else ""
+            raise InputError(
+                f"No variant in these genes varies among the people analysed{enough}, so there is nothing to test."
+            )
+        genes = gather("genes")
+        genes.insert(genes.columns.get_loc("neg_log10_p") + 1, "q", false_discovery_q(genes["p"].to_numpy()))
+        conditioned = excluded("variant", list(self.condition_on), "conditioned on")
+        left_out = pd.concat([catalogue.excluded, conditioned, gather("excluded")]).drop_duplicates(ignore_index=True)
+        variants = gather("variants").drop(columns=relevance_columns(catalogue.variants))
+        scan = Scan(
+            variants=variants,
+            genes=genes,
+            masks=gather("masks"),
+            excluded=left_out.astype("str"),
+            info=self._describe(),
+        )
+        if options.correction:
+            add_adjusted_p(scan.variants, "variant_id", options.correction)
+            add_adjusted_p(scan.genes, "gene", options.correction)
+        warnings = scan.info["warnings"]
+        if genes["n_variants"].sum() == 0:
+            warnings.append("No gene has a rare, well-called variant. The reasons are in `excluded`.")
+        warnings += quality_warnings(variants, scan.excluded) + option_warnings(scan, catalogue, options)
+        warnings += self.glow.warnings(variants, options.max_maf)
+        return scan
+
+    def _describe(self) -> dict[str, Any]:
+        study, samples = self.study, self.study.samples
+        cases = int(samples.y.sum()) if samples.binary else None
+        return {
+            "trait": samples.trait,
+            "binary": samples.binary,
+            "people": len(samples.y),
+            "cases": cases,
+            "controls": None if cases is None else len(samples.y) - cases,
+            "covariates": list(samples.covariates.columns),
+            "counts_only": study.counts_only,
+            "inputs": study.inputs,
+            "options": self.options.record() | {"condition_on": list(self.condition_on)} | self.glow.record(),
+            "scores": list(self.catalogue.scores),
+            "contigs": contig_names(self.catalogue.sites),
+            "notes": list(study.notes),
+            "warnings": [],
+        }
