@@ -45,7 +45,9 @@ def train_pi(fit: ImportanceFit, to: Destination) -> None:
     from hiervar.glow.importance import ImportanceModel
 
     with _writing(to.out, to.overwrite) as scratch:
-        model = ImportanceModel.fit(**asdict(fit) | {"features": split(fit.features)})
+        options = asdict(fit)
+        options["features"] = split(fit.features)
+        model = ImportanceModel.fit(**options)
         model.save(scratch)
         typer.echo(model.report())
         _warn(model.notes)

@@ -122,7 +122,7 @@ def diagnose(model: EffectSizeModel, maf: ArrayLike | None, method: str, target:
     rows = effects(model.hits, method)
     line = Regression(fits.loc[method, "formula"], *points(rows))
     errors = line.residuals
-    residuals = {"mean": errors.mean(), "sd": errors.std(ddof=1)}
+    residuals = {"mean": float(errors.mean()), "sd": float(errors.std(ddof=1))}
     residuals |= zip(("min", "q1", "median", "q3", "max"), np.quantile(errors, [0, 0.25, 0.5, 0.75, 1]), strict=True)
     residuals["normality_p"] = shapiro(errors).pvalue if line.n <= _SHAPIRO_ROWS and np.ptp(errors) else np.nan
     distance = pd.Series(line.cooks_distance(), rows.index)

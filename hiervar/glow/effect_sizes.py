@@ -13,24 +13,22 @@ from numpy.typing import ArrayLike
 
 from hiervar.arrays import Floats
 from hiervar.errors import InputError
-from hiervar.glow import saved
 from hiervar.glow.arguments import one_of, per_variant, require, trait_spread, trait_type
 from hiervar.glow.curves import CRITERIA, FORMULAS, Curve, best_model, candidate_table
 from hiervar.glow.hits import COLUMNS, checked_hits, effects, points
 from hiervar.glow.outliers import COOK_LIMIT, IMPLAUSIBLE, SCREENS, find_outliers
-from hiervar.io.files import FilePath
+from hiervar.glow.saved import SavedModel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from hiervar.glow.diagnostics import Diagnostics
 
-_KIND = "effect-sizes"
 _SPREAD = {"binary": "case_share", "continuous": "sd"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EffectSizeModel:
+class EffectSizeModel(SavedModel):
     """B as a function of minor allele frequency. Make one with `fit` or `load`.
 
     Attributes
@@ -44,6 +42,8 @@ class EffectSizeModel:
     outliers : `row`, `reason` and `removed` for each finding
     notes : what the user should know about the fit
     """
+
+    KIND = "effect-sizes"
 
     curves: dict[str, Curve]
     method: str
@@ -241,7 +241,7 @@ class EffectSizeModel:
         """Return the model and its training data as plain values."""
         hits = self.hits.reset_index(names="row")
         r2 = float(self.candidates.loc[self.curves[self.method].model, "r2"])
-        return saved.header(_KIND) | {
+        return self._header() | {
             "n": len(hits),
             "r2": r2 if np.isfinite(r2) else None,
             **{name: getattr(self, name) for name in ("method", "trait", "spread", "criterion", "extrapolate")},
@@ -274,15 +274,6 @@ class EffectSizeModel:
             trial = model.predict([low, high], method=name, warn=False)
             require(np.isfinite(trial) & (trial > 0), trial, "B must be positive")
         return model
-
-    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
-        """Write the model as JSON."""
-        saved.save_record(self.to_dict(), path, overwrite=overwrite)
-
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Read a model that `save` wrote."""
-        return saved.load_record(path, _KIND, cls.from_dict)
 
 
 def effect_sizes_for(

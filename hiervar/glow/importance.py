@@ -12,10 +12,9 @@ from scipy.special import expit, logit
 
 from hiervar.arrays import Floats
 from hiervar.errors import InputError, suggestion
-from hiervar.glow import saved
 from hiervar.glow.arguments import one_of
+from hiervar.glow.saved import SavedModel
 from hiervar.inputs.table import Table
-from hiervar.io.files import FilePath
 from hiervar.scores import canonical_name, plain_name
 
 if TYPE_CHECKING:
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 
     from hiervar.io.tables import TableSource
 
-_KIND = "importance"
 METHODS = ("glm", "lasso")
 ROC_GRID = np.linspace(0, 1, 21) ** 2  # false positive rates, closest where curves bend most
 
@@ -56,7 +54,7 @@ def ensemble_mean(coefficients: Floats, values: Floats, shift: float = 0.0) -> F
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ImportanceModel:
+class ImportanceModel(SavedModel):
     """An ensemble of logistic regressions on annotations. Make one with `fit` or `load`.
 
     Attributes
@@ -71,6 +69,8 @@ class ImportanceModel:
     performance : `training` and `held_out`, each with the ensemble's `auc` and `roc` and those of its models
     notes : what the user should know about the fit
     """
+
+    KIND = "importance"
 
     features: list[str]
     medians: Floats
@@ -170,7 +170,7 @@ class ImportanceModel:
     def to_dict(self) -> dict[str, Any]:
         """Return the model as plain values."""
         plain = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in vars(self).items()}
-        return saved.header(_KIND) | plain | {"notes": list(self.notes)}
+        return self._header() | plain | {"notes": list(self.notes)}
 
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> Self:
@@ -190,12 +190,3 @@ class ImportanceModel:
         if not 0 < model.predict(pd.DataFrame([model.medians], columns=model.features))[0] < 1:
             raise ValueError("it does not predict a probability")
         return model
-
-    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
-        """Write the model as JSON."""
-        saved.save_record(self.to_dict(), path, overwrite=overwrite)
-
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Read a model that `save` wrote."""
-        return saved.load_record(path, _KIND, cls.from_dict)

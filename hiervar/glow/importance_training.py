@@ -159,7 +159,7 @@ class Trainer:
     def _penalty(self, x: Floats, y: Bools) -> float:
         """Return the lasso penalty with the least cross-validated deviance."""
         path = max(np.abs(x.T @ (y - y.mean())).max() / len(y), 1e-6) * _PENALTY_PATH
-        n_folds = int(min(_FOLDS, y.sum(), (~y).sum()))
+        n_folds = min(_FOLDS, int(y.sum()), int((~y).sum()))
         deviance = np.zeros(len(path))
         for train, test in StratifiedKFold(n_folds, shuffle=True, random_state=self.rng.integers(2**31)).split(x, y):
             lines = np.array([_lasso(x[train], y[train], penalty, 1e-3) for penalty in path])

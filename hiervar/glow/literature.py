@@ -31,12 +31,14 @@ class TrainingTable:
     trait : "binary", "continuous", "mixed", or None if nothing shows it
     dropped : the reason for each row left out
     notes : what deserves a look
+    threshold : `max_p`, if rows were lost to it, so that the fit allows for the selection
     """
 
     table: pd.DataFrame
     trait: str | None
     dropped: pd.Series
     notes: tuple[str, ...]
+    threshold: float | None
 
     @property
     def losses(self) -> dict[str, int]:
@@ -46,7 +48,10 @@ class TrainingTable:
     def fit(self, **options: Any) -> EffectSizeModel:
         """Train on the table. The options are those of `EffectSizeModel.fit`."""
         columns = {name: self.table[name].to_numpy() for name in ("maf", "beta", "se", "neg_log10_p", "n")}
-        return EffectSizeModel.fit(**(columns | {"trait": self.trait} | options))
+        options = columns | {"trait": self.trait} | options
+        if self.threshold and options.get("threshold", "auto") == "auto":
+            options["threshold"] = self.threshold
+        return EffectSizeModel.fit(**options)
 
 
 def prepare_training_table(
@@ -82,7 +87,7 @@ def prepare_training_table(
     rows, size_text = read_rows(cells, trait_type(trait)), cells.text("n")
     if n is not None:
         rows["n"] = rows["n"].mask(size_text.isna() & rows["n"].isna(), n)
-    significance = rows["neg_log10_p"]
+    significance, too_weak = rows["neg_log10_p"], f"p-value above {max_p:g}"
     steps = {
         "not included": ~_matches(given, include, exact).all(axis=1),
         "excluded": _matches(given, exclude, exact).any(axis=1),
@@ -93,7 +98,7 @@ def prepare_training_table(
         _UNCLEAR_SIZE: rows["n"].isna() & size_text.notna(),
         "sample size missing": rows["n"].isna() & rows["n"].notna().any(),
         f"fewer than {min_n:g} people": rows["n"] < min_n,
-        f"p-value above {max_p:g}": significance < -np.log10(max_p) - 1e-9,
+        too_weak: significance < -np.log10(max_p) - 1e-9,
         f"frequency below {min_maf:g}": rows["maf"] < min_maf,
     }
     dropped: dict[int, str] = {}
@@ -116,7 +121,7 @@ def prepare_training_table(
     overall = "mixed" if len(types) > 1 else next((kind for kind in types if isinstance(kind, str)), None)
     if overall == "mixed":
         notes.append("The rows are not all of one known type of trait, so only their p-values can be used.")
-    prepared = TrainingTable(rows, overall, reasons, tuple(notes))
+    prepared = TrainingTable(rows, overall, reasons, tuple(notes), max_p if too_weak in dropped.values() else None)
     if rows.empty:
         lost = "; ".join(f"{reason}: {count:,}" for reason, count in prepared.losses.items())
         raise InputError(" ".join([f"No row of {given.name} can be used ({lost}).", *notes]))

@@ -100,7 +100,8 @@ def _compared(checks: Diagnostics) -> Comparison:
 def _agreement(ax: Axes, checks: Diagnostics) -> None:
     both = _compared(checks)
     _dots(ax, both.beta, both.pvalue, "B from betas", "B from p-values")
-    ax.axline((both.beta.min(), both.beta.min()), slope=1, color=GREY, linewidth=1)
+    least = float(both.beta.min())
+    ax.axline((least, least), slope=1, color=GREY, linewidth=1)
 
 
 def _bland_altman(ax: Axes, checks: Diagnostics) -> None:

@@ -90,6 +90,11 @@ def test_prepare__reads_gwas_ssf_with_a_declared_sample_size():
     assert "p-value of 0" in prepared.notes[0]
 
 
+def test_prepare__passes_its_own_selection_on_to_the_fit():
+    table = pd.DataFrame({"maf": [0.01, 0.1, 0.2, 0.3], "p": [1e-9, 1e-20, 1e-3, 0.5], "n": 9000})
+    assert prepare_training_table(table, max_p=0.01).fit().curves["pvalue"].threshold == 0.01
+
+
 def test_commands__prepare_train_predict_and_diagnose(catalog, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(1)
