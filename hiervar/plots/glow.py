@@ -44,8 +44,7 @@ def _fit(ax: Axes, checks: Diagnostics) -> None:
     maf, squared = points(rows)
     _dots(ax, maf, np.sqrt(squared), "Minor allele frequency", "|beta|" if checks.method == "beta" else "Effect (SD)")
     if (flagged := rows.index.isin(model.outliers["row"])).any():
-        style = {"marker": _ACCENT_SHAPE, "color": _ACCENT, "markersize": 4, "fillstyle": "none", "linestyle": ""}
-        ax.plot(maf[flagged], np.sqrt(squared[flagged]), label="Flagged", **style)
+        ax.plot(maf[flagged], np.sqrt(squared[flagged]), _ACCENT_SHAPE, c=_ACCENT, ms=4, mfc="none", label="Flagged")
     grid = np.geomspace(maf.min(), maf.max(), 200)
     label = curve.formula if curve.threshold is None else "corrected for selection"
     ax.plot(grid, curve(grid), color="black", label=f"B, {label}")
