@@ -87,7 +87,7 @@ def _comparison(subsets: dict[str, pd.DataFrame]) -> Table:
     rows = []
     for name, subset in subsets.items():
         measures = hv.compare({"hiervar": subset["pip"], "CADD alone": subset["cadd"]}, subset["causal"])
-        rows += [[name, method, rounded(auc), rounded(precision)] for method, auc, precision in measures.itertuples()]
+        rows += [[name, row.Index, rounded(row.auc), rounded(row.average_precision)] for row in measures.itertuples()]
     columns = [
         Column("Variants", "text", "Which variants are ranked."),
         Column("Ranked by", "text", "The method."),
