@@ -251,7 +251,7 @@ class Fit(Scan):
         return self.workings
 
     def plot(self, gene: str | None = None, ax: Axes | None = None) -> Axes:
-        """Draw each variant's probability of being causal along a gene.
+        """Draw each variant's probability of being causal along a gene, above its score and its carriers.
 
         Parameters
         ----------
@@ -263,9 +263,8 @@ class Fit(Scan):
         The axes.
         """
         from hiervar.plots import gene_view
-        from hiervar.report.ranking import ranked_genes
 
-        return gene_view(self.variants, ranked_genes(self.genes)["gene"].iloc[0] if gene is None else gene, ax=ax)
+        return gene_view(self, gene, ax=ax)
 
     def _write(self, folder: Path, files: Sequence[str], info: dict[str, Any]) -> None:
         from hiervar.report.page import render

@@ -1,5 +1,19 @@
-"""Figures. Each function takes result tables, draws on matplotlib axes and returns them."""
+"""Figures. Each function draws on the matplotlib axes it is given, or on new ones, and returns them."""
 
+from hiervar.plots.accuracy import calibration_plot, precision_recall_plot, roc_plot
+from hiervar.plots.estimates import forest_plot, prior_posterior_plot, score_weights_plot
 from hiervar.plots.gene import gene_view
+from hiervar.plots.manhattan import manhattan_plot
+from hiervar.plots.qq import qq_plot
 
-__all__ = ["gene_view"]
+__all__ = [
+    "calibration_plot",
+    "forest_plot",
+    "gene_view",
+    "manhattan_plot",
+    "precision_recall_plot",
+    "prior_posterior_plot",
+    "qq_plot",
+    "roc_plot",
+    "score_weights_plot",
+]

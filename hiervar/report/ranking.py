@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from hiervar.results import Fit
+
 
 def has_values(table: pd.DataFrame, column: str) -> bool:
     """Tell whether a column exists and is filled for some row, which depends on the trait, tests and prior."""
@@ -13,10 +15,19 @@ def ranked_genes(genes: pd.DataFrame) -> pd.DataFrame:
     return _ranked(genes, ["log10_bf", "neg_log10_p"])
 
 
-def ranked_variants(variants: pd.DataFrame) -> pd.DataFrame:
-    """Return the variants, strongest first."""
-    sizes = variants.assign(z=variants["z"].abs()) if "z" in variants else variants
-    return variants.loc[_ranked(sizes, ["pip", "z", "neg_log10_p"]).index]
+def modelled_genes(fit: Fit) -> pd.DataFrame:
+    """Return the genes that have a variant in the model, strongest first."""
+    genes = ranked_genes(fit.genes)
+    return genes[genes["gene"].isin(fit.variants.loc[fit.variants["z"].notna(), "gene"].unique())]
+
+
+def ranked_variants(variants: pd.DataFrame, count: int | None = None) -> pd.DataFrame:
+    """Return the strongest variants in order: this many, or all."""
+    keys = [key for key in ("pip", "z", "neg_log10_p") if has_values(variants, key)]
+    sizes = variants[keys].abs().reset_index(drop=True)
+    if keys and count and sizes[keys[0]].count() > count:  # an exome is slow to sort, and few rows are wanted
+        sizes = sizes[sizes[keys[0]] >= sizes[keys[0]].nlargest(count).iloc[-1]]
+    return variants.iloc[_ranked(sizes, keys).index[:count]]
 
 
 def _ranked(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
