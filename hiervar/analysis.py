@@ -1,6 +1,8 @@
 """One pass over a study's genotypes, gathered into the screen's tables and the curves that the model needs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +11,17 @@ import pandas as pd
 from hiervar.association.annotations import relevance_columns
 from hiervar.association.corrections import add_adjusted_p
 from hiervar.association.multiple import false_discovery_q
-from hiervar.association.null import NullModel, fit_null
 from hiervar.association.options import ScreenOptions
 from hiervar.association.screen import Screened
 from hiervar.bayes.curves import Curves
 from hiervar.checkpoints import Checkpoints, fingerprint
-from hiervar.chunks import Chunks, ChunkWork, in_model, is_heavy, model_null
+from hiervar.chunks import Chunks, ChunkWork, in_model, is_heavy, work_on
 from hiervar.conditioning import GeneGenotypes, common_signals, named_covariates
 from hiervar.errors import InputError
 from hiervar.exports.sites import contig_names
 from hiervar.glow_inputs import GlowModels
 from hiervar.inputs.exclusions import excluded
+from hiervar.nulls import Nulls
 from hiervar.progress import Progress
 from hiervar.quality import quality_warnings
 from hiervar.results import Scan
@@ -41,20 +43,35 @@ class Analysis:
     workers: Workers
     checkpoint: Path | None
     progress: Progress
+    with_curves: bool
 
     def __post_init__(self) -> None:
-        samples = self.study.samples
+        samples, variants = self.study.samples, self.catalogue.variants
         named = named_covariates(self.study, self.condition_on) if self.condition_on else samples.covariates[[]]
         self.condition_on = tuple(named.columns)
-        self.null = fit_null(samples.y, pd.concat([samples.covariates, named], axis=1), binary=samples.binary)
+        if self.condition_on and (variants := variants[~variants["variant_id"].isin(self.condition_on)]).empty:
+            raise InputError("Every variant in these genes is conditioned on, so there is nothing to test.")
+        self.nulls = Nulls(samples, pd.concat([samples.covariates, named], axis=1))
+        self.nulls.check(self.catalogue.sites["chrom"])
+        self.chunks = Chunks(variants, self.catalogue.sites, by_chromosome=self.nulls.by_chromosome)
+        self.nulls.on(self.chunks[0].chrom, for_model=self.with_curves)  # here, so that no worker need fit it
+        self.work = ChunkWork.of(self.study, self.nulls, self.options, self.glow, with_curves=self.with_curves)
+        self.finished: dict[int, Any] | Checkpoints = (
+            {} if self.checkpoint is None else Checkpoints(self.checkpoint, self._identity())
+        )
+
+    def _results(self) -> tuple[list[Screened], list[Any]]:
+        read_genotypes([self])
+        tables, curves = zip(*(self.finished[number] for number in range(len(self.chunks))), strict=True)
+        self.finished = {}
+        return list(tables), list(curves)
 
     def screen(self) -> Scan:
-        return self._gather([screened for screened, _ in self._read_genotypes(None)])
+        return self._gather(self._results()[0])
 
     def screen_with_curves(self) -> tuple[Scan, pd.DataFrame, Curves, GeneGenotypes | None]:
         """Screen. Also returns the model's variants, their curves allowing for common signals, and a gene reader."""
-        null, study = model_null(self.null), self.study
-        tables, parts = map(list, zip(*self._read_genotypes(null), strict=True))
+        study, (tables, parts) = self.study, self._results()
         curves = Curves.join(parts)
         del parts  # an exome's curves and tables are too large to hold twice
         scan = self._gather(tables)
@@ -70,41 +87,21 @@ class Analysis:
         rare = scan.variants.loc[modelled, scan.variants.columns.isin(wanted)]
         if study.counts_only:
             return scan, rare, curves, None
-        signals = common_signals(study, self.catalogue, scan.variants, self.null, self.workers, self.progress)
-        reader = GeneGenotypes(study, self.catalogue.sites, signals, rare[["site", "gene", "chrom", "pos"]], null)
+        signals = common_signals(study, self.catalogue, scan.variants, self.nulls, self.workers, self.progress)
+        reader = GeneGenotypes(study, self.catalogue.sites, signals, rare[["site", "gene", "chrom", "pos"]], self.nulls)
         scan.genes["adjusted_for"] = reader.adjust(curves).reindex(scan.genes["gene"]).array
         return scan, rare, curves, reader
 
-    def _read_genotypes(self, curves_from: NullModel | None) -> list[tuple[Screened, Any]]:
-        variants = self.catalogue.variants
-        if self.condition_on:
-            variants = variants[~variants["variant_id"].isin(self.condition_on)]
-        if variants.empty:
-            raise InputError("Every variant in these genes is conditioned on, so there is nothing to test.")
-        chunks = Chunks(variants, self.catalogue.sites)
-        work = ChunkWork.of(self.study, self.null, self.options, self.glow, curves_from)
-        saved = None if self.checkpoint is None else Checkpoints(self.checkpoint, self._identity(chunks, work))
-        results = saved.finished() if saved else {}
-        left = [number for number in range(len(chunks)) if number not in results]
-        heavy = is_heavy(len(variants), len(self.null.y))
-        self.progress("Screening", len(results), len(chunks))
-        for number, result in self.workers.map(work, chunks.__getitem__, left, heavy=heavy):
-            results[number] = result
-            if saved:
-                saved.add(number, result)
-            self.progress("Screening", len(results), len(chunks))
-        return [results[number] for number in range(len(chunks))]
-
-    def _identity(self, chunks: Chunks, work: ChunkWork) -> dict[str, str]:
+    def _identity(self) -> dict[str, str]:
         samples, models = self.study.samples, (self.glow.effect_sizes, self.glow.importance)
-        people = pd.DataFrame({"id": samples.ids, "study": samples.studies})
+        people = pd.DataFrame({"id": samples.ids, "study": samples.studies, "y": samples.y, "offset": samples.offset})
         options = [self.options.record(), self.study.masks, self.condition_on, [m and m.to_dict() for m in models]]
         return {
-            "the people, trait or covariates": fingerprint(people, samples.y, samples.covariates),
-            "the genotypes": fingerprint(chunks.sites, *self.study.source.stamp()),
-            "the genes or scores": fingerprint(chunks.variants, chunks.starts),
+            "the people, trait or covariates": fingerprint(people, samples.covariates, samples.predictions),
+            "the genotypes": fingerprint(self.chunks.sites, *self.study.source.stamp()),
+            "the genes or scores": fingerprint(self.chunks.variants, self.chunks.starts),
             "the options": fingerprint(options),
-            "the command": fingerprint(work.model_null is None),
+            "the command": fingerprint(self.with_curves),
         }
 
     def _gather(self, results: list[Screened]) -> Scan:
@@ -158,3 +155,17 @@ class Analysis:
             "notes": list(study.notes),
             "warnings": [],
         }
+
+
+def read_genotypes(traits: Sequence[Analysis]) -> None:
+    """Finish every chunk that one of these analyses lacks, in one pass. They differ only in their trait."""
+    first, chunks = traits[0], traits[0].chunks
+    if not (left := [number for number in range(len(chunks)) if any(number not in t.finished for t in traits)]):
+        return
+    work = partial(work_on, [trait.work for trait in traits])
+    heavy = is_heavy(len(chunks.variants) * len(traits), len(first.study.samples))
+    first.progress("Screening", done := len(chunks) - len(left), len(chunks))
+    for number, results in first.workers.map(work, chunks.__getitem__, left, heavy=heavy):
+        for trait, result in zip(traits, results, strict=True):
+            trait.finished[number] = result
+        first.progress("Screening", done := done + 1, len(chunks))

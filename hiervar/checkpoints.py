@@ -45,7 +45,7 @@ def discard(folder: Path) -> None:
 
 
 class Checkpoints:
-    """One run's chunks. `identity` maps what the results depend on, in words, to its fingerprint."""
+    """One run's chunks, by number. `identity` maps what the results depend on, in words, to its fingerprint."""
 
     def __init__(self, folder: Path, identity: Mapping[str, str]) -> None:
         self.folder, self.identity = folder, {"version of hiervar": __version__, **identity}
@@ -57,11 +57,13 @@ class Checkpoints:
                     "Restore what it had, or start again with --overwrite (in Python, use another folder)."
                 )
 
-    def finished(self) -> dict[int, Any]:
-        paths = self.folder.glob("*.chunk") if holds_chunks(self.folder) else ()
-        return {int(path.stem): pickle.loads(path.read_bytes()) for path in paths}
+    def __contains__(self, number: int) -> bool:
+        return holds_chunks(self.folder) and (self.folder / f"{number}.chunk").exists()
 
-    def add(self, number: int, result: Any) -> None:
+    def __getitem__(self, number: int) -> Any:
+        return pickle.loads((self.folder / f"{number}.chunk").read_bytes())
+
+    def __setitem__(self, number: int, result: Any) -> None:
         if not holds_chunks(self.folder):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with _whole_or_absent(self.folder / MANIFEST) as file:

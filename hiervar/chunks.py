@@ -1,14 +1,14 @@
 """The work on genotypes, which goes through a study in chunks of whole genes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from hiervar.arrays import Bools
-from hiervar.association.null import NullModel, fit_null
+from hiervar.association.null import NullModel
 from hiervar.association.pooled import CARRIERS_IN, Studies
 from hiervar.association.screen import Screened, ScreenOptions, screen_block
 from hiervar.association.sets import MAX_MISSING_SHARE
@@ -16,11 +16,12 @@ from hiervar.bayes.curves import Curves, count_curves, genotype_curves
 from hiervar.genotypes import Genotypes
 from hiervar.glow_inputs import GlowModels
 from hiervar.inputs.protocols import Source
+from hiervar.inputs.subset import Subset
+from hiervar.nulls import Nulls
 from hiervar.quality import missingness_p
 from hiervar.study import Study
 
 CHUNK_VARIANTS = 2000
-LARGEST_TIE = 0.05  # the share of people with one value, beyond which the trait is ranked and not its residuals
 _CONSTANT = ("every called genotype is the same", "no variant varies among the people analysed")
 
 
@@ -31,14 +32,21 @@ class Chunk:
     variants: pd.DataFrame
     sites: pd.DataFrame
 
+    @property
+    def chrom(self) -> str:
+        return self.sites["chrom"][self.variants["site"].iloc[0]]
+
 
 class Chunks:
     """A catalogue's variants, cut between genes into chunks of about CHUNK_VARIANTS. Each is made when asked for."""
 
-    def __init__(self, variants: pd.DataFrame, sites: pd.DataFrame) -> None:
+    def __init__(self, variants: pd.DataFrame, sites: pd.DataFrame, *, by_chromosome: bool) -> None:
         self.variants, self.sites = variants, sites
         gene_starts = np.flatnonzero(np.diff(pd.factorize(variants["gene"])[0], prepend=-1))
         first_in_chunk = np.diff(gene_starts // CHUNK_VARIANTS, prepend=-1) > 0
+        if by_chromosome:
+            chroms = pd.factorize(sites["chrom"][variants["site"].to_numpy()[gene_starts]])[0]
+            first_in_chunk |= np.diff(chroms, prepend=-1) != 0
         self.starts = np.append(gene_starts[first_in_chunk], len(variants))
 
     def __len__(self) -> int:
@@ -55,17 +63,6 @@ def is_heavy(variants: int, people: int) -> bool:
     return variants * (1 + people / 20_000) > 80_000
 
 
-def model_null(null: NullModel) -> NullModel:
-    """The null of the hierarchical model. A quantitative trait is rank-normalised, so that no outlier decides."""
-    if null.binary:
-        return null
-    # Residuals would order people with one value by their covariates, and ranks would blow that order up into a signal.
-    tied = np.unique(null.y, return_counts=True)[1].max() > LARGEST_TIE * len(null.y)
-    # Rounding keeps equal values tied whatever the order of the sums that gave them.
-    values = pd.Series(null.y if tied else np.round((null.y - null.mu) / np.sqrt(null.dispersion), 10))
-    return fit_null(ndtri((values.rank().to_numpy() - 0.5) / len(values)), null.basis, binary=False)
-
-
 def in_model(variants: pd.DataFrame, max_maf: float) -> Bools:
     """Say which rows of the screen's table are rare and well enough called for the hierarchical model."""
     return ((variants["maf"] <= max_maf) & (variants["missing"] < MAX_MISSING_SHARE)).to_numpy()
@@ -73,30 +70,28 @@ def in_model(variants: pd.DataFrame, max_maf: float) -> Bools:
 
 @dataclass(frozen=True)
 class ChunkWork:
-    """What to do with each chunk. Curves are made, for the rare variants, only if there is a `model_null`."""
+    """What to do with each chunk. Curves are made, for the rare variants, only `with_curves`."""
 
     source: Source
     counts_only: bool
     masks: dict[str, list[str]] | None
     studies: Studies | None
-    null: NullModel
+    nulls: Nulls
     options: ScreenOptions
     glow: GlowModels
-    model_null: NullModel | None
+    with_curves: bool
 
     @classmethod
-    def of(
-        cls, study: Study, null: NullModel, options: ScreenOptions, glow: GlowModels, model_null: NullModel | None
-    ) -> Self:
+    def of(cls, study: Study, nulls: Nulls, options: ScreenOptions, glow: GlowModels, *, with_curves: bool) -> Self:
         """Take from the study only what a worker needs, and not its catalogue."""
         samples = study.samples
         studies = (
             None if samples.studies is None else Studies.of(samples.studies, samples.y if samples.binary else None)
         )
-        return cls(study.source, study.counts_only, study.masks, studies, null, options, glow, model_null)
+        return cls(study.source, study.counts_only, study.masks, studies, nulls, options, glow, with_curves)
 
-    def __call__(self, chunk: Chunk) -> tuple[Screened, Curves | None]:
-        read = self.source.read(chunk.sites)
+    def __call__(self, chunk: Chunk, read: Genotypes) -> tuple[Screened, Curves | None]:
+        null = self.nulls.on(chunk.chrom)
         columns = chunk.sites.index.get_indexer(chunk.variants["site"])
         # A variant that everyone carries in the same dose says nothing, as does one that nobody carries.
         varies = ((read.mac > 0) & (read.carriers + np.diff(read.missing.indptr) < read.dosage.shape[0]))[columns]
@@ -110,23 +105,30 @@ class ChunkWork:
             reason = f"fewer than {least} carriers in {name}, the study with most cases"
             left_out.append(_left_out(variants, enough, reason, f"every variant has {reason}"))
             genotypes, variants = genotypes.take(np.flatnonzero(enough)), variants[enough]
-        variants = _describe(variants, chunk.sites, genotypes, self.null)
-        variants = variants.assign(**self.glow.sizes(genotypes.maf, self.null))
-        found = screen_block(self.null, genotypes, variants, self.options, self.masks)
+        variants = _describe(variants, chunk.sites, genotypes, null)
+        variants = variants.assign(**self.glow.sizes(genotypes.maf, null))
+        found = screen_block(null, genotypes, variants, self.options, self.masks)
         excluded = pd.concat([*left_out, found.excluded])
         by_study = [self.studies.carriers(genotypes)] if self.studies else []
         variants = pd.concat([variants, found.variants.reset_index(drop=True), *by_study], axis=1)
-        return Screened(variants, found.genes, found.masks, excluded), self._curves(variants, genotypes)
+        curves = self._curves(variants, genotypes, chunk.chrom) if self.with_curves else None
+        return Screened(variants, found.genes, found.masks, excluded), curves
 
-    def _curves(self, variants: pd.DataFrame, genotypes: Genotypes) -> Curves | None:
-        if self.model_null is None:
-            return None
-        rare = np.flatnonzero(in_model(variants, self.options.max_maf))
+    def _curves(self, variants: pd.DataFrame, genotypes: Genotypes, chrom: str) -> Curves:
+        rare, null = np.flatnonzero(in_model(variants, self.options.max_maf)), self.nulls.on(chrom, for_model=True)
         if not self.counts_only:
-            return genotype_curves(self.model_null, genotypes.dosage[:, rare])
-        cases = int(self.null.y.sum())
+            return genotype_curves(null, genotypes.dosage[:, rare])
         counts = variants[["case_carriers", "control_carriers"]].to_numpy(np.int64)[rare]
-        return count_curves(counts[:, 0], counts[:, 1], cases, len(self.null.y) - cases)
+        return count_curves(counts[:, 0], counts[:, 1], null.cases, len(null.y) - null.cases)
+
+
+def work_on(traits: Sequence[ChunkWork], chunk: Chunk) -> list[tuple[Screened, Curves | None]]:
+    """Read a chunk once, and do each trait's work on its own people."""
+    source = traits[0].source
+    read = (source.shared if isinstance(source, Subset) else source).read(chunk.sites)
+    return [
+        work(chunk, work.source.cut(read, chunk.sites) if isinstance(work.source, Subset) else read) for work in traits
+    ]
 
 
 def _describe(variants: pd.DataFrame, sites: pd.DataFrame, genotypes: Genotypes, null: NullModel) -> pd.DataFrame:

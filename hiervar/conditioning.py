@@ -17,6 +17,7 @@ from hiervar.chunks import CHUNK_VARIANTS, is_heavy
 from hiervar.errors import InputError
 from hiervar.genotypes import Genotypes
 from hiervar.inputs.protocols import Source
+from hiervar.nulls import Nulls
 from hiervar.progress import Progress
 from hiervar.study import Catalogue, Study
 from hiervar.workers import Workers
@@ -46,27 +47,29 @@ def named_covariates(study: Study, names: Sequence[str]) -> pd.DataFrame:
 
 
 def common_signals(
-    study: Study, catalogue: Catalogue, variants: pd.DataFrame, null: NullModel, workers: Workers, progress: Progress
+    study: Study, catalogue: Catalogue, variants: pd.DataFrame, nulls: Nulls, workers: Workers, progress: Progress
 ) -> pd.DataFrame:
     """Return the catalogue's sites that are common and significant, whether or not they are in the genes screened."""
     found = [variants.loc[(variants["maf"] > study.max_maf) & (variants["p"] < SIGNIFICANT), "site"].to_numpy()]
     others = np.setdiff1d(catalogue.sites.index, catalogue.variants["site"])
-    starts, work = range(0, len(others), CHUNK_VARIANTS), partial(_significant, study.source, null, study.max_maf)
+    starts, work = range(0, len(others), CHUNK_VARIANTS), partial(_significant, study.source, nulls, study.max_maf)
 
     def chunk(start: int) -> pd.DataFrame:
         return catalogue.sites.loc[others[start : start + CHUNK_VARIANTS]]
 
-    for _, sites in workers.map(work, chunk, starts, heavy=is_heavy(len(others), len(null.y))):
+    for _, sites in workers.map(work, chunk, starts, heavy=is_heavy(len(others), len(study.samples))):
         found.append(sites)
         progress("Looking for common signals", len(found) - 1, len(starts))
     return catalogue.sites.loc[np.unique(np.concatenate(found))]
 
 
-def _significant(source: Source, null: NullModel, max_maf: float, sites: pd.DataFrame) -> Ints:
-    genotypes = source.read(sites)
-    common = np.flatnonzero(genotypes.maf > max_maf)
-    p = test_variants(null, genotypes.take(common), ScreenOptions(tests=("score",)))["p"]
-    return sites.index.to_numpy()[common][p < SIGNIFICANT]
+def _significant(source: Source, nulls: Nulls, max_maf: float, sites: pd.DataFrame) -> Ints:
+    genotypes, significant = source.read(sites), np.zeros(len(sites), bool)
+    for chrom in sites["chrom"].unique():
+        common = np.flatnonzero((genotypes.maf > max_maf) & (sites["chrom"] == chrom))
+        tested = test_variants(nulls.on(chrom), genotypes.take(common), ScreenOptions(tests=("score",)))
+        significant[common] = tested["p"] < SIGNIFICANT
+    return sites.index.to_numpy()[significant]
 
 
 @dataclass
@@ -77,14 +80,14 @@ class GeneGenotypes:
     ----------
     sites, signals : the catalogue's sites, and those that are common signals
     rare : `site`, `gene`, `chrom` and `pos` of the variants in the model, gene by gene
-    null : the model's null without any signal
+    nulls : the null models without any signal
     """
 
     study: Study
     sites: pd.DataFrame
     signals: pd.DataFrame
     rare: pd.DataFrame
-    null: NullModel
+    nulls: Nulls
 
     def __post_init__(self) -> None:
         gene_of, self.names = pd.factorize(self.rare["gene"])
@@ -107,19 +110,21 @@ class GeneGenotypes:
         return pd.Series(used, dtype="str")
 
     def __call__(self, genes: Ints) -> Iterator[tuple[NullModel, csc_array]]:
-        site_of, null, signals = self.rare["site"].to_numpy(), self.null, tuple[int, ...]()
+        site_of, surroundings = self.rare["site"].to_numpy(), None
         for batch in batched(genes, 20):
             by_gene = [site_of[self.starts[gene] : self.starts[gene + 1]] for gene in batch]
             wanted = np.unique(np.concatenate(by_gene))
             dosage = self.study.read(self.sites.loc[wanted]).dosage
             for gene, sites in zip(batch, by_gene, strict=True):
-                if signals != (signals := tuple(self._near.get(gene, ()))):
-                    null = self._null_with(signals) if signals else self.null
+                chrom, signals = self.sites["chrom"][sites[0]], tuple(self._near.get(gene, ()))
+                if surroundings != (surroundings := (chrom, signals)):
+                    null = self.nulls.on(chrom, for_model=True)
+                    null = self._null_with(null, signals) if signals else null
                 yield null, dosage[:, np.searchsorted(wanted, sites)]
 
-    def _null_with(self, signals: tuple[int, ...]) -> NullModel:
+    def _null_with(self, base: NullModel, signals: tuple[int, ...]) -> NullModel:
         """Add the signals one at a time, the strongest first."""
-        genotypes, null, chosen = self.study.read(self.sites.loc[list(signals)]), self.null, list[int]()
+        genotypes, null, chosen = self.study.read(self.sites.loc[list(signals)]), base, list[int]()
         options = ScreenOptions(tests=("score",))
         while len(chosen) < min(MOST_SIGNALS, len(signals)):
             strength = test_variants(null, genotypes, options)["neg_log10_p"].fillna(0).to_numpy(copy=True)
@@ -127,7 +132,7 @@ class GeneGenotypes:
             if chosen and strength.max() < -np.log10(STILL_INFORMATIVE):
                 break
             chosen.append(int(strength.argmax()))
-            covariates = np.column_stack([self.null.basis, _dense(genotypes.take(np.array(chosen)))])
-            null = fit_null(null.y, covariates, binary=null.binary)
+            covariates = np.column_stack([base.basis, _dense(genotypes.take(np.array(chosen)))])
+            null = fit_null(null.y, covariates, binary=null.binary, offset=base.eta)
         self._chosen[signals] = [signals[column] for column in chosen]
         return null

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from inspect import signature
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote
 
 from threadpoolctl import threadpool_limits
 
-from hiervar.analysis import Analysis
+from hiervar.analysis import Analysis, read_genotypes
 from hiervar.association.options import ScreenOptions
 from hiervar.conditioning import FLANK
 from hiervar.errors import InputError, suggestion
@@ -26,8 +30,8 @@ if TYPE_CHECKING:
     from hiervar.bayes.choice import PriorChoice
 
 
-def screen(study: Study, **options: Any) -> Scan:
-    """Test every variant and every gene.
+def screen(study: Study | Mapping[str, Study], **options: Any) -> Any:
+    """Test every variant and every gene. Returns a `Scan`, or one for each trait of a dictionary from `load`.
 
     Parameters
     ----------
@@ -42,37 +46,22 @@ def screen(study: Study, **options: Any) -> Scan:
     checkpoint : a folder in which to keep finished chunks. The same call again goes on from them.
     progress : called with a stage's name, steps done and steps in all
     """
-    with threadpool_limits(1):
-        scan = _analysis(study, 0, **options).screen()
-    scan.variants.pop("site")
-    return scan
+    return _one_or_all(study, None, options)
 
 
 def prioritize(
-    study: Study, *, scores: Names = None, prior: PriorChoice = "spike_slab", gene_prior: float = 0.5, **options: Any
-) -> Fit:
-    """Screen the genes, then fit the hierarchical model to all of them together.
+    study: Study | Mapping[str, Study], *, prior: PriorChoice = "spike_slab", gene_prior: float = 0.5, **options: Any
+) -> Any:
+    """Screen the genes, then fit the hierarchical model to all of them together. Returns a `Fit`, or one a trait.
 
     Parameters
     ----------
-    scores : the scores that inform the prior; by default the known scores present
     prior : "spike_slab", "normal", a function written in PyMC, a Python file that defines `prior`, or a prior.json
     gene_prior : the prior probability that the gene matters, if there is only one; among several it is learned
 
-    The other parameters are those of `screen`, whose `seed` also serves the model.
+    The other parameters are those of `screen`, whose `scores` inform the prior and whose `seed` serves the model too.
     """
-    from hiervar.bayes.choice import choose_prior
-    from hiervar.bayes.tables import add_model  # PyMC loads here, and never for a screen
-
-    if not (isinstance(gene_prior, Real) and 0 < gene_prior < 1):
-        raise InputError(f"gene_prior is a probability above 0 and below 1, not {gene_prior!r}.")
-    chosen = choose_prior(prior)
-    scores = chosen.scores(as_names(scores), binary=study.samples.binary)
-    with threadpool_limits(1):
-        analysis = _analysis(study, FLANK, scores=scores, **options)
-        fit = add_model(*analysis.screen_with_curves(), chosen, float(gene_prior), analysis.workers, analysis.progress)
-    fit.variants.pop("site")
-    return fit
+    return _one_or_all(study, ModelOptions(prior, gene_prior), options)
 
 
 run = prioritize
@@ -85,9 +74,63 @@ def finemap(study: Study, gene: str | None = None, **options: Any) -> Fit:
     return prioritize(study, genes=gene, **options)
 
 
+class ModelOptions(NamedTuple):
+    prior: PriorChoice
+    gene_prior: float
+
+
+def _one_or_all(study: Study | Mapping[str, Study], model: ModelOptions | None, options: dict[str, Any]) -> Any:
+    checkpoint = options.pop("checkpoint", None)
+    if not isinstance(study, Mapping):
+        return dict(each_trait({"": study}, model, {"": checkpoint}, **options))[""]
+    # Several traits' chunks wait on disk, so that memory does not grow with their number.
+    with TemporaryDirectory(prefix="hiervar-") as scratch:
+        folders = {trait: Path(checkpoint or scratch, folder_name(trait)) for trait in study}
+        return dict(each_trait(study, model, folders, **options))
+
+
+def folder_name(trait: str) -> str:
+    """Return a trait's name as that of a folder, escaped as in a URL where it must be."""
+    return re.sub(r"^\.", "%2E", quote(trait, safe=" +,()"))
+
+
+def each_trait(
+    studies: Mapping[str, Study], model: ModelOptions | None, checkpoints: Mapping[str, Any], **options: Any
+) -> Iterator[tuple[str, Scan]]:
+    """Read the genotypes once for all the traits, then yield their results one at a time."""
+    if not all(isinstance(study, Study) for study in studies.values()) or not studies:
+        raise TypeError("Give a Study, or a dictionary of them, from hiervar.load or load_counts.")
+    if len({id(getattr(study.source, "shared", study.source)) for study in studies.values()}) > 1:
+        raise InputError("Studies that share a pass must come from one call of `load`, with a list of traits.")
+    if model:
+        from hiervar.bayes.choice import choose_prior
+        from hiervar.bayes.tables import add_model  # PyMC loads here, and never for a screen
+
+        if not (isinstance(model.gene_prior, Real) and 0 < model.gene_prior < 1):
+            raise InputError(f"gene_prior is a probability above 0 and below 1, not {model.gene_prior!r}.")
+        prior = choose_prior(model.prior)
+        for study in studies.values():
+            options["scores"] = prior.scores(as_names(options.get("scores")), binary=study.samples.binary)
+    with threadpool_limits(1):
+        analyses = {t: _analysis(s, bool(model), checkpoint=checkpoints[t], **options) for t, s in studies.items()}
+        read_genotypes(list(analyses.values()))
+    for trait in studies:
+        analysis = analyses.pop(trait)
+        with threadpool_limits(1):
+            result = (
+                add_model(
+                    *analysis.screen_with_curves(), prior, float(model.gene_prior), analysis.workers, analysis.progress
+                )
+                if model
+                else analysis.screen()
+            )
+        result.variants.pop("site")
+        yield trait, result
+
+
 def _analysis(
     study: Study,
-    flank: int,
+    with_model: bool,
     *,
     genes: Names = None,
     scores: Names = None,
@@ -101,8 +144,7 @@ def _analysis(
     **options: Any,
 ) -> Analysis:
     """Check the options, the cheap ones first, and list the variants."""
-    if not isinstance(study, Study):
-        raise TypeError(f"Give a Study, from hiervar.load or load_counts, and not a {type(study).__name__}.")
+    flank = FLANK if with_model else 0
     settings, workers, glow = (
         _settings(study, options),
         Workers(jobs, scheduler),
@@ -112,7 +154,9 @@ def _analysis(
         scores = [name for name in names if name != IMPORTANCE]  # which no input has
     catalogue = glow.with_importance(study, screen_catalogue(study, genes, scores, settings, flank), genes, flank)
     folder = None if checkpoint is None else Path(checkpoint).expanduser()
-    return Analysis(study, catalogue, settings, glow, as_names(condition_on) or (), workers, folder, progress or silent)
+    return Analysis(
+        study, catalogue, settings, glow, as_names(condition_on) or (), workers, folder, progress or silent, with_model
+    )
 
 
 def _settings(study: Study, options: dict[str, Any]) -> ScreenOptions:

@@ -1,7 +1,7 @@
 """The one checked, aligned input that every method takes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -114,6 +114,12 @@ class Study:
         self._variant_notes = self._catalogues[key].notes
         self.notes = list(dict.fromkeys([*others, *self._variant_notes]))
         return self._catalogues[key]
+
+    def of_trait(self, samples: Samples, source: Source) -> Self:
+        """Return the study of another trait, which shares this one's listing of variants."""
+        other = replace(self, samples=samples, source=source, inputs=self.inputs | {"trait": samples.trait}, notes=[])
+        other._joiner = self._joiner
+        return other
 
     def find_sites(self, names: Sequence[str]) -> pd.DataFrame:
         """Return the sites with these ids, in a gene or not. An id spells out the variant or is the file's own."""

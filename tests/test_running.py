@@ -107,13 +107,13 @@ KILLABLE = """
 import os, signal, sys
 import hiervar.chunks, hiervar.checkpoints, hiervar.cli
 hiervar.chunks.CHUNK_VARIANTS = 100
-kill_at, add = int(sys.argv.pop()), hiervar.checkpoints.Checkpoints.add
+kill_at, add = int(sys.argv.pop()), hiervar.checkpoints.Checkpoints.__setitem__
 def add_then_die(self, number, result):
     print(number, flush=True)
     add(self, number, result)
     if number == kill_at:
         os.kill(os.getpid(), signal.SIGKILL)
-hiervar.checkpoints.Checkpoints.add = add_then_die
+hiervar.checkpoints.Checkpoints.__setitem__ = add_then_die
 hiervar.cli.main()
 """
 

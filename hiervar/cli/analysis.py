@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import hiervar as hv
 from hiervar.cli.options import (
@@ -25,7 +25,6 @@ from hiervar.cli.options import (
 from hiervar.errors import InputError
 
 if TYPE_CHECKING:
-    from hiervar.results import Fit, Scan
     from hiervar.study import Study
 
 
@@ -47,25 +46,17 @@ def run(
     if model.prior == "normal" and "--fdr" in given(answers):
         raise InputError("--fdr needs probabilities, and the normal prior gives none. Use --prior spike_slab.")
 
-    def fit_and_answer(study: Study, **options: Any) -> Fit:
-        check_requests(**asdict(answers), binary=study.samples.binary)
-        fit = hv.run(study, **asdict(model), **options)
-        fit.add_answers(**asdict(answers))
-        return fit
-
-    _analyse(fit_and_answer, hv.Fit.FILES, people, counts, variants, tests, output, exports, running)
+    _analyse(people, counts, variants, tests, output, exports, running, model, answers)
 
 
 def screen(
     people: People, counts: Counts, variants: Variants, tests: Tests, output: Output, exports: Exports, running: Running
 ) -> None:
     """Test variants and genes, without the Bayesian model or the report."""
-    _analyse(hv.screen, hv.Scan.FILES, people, counts, variants, tests, output, exports, running)
+    _analyse(people, counts, variants, tests, output, exports, running)
 
 
 def _analyse(
-    method: Callable[..., Scan],
-    files: tuple[str, ...],
     people: People,
     counts: Counts,
     variants: Variants,
@@ -73,19 +64,30 @@ def _analyse(
     output: Output,
     exports: Exports,
     running: Running,
+    model: Model | None = None,
+    answers: Answers | None = None,
 ) -> None:
+    from hiervar.answers import check_requests
     from hiervar.association.options import ScreenOptions
-    from hiervar.cli.resuming import keeping_chunks, may_replace
+    from hiervar.checkpoints import discard
+    from hiervar.cli.resuming import is_complete, keeping_chunks, may_replace
     from hiervar.cli.terminal import Terminal
     from hiervar.exports.sites import build_name
     from hiervar.io.results import check_folder
-    from hiervar.results import EXPORTS
+    from hiervar.pipeline import ModelOptions, each_trait, folder_name
+    from hiervar.results import EXPORTS, Fit, Scan
     from hiervar.workers import Workers
 
-    folder = output.out.expanduser()
     # What can be checked without the inputs comes first, as reading them may take long.
-    overwrite = may_replace(folder, overwrite=output.overwrite, resume=running.resume)
-    check_folder(folder, (*files, *EXPORTS), overwrite=overwrite)
+    out, traits = output.out.expanduser(), list(dict.fromkeys(split(people.trait) or [""]))
+    folders = {trait: out / folder_name(trait) if len(traits) > 1 else out for trait in traits}
+    if running.resume and not output.overwrite and len(traits) > 1:
+        folders = {trait: folder for trait, folder in folders.items() if not is_complete(folder)} or folders
+    overwrite = {
+        t: may_replace(folder, overwrite=output.overwrite, resume=running.resume) for t, folder in folders.items()
+    }
+    for trait, folder in folders.items():
+        check_folder(folder, (*(Fit if model else Scan).FILES, *EXPORTS), overwrite=overwrite[trait])
     Workers(running.jobs)
     build = build_name(exports.build)
     options = asdict(tests)
@@ -93,20 +95,30 @@ def _analyse(
     options["masks"] = _named_conditions(options.pop("mask") or [])
     # A max_maf that is out of range is for the study to refuse.
     ScreenOptions(**options, max_maf=variants.max_maf if variants.max_maf > 0 else 0.5)
-    terminal = Terminal(quiet=output.quiet)
-    study = _load(people, counts, variants)
     options |= {"genes": variants.gene, "scores": split(variants.scores), "condition_on": split(variants.condition_on)}
-    terminal.say(str(study.summary(options["genes"], options["scores"])), "")
-    shown = set(study.notes)
     options |= {"effect_sizes": variants.effect_sizes, "importance": variants.importance}
     options |= {"jobs": running.jobs, "scheduler": running.scheduler}
-    with terminal.progress() as progress, keeping_chunks(folder, resume=running.resume) as checkpoint:
-        result = method(study, progress=progress, checkpoint=checkpoint, **options)
-        progress("Writing results", 0, 1)
-        result.save(folder, overwrite=overwrite, build=build)
-        progress("Writing results", 1, 1)
-    terminal.say(*(note for note in result.info["notes"] if note not in shown))
-    terminal.summarise(result, folder)
+
+    terminal, studies = Terminal(quiet=output.quiet), _load(people, counts, variants, list(folders))
+    for study in studies.values():
+        terminal.say(str(study.summary(options["genes"], options["scores"])), "")
+        check_requests(**asdict(answers or Answers()), binary=study.samples.binary)
+    shown = {note for study in studies.values() for note in study.notes}
+    with ExitStack() as stack:
+        progress = stack.enter_context(terminal.progress())
+        chunks = {t: stack.enter_context(keeping_chunks(f, resume=running.resume)) for t, f in folders.items()}
+        chosen = ModelOptions(**asdict(model)) if model else None
+        for trait, result in each_trait(studies, chosen, chunks, progress=progress, **options):
+            if answers and isinstance(result, Fit):
+                result.add_answers(**asdict(answers))
+            progress("Writing results", 0, 1)
+            result.save(folders[trait], overwrite=overwrite[trait], build=build)
+            discard(chunks[trait])
+            progress("Writing results", 1, 1)
+            if trait == list(folders)[-1]:
+                stack.close()  # the progress bars end before the last summary
+            terminal.say(*(note for note in result.info["notes"] if note not in shown))
+            terminal.summarise(result, folders[trait])
 
 
 def _named_conditions(masks: list[str]) -> dict[str, str] | None:
@@ -120,7 +132,7 @@ def _named_conditions(masks: list[str]) -> dict[str, str] | None:
     return conditions or None
 
 
-def _load(people: People, counts: Counts, variants: Variants) -> Study:
+def _load(people: People, counts: Counts, variants: Variants, traits: list[str]) -> dict[str, Study]:
     shared = {"annotations": variants.annotations, "genes": variants.genes, "max_maf": variants.max_maf}
     shared["masks"] = variants.masks
     if given(people) and given(counts):
@@ -130,10 +142,10 @@ def _load(people: People, counts: Counts, variants: Variants) -> Study:
         )
     if given(counts):
         _require(counts, "counts", "cases", "controls")
-        return hv.load_counts(**asdict(counts), **shared)
+        return {"": hv.load_counts(**asdict(counts), **shared)}
     if given(people):
         _require(people, "genotypes", "phenotypes", "trait")
-        return hv.load(**asdict(people) | {"covariates": people.covariates or ()}, **shared)
+        return hv.load(**asdict(people) | {"covariates": people.covariates or (), "trait": traits}, **shared)
     raise InputError("No input. Give --genotypes, --phenotypes and --trait, or else --counts, --cases and --controls.")
 
 

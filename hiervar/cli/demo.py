@@ -44,7 +44,7 @@ def demo(output: DemoOutput) -> None:
     cohort = hv.evaluate.simulate_cohort()
     paths = write_cohort(cohort, folder / INPUTS)
     people = People(
-        genotypes=[paths["genotypes"]], phenotypes=[paths["phenotypes"]], trait="case", covariates=["age,sex"]
+        genotypes=[paths["genotypes"]], phenotypes=[paths["phenotypes"]], trait=["case"], covariates=["age,sex"]
     )
     variants = Variants(annotations=[paths["annotations"]])
     terminal.say(f"Simulated a cohort in {folder / INPUTS}. Now running:", "")

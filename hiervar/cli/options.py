@@ -30,7 +30,9 @@ class People:
         None
     )
     phenotypes: Annotated[list[Path] | None, _people("FILE", "Table with one row per person; repeatable.")] = None
-    trait: Annotated[str | None, _people("COLUMN", "The binary or quantitative trait.")] = None
+    trait: Annotated[Names, _people("COLUMN", "The binary or quantitative trait; or several, as a,b.")] = None
+    offset: Annotated[str | None, _people("COLUMN", "A known part of the log odds, or of the trait.")] = None
+    predictions: Annotated[Path | None, _people("FILE", "The _pred.list or .loco file of REGENIE step 1.")] = None
     trait_type: Annotated[str | None, _people("TYPE", "binary or quantitative, if the values leave it open.")] = None
     case_value: Annotated[str | None, _people("VALUE", "Which of the trait's two values means case.")] = None
     covariates: Annotated[Names, _people("A,B", "Columns to adjust for; PC1-PC10 names ten.")] = None

@@ -6,8 +6,13 @@ from pathlib import Path
 
 from hiervar.checkpoints import discard, holds_chunks
 from hiervar.errors import InputError
+from hiervar.io.results import RECORD
 
 UNFINISHED = "unfinished"
+
+
+def is_complete(folder: Path) -> bool:
+    return (folder / RECORD).exists() and not holds_chunks(folder / UNFINISHED)
 
 
 def may_replace(folder: Path, *, overwrite: bool, resume: bool) -> bool:
@@ -20,7 +25,7 @@ def may_replace(folder: Path, *, overwrite: bool, resume: bool) -> bool:
 
 @contextmanager
 def keeping_chunks(folder: Path, *, resume: bool) -> Iterator[Path]:
-    """Give the folder for chunks. They outlast an interruption, but neither success nor a first run's bad input."""
+    """Give the folder for chunks. They outlast an interruption, but not a first run's bad input."""
     chunks, existed = folder / UNFINISHED, folder.exists()
     if not resume:
         discard(chunks)
@@ -33,4 +38,3 @@ def keeping_chunks(folder: Path, *, resume: bool) -> Iterator[Path]:
                 with suppress(OSError):
                     folder.rmdir()
         raise
-    discard(chunks)

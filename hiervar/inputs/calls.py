@@ -81,12 +81,12 @@ def minor_allele_genotypes(columns: Sequence[Column], n_people: int) -> Genotype
     alternate = dosage.sum(axis=0, dtype=np.int64) - haploid_carriers
     flipped = 2 * alternate > called
     if flipped.any():
-        minor = [_flip(column, n_people) if flip else column for column, flip in zip(columns, flipped, strict=True)]
+        minor = [flip(column, n_people) if other else column for column, other in zip(columns, flipped, strict=True)]
         dosage, _ = _stack(minor, n_people)
     return Genotypes(dosage, missing, np.minimum(alternate, called - alternate), called, flipped)
 
 
-def _flip(column: Column, n_people: int) -> Column:
+def flip(column: Column, n_people: int) -> Column:
     dosage = np.full(n_people, 2, dtype=np.int8)
     dosage[column.people] = np.where(column.dosage == NO_CALL, NO_CALL, 2 - column.dosage)
     return sparse_column(dosage)

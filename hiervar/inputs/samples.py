@@ -28,6 +28,8 @@ class Samples:
     covariates : numeric and of full rank, without an intercept
     studies : each person's study label in pooled data, otherwise None
     excluded, notes : who was left out, and how the columns were read
+    offset : a known part of each person's linear predictor
+    predictions : people x chromosomes, a polygenic prediction from the other chromosomes
     """
 
     ids: NDArray[np.object_]
@@ -38,6 +40,8 @@ class Samples:
     studies: NDArray[np.object_] | None = None
     excluded: pd.DataFrame = field(default_factory=lambda: excluded("sample", [], ""))
     notes: tuple[str, ...] = ()
+    offset: Floats | None = None
+    predictions: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -52,6 +56,8 @@ def select_samples(
     id_column: str | None = None,
     study: str | None = None,
     coding: Coding | None = None,
+    offset: str | None = None,
+    predictions: pd.DataFrame | None = None,
 ) -> tuple[Samples, Ints]:
     """Join phenotypes to the genotyped ids. Return the people who can be analysed, and their places among those ids."""
     tables, notes = [tables] if isinstance(tables, Table) else tables, list[str]()
@@ -61,6 +67,11 @@ def select_samples(
     if study:
         study, place = _locate(tables, study, "the study labels", notes)
         homes[study] = place
+    if offset:
+        offset, place = _locate(tables, offset, "the offset", notes)
+        if offset in (trait, *homes):
+            raise InputError(f"{offset!r} is the offset, so it cannot be the trait or a covariate too.")
+        homes[offset] = place
     if trait in homes:
         raise InputError(f"{trait!r} is the trait, so it cannot be a covariate too. Remove it from the covariates.")
     if id_column:
@@ -74,7 +85,13 @@ def select_samples(
         {name: read_covariate(used[k], name, notes, as_text=name == study) for name, k in homes.items()},
         index=range(len(matched)),
     )
-    reasons = _reasons_to_leave_out(outcome, trait, values)
+    if offset:
+        values[offset] = used[homes[offset]].numbers(offset)
+    needed = values
+    if predictions is not None:
+        predictions = predictions.iloc[matched].reset_index(drop=True)
+        needed = values.assign(**{"the step 1 prediction": predictions.sum(axis=1, skipna=False)})
+    reasons = _reasons_to_leave_out(outcome, trait, needed)
     keep = reasons == ""
     left_out = pd.concat([unmatched, excluded("sample", ids[matched[~keep]], reasons[~keep])], ignore_index=True)
     y = outcome.y[keep]
@@ -82,12 +99,16 @@ def select_samples(
         found = f"the same value for all {len(y):,} people" if len(y) else "nobody left to analyse"
         advice = " ".join([*tally(left_out, "People"), "Check the trait, the covariates and the ids."])
         raise InputError(f"{table.name}, column {trait!r}: found {found}. {advice}")
+    known = values.pop(offset).to_numpy()[keep] if offset else None
     numeric = design(values[keep], notes)
     studies = values.loc[keep, study].to_numpy(dtype=object) if study else None
     notes = [_describe(trait, outcome, y), *notes, *tally(left_out, "People")]
     people = matched[keep]
     kept_ids = ids[people].to_numpy(dtype=object)
-    return Samples(kept_ids, y, outcome.binary, trait, numeric, studies, left_out, tuple(notes)), people
+    predictions = None if predictions is None else predictions[keep]
+    return Samples(
+        kept_ids, y, outcome.binary, trait, numeric, studies, left_out, tuple(notes), known, predictions
+    ), people
 
 
 def _locate(tables: Sequence[Table], name: str, purpose: str, notes: list[str]) -> tuple[str, int]:

@@ -1,16 +1,21 @@
 """Make a study from files."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from hiervar.errors import InputError
 from hiervar.inputs.samples import select_samples
+from hiervar.inputs.subset import Subset
 from hiervar.inputs.traits import Coding
 from hiervar.io.annotators import ANNOTATION_NAMES, Intervals, read_annotations, read_genes, read_masks
 from hiervar.io.counts import choose_position, count_source, stand_ins
 from hiervar.io.files import FilePath
 from hiervar.io.genotype_files import GenotypeFiles, GenotypePaths
 from hiervar.io.phenotypes import read_phenotypes
+from hiervar.io.predictions import read_predictions
 from hiervar.io.tables import TableSource, read_table
 from hiervar.study import Study, as_names
 
@@ -19,7 +24,7 @@ def load(
     *,
     genotypes: GenotypePaths,
     phenotypes: TableSource | Sequence[TableSource],
-    trait: str,
+    trait: str | Sequence[str],
     covariates: Sequence[str] = (),
     annotations: TableSource | Sequence[TableSource] | None = None,
     genes: TableSource | None = None,
@@ -29,7 +34,9 @@ def load(
     study: str | None = None,
     trait_type: str | None = None,
     case_value: str | float | None = None,
-) -> Study:
+    offset: str | None = None,
+    predictions: FilePath | None = None,
+) -> Study | dict[str, Study]:
     """Check and align genotypes, phenotypes, scores and genes. Genotypes themselves are read later, by region.
 
     Parameters
@@ -40,6 +47,7 @@ def load(
         One row per person; a .fam or .psam will do. Several tables are joined by id.
     trait, covariates : column names
         The trait is binary or quantitative. Covariates are numbers or text; "age,sex" and "PC1-PC10" name several.
+        A list of traits gives a dictionary of studies, which `screen` and `prioritize` take in one pass.
     annotations : path or DataFrame, or a list of them
         Scores, consequences and genes, keyed by position and alleles or by id. The first with a value wins, and the
         VCF's own INFO comes last.
@@ -57,6 +65,10 @@ def load(
         For a trait whose values leave it open. "binary" reads 0, 1 and 2 as missing, control and case.
     case_value : text or number, optional
         Which of the trait's two values means case, if they are not a usual coding.
+    offset : column name, optional
+        A known part of each person's log odds, or of a quantitative trait.
+    predictions : path, optional
+        The _pred.list or .loco file of REGENIE's step 1.
 
     Raises
     ------
@@ -66,16 +78,22 @@ def load(
     covariates = as_names(covariates) or ()
     files = GenotypeFiles(genotypes)
     coding = Coding(trait_type, case_value)
-    tables = read_phenotypes(_as_list(phenotypes), [trait, *covariates, id_column, study])
-    samples, people = select_samples(
-        files.ids, tables, trait=trait, covariates=covariates, id_column=id_column, study=study, coding=coding
-    )
-    source = files.source(people)
+    traits: list[Any] = list(dict.fromkeys(trait)) if isinstance(trait, list | tuple) else [trait]
+    if not traits:
+        raise InputError("The list of traits is empty. Name at least one.")
+    tables = read_phenotypes(_as_list(phenotypes), [*traits, *covariates, id_column, study, offset])
+    columns: dict[str, Any] = {"covariates": covariates, "id_column": id_column, "study": study, "offset": offset}
+    selected = {}
+    for name in traits:
+        step_1 = None if predictions is None else read_predictions(predictions, name, files.ids, alone=len(traits) == 1)
+        selected[name] = select_samples(files.ids, tables, trait=name, coding=coding, predictions=step_1, **columns)
+    everyone = np.unique(np.concatenate([people for _, people in selected.values()]))
+    source, first = files.source(everyone), selected[traits[0]][0]
 
     inputs = {
         "genotypes": list(map(str, genotypes)) if isinstance(genotypes, list | tuple) else str(genotypes),
         "phenotypes": ", ".join(str(_describe(table)) for table in _as_list(phenotypes)),
-        "trait": samples.trait,
+        "trait": first.trait,
         "covariates": list(covariates),
         "annotations": [_describe(table) for table in _as_list(annotations)],
         "genes": _describe(genes),
@@ -84,14 +102,21 @@ def load(
         "study": study,
         "trait_type": trait_type,
         "case_value": case_value,
+        "offset": offset,
+        "predictions": _describe(predictions),
     }
     annotators = [read_annotations(table) for table in _as_list(annotations)]
     gene_table = None if genes is None else read_genes(genes)
     own_masks = read_masks(masks, [*annotators, gene_table])
-    loaded = Study(samples, source, annotators, gene_table, max_maf, masks=own_masks, inputs=inputs)
-    if not files.indexed:
-        loaded.catalogue()
-    return loaded
+    shared, studies = Study(first, source, annotators, gene_table, max_maf, masks=own_masks, inputs=inputs), {}
+    for name, (samples, people) in selected.items():
+        rows = np.searchsorted(everyone, people)
+        studies[name] = shared.of_trait(
+            samples, source if len(people) == len(everyone) else Subset(source, rows, files.source(people))
+        )
+        if not files.indexed:
+            studies[name].catalogue()
+    return studies if isinstance(trait, list | tuple) else studies[traits[0]]
 
 
 def load_counts(
