@@ -1,12 +1,14 @@
 """One pass over a study's genotypes, gathered into the screen's tables and the curves that the model needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow
 
 from hiervar.association.annotations import relevance_columns
 from hiervar.association.corrections import add_adjusted_p
@@ -60,11 +62,17 @@ class Analysis:
             {} if self.checkpoint is None else Checkpoints(self.checkpoint, self._identity())
         )
 
-    def _results(self) -> tuple[list[Screened], list[Any]]:
+    def _results(self) -> tuple[Screened, list[Curves]]:
         read_genotypes([self])
-        tables, curves = zip(*(self.finished[number] for number in range(len(self.chunks))), strict=True)
+        # Freed small arrays leave holes that the process keeps, so hold few of them at a time.
+        tables, curves = [], []
+        for numbers in batched(range(len(self.chunks)), 100):
+            screened, parts = zip(*(self.finished[number] for number in numbers), strict=True)
+            tables.append(_join(screened))
+            curves += [Curves.join(parts)] if self.with_curves else []
         self.finished = {}
-        return list(tables), list(curves)
+        pyarrow.default_memory_pool().release_unused()  # of the text that came and went
+        return _join(tables), curves
 
     def screen(self) -> Scan:
         return self._gather(self._results()[0])
@@ -73,9 +81,8 @@ class Analysis:
         """Screen. Also returns the model's variants, their curves allowing for common signals, and a gene reader."""
         study, (tables, parts) = self.study, self._results()
         curves = Curves.join(parts)
-        del parts  # an exome's curves and tables are too large to hold twice
+        del parts  # an exome's curves are too large to hold twice
         scan = self._gather(tables)
-        del tables
         modelled = in_model(scan.variants, study.max_maf)
         if not modelled.any():
             maf, missing = scan.variants[["maf", "missing"]].min()
@@ -104,26 +111,22 @@ class Analysis:
             "the command": fingerprint(self.with_curves),
         }
 
-    def _gather(self, results: list[Screened]) -> Scan:
-        def gather(name: str) -> pd.DataFrame:
-            tables = [getattr(screened, name) for screened in results]
-            return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
-
+    def _gather(self, found: Screened) -> Scan:
         catalogue, options = self.catalogue, self.options
-        if not any(len(screened.variants) for screened in results):
+        if found.variants.empty:
             enough = " and has min_study_carriers carriers" if options.min_study_carriers else ""
             raise InputError(
                 f"No variant in these genes varies among the people analysed{enough}, so there is nothing to test."
             )
-        genes = gather("genes")
+        genes = found.genes
         genes.insert(genes.columns.get_loc("neg_log10_p") + 1, "q", false_discovery_q(genes["p"].to_numpy()))
         conditioned = excluded("variant", list(self.condition_on), "conditioned on")
-        left_out = pd.concat([catalogue.excluded, conditioned, gather("excluded")]).drop_duplicates(ignore_index=True)
-        variants = gather("variants").drop(columns=relevance_columns(catalogue.variants))
+        left_out = pd.concat([catalogue.excluded, conditioned, found.excluded]).drop_duplicates(ignore_index=True)
+        variants = found.variants.drop(columns=relevance_columns(catalogue.variants))
         scan = Scan(
             variants=variants,
             genes=genes,
-            masks=gather("masks"),
+            masks=found.masks,
             excluded=left_out.astype("str"),
             info=self._describe(),
         )
@@ -155,6 +158,11 @@ class Analysis:
             "notes": list(study.notes),
             "warnings": [],
         }
+
+
+def _join(parts: Sequence[Screened]) -> Screened:
+    by_name = ([getattr(part, field.name) for part in parts] for field in fields(Screened))
+    return Screened(*(pd.concat([t for t in tables if len(t)] or tables, ignore_index=True) for tables in by_name))
 
 
 def read_genotypes(traits: Sequence[Analysis]) -> None:

@@ -60,13 +60,21 @@ def discoveries(variants: pd.DataFrame, fdr: float) -> pd.DataFrame:
     if len(variants) and variants["pip"].isna().all():
         raise InputError("A list of discoveries needs probabilities, and this prior gives none. Use spike_slab.")
     # Ids and genes break ties, so that the order of the table cannot matter.
-    ranked = variants[variants["pip"] > 0].sort_values(["pip", *KEY], ascending=[False, True, True])
+    ranked = variants[variants["pip"] > _below_any_list(variants, fdr)]
+    ranked = ranked.sort_values(["pip", *KEY], ascending=[False, True, True])
     ranked = ranked.drop_duplicates("variant_id")
     pip = ranked["pip"].to_numpy()
     rate = np.cumsum(1 - pip) / np.arange(1, len(pip) + 1)
     # Nothing can choose among equal probabilities, so they all take the rate of the last.
     rate = rate[np.searchsorted(-pip, -pip, side="right") - 1]
     return ranked.assign(expected_fdr=rate)[rate <= fdr + 1e-12]  # 1 - 0.95 is a little more than 0.05
+
+
+def _below_any_list(variants: pd.DataFrame, fdr: float) -> float:
+    """Return a probability too low for the list, which spares sorting an exome. A list's mean is at least 1 - fdr."""
+    best = variants["pip"].groupby(variants["variant_id"].array, sort=False).max().dropna().to_numpy()
+    longest = int(best.sum() / (1 - fdr)) + 1
+    return float(np.partition(best, -longest - 1)[-longest - 1]) if longest < len(best) else 0.0
 
 
 def _saved_laws(fit: Fit) -> tuple[EffectLaws, pd.DataFrame]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -23,7 +23,9 @@ class EffectLaws:
 
     @classmethod
     def from_dataset(cls, saved: Dataset) -> Self:
-        return cls(saved["grids"].to_numpy()[saved["grid"].to_numpy()], saved["mass"].to_numpy())
+        return cls(
+            saved["grids"].to_numpy()[saved["grid"].to_numpy()], (saved["mass"] * saved["gene_probability"]).to_numpy()
+        )
 
     @cached_property
     def causal(self) -> Floats:
@@ -57,12 +59,16 @@ class EffectLaws:
         return np.minimum(negative, 0) + np.maximum(positive, 0)
 
 
-def effects_dataset(mass: Floats, grids: Floats, grid: Ints, rows: Ints) -> Dataset:
-    """Store each distinct grid once, and each variant's number among them. `rows` are those of the results' table."""
+def effects_dataset(mass: Floats, gene_probability: Floats, grids: Floats, grid: Ints, rows: Ints) -> Dataset:
+    """Store `mass` given that the gene matters, and each distinct grid once. `rows` are those of the results."""
     from xarray import Dataset
 
-    variables = {"mass": (("row", "node"), mass), "grid": ("row", grid), "grids": (("grid_number", "node"), grids)}
-    return Dataset(variables, coords={"row": rows})
+    variables: dict[str, Any] = {
+        "mass": (("row", "node"), mass),
+        "grid": ("row", grid),
+        "grids": (("grid_number", "node"), grids),
+    }
+    return Dataset(variables | {"gene_probability": ("row", gene_probability)}, coords={"row": rows})
 
 
 def _interpolate(x: Floats, known_x: Floats, known_y: Floats) -> Floats:

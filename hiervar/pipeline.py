@@ -125,6 +125,7 @@ def each_trait(
                 else analysis.screen()
             )
         result.variants.pop("site")
+        del analysis
         yield trait, result
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -43,6 +44,11 @@ class Scan:
         sizes = ", ".join(f"{name}: {len(getattr(self, name)):,}" for name in TABLES)
         return f"<{type(self).__name__} of {self.info['trait']!r}; rows in {sizes}>"
 
+    def _repr_html_(self) -> str:
+        from hiervar.report.markup import notebook_summary
+
+        return notebook_summary(self)
+
     def save(self, folder: str | Path, *, overwrite: bool = False, build: str | None = None) -> None:
         """Write the results to a folder. If writing fails, the folder stays as it was.
 
@@ -56,10 +62,16 @@ class Scan:
         build, exports = self._build(build), EXPORTS if is_placed(self.variants).any() else ()
         files = (*self.FILES, *exports)
         with disk.staged(Path(folder).expanduser(), files, overwrite=overwrite) as scratch:
-            self._write(scratch, files, self.info | {"build": build} if build else self.info)
-            if exports:
-                self.to_gwas_ssf(scratch / SUMMARY_STATISTICS, build=build)
-                self.to_vcf(scratch / SITES, build=build)
+
+            def export() -> None:
+                if exports:
+                    self.to_gwas_ssf(scratch / SUMMARY_STATISTICS, build=build)
+                    self.to_vcf(scratch / SITES, build=build)
+
+            with ThreadPoolExecutor(1) as beside:  # Arrow and htslib write without the interpreter's lock
+                exported = beside.submit(export)
+                self._write(scratch, files, self.info | {"build": build} if build else self.info)
+                exported.result()
 
     def to_gwas_ssf(self, path: str | Path, *, build: str | None = None) -> None:
         """Write the single-variant tests as GWAS-SSF summary statistics, and `path` + "-meta.yaml" beside them.
@@ -108,8 +120,12 @@ class Fit(Scan):
     def __post_init__(self) -> None:
         # Row numbers hold only until the user sorts the table, so the effects take their variants' names at once.
         if "effects" in self.posterior and "variant_id" not in (effects := self.posterior["effects"]).coords:
-            rows = self.variants.loc[effects["row"].to_numpy()]
-            names = {name: ("row", rows[name].to_numpy(object)) for name in answers.KEY}
+            rows = self.variants[list(answers.KEY)].loc[effects["row"].to_numpy()]
+            gene, genes = pd.factorize(rows["gene"])  # so that a gene's name is one object, and not one a variant
+            names = {
+                "variant_id": ("row", rows["variant_id"].to_numpy(object)),
+                "gene": ("row", genes.to_numpy(object)[gene]),
+            }
             self.posterior["effects"] = effects.to_dataset().assign_coords(names)
 
     @property
@@ -270,7 +286,7 @@ class Fit(Scan):
         from hiervar.report.page import render
 
         super()._write(folder, files, info)
-        (folder / POSTERIOR).write_bytes(self.posterior.to_netcdf(engine="h5netcdf"))
+        self.posterior.to_netcdf(folder / POSTERIOR, engine="h5netcdf")
         disk.write_json(self.prior, folder / PRIOR)
         (folder / REPORT).write_text(render(self), encoding="utf-8")
 

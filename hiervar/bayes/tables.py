@@ -96,8 +96,8 @@ def _block_columns(workings: Workings, rows: slice) -> pd.DataFrame:
 
 def _effects(workings: Workings) -> xr.Dataset:
     solution = workings.solution()
-    mass = solution.mass * solution.probability.astype(np.float32)[workings.gene_of, None]
-    return effects_dataset(mass, *workings.curves.grids(), workings.variants.index.to_numpy())
+    probability = solution.probability[workings.gene_of]
+    return effects_dataset(solution.mass, probability, *workings.curves.grids(), workings.variants.index.to_numpy())
 
 
 def _effect_columns(laws: EffectLaws, *, binary: bool) -> dict[str, Floats]:

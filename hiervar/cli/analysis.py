@@ -111,6 +111,7 @@ def _analyse(
         for trait, result in each_trait(studies, chosen, chunks, progress=progress, **options):
             if answers and isinstance(result, Fit):
                 result.add_answers(**asdict(answers))
+                result.workings = None  # which nothing saves, and which hold an exome's curves
             progress("Writing results", 0, 1)
             result.save(folders[trait], overwrite=overwrite[trait], build=build)
             discard(chunks[trait])

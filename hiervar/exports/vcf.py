@@ -13,6 +13,7 @@ import pysam
 from hiervar import __version__
 from hiervar.errors import InputError
 from hiervar.exports.sites import placed_variants
+from hiervar.inputs.keys import KEY_COLUMNS
 from hiervar.inputs.table import per_distinct
 
 
@@ -43,7 +44,7 @@ def write_vcf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build
     """Write one record per allele to `path`, sorted and bgzipped, and the index beside it."""
     if path.suffix not in (".gz", ".bgz"):
         raise InputError(f"The VCF is bgzipped, so its name must end in .gz, as in {path.stem}.vcf.gz.")
-    rows = placed_variants(variants, "A VCF")
+    rows = placed_variants(variants.filter([*KEY_COLUMNS, *{field.column for field in FIELDS.values()}]), "A VCF")
     fields = {tag: field for tag, field in FIELDS.items() if field.column in rows}
     sites = rows.drop_duplicates("variant_id").reset_index(drop=True)
     # Tools match chromosomes by name, so each is written as the genotypes had it.

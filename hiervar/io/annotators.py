@@ -31,7 +31,8 @@ _START, _END = ("start", "chromStart"), ("end", "chromEnd", "stop")
 _EXPECTED = (*ANNOTATION_NAMES, *VEP_KEY, *CHANGE, *UNIPROT, *_START, *_END)
 _VCF_MARKS = ("##fileformat=VCF", "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO")
 _HEAD_BYTES = 1 << 18
-LARGE_BYTES = 20_000_000  # on disk; a larger file is not read whole
+LARGE_BYTES = 200_000_000  # of text; a larger file is not read whole
+_COMPRESSION = 8  # as gzip roughly achieves on tables
 
 
 def read_annotations(source: TableSource) -> Annotator:
@@ -132,7 +133,8 @@ def _variant_file(path: Path, lines: list[str]) -> Annotator | None:
 
 def _large(path: Path, lines: list[str]) -> LargeTable | None:
     index = find_index(path)
-    if not (lines and (index or path.stat().st_size > LARGE_BYTES)):
+    size = path.stat().st_size * (_COMPRESSION if path.suffix.lower() in (".gz", ".bgz") else 1)
+    if not (lines and (index or size > LARGE_BYTES)):
         return None
     head = read_text("\n".join(lines).encode(), path.name, _EXPECTED, header_optional=True)
     return None if _is_headerless(head) else large_table(path, index, head)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from hiervar.arrays import Bools
 from hiervar.inputs import keys
 from hiervar.inputs.annotations import Annotations
 from hiervar.inputs.builds import check_build
@@ -26,9 +27,12 @@ class KeyedTable:
         return cls(table, row_keys(table))
 
     def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
-        reverse = keys.make_keys(sites["chrom"], sites["pos"], sites["alt"], sites["ref"])
-        either = pd.concat([sites[keys.KEY_COLUMNS], reverse], ignore_index=True)
-        return either["variant_id"].iloc[self._best_reading(either)[1]["site"].unique()]
+        def are_known(some: pd.DataFrame) -> Bools:
+            return np.bincount(self._best_reading(some)[1]["site"], minlength=len(some)) > 0
+
+        known = are_known(sites := sites[keys.KEY_COLUMNS].reset_index(drop=True))
+        reverse = keys.make_keys(*(sites[name][~known] for name in ("chrom", "pos", "alt", "ref")))
+        return pd.concat([sites["variant_id"][known], reverse["variant_id"][are_known(reverse)]])
 
     def gene_names(self) -> pd.Series:
         return Annotations(self.table, np.zeros(len(self.table.frame), dtype=int)).genes()

@@ -53,7 +53,9 @@ def read_table(path: Path, dtypes: Mapping[str, str]) -> pd.DataFrame:
 def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
     table = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].astype("str").str.replace(pattern, replacement, regex=True)
+        table[name] = text = table[name].astype("str")
+        if text.str.match(pattern).any():  # far quicker than replacing nothing
+            table[name] = text.str.replace(pattern, replacement, regex=True)
     return table.set_axis(table.columns.astype("str").str.replace(pattern, replacement, regex=True), axis="columns")
 
 

@@ -25,7 +25,7 @@ def fit_with_effects(**info):
     return replace(
         make_fit(**info),
         posterior=xr.DataTree.from_dict(
-            {"effects": effects_dataset(laws.mass, laws.nodes, np.arange(len(ROWS)), ROWS)}
+            {"effects": effects_dataset(laws.mass, np.ones(len(ROWS)), laws.nodes, np.arange(len(ROWS)), ROWS)}
         ),
     )
 
