@@ -8,10 +8,12 @@ from hiervar import __version__
 from hiervar.cli.analysis import run, screen
 from hiervar.cli.bf import bf
 from hiervar.cli.command import as_command
+from hiervar.cli.compare import compare
 from hiervar.cli.convert import convert
 from hiervar.cli.demo import demo
 from hiervar.cli.glow import glow
 from hiervar.cli.power import power
+from hiervar.cli.simulate import simulate
 
 app = typer.Typer(
     name="hiervar",
@@ -20,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _function in (demo, run, screen, convert, bf, power):
+for _function in (demo, run, screen, convert, simulate, compare, bf, power):
     app.command()(as_command(_function))
 app.add_typer(glow, name="glow")
 

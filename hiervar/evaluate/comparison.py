@@ -70,7 +70,7 @@ def _measures(ranking: Ranking, fdr: float) -> list[float]:
     # On the logit scale the limits stay between 0 and 1, and follow the skew of a high AUC.
     lower, upper = expit(logit(auc) + np.array([-1, 1]) * _Z_95 * se / (auc * (1 - auc))) if se > 0 else [auc + se] * 2
     hits, misses = ranking.top_lists
-    recall = ranking.recall[misses / (hits + misses) <= fdr].max(initial=0)
+    recall = float(ranking.recall[misses / (hits + misses) <= fdr].max(initial=0))
     return [auc, _average_precision(ranking), se, lower, upper, recall]
 
 

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 
 from hiervar.arrays import Bools, Floats, Ints
 from hiervar.errors import InputError
+from hiervar.study import Study
 
 # A damaging variant is causal if its gene matters. CADD sees damage, noisily, and knows nothing of which genes matter.
 _CLASSES = pd.DataFrame(
@@ -28,15 +29,21 @@ class Cohort:
     Attributes
     ----------
     dosage : people x variants, in ALT alleles
-    phenotypes : `id`, `case`, `age` and `sex`
-    annotations : `chrom`, `pos`, `ref`, `alt`, `gene`, `consequence` and `cadd`, one row per variant
-    truth : `variant_id`, `gene`, `causal` and `log_or`, in the same order
+    phenotypes : `id`, the trait (`case`, or `trait` if it is quantitative), then any covariates
+    annotations : `chrom`, `pos`, `ref`, `alt`, `gene` and scores, one row per variant
+    truth : `variant_id`, `gene`, `causal`, and `log_or` or `beta` if each variant has its own effect; same order
     """
 
     dosage: csc_array
     phenotypes: pd.DataFrame
     annotations: pd.DataFrame
     truth: pd.DataFrame
+
+    def study(self, max_maf: float = 0.01) -> Study:
+        """Return the cohort ready for analysis, with its covariates and without its truth."""
+        trait, covariates = self.phenotypes.iloc[:, 1], self.phenotypes.iloc[:, 2:]
+        adjusted = None if covariates.empty else covariates
+        return Study.from_arrays(self.dosage, trait, adjusted, self.annotations, max_maf=max_maf)
 
 
 def simulate_cohort(
@@ -66,7 +73,7 @@ def simulate_cohort(
     if not 0 <= causal_genes <= genes:
         raise InputError(f"causal_genes must be from 0 to the number of genes ({genes}), but is {causal_genes}.")
     rng = np.random.default_rng(seed)
-    annotations, damaging = _simulate_annotations(genes, variants_per_gene, rng)
+    annotations, damaging = simulate_annotations(genes, variants_per_gene, rng)
     matters = annotations["gene"].isin(rng.choice(annotations["gene"].unique(), causal_genes, replace=False))
     causal = damaging & matters.to_numpy()
     effects = np.where(causal, np.log(odds_ratio) * rng.lognormal(0, _EFFECT_SPREAD, len(causal)), 0.0)
@@ -77,11 +84,9 @@ def simulate_cohort(
     age, male = rng.normal(58, 9, people).round().astype(int), rng.random(people) < 0.5
     case = simulate_status(dosage, effects, logit(baseline_risk) + 0.04 * (age - 58) + 0.3 * (male - 0.5), rng)
 
-    ids = [f"P{number:0{len(str(people))}}" for number in range(1, people + 1)]
+    ids = person_ids(people)
     phenotypes = pd.DataFrame({"id": ids, "case": case.astype(int), "age": age, "sex": np.where(male, "M", "F")})
-    variant_ids = annotations["chrom"].str.cat(annotations[["pos", "ref", "alt"]].astype(str), sep=":")
-    truth = pd.DataFrame({"variant_id": variant_ids, "gene": annotations["gene"], "causal": causal, "log_or": effects})
-    return Cohort(dosage, phenotypes, annotations, truth)
+    return Cohort(dosage, phenotypes, annotations, truth_table(annotations, causal).assign(log_or=effects))
 
 
 def simulate_genotypes(people: int, alleles: Ints, rng: Generator) -> csc_array:
@@ -119,7 +124,19 @@ def simulate_status(dosage: csc_array, effects: Floats, baseline: Floats | float
     return rng.random(dosage.shape[0]) < expit(baseline + dosage @ effects)
 
 
-def _simulate_annotations(genes: int, per_gene: int, rng: Generator) -> tuple[pd.DataFrame, Bools]:
+def person_ids(people: int) -> list[str]:
+    return [f"P{number:0{len(str(people))}}" for number in range(1, people + 1)]
+
+
+def truth_table(annotations: pd.DataFrame, causal: Bools) -> pd.DataFrame:
+    ids = annotations.get("variant_id")
+    if ids is None:
+        ids = annotations["chrom"].str.cat(annotations[["pos", "ref", "alt"]].astype(str), sep=":")
+    return pd.DataFrame({"variant_id": ids, "gene": annotations["gene"], "causal": causal})
+
+
+def simulate_annotations(genes: int, per_gene: int, rng: Generator) -> tuple[pd.DataFrame, Bools]:
+    """Return made-up variants with their genes, consequences and CADD scores, and which of them are damaging."""
     gene = np.repeat(np.arange(genes), per_gene)
     classes = _CLASSES.sample(len(gene), replace=True, weights="share", random_state=rng)
     damaging = rng.random(len(gene)) < classes["damaging"].to_numpy()

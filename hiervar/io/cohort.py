@@ -11,31 +11,50 @@ import pandas as pd
 import pysam
 from scipy.sparse import csc_array
 
+from hiervar.errors import InputError
+from hiervar.io.new_files import new_files
 from hiervar.io.results import write_table
 
 if TYPE_CHECKING:
     from hiervar.evaluate import Cohort
 
+_VCF = "cohort.vcf.gz"
+_TABLES = {name: f"{name}.tsv" for name in ("phenotypes", "annotations", "truth")}
 _CALLS = np.array([b"\t0/0", b"\t0/1", b"\t1/1"])
 
 
-def write_cohort(cohort: Cohort, folder: Path) -> dict[str, Path]:
-    """Write a cohort to a folder, replacing files of the same names.
+def write_cohort(cohort: Cohort, folder: Path, *, genotypes: bool = True, overwrite: bool = True) -> dict[str, Path]:
+    """Write a cohort to a folder. No file appears until all are complete.
+
+    Parameters
+    ----------
+    genotypes : false if they came from a file, which can serve again
+    overwrite : replace files of the same names
 
     Returns
     -------
     The paths of `genotypes` (a bgzipped VCF with its index), `phenotypes`, `annotations` and `truth`.
     """
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = {"genotypes": folder / "cohort.vcf.gz"}
-    with pysam.BGZFile(str(paths["genotypes"]), "wb", index=None) as file:
+    if genotypes and "pos" not in cohort.annotations:
+        raise InputError("These variants have no positions, so no VCF can be written. Give genotypes=False.")
+    with new_files(folder, cohort_files(genotypes=genotypes), overwrite=overwrite) as scratch:
+        if genotypes:
+            _write_vcf(cohort, scratch / _VCF)
+        for name, file in _TABLES.items():
+            write_table(getattr(cohort, name), scratch / file)
+    return {name: folder / file for name, file in (({"genotypes": _VCF} if genotypes else {}) | _TABLES).items()}
+
+
+def cohort_files(*, genotypes: bool) -> list[str]:
+    """Return the names of the files that `write_cohort` writes."""
+    return [*([_VCF, f"{_VCF}.tbi"] if genotypes else []), *_TABLES.values()]
+
+
+def _write_vcf(cohort: Cohort, path: Path) -> None:
+    with pysam.BGZFile(str(path), "wb", index=None) as file:
         for line in _vcf_lines(cohort.dosage, cohort.annotations, cohort.phenotypes["id"].tolist()):
             file.write(line + b"\n")
-    pysam.tabix_index(str(paths["genotypes"]), preset="vcf", force=True)
-    for name in ("phenotypes", "annotations", "truth"):
-        paths[name] = folder / f"{name}.tsv"
-        write_table(getattr(cohort, name), paths[name])
-    return paths
+    pysam.tabix_index(str(path), preset="vcf")
 
 
 def _vcf_lines(dosage: csc_array, sites: pd.DataFrame, samples: Sequence[str]) -> Iterator[bytes]:

@@ -90,7 +90,9 @@ def test_recall_at_fdr__takes_the_longest_list_and_splits_no_tie(fdr, recall):
 def test_calibration__matches_scikit_learn_and_leaves_out_other_scores():
     chances = 1 / (1 + np.exp(-2 * _SIGNAL))
     table = calibration({"probability": chances, "z": _SIGNAL}, TRUTH, bins=5)
-    np.testing.assert_allclose(table[["observed", "predicted"]].T, calibration_curve(TRUTH, chances, n_bins=5))
+    np.testing.assert_allclose(
+        table[["observed", "predicted"]].T, calibration_curve(TRUTH, chances, n_bins=5, strategy="uniform")
+    )
     for row in table.itertuples():
         limits = binomtest(round(row.observed * row.variants), row.variants).proportion_ci()
         assert (row.lower, row.upper) == pytest.approx(tuple(limits))
