@@ -2,14 +2,21 @@
 PYTHON ?= python3.12 python3.13 python3 python3.14 python "$${PYENV_ROOT:-$$HOME/.pyenv}"/versions/*/bin/python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+NOTEBOOKS ?= tutorials/*.ipynb
 
-.PHONY: demo test lint install
+.PHONY: demo test tutorials refresh-tutorials lint install
 
 demo: install
 	$(BIN)/hiervar demo
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+tutorials: .venv/installed-dev
+	$(BIN)/python tutorials/run.py $(NOTEBOOKS)
+
+refresh-tutorials: .venv/installed-dev
+	$(BIN)/python tutorials/run.py --save $(NOTEBOOKS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
