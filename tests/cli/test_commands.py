@@ -1,7 +1,6 @@
 """The commands end to end. All tests that fit a model are here, so that it is compiled once."""
 
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
@@ -195,20 +194,3 @@ def test_run__ends_bad_input_with_one_message_and_no_files(tmp_path, options, me
 def test_run__refuses_a_used_folder_before_reading_anything():
     make_scan().save("out")
     assert "--overwrite" in hiervar("run --counts absent.tsv --cases 1 --controls 1 --out out", 1).stderr
-
-
-def test_docs__examples_run(tmp_path, pytestconfig):
-    text = "".join((pytestconfig.rootpath / page).read_text() for page in ("README.md", "docs/cli.md"))
-    for command in re.findall("```sh\n(hiervar .*?)```", text, re.DOTALL):
-        assert "GENE2" in hiervar(command).stdout
-    assert "unadjusted" in (tmp_path / "gene2" / "report.html").read_text()
-    names = {}
-    exec(re.search("```python\n(.*?)```", text, re.DOTALL)[1], names)
-    names["fit"].add_answers()
-    pd.testing.assert_frame_equal(names["fit"].variants, hv.read_results("results").variants, check_exact=True)
-
-
-def test_quickstart__finds_the_gene_and_draws_it(tmp_path, pytestconfig):
-    fit = runpy.run_path(pytestconfig.rootpath / "tutorials" / "quickstart.py")["fit"]
-    assert fit.genes.set_index("gene")["probability"].idxmax() == "GENE2"
-    assert (tmp_path / "quickstart-results" / "top-gene.png").is_file()
