@@ -55,3 +55,36 @@ def make_scan() -> Scan:
     fit = make_fit()
     variants, genes = fit.variants.drop(columns=["pip", "z"]), fit.genes.drop(columns=["log10_bf", "probability"])
     return Scan(variants=variants, genes=genes, masks=fit.masks, excluded=fit.excluded, info=fit.info)
+
+
+def make_gene_fit(size: int = 40, **info) -> Fit:
+    """A fit with every column that the figures read, in two genes of two exons each."""
+    fit, rng, index = make_fit(**info), np.random.default_rng(0), np.arange(size)
+    cases, controls, pip = rng.poisson(1, size) + 1, rng.poisson(2, size), rng.beta(0.3, 0.6, size)
+    variants = {
+        "variant_id": [f"$v_{i}^^$" for i in index],
+        "gene": np.where(index < size // 2, "NA", fit.genes["gene"][2]),
+        "chrom": np.where(index < size // 2, "2", "10"),
+        "pos": 1000 + 3 * index + 90_000 * (4 * index // size),
+        "carriers": cases + controls,
+        "case_carriers": cases,
+        "control_carriers": controls,
+        "consequence": rng.choice(["missense", "truncating"], size),
+        "@domain": rng.normal(size=size),
+        "p": (p := rng.uniform(size=size)),
+        "neg_log10_p": -np.log10(p),
+        "test": "binomirare",
+        "score_z": rng.normal(size=size),
+        "prior": rng.uniform(size=size),
+        "pip": pip,
+        "z": 3 * pip,
+        "log_or": pip,
+        "or_lower": 0.9,
+        "or_upper": 4.0,
+        "credible_set": pd.Series(["NA_cs1"] * 2, dtype="str").reindex(index),
+    }
+    fit.variants = pd.DataFrame(variants)
+    fit.masks = pd.DataFrame({"gene": ["NA"], "mask": "all", "p_burden": 0.1, "p_skat": 0.2, "p_skato": 0.1})
+    fit.info["options"] |= {"collapse_mac": 10, "weights": None}
+    fit.prior["law"] = "spike_slab"
+    return fit

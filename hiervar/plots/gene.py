@@ -10,8 +10,8 @@ from matplotlib.ticker import MaxNLocator
 from hiervar.arrays import Floats
 from hiervar.errors import InputError, suggestion
 from hiervar.plots.data import modelled, require_fit
-from hiervar.plots.scales import LONG_GAP, shorten_gaps
-from hiervar.plots.style import GREY, MANY, PURPLE, add_legend_above, draw_variants, prepared, short
+from hiervar.plots.scales import shorten_gaps
+from hiervar.plots.style import GREY, PURPLE, add_legend_above, draw_variants, prepared, short
 from hiervar.report.ranking import has_values, modelled_genes
 from hiervar.report.tables import score_label
 from hiervar.results import Fit
@@ -19,6 +19,7 @@ from hiervar.results import Fit
 SIZE = (8.0, 4.6)
 TRACK, SPACE = 0.2, 0.06  # shares of the axes' height
 LABEL_X = -0.065
+CROWD, MOST_NUMBERS = 300, 40  # beyond these, stems and the credible sets' numbers would hide the marks
 
 
 def gene_view(fit: Fit, gene: str | None = None, *, score: str | None = None, ax: Axes | None = None) -> Axes:
@@ -74,8 +75,9 @@ def _lay_out_positions(ax: Axes, rows: pd.DataFrame) -> Floats:
     if len(gaps := shorten_gaps(ax, x)):
         bands = [[(start, 0), (end, 0), (end, 1), (start, 1)] for start, end in gaps]
         shading = PolyCollection(bands, transform=ax.get_xaxis_transform(), color="#f1f1f1", linewidth=0, zorder=0)
+        shading.set_rasterized(len(gaps) > CROWD)
         ax.add_collection(shading, autolim=False)
-        label += f" (shaded: gaps over {LONG_GAP} bases, shortened)"
+        label += " (shaded: long gaps, shortened)"
     ax.set_xlabel(label, parse_math=False)
     return x
 
@@ -94,14 +96,14 @@ def _draw_carriers(track: Axes, x: Floats, rows: pd.DataFrame, *, binary: bool) 
     sides = {"case_carriers": (1, "#222222"), "control_carriers": (-1, GREY)} if binary else {"carriers": (1, GREY)}
     counts = rows[list(sides)].astype(float).fillna(0)
     for column, (sign, colour) in sides.items():
-        track.vlines(x, 0, sign * counts[column], color=colour, linewidth=1, rasterized=len(x) > MANY)
+        track.vlines(x, 0, sign * counts[column], color=colour, linewidth=1, rasterized=len(x) > CROWD)
     most = max(counts.to_numpy().max(), 1)
     # On a linear scale, one common variant would flatten all the singletons.
     track.set_yscale("function", functions=(np.arcsinh, np.sinh))
     track.axhline(0, color=GREY, linewidth=0.5)
     ticks = [-most, 0, most] if binary else sorted({0, round(most**0.4), most})
     track.set_yticks(ticks, [f"{abs(tick):.0f}" for tick in ticks])
-    track.set(ylabel="Carriers", ylim=(ticks[0], most))
+    track.set(ylabel="Carriers\n(log scale)", ylim=(ticks[0], most))
     for name, height in {"cases": 0.77, "controls": 0.23}.items() if binary else ():
         track.text(1.005, height, name, transform=track.transAxes, va="center", fontsize="small")
 
@@ -113,8 +115,9 @@ def _draw_evidence(ax: Axes, x: Floats, rows: pd.DataFrame, *, floor: float) -> 
     else:
         y, label = rows["z"].to_numpy(float), "z: posterior\nmean / SD"
         ticks = np.asarray(MaxNLocator(4, integer=True).tick_values(min(y.min(), 0), max(y.max(), 1)))
-    ax.vlines(x, 0, y, color=GREY, linewidth=0.6, alpha=0.5 if len(x) < 300 else 0.15, rasterized=len(x) > MANY)
-    entries = draw_variants(ax, x, y, rows, area=24 if len(x) < 300 else 10) | _ring_credible_sets(ax, x, y, rows)
+    if len(x) <= CROWD:
+        ax.vlines(x, 0, y, color=GREY, linewidth=0.6, alpha=0.5)
+    entries = draw_variants(ax, x, y, rows, area=24 if len(x) <= CROWD else 10) | _ring_credible_sets(ax, x, y, rows)
     add_legend_above(ax, entries)
     low, high = ticks[0], ticks[-1] + 0.1 * np.ptp(ticks)
     ax.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
@@ -128,7 +131,7 @@ def _ring_credible_sets(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame) -> d
     if not has_values(rows, "credible_set"):
         return {}
     members = np.flatnonzero(rows["credible_set"].notna())
-    for member in members:
+    for member in members if len(members) <= MOST_NUMBERS else ():
         number = rows["credible_set"].iloc[member].rpartition("_cs")[2]
         place = (x[member], y[member])
         ax.annotate(number, place, (5, 4), textcoords="offset points", fontsize="x-small", parse_math=False)

@@ -11,6 +11,7 @@ from hiervar.plots.data import Level, tested
 from hiervar.plots.scales import evidence_axis
 from hiervar.plots.style import BLUE, GUIDE, MANY, SKY, add_legend_above, prepared, short, thinned
 from hiervar.results import Scan
+from hiervar.words import counted
 
 ALPHA = 0.05
 MOST_LABELS = 10
@@ -41,7 +42,9 @@ def manhattan_plot(result: Scan, level: Level = "genes", *, ax: Axes | None = No
         shown = kept[chromosome[kept] % 2 == parity]
         size = 3 if len(x) > MANY else 4.5
         ax.plot(x[shown], y[shown], "o", color=colour, markersize=size, markeredgewidth=0, rasterized=len(x) > MANY)
-    add_legend_above(ax, {f"  5% over {len(rows):,} tests (Bonferroni)": ax.axhline(threshold, **GUIDE)})
+    add_legend_above(
+        ax, {f"\N{EN SPACE}5% over {counted(len(rows), 'test')} (Bonferroni)": ax.axhline(threshold, **GUIDE)}
+    )
     evidence_axis(ax, max(y.max(), threshold))
     _label_peaks(ax, pd.DataFrame({"gene": rows["gene"].array, "x": x, "y": y})[y >= threshold])
     return ax
@@ -53,19 +56,25 @@ def _lay_out_genome(ax: Axes, rows: pd.DataFrame, level: Level) -> tuple[Floats,
     if not {"chrom", "pos"} <= set(rows) or rows[["chrom", "pos"]].isna().any(axis=None):
         ax.set(xlabel=f"{level.capitalize()}, in the table's order", xticks=[])
         return (np.arange(len(rows)) + 0.5) / len(rows), np.zeros(len(rows), np.int64)
-    chromosome, names = pd.factorize(rows["chrom"])
+    names = pd.Index(sorted(rows["chrom"].unique(), key=_genome_order))
+    chromosome = names.get_indexer(rows["chrom"])
     positions = rows["pos"].to_numpy(float)
     first, last = pd.Series(positions).groupby(chromosome).agg(["min", "max"]).to_numpy().T
-    # Padding gives room to a chromosome with a single gene, as in a panel.
-    widths = last - first + max(0.25 * (last - first).mean(), 1)
+    # A least width gives room to a chromosome with a single gene, as in a panel.
+    typical = max((last - first).mean(), 1)
+    widths = np.maximum(last - first + 0.1 * typical, 0.7 * typical)
     middles = (widths.cumsum() - widths / 2) / widths.sum()
     labelled = [0]
     for number in range(1, len(names)):
-        if middles[number] - middles[labelled[-1]] > 0.007 * (len(names[number]) + len(names[labelled[-1]]) + 1):
+        if middles[number] - middles[labelled[-1]] > 0.0055 * (len(names[number]) + len(names[labelled[-1]]) + 1):
             labelled.append(number)
     ax.set_xticks(middles[labelled], [short(name) for name in names[labelled]], parse_math=False, fontsize="small")
     ax.set_xlabel("Chromosome")
     return middles[chromosome] + (positions - ((first + last) / 2)[chromosome]) / widths.sum(), chromosome
+
+
+def _genome_order(name: str) -> tuple[float, bool, str]:
+    return int(name) if name.isdecimal() else np.inf, name not in ("X", "Y"), name
 
 
 def _label_peaks(ax: Axes, hits: pd.DataFrame) -> None:
@@ -75,7 +84,8 @@ def _label_peaks(ax: Axes, hits: pd.DataFrame) -> None:
     taken: list[Floats] = []
     for gene, x, y in peaks.itertuples(index=False):
         place = to_axes.transform((x, y))
-        if not any((abs(place - other) < (0.09, 0.06)).all() for other in taken):
+        if not any((abs(place - other) < (0.06, 0.06)).all() for other in taken):
             taken.append(place)
-            style: dict[str, Any] = {"ha": "center", "fontsize": "small", "fontstyle": "italic", "parse_math": False}
-            ax.annotate(short(gene), (x, y), (0, 4), textcoords="offset points", **style)
+            style: dict[str, Any] = {"fontsize": "small", "fontstyle": "italic", "parse_math": False}
+            side = "left" if x < 0.03 else "right" if x > 0.97 else "center"
+            ax.annotate(short(gene), (x, y), (0, 4), ha=side, textcoords="offset points", **style)

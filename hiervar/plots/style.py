@@ -24,7 +24,7 @@ CLASS_MARKS = {
 PLAIN_MARK = CLASS_MARKS["missense"]
 GUIDE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.9, "zorder": 1}
 UNIT = (-0.03, 1.03)  # limits that leave room for a mark at 0 or 1
-MANY = 2000  # more marks than this are thinned where they overlap, and become a bitmap within a PDF or SVG
+MANY = 1000  # more marks than this are thinned where they overlap, and become a bitmap within a PDF or SVG
 LONGEST_NAME = 32
 
 
@@ -78,5 +78,5 @@ def thinned(x: Floats, y: Floats, cell: tuple[float, float]) -> Ints:
         return np.arange(len(x))
     column, row = (((values - values.min()) / step).astype(np.int64) for values, step in zip((x, y), cell, strict=True))
     kept = ~pd.Series(row * (column.max() + 1) + column).duplicated().to_numpy()
-    kept[np.argpartition(y, -MANY)[-MANY:]] = True
+    kept[np.argpartition(y, -MANY)[-MANY:]] = kept[-1] = True  # a curve must reach its end
     return np.flatnonzero(kept)

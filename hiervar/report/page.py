@@ -1,51 +1,47 @@
 """The HTML report: one file that needs no network."""
 
-from base64 import b64encode
-from io import BytesIO
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
-
 from hiervar.io.results import package_versions
-from hiervar.plots.style import SIZE
-from hiervar.report import sentences, tables
-from hiervar.report.ranking import ranked_genes
+from hiervar.plots.data import Level
+from hiervar.report import images, sentences, tables
+from hiervar.report.browsable import browsable
+from hiervar.report.markup import fill
+from hiervar.report.methods import methods
+from hiervar.report.ranking import has_values, modelled_genes
 from hiervar.results import Fit
 
-GENES, VARIANTS, SETS, RISKS, FIGURES, REASONS = 20, 30, 20, 10, 3, 30  # the most that the page shows
+GENES, VARIANTS, SETS, RISKS, VIEWS, REASONS = 25_000, 5000, 20, 10, 6, 30  # the most that the page holds
+LEVELS: tuple[Level, ...] = ("genes", "variants")
 
 
 def render(fit: Fit) -> str:
     """Return the report on a fit as HTML."""
-    environment = Environment(
-        loader=PackageLoader("hiervar.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(rounded=tables.rounded, score_label=tables.score_label)
-    genes = ranked_genes(fit.genes)["gene"]
-    modelled = genes[genes.isin(fit.variants.loc[fit.variants["z"].notna(), "gene"])]
-    return environment.get_template("report.html").render(
+    weights, versions = fit.prior["score_weights"], package_versions()
+    # A single p-value makes neither a Manhattan nor a QQ plot.
+    screened = [level for level in LEVELS if getattr(fit, level)["neg_log10_p"].count() > 1]
+    return fill(
+        "report.html",
         info=fit.info,
         size=sentences.study_size(fit),
         findings=sentences.findings(fit),
-        genes=tables.top_genes(fit, GENES, detailed=True),
         adjustments=sentences.adjustments(fit),
-        variants=tables.top_variants(fit, VARIANTS, detailed=True),
+        genes=browsable(tables.top_genes(fit, GENES, detailed=True), len(fit.genes)),
+        variants=browsable(tables.top_variants(fit, VARIANTS, detailed=True), len(fit.variants)),
         sets=tables.credible_sets(fit, SETS),
         risks=tables.top_risks(fit, RISKS),
-        figures={gene: _gene_image(fit, gene) for gene in modelled.head(FIGURES)},
-        weights=fit.prior["score_weights"],
+        views={gene: images.gene_image(fit, gene) for gene in _genes_to_view(fit)},
+        law=fit.prior.get("law"),
+        weights=weights,
+        contribution=sentences.contribution(weights),
+        weights_image=images.weights_image(fit) if weights else None,
+        screens={level: images.screen_image(fit, level) for level in screened},
         exclusions=list(fit.excluded.value_counts(["kind", "reason"]).head(REASONS).items()),
-        versions=package_versions(),
+        methods=methods(fit, versions),
+        versions=versions,
     )
 
 
-def _gene_image(fit: Fit, gene: str) -> str:
-    """A bitmap stays small however many variants the gene has."""
-    figure, image = Figure(figsize=SIZE, layout="constrained"), BytesIO()
-    fit.plot(gene, figure.subplots())
-    figure.savefig(image, format="png", dpi=160)
-    return f"data:image/png;base64,{b64encode(image.getvalue()).decode()}"
+def _genes_to_view(fit: Fit) -> list[str]:
+    """The first gene, and those of the next that have evidence."""
+    genes = modelled_genes(fit).head(VIEWS)
+    evident = genes["probability"] >= 0.5 if has_values(genes, "probability") else genes["log10_bf"] >= 1
+    return list(genes["gene"].head(max(evident.sum(), 1)))

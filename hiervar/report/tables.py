@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -16,15 +16,16 @@ from hiervar.results import Scan
 from hiervar.scores import KNOWN_SCORES
 
 _ODDS_RATIO = Column("OR", "number", "Odds ratio: the exponential of the mean log odds ratio, causal or not.")
-MOST_MEMBERS = 6
+MOST_MEMBERS, MOST_SCORES = 6, 8
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns, and rows of text under them."""
+    """Columns, and rows of text under them. `values` holds what the text was rounded from, for sorting."""
 
     columns: list[Column]
     rows: list[list[str]]
+    values: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
 
 
 def top_genes(result: Scan, count: int, *, detailed: bool = False) -> Table:
@@ -35,15 +36,16 @@ def top_genes(result: Scan, count: int, *, detailed: bool = False) -> Table:
 
 def top_variants(result: Scan, count: int, *, detailed: bool = False) -> Table:
     """Return the strongest variants. Without the details, the table fits a terminal."""
-    top = ranked_variants(result.variants).head(count)
+    top = ranked_variants(result.variants, count)
     if "log_or" in top:
         top = top.assign(odds_ratio=np.exp(top["log_or"]))
-    scores = {name: _score_column(name, top[name]) for name in result.info["scores"] if name not in VARIANTS}
+    own_scores = [name for name in result.info["scores"] if name not in VARIANTS]
+    scores = {name: _score_column(name, top[name]) for name in own_scores[:MOST_SCORES]}
     carriers = ["case_carriers", "control_carriers"] if result.info["binary"] else ["carriers"]
     measure = "pip" if has_values(top, "pip") else "z"
     if detailed:
         effects = ["odds_ratio", "or_lower", "or_upper", "beta", "beta_lower", "beta_upper"]
-        names = ["consequence", *scores, *carriers, "prior", measure, *effects, "p", "credible_set"]
+        names = [measure, "prior", *carriers, *effects, "p", "consequence", *scores, "credible_set"]
     else:
         names = [*carriers, measure, "odds_ratio", "beta", "p"]
     return _table(top, ["variant_id", "gene", *names], {**scores, **VARIANTS, "odds_ratio": _ODDS_RATIO})
@@ -55,7 +57,7 @@ def top_risks(result: Scan, count: int) -> Table:
     declared = dict(VARIANTS)
     if threshold := result.info["options"].get("odds_ratio_above"):
         declared["probability_above"] = declared["probability_above"]._replace(label=f"P(OR > {threshold:g})")
-    return _table(ranked_variants(result.variants).head(count), names, declared)
+    return _table(ranked_variants(result.variants, count), names, declared)
 
 
 def credible_sets(result: Scan, count: int) -> Table:
@@ -91,7 +93,10 @@ def _score_column(name: str, values: pd.Series) -> Column:
 def _table(table: pd.DataFrame, names: Sequence[str], declared: Mapping[str, Column]) -> Table:
     shown = {name: declared[name] for name in names if has_values(table, name)}
     rows = [[_cell(row, name, column.kind) for name, column in shown.items()] for row in table.to_dict("records")]
-    return Table(list(shown.values()), rows)
+    values = table[list(shown)]
+    if "p" in shown:
+        values = values.assign(p=-table["neg_log10_p"])
+    return Table(list(shown.values()), rows, values)
 
 
 def _cell(row: Mapping[str, Any], name: str, kind: Kind) -> str:

@@ -2,14 +2,17 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from handmade import make_fit, make_scan
-from matplotlib.figure import Figure
+from handmade import make_fit, make_gene_fit, make_scan
 
 import hiervar as hv
 from hiervar.cli.terminal import Terminal
 from hiervar.columns import VARIANTS
+from hiervar.io.results import package_versions
+from hiervar.report.methods import methods
 from hiervar.report.page import render
+from hiervar.report.ranking import ranked_variants
 from hiervar.report.sentences import adjustments, findings
 from hiervar.report.tables import credible_sets, top_variants
 
@@ -21,8 +24,8 @@ def without_probabilities(fit):
 
 def test_render__is_offline_escaped_and_complete():
     page = render(make_fit())
-    assert not re.search("<script|<b>ill|<i>trait|https?:|unadjusted", page)
-    assert page.count('src="data:image/png') == 3
+    assert not re.search(r"<script>\$|<b>ill|<i>trait|https?:|unadjusted", page)
+    assert page.count('src="data:image/svg') == 4
     for text in ("&lt;script&gt;", VARIANTS["pip"].meaning, "0.25 to 2.75", "The fit converged", hv.__version__):
         assert text in page
 
@@ -57,7 +60,7 @@ def test_findings__use_the_chosen_false_discovery_rate():
 
 def test_summaries__show_credible_sets_adjustments_and_conditioning(capsys):
     assert (adjustments(make_fit()), credible_sets(make_scan(), 5).rows) == ([], [])
-    fit = make_fit(options={"condition_on": ["1:5:A:C"]})
+    fit = make_fit(options={"max_maf": 0.01, "condition_on": ["1:5:A:C"]})
     fit.variants["credible_set"] = ["A_cs1", "A_cs1", None, "B_cs1"]
     fit.genes["adjusted_for"] = [None, "1:7:G:T,1:8:G:T", None]
     assert credible_sets(fit, 1).rows == [["A_cs1", "2", "'=2 (0.60), 007 (0.20)"]]
@@ -91,22 +94,44 @@ def test_terminal__prints_markup_as_text(capsys):
     assert printed.err == "Warning: [red]x :smile:\n"
 
 
-def plotted(ax):
-    return sorted(tuple(point) for marks in ax.collections[1:] for point in marks.get_offsets().tolist())
+def test_render__keeps_the_top_rows_that_fit_and_says_so(monkeypatch):
+    monkeypatch.setattr("hiervar.report.browsable.MOST_BYTES", 150)
+    page = render(make_fit())
+    assert "only the top 1 of 4 rows" in page
+    assert "variants.tsv has every row" in page
 
 
-def test_plot__shows_the_top_genes_probabilities_by_position():
-    ax = Figure().subplots()
-    assert make_fit().plot(ax=ax) is ax
-    assert (ax.get_title("left"), plotted(ax)) == ("NA", [(20, 0.6), (30, 1 - 1e-16)])
+def test_ranked_variants__a_few_are_the_head_of_all():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"pip": rng.choice([0.1, 0.5, np.nan], 60), "z": rng.normal(size=60)}, [0] * 60)
+    for count in (1, 25, 55, 100):
+        pd.testing.assert_frame_equal(ranked_variants(table, count), ranked_variants(table).head(count))
 
 
-def test_plot__needs_no_positions_consequences_or_probabilities():
-    fit = without_probabilities(make_fit())
-    fit.variants = fit.variants.drop(columns="consequence").assign(pos=np.nan)
-    assert plotted(fit.plot("NA", Figure().subplots())) == [(1, 1.0), (2, 8.0)]
+@pytest.mark.parametrize("fdr", [0.01, 0.1, 0.3, 0.6])
+def test_findings__count_the_same_discoveries_as_the_fit(fdr):
+    fit = make_gene_fit(options={"fdr": fdr})
+    fit.variants["pip"] = fit.variants["pip"].round(1)
+    assert f"finds {len(fit.discoveries(fdr)) or 'no'} variant" in findings(fit)[-2]
 
 
-def test_plot__suggests_a_gene():
-    with pytest.raises(hv.InputError, match="Did you mean 'NA'"):
-        make_fit().plot("na")
+def test_methods__follow_the_options():
+    fit = make_gene_fit(covariates=["age"])
+    usual = methods(fit, package_versions())
+    fit.info["options"] |= {"collapse_mac": 0, "weights": "w", "correction": "bh", "condition_on": ["rs1"]}
+    fit.info |= {"binary": False, "prior": "normal", "diagnostics": {"method": "laplace", "converged": False}}
+    fit.prior["law"], fit.variants["test"] = "normal", "t-test"
+    fit.masks = fit.masks.drop(columns="p_skato")
+    other = methods(without_probabilities(fit), package_versions())
+    for text in ("logistic regression on age", "BinomiRare", "Beta(1, 25)", "pooled", "SKAT-O", "slab", "NUTS"):
+        assert (text in usual, text in other) == (True, False)
+    for text in ("linear", "t-test", "“w”", "Benjamini-Hochberg", "on rs1", "burden and SKAT over", "did not converge"):
+        assert (text in usual, text in other) == (False, True)
+
+
+@pytest.mark.parametrize("make", [make_fit, make_scan])
+def test_notebook_summary__gives_the_findings_with_text_escaped(make):
+    summary = make()._repr_html_()
+    assert "the set tests find NA" in summary
+    assert "&lt;script&gt;" in summary
+    assert not re.search("<script|<b>ill", summary)

@@ -1,0 +1,41 @@
+"""Fill the HTML templates. Every value is escaped, so users' text stays text."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from hiervar.report import sentences, tables
+from hiervar.results import Scan
+
+GENES, VARIANTS = 5, 8  # the rows that a notebook shows
+
+
+def fill(template: str, **values: Any) -> str:
+    """Return one of the package's templates, filled with these values."""
+    return _environment().get_template(template).render(**values)
+
+
+def notebook_summary(result: Scan) -> str:
+    """Return the findings and the top rows as a fragment of HTML, which takes its look from the notebook."""
+    return fill(
+        "notebook.html",
+        kind=type(result).__name__,
+        info=result.info,
+        size=sentences.study_size(result),
+        findings=sentences.findings(result) + sentences.adjustments(result),
+        tables={"genes": tables.top_genes(result, GENES), "variants": tables.top_variants(result, VARIANTS)},
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("hiervar.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(rounded=tables.rounded, score_label=tables.score_label)
+    return environment

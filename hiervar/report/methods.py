@@ -1,0 +1,136 @@
+"""A methods paragraph to adapt for a paper. Each sentence is written only if it is true of this fit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hiervar.columns import DEFAULT_FDR, GENES
+from hiervar.report.ranking import has_values
+from hiervar.report.sentences import listed, study_size
+from hiervar.report.tables import score_label
+from hiervar.results import Fit
+
+VARIANT_TESTS = {
+    "binomirare": "the exact BinomiRare test",
+    "binomirare_mid": "BinomiRare's mid-p",
+    "spa": "the score test with a saddlepoint approximation",
+    "score": "the score test",
+    "t-test": "a t-test",
+}
+CORRECTIONS = {"bh": "Benjamini-Hochberg", "by": "Benjamini-Yekutieli"}
+LAWS = {
+    "spike_slab": "a spike-and-slab prior, under which each variant is causal or has no effect",
+    "normal": "a normal prior on every variant's effect",
+}
+
+
+def methods(fit: Fit, versions: Mapping[str, str]) -> str:
+    """Return what was done, in the past tense and with the versions of the software."""
+    sentences = [*_study(fit), *_variant_tests(fit), *_set_tests(fit), *_model(fit), *_answers(fit)]
+    software = [f"{name} {versions[name.lower()]}" for name in ("Python", "PyMC", "NumPy", "SciPy")]
+    if fit.info["diagnostics"]["method"] == "nuts":
+        software.insert(2, f"nutpie {versions['nutpie']}")
+    return " ".join(
+        [*sentences, f"We used hiervar {versions['hiervar']}, with {listed(software)}, and seed {fit.info['seed']}."]
+    )
+
+
+def _study(fit: Fit) -> list[str]:
+    info, sentences = fit.info, [f"We analysed {study_size(fit)}"]
+    if info["counts_only"]:
+        return [*sentences, "The data were counts of carriers, taken as heterozygous, with no adjustment for ancestry."]
+    covariates = f"on {listed(info['covariates'], 'covariate')}" if info["covariates"] else "without covariates"
+    regression = "logistic" if info["binary"] else "linear"
+    sentences.append(f"People were taken as unrelated, and the null model was a {regression} regression {covariates}.")
+    if named := info["options"].get("condition_on"):
+        sentences.append(f"All analyses were conditional on {listed(named, 'variant')}.")
+    if least := info["options"].get("min_study_carriers"):
+        sentences.append(f"Variants needed {least} or more carriers in the study with the most cases.")
+    return sentences
+
+
+def _variant_tests(fit: Fit) -> list[str]:
+    used = set(fit.variants["test"].dropna().unique()) if "test" in fit.variants else set()
+    tests = [words for name, words in VARIANT_TESTS.items() if name in used]
+    choice = ", according to its carriers" if len(tests) > 1 else ""
+    sentences = [f"Each variant was tested by {' or '.join(tests)}{choice}."] if tests else []
+    if correction := fit.info["options"].get("correction"):
+        sentences.append(f"P-values were adjusted by the {CORRECTIONS.get(correction, correction.title())} method.")
+    return sentences
+
+
+def _set_tests(fit: Fit) -> list[str]:
+    options = fit.info["options"]
+    sentences = [f"Variants with a minor allele frequency of at most {100 * options['max_maf']:g}% counted as rare."]
+    ran = [name for name in fit.masks if name.startswith("p_") and has_values(fit.masks, name)]
+    if not ran:
+        return sentences
+    masks = list(fit.masks["mask"].unique())
+    sentences.append(
+        f"They were tested together in each gene ({_test_names(ran)}), "
+        f"under the mask{'s' * (len(masks) > 1)} {listed([f'“{mask}”' for mask in masks], 'mask')}."
+    )
+    pooling = (
+        f", and variants with a minor allele count of at most {mac} were pooled"
+        if (mac := options["collapse_mac"])
+        else ""
+    )
+    sentences.append(f"The standard set tests weighted variants by {_weights(options.get('weights'))}{pooling}.")
+    combined = [name for name in ("p_burden", "p_skato" if "p_skato" in ran else "p_skat", "p_acatv") if name in ran]
+    if combined:
+        sentences.append(
+            f"A gene's p-value was the Cauchy combination of {_test_names(combined)} over its masks, "
+            "and its q-value followed Benjamini and Hochberg."
+        )
+    return sentences
+
+
+def _test_names(columns: list[str]) -> str:
+    names = [GENES[column].label.removesuffix(" p") for column in columns]
+    return listed([name if name.isupper() else name.lower() for name in names], "test")
+
+
+def _weights(weights: Any) -> str:
+    if isinstance(weights, str):
+        return f"the annotation “{weights}”"
+    first, second = weights or (1, 25)
+    return f"the Beta({first:g}, {second:g}) density of their frequency"
+
+
+def _model(fit: Fit) -> list[str]:
+    info, options, law = fit.info, fit.info["options"], fit.prior.get("law")
+    prior = LAWS.get(law or "", f"the custom prior “{info['prior']}”")
+    sentences = [f"Rare variants' effects were estimated in a hierarchical Bayesian model with {prior}."]
+    if law and info["prior"] != law:
+        sentences.append("Its shared parameters started from those learned in an earlier fit.")
+    if not info["binary"]:
+        sentences.append("For this model, the covariate-adjusted trait was converted to normal scores by rank.")
+    scores = [score_label(name) for name in dict.fromkeys(item["score"] for item in fit.prior.get("features", ()))]
+    if scores and law:
+        sentences.append(f"The prior depended on {listed(scores, 'score')}, by weights that the data updated.")
+    elif scores:
+        sentences.append(f"The prior was given {listed(scores, 'score')}.")
+    if options.get("effect_sizes"):
+        sentences.append("Prior effects were scaled by GLOW's expected effect size at each variant's frequency.")
+    if has_values(fit.genes, "probability") and fit.genes["probability"].count() == 1:
+        sentences.append(f"The prior probability that the gene affects the trait was {options['gene_prior']:g}.")
+    if has_values(fit.genes, "adjusted_for"):
+        sentences.append(
+            "Common variants with p < 5e-8 within 500 kb of a gene were candidate covariates of its model."
+        )
+    method = "sampled by NUTS" if info["diagnostics"]["method"] == "nuts" else "fitted by a Laplace approximation"
+    failure = "" if info["diagnostics"]["converged"] else ", which did not converge"
+    return [*sentences, f"The shared parameters were {method}{failure}."]
+
+
+def _answers(fit: Fit) -> list[str]:
+    options, sentences = fit.info["options"], []
+    if has_values(fit.variants, "pip"):
+        sentences.append(
+            "Variants were ranked by their posterior probability of being causal, "
+            f"and listed at a Bayesian false discovery rate of {100 * options.get('fdr', DEFAULT_FDR):g}%."
+        )
+    else:
+        sentences.append("Variants were ranked by the size of their posterior mean effect over its standard deviation.")
+    if prevalence := options.get("prevalence"):
+        sentences.append(f"Relative risk and penetrance assume a risk of {100 * prevalence:g}% in non-carriers.")
+    return sentences
