@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -106,4 +106,4 @@ def load_population(
 def _without_trait(genotypes: GenotypePaths, inputs: dict[str, Any]) -> Study:
     ids = GenotypeFiles(genotypes).ids
     stand_in = pd.DataFrame({"id": ids, "trait": np.arange(len(ids)) + 0.5})
-    return load(genotypes=genotypes, phenotypes=stand_in, trait="trait", id_column="id", **inputs)
+    return cast(Study, load(genotypes=genotypes, phenotypes=stand_in, trait="trait", id_column="id", **inputs))
