@@ -87,3 +87,8 @@ CANONICAL_NAMES: dict[str, str] = {
 def canonical_name(name: object) -> str | None:
     """Return the key in `KNOWN_SCORES` that a column name stands for, or "consequence", or None if it is unknown."""
     return CANONICAL_NAMES.get(plain_name(name))
+
+
+def score_label(name: str) -> str:
+    """Return the published spelling of a score's name."""
+    return KNOWN_SCORES[name].label if name in KNOWN_SCORES else name

@@ -57,6 +57,13 @@ class Workers:
             return _on_cores(min(self.cores, len(numbers)), work, item, numbers)
         return ((number, work(item(number))) for number in numbers)
 
+    def release(self) -> None:
+        """Give back the memory of local processes, which otherwise wait half a minute for more work."""
+        from joblib.externals.loky import get_reusable_executor
+
+        if self.scheduler is None and self.cores > 1:
+            get_reusable_executor(reuse=True).shutdown()
+
 
 def _pack(work: Callable[..., Any]) -> bytes:
     import cloudpickle

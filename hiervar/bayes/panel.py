@@ -66,7 +66,9 @@ class Exome:
 
     def weigh(self, numbers: Ints, theta: Floats, seed: int) -> Iterator[tuple[Ints, Weighed]]:
         """Yield batches of these genes with their answers. They are too weak to have moved the hyperparameters."""
-        return self._map("Weighing the other genes", partial(_weigh, self.hierarchy, theta[:DRAWS], seed), numbers)
+        yield from self._map("Weighing the other genes", partial(_weigh, self.hierarchy, theta[:DRAWS], seed), numbers)
+        if len(self.genes.curves) > HEAVY:
+            self.workers.release()  # the tables that come next are the peak of memory
 
     def _map(self, stage: str, work: Callable[[Genes], Any], numbers: Ints) -> Iterator[tuple[Ints, Any]]:
         batches, heavy = self.genes.batches(numbers), len(self.genes.curves) > HEAVY

@@ -23,7 +23,7 @@ class Comparison:
     truth: Annotated[Path, _input("FILE", "Table that says which variants are causal.")]
     method: Annotated[list[str], _input("NAME=FILE:COLUMN", "A method's scores; repeatable.")]
     truth_column: Annotated[str, _input("COLUMN", "True or 1 for a causal variant.")] = "causal"
-    smaller_first: Annotated[Names, _input("A,B", "Methods whose small values are best, as for p-values.")] = None
+    smaller_first: Annotated[Names, _input("A,B", "Methods whose small values are best, besides p-values.")] = None
     fdr: Annotated[float, _output("RATE", "Give the recall at this false discovery rate.")] = DEFAULT_FDR
     out: Annotated[Path | None, _output("DIR", "Also write the measures and curves here.")] = None
     overwrite: Annotated[bool, _output("", "Replace the files of an earlier comparison.", "--overwrite")] = False
@@ -117,7 +117,8 @@ def _differences(table: "pd.DataFrame") -> "Table":
 
 
 def _rounded(table: "pd.DataFrame", columns: dict[str, Column]) -> "Table":
-    from hiervar.report.tables import Table, rounded
+    from hiervar.report.tables import Table
+    from hiervar.rounding import rounded
 
     rows = [[rounded(row[name], column.kind) for name, column in columns.items()] for row in table.to_dict("records")]
     return Table(list(columns.values()), rows)

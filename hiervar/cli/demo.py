@@ -82,7 +82,8 @@ def _command(*groups: People | Variants | Output) -> str:
 
 
 def _comparison(subsets: dict[str, pd.DataFrame]) -> Table:
-    from hiervar.report.tables import Table, rounded
+    from hiervar.report.tables import Table
+    from hiervar.rounding import rounded
 
     rows = []
     for name, subset in subsets.items():

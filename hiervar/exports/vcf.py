@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -38,6 +39,7 @@ FIELDS = {
 }
 # VCF 4.3 percent-encodes these. Spaces are legal there, but not in the older files that the fields may be copied to.
 _RESERVED = re.compile(r"[:;=%,\s\x00-\x1f]")
+BLOCK = 50_000  # alleles turned into text at a time
 
 
 def write_vcf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build: str | None) -> None:
@@ -46,18 +48,24 @@ def write_vcf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build
         raise InputError(f"The VCF is bgzipped, so its name must end in .gz, as in {path.stem}.vcf.gz.")
     rows = placed_variants(variants.filter([*KEY_COLUMNS, *{field.column for field in FIELDS.values()}]), "A VCF")
     fields = {tag: field for tag, field in FIELDS.items() if field.column in rows}
-    sites = rows.drop_duplicates("variant_id").reset_index(drop=True)
     # Tools match chromosomes by name, so each is written as the genotypes had it.
-    contig = sites["chrom"].replace(info.get("contigs", {}))
+    contigs = {chrom: info.get("contigs", {}).get(chrom, chrom) for chrom in rows["chrom"].unique()}
+    first_rows = np.flatnonzero(~rows["variant_id"].duplicated())
+    with pysam.BGZFile(str(path), "wb", index=None) as file:
+        file.write("\n".join([*_header(list(contigs.values()), fields, build), ""]).encode())
+        for start, stop in pairwise([*first_rows[::BLOCK], len(rows)]):
+            records = _records(rows.iloc[start:stop].reset_index(drop=True), fields, contigs)
+            file.write("\n".join([*records.tolist(), ""]).encode())
+    pysam.tabix_index(str(path), preset="vcf", force=True, csi=True)  # a .tbi ends at position 2^29
+
+
+def _records(rows: pd.DataFrame, fields: Mapping[str, Field], contigs: Mapping[str, str]) -> pd.Series:
+    sites = rows.drop_duplicates("variant_id").reset_index(drop=True)
     entries = pd.Series("", sites.index, "str")
     for tag, field in fields.items():
         entries += (f";{tag}=" + _values(rows, field)).fillna("")
-    records = contig + "\t" + sites["pos"].astype("str") + "\t.\t" + sites["ref"] + "\t" + sites["alt"]
-    records += "\t.\t.\t" + entries.str.removeprefix(";")
-    lines = [*_header(contig.unique().tolist(), fields, build), *records.tolist(), ""]
-    with pysam.BGZFile(str(path), "wb", index=None) as file:
-        file.write("\n".join(lines).encode())
-    pysam.tabix_index(str(path), preset="vcf", force=True, csi=True)  # a .tbi ends at position 2^29
+    place = per_distinct(sites["chrom"], lambda names: names.map(contigs)) + "\t" + sites["pos"].astype("str")
+    return place + "\t.\t" + sites["ref"] + "\t" + sites["alt"] + "\t.\t.\t" + entries.str.removeprefix(";")
 
 
 def _values(rows: pd.DataFrame, field: Field) -> pd.Series:

@@ -1,5 +1,6 @@
 """Read the truth about variants, and any method's scores for them, from tables."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from hiervar.inputs.table import Table, examples
 from hiervar.io.tables import read_table
 
 _TRUTHS = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
+_P_VALUE = re.compile(r"(^|[_.\- ])(mid_?p|[pq]([_.\- ]?val(ue)?)?)($|[_.\- ])", re.IGNORECASE)
 
 
 def read_truth(path: Path, column: str) -> pd.Series:
@@ -22,8 +24,9 @@ def read_truth(path: Path, column: str) -> pd.Series:
 
 
 def read_scores(path: Path, column: str, variants: pd.Index, *, reverse: bool) -> pd.Series:
-    """Return these variants' scores, negated if `reverse`. Of a variant's several rows, the best counts."""
+    """Return these variants' scores, negated if `reverse` or p-values. Of a variant's several rows, the best counts."""
     table = read_table(path, "scores", [column, *KEY_NAMES])
+    reverse = reverse or (bool(_P_VALUE.search(column)) and not re.search("log|causal", column, re.IGNORECASE))
     values = table.numbers(table.require(column, "the scores")) * (-1 if reverse else 1)
     scores = pd.Series(values, _variant_ids(table)).groupby(level=0).max().reindex(variants)
     if not scores.count():

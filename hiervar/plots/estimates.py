@@ -11,9 +11,10 @@ from hiervar.arrays import Floats
 from hiervar.errors import InputError
 from hiervar.plots.data import modelled, require_fit
 from hiervar.plots.style import BLUE, GUIDE, SQUARE, UNIT, add_legend_above, draw_variants, prepared, short, thinned
-from hiervar.report.ranking import has_values, ranked_variants
-from hiervar.report.tables import rounded, score_label
+from hiervar.ranking import has_values, ranked_variants
 from hiervar.results import Fit
+from hiervar.rounding import rounded
+from hiervar.scores import score_label
 
 
 def forest_plot(fit: Fit, gene: str | None = None, top: int = 20, *, ax: Axes | None = None) -> Axes:

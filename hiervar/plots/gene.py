@@ -12,9 +12,9 @@ from hiervar.errors import InputError, suggestion
 from hiervar.plots.data import modelled, require_fit
 from hiervar.plots.scales import shorten_gaps
 from hiervar.plots.style import GREY, PURPLE, add_legend_above, draw_variants, prepared, short
-from hiervar.report.ranking import has_values, modelled_genes
-from hiervar.report.tables import score_label
+from hiervar.ranking import has_values, modelled_genes
 from hiervar.results import Fit
+from hiervar.scores import score_label
 
 SIZE = (8.0, 4.6)
 TRACK, SPACE = 0.2, 0.06  # shares of the axes' height

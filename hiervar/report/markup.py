@@ -7,6 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hiervar.report import sentences, tables
 from hiervar.results import Scan
+from hiervar.rounding import rounded
+from hiervar.scores import score_label
 
 GENES, VARIANTS = 5, 8  # the rows that a notebook shows
 
@@ -37,5 +39,5 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(rounded=tables.rounded, score_label=tables.score_label)
+    environment.filters.update(rounded=rounded, score_label=score_label)
     return environment

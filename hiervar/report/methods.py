@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from hiervar.columns import DEFAULT_FDR, GENES
-from hiervar.report.ranking import has_values
+from hiervar.ranking import has_values
 from hiervar.report.sentences import listed, study_size
-from hiervar.report.tables import score_label
 from hiervar.results import Fit
+from hiervar.scores import score_label
 
 VARIANT_TESTS = {
     "binomirare": "the exact BinomiRare test",

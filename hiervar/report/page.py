@@ -2,11 +2,11 @@
 
 from hiervar.io.results import package_versions
 from hiervar.plots.data import Level
+from hiervar.ranking import has_values, modelled_genes
 from hiervar.report import images, sentences, tables
 from hiervar.report.browsable import browsable
 from hiervar.report.markup import fill
 from hiervar.report.methods import methods
-from hiervar.report.ranking import has_values, modelled_genes
 from hiervar.results import Fit
 
 GENES, VARIANTS, SETS, RISKS, VIEWS, REASONS = 25_000, 5000, 20, 10, 6, 30  # the most that the page holds

@@ -7,9 +7,10 @@ import pandas as pd
 
 from hiervar.answers import discoveries
 from hiervar.columns import DEFAULT_FDR
-from hiervar.report.ranking import has_values, ranked_genes, ranked_variants
-from hiervar.report.tables import rounded, score_label
+from hiervar.ranking import has_values, ranked_genes, ranked_variants
 from hiervar.results import Scan
+from hiervar.rounding import rounded
+from hiervar.scores import score_label
 from hiervar.words import counted
 
 LIKELY = 0.9

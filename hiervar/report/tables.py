@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from hiervar.columns import GENES, RISKS, VARIANTS, Column, Kind
-from hiervar.report.ranking import has_values, ranked_genes, ranked_variants
+from hiervar.ranking import has_values, ranked_genes, ranked_variants
 from hiervar.results import Scan
-from hiervar.scores import KNOWN_SCORES
+from hiervar.rounding import rounded
+from hiervar.scores import score_label
 
 _ODDS_RATIO = Column("OR", "number", "Odds ratio: the exponential of the mean log odds ratio, causal or not.")
 MOST_MEMBERS, MOST_SCORES = 6, 8
@@ -80,11 +81,6 @@ def _members(members: pd.DataFrame) -> str:
     return text if len(members) <= MOST_MEMBERS else f"{text} and {len(members) - MOST_MEMBERS:,} more"
 
 
-def score_label(name: str) -> str:
-    """Return the published spelling of a score's name."""
-    return KNOWN_SCORES[name].label if name in KNOWN_SCORES else name
-
-
 def _score_column(name: str, values: pd.Series) -> Column:
     kind: Kind = "number" if pd.api.types.is_numeric_dtype(values) else "text"
     return Column(score_label(name), kind, "A score from the input.")
@@ -103,22 +99,3 @@ def _cell(row: Mapping[str, Any], name: str, kind: Kind) -> str:
     if name == "p" and row["p"] <= sys.float_info.min:  # p has run out of range, and its logarithm has not
         return f"<1e-{math.floor(row['neg_log10_p'])}"
     return rounded(row[name], kind)
-
-
-def rounded(value: Any, kind: Kind = "number") -> str:
-    """Return a value as it is shown to a reader. A probability is never rounded to certainty."""
-    if pd.isna(value):
-        return ""
-    match kind:
-        case "text":
-            return str(value)
-        case "count":
-            return f"{value:,.0f}"
-        case "p-value":
-            return f"{value:.1e}" if value < 0.001 else f"{value:#.2g}"
-        case "probability":
-            return ">0.99" if value > 0.99 else "<0.01" if value < 0.01 else f"{value:.2f}"
-        case "percentage":
-            return ">99.9%" if value > 0.999 else f"{value:.1%}" if value >= 0.01 else f"{100 * value:.2g}%"
-        case "number":
-            return f"{value:.2f}" if abs(value) < 10 else f"{value:,.1f}"

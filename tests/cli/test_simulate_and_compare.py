@@ -88,12 +88,13 @@ def test_bad_input__gets_one_message_and_no_files(command, message):
 def test_compare__joins_on_variants_and_agrees_with_python():
     truth, cadd = table("data/truth.tsv"), table("data/annotations.tsv")["cadd"]
     p = pd.Series(np.random.default_rng(1).random(len(truth))).mask(truth.index < 5)
-    pd.DataFrame({"id": "chr" + truth["variant_id"].str.replace(":", "_"), "p": p}).dropna()[::-1].to_csv(
+    pd.DataFrame({"id": "chr" + truth["variant_id"].str.replace(":", "_"), "p": p, "x": p}).dropna()[::-1].to_csv(
         "p.csv", index=False
     )
-    methods = "--method CADD=data/annotations.tsv:cadd --method test=p.csv:p --method chance=p.csv:p"
-    printed = call(f"compare --truth data/truth.tsv {methods} --smaller-first test --fdr 0.5 --out c")
-    expected = hv.compare({"CADD": cadd, "test": -p, "chance": p}, truth["causal"], fdr=0.5)
+    methods = "--method CADD=data/annotations.tsv:cadd --method test=p.csv:p --method chance=p.csv:x"
+    methods += " --method rank=p.csv:x"
+    printed = call(f"compare --truth data/truth.tsv {methods} --smaller-first rank --fdr 0.5 --out c")
+    expected = hv.compare({"CADD": cadd, "test": -p, "chance": p, "rank": -p}, truth["causal"], fdr=0.5)
     pd.testing.assert_frame_equal(table("c/measures.tsv").set_index("method"), expected, check_dtype=False)
     assert set(table("c/calibration.tsv")["method"]) == {"chance"}
     assert "test has no score for 5 variants" in printed

@@ -10,9 +10,9 @@ import hiervar as hv
 from hiervar.cli.terminal import Terminal
 from hiervar.columns import VARIANTS
 from hiervar.io.results import package_versions
+from hiervar.ranking import ranked_variants
 from hiervar.report.methods import methods
 from hiervar.report.page import render
-from hiervar.report.ranking import ranked_variants
 from hiervar.report.sentences import adjustments, findings
 from hiervar.report.tables import credible_sets, top_variants
 
