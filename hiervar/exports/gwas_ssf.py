@@ -13,7 +13,7 @@ import yaml
 
 from hiervar import __version__
 from hiervar.exports.effects import log_odds_ratios
-from hiervar.exports.sites import placed_variants
+from hiervar.exports.sites import BLOCK, placed_variants
 from hiervar.inputs.keys import KEY_COLUMNS
 
 _CHROMOSOMES = {str(k): k for k in range(1, 23)} | {"X": 23, "Y": 24, "MT": 25}
@@ -22,19 +22,24 @@ _TESTED = ("effect_allele", "maf", "neg_log10_p", "score_beta", "score_se")
 
 def write_gwas_ssf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build: str | None) -> None:
     """Write one row per variant to `path`, gzipped if it ends in .gz, and the metadata beside it."""
-    table = pyarrow.Table.from_pandas(_table(variants, info), preserve_index=False, nthreads=1)
+    rows = _allowed_rows(variants)
     options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style="none", quoting_header="none", null_string="#NA")
     with pyarrow.output_stream(path) as file:
-        pyarrow.csv.write_csv(table, file, options)
+        for start in range(0, max(len(rows), 1), BLOCK):  # without rows there is still a header
+            block, options.include_header = _table(rows.iloc[start : start + BLOCK], info), start == 0
+            pyarrow.csv.write_csv(pyarrow.Table.from_pandas(block, preserve_index=False, nthreads=1), file, options)
     metadata = yaml.safe_dump(_metadata(info, path, build), sort_keys=False, allow_unicode=True)
     Path(f"{path}-meta.yaml").write_text(metadata, encoding="utf-8")
 
 
-def _table(variants: pd.DataFrame, info: Mapping[str, Any]) -> pd.DataFrame:
+def _allowed_rows(variants: pd.DataFrame) -> pd.DataFrame:
     rows = placed_variants(variants.filter([*KEY_COLUMNS, *_TESTED]), "GWAS-SSF").drop_duplicates("variant_id")
     # The standard has no codes for other contigs or for the base N, and lets no required value be missing.
     allowed = rows["chrom"].isin(_CHROMOSOMES) & ~(rows["ref"] + rows["alt"]).str.contains("N")
-    rows = rows[allowed & rows["neg_log10_p"].notna()]
+    return rows[allowed & rows["neg_log10_p"].notna()]
+
+
+def _table(rows: pd.DataFrame, info: Mapping[str, Any]) -> pd.DataFrame:
     chromosome, flipped = rows["chrom"].map(_CHROMOSOMES).astype(int), rows["effect_allele"] == rows["ref"]
     if info["binary"]:
         beta, se = log_odds_ratios(rows, info["cases"] / info["people"])

@@ -5,6 +5,7 @@ import pandas as pd
 from hiervar.errors import InputError, suggestion
 from hiervar.inputs.keys import KEY_COLUMNS, NO_CHROMOSOME, genome_order
 
+BLOCK = 50_000  # alleles turned into text at a time
 _BUILDS = {"GRCh38": "hg38 b38 38", "GRCh37": "hg19 b37 37", "NCBI36": "hg18 b36 36", "T2T-CHM13": "chm13 hs1 t2t"}
 
 

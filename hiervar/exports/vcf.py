@@ -13,7 +13,7 @@ import pysam
 
 from hiervar import __version__
 from hiervar.errors import InputError
-from hiervar.exports.sites import placed_variants
+from hiervar.exports.sites import BLOCK, placed_variants
 from hiervar.inputs.keys import KEY_COLUMNS
 from hiervar.inputs.table import per_distinct
 
@@ -39,7 +39,6 @@ FIELDS = {
 }
 # VCF 4.3 percent-encodes these. Spaces are legal there, but not in the older files that the fields may be copied to.
 _RESERVED = re.compile(r"[:;=%,\s\x00-\x1f]")
-BLOCK = 50_000  # alleles turned into text at a time
 
 
 def write_vcf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build: str | None) -> None:

@@ -109,3 +109,12 @@ def test_exports__need_positions_and_a_fit_path(scan, tmp_path):
         scan.to_vcf(tmp_path / "v.vcf")
     with pytest.raises(hv.InputError, match="folder that exists"):
         scan.to_vcf(tmp_path / "absent" / "v.vcf.gz")
+
+
+def test_exports__do_not_depend_on_the_block_size(scan, tmp_path, monkeypatch):
+    scan.save(tmp_path / "whole")
+    for module in ("gwas_ssf", "vcf"):
+        monkeypatch.setattr(f"hiervar.exports.{module}.BLOCK", 1)
+    scan.save(tmp_path / "blocks")
+    for name in ("gwas-ssf.tsv", "variants.vcf.gz"):
+        assert (tmp_path / "blocks" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
