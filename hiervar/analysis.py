@@ -90,7 +90,8 @@ class Analysis:
                 f"No variant is both rare and well called. max_maf is {study.max_maf:g} and the lowest frequency "
                 f"{maf:.3g}; the smallest share of missing calls is {missing:.0%}."
             )
-        wanted = [*self.catalogue.variants.columns, "chrom", "pos", "case_carriers", "control_carriers", EFFECT_SIZE]
+        counts = ["carriers", "case_carriers", "control_carriers"]
+        wanted = [*self.catalogue.variants.columns, "chrom", "pos", *counts, EFFECT_SIZE]
         rare = scan.variants.loc[modelled, scan.variants.columns.isin(wanted)]
         if study.counts_only:
             return scan, rare, curves, None

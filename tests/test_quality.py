@@ -63,10 +63,10 @@ def test_gene__with_twenty_thousand_variants():
 def test_gene__that_fails_is_named_and_the_run_goes_on(tmp_path, monkeypatch, capsys):
     test_gene = screen._test_gene
 
-    def fail_on_singleton(scores, members, mac, options):
-        if mac.sum() == 1:
+    def fail_on_singleton(gene, *others):
+        if gene.mac.sum() == 1:
             raise np.linalg.LinAlgError("no convergence")
-        return test_gene(scores, members, mac, options)
+        return test_gene(gene, *others)
 
     monkeypatch.setattr(screen, "_test_gene", fail_on_singleton)
     scan = hv.screen(study_of(tmp_path, record(1, "gene=BAD", carried([1])), record(2, "gene=OK", carried([1, 3]))))

@@ -157,6 +157,6 @@ def test_phylop__each_alignment_has_its_own_cut_off(column, damaging):
     assert default_masks(variants)["truncating+damaging"].tolist() == damaging
 
 
-def test_load__a_trait_must_be_one_name(vcf):
-    with pytest.raises(InputError, match=r"one column .* for the trait, not a list"):
-        load(vcf, trait=["y"])
+def test_load__a_list_of_traits_must_name_one(vcf):
+    with pytest.raises(InputError, match="list of traits is empty"):
+        load(vcf, trait=[])
