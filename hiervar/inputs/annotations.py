@@ -16,6 +16,8 @@ from hiervar.scores import CANONICAL_NAMES, CONSEQUENCE, IMPACT, IMPACT_FLAGS, K
 GENE = ("symbol", "gene_symbol", "hgnc_symbol", "hugo_symbol", "gene_name", "gene", "genes", "set_id", "set", "gene_id")
 
 _YES, _NO = ("1", "true", "yes"), ("0", "false", "no")
+# MARC1 and MARCH1 both become 1-Mar, which would merge two genes.
+_DATE = r"\d\d?-(mar|sep|dec)|(mar|sep|dec)-\d\d|\d{4}-\d\d-\d\d([ t].*)?"
 _NUMBER_LIST = r"(?:[-+0-9.eE]*[;&])+[-+0-9.eE]*"
 
 # A category stands for a value inside its range.
@@ -42,6 +44,8 @@ class Annotations:
         names = pd.Series(np.nan, index=range(len(self.site)), dtype="str")
         for column in self.table.find_all(GENE):
             names = names.fillna(self.table.text(column).reset_index(drop=True))
+            advice = "A spreadsheet seems to have made a date of a gene such as MARCH1 or SEPT2. Restore its name."
+            self.table.refuse(column, names.str.fullmatch(_DATE, case=False), advice)
         listed = names.str.contains("[,;|&]")
         split = names[listed].str.split("[,;|&]").explode().astype("str").str.strip()
         return pd.concat([names[~listed].dropna(), split[~split.str.lower().isin(MISSING)]])

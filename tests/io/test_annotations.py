@@ -160,3 +160,11 @@ def test_phylop__each_alignment_has_its_own_cut_off(column, damaging):
 def test_load__a_list_of_traits_must_name_one(vcf):
     with pytest.raises(InputError, match="list of traits is empty"):
         load(vcf, trait=[])
+
+
+@pytest.mark.parametrize("argument", ["annotations", "genes"])
+@pytest.mark.parametrize("date", ["1-Mar", "Sep-02", "2026-03-01 00:00:00"])
+def test_load__refuses_a_gene_that_a_spreadsheet_made_a_date(vcf, tmp_path, argument, date):
+    (tmp_path / "genes.tsv").write_text(f"gene\tvariant_id\nSEPT2\t1:100:A:G\n{date}\t1:200:C:T\n")
+    with pytest.raises(InputError, match=f"row 3.*{date}.*made a date"):
+        load(vcf, **{argument: tmp_path / "genes.tsv"}).summary()
