@@ -17,10 +17,10 @@ from scipy.special import expit, gammaln, logit, logsumexp
 from scipy.stats import hypergeom
 from threadpoolctl import threadpool_limits
 
-from hiervar.arrays import Bools, Floats, Ints
 from hiervar.association import NullModel, fit_null, screen
-from hiervar.association.masks import default_masks
-from hiervar.genotypes import Genotypes
+from hiervar.association.sets.masks import default_masks
+from hiervar.base.arrays import Bools, Floats, Ints
+from hiervar.core.genotypes import Genotypes
 
 LEVELS = np.array([1e-3, 1e-4])
 LIMIT = 1.3

@@ -14,7 +14,7 @@ from typing import Any
 import atheris
 import numpy as np
 
-from hiervar.io import vcf_scan
+from hiervar.io.genotypes.vcf import scan as vcf_scan
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from vcf_oracle import oracle_calls, write_record

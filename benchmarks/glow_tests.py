@@ -16,9 +16,9 @@ from calibration import LEVELS, Cohort, gene_p, gene_sizes, random_gene
 from scipy.special import expit, logit
 from threadpoolctl import threadpool_limits
 
-from hiervar.arrays import Floats, Ints
 from hiervar.association import fit_null
-from hiervar.association.screen import ScreenOptions
+from hiervar.association.options import ScreenOptions
+from hiervar.base.arrays import Floats, Ints
 from hiervar.glow import glow_test
 
 TWO_PERCENT = Cohort(np.array([20_000]), np.array([400]))

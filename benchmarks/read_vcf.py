@@ -18,9 +18,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pysam
 
-from hiervar.chunks import CHUNK_VARIANTS
-from hiervar.io.genotype_files import GenotypeFiles
-from hiervar.io.long_lines import long_lines
+from hiervar.io.genotypes.detect import GenotypeFiles
+from hiervar.io.genotypes.vcf.lines import long_lines
+from hiervar.pipeline.evidence import CHUNK_VARIANTS
 
 DEEP_CALLS = 20_000_000
 DEEP_FIELDS = {"AD": "R", "DP": "1", "GQ": "1", "PL": "G"}

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from hiervar.evaluate import simulate_cohort
-from hiervar.io.cohort import write_cohort
-from hiervar.io.results import write_table
+from hiervar.evaluate.cohort_files import write_cohort
+from hiervar.io.table.write import write_table
 
 folder = Path(__file__).parent
 cohort = simulate_cohort(people=4000, genes=4, causal_genes=1, variants_per_gene=50, seed=1)

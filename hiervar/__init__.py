@@ -3,24 +3,24 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+from hiervar.base.version import __version__ as __version__
 
 # Public names load on first use, so that `hiervar --help` and a screen never pay for PyMC.
 _HOMES = {
-    "InputError": "errors",
-    "Study": "study",
-    "load": "io.load",
-    "load_counts": "io.load",
-    "screen": "pipeline",
-    "finemap": "pipeline",
-    "prioritize": "pipeline",
-    "run": "pipeline",
-    "lamp": "gene_combinations",
-    "Scan": "results",
-    "Fit": "results",
-    "read_results": "results",
-    "Effects": "bayes.effects",
-    "Scores": "bayes.effects",
+    "InputError": "base.errors",
+    "Study": "study.study",
+    "load": "study.load",
+    "load_counts": "study.load",
+    "screen": "pipeline.api",
+    "finemap": "pipeline.api",
+    "prioritize": "pipeline.api",
+    "run": "pipeline.api",
+    "lamp": "pipeline.api",
+    "Scan": "pipeline.fit",
+    "Fit": "pipeline.fit",
+    "read_results": "pipeline.fit",
+    "Effects": "model.priors.contract",
+    "Scores": "model.priors.contract",
     "compare": "evaluate",
 }
 _PACKAGES = ("association", "bayes", "evaluate", "glow", "plots")

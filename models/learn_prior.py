@@ -4,7 +4,7 @@ from pathlib import Path
 
 import hiervar as hv
 from hiervar.evaluate import simulate_cohort
-from hiervar.io.results import write_json
+from hiervar.io.files import write_json
 
 if __name__ == "__main__":
     cohort = simulate_cohort(people=20_000, genes=100, causal_genes=15, odds_ratio=3.0, seed=11)

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.sparse import csc_array
 from scipy.special import expit
 
-from hiervar.association.null import NullModel, fit_null
-from hiervar.genotypes import Genotypes
+from hiervar.core.genotypes import Genotypes
+from hiervar.null.regression import NullModel, fit_null
 
 REFERENCE = Path(__file__).parent / "reference_data"
 BINARY_COHORTS = ["balanced", "unbalanced"]

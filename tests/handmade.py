@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hiervar.results import Fit, Scan
+from hiervar.pipeline.fit import Fit, Scan
 
 
 def make_fit(**info) -> Fit:

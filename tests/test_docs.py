@@ -54,7 +54,7 @@ def _without_compiling():
     import pymc.testing
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("hiervar.bayes.model.LARGEST_NUTS_FIT", 0)
+        patch.setattr("hiervar.model.inference.hierarchy.LARGEST_NUTS_FIT", 0)
         patch.setattr("pymc.sample", partial(pymc.testing.mock_sample, draws=5))
         yield
 

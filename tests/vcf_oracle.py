@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hiervar.inputs.calls import ABSENT
-from hiervar.io.vcf_parser import parsed_records
+from hiervar.core.genotypes import ABSENT
+from hiervar.io.genotypes.vcf.records import parsed_records
 
 
 def write_record(path: Path, cells: bytes, layout: str, n_alts: int, n_people: int, ending: bytes = b"\n") -> Path:

@@ -3,13 +3,6 @@
 Fit the null model once with `fit_null`, and give it to any test with a people x variants matrix of 0, 1, 2 and NaN.
 """
 
-from hiervar.association.combinations import lamp
-from hiervar.association.criticism import generalized_higher_criticism, higher_criticism, higher_criticism_threshold
-from hiervar.association.envelope import qq_envelope
-from hiervar.association.multiple import adjust_p, false_discovery_q, tarone
-from hiervar.association.null import NullModel, fit_null
-from hiervar.association.planning import detectable_odds_ratio, sample_size, study_power
-from hiervar.association.power import binomirare_power
 from hiervar.association.routines import (
     acat,
     acato_test,
@@ -32,6 +25,17 @@ from hiervar.association.routines import (
     study_carriers,
     t_test,
 )
+from hiervar.association.sets.criticism import (
+    generalized_higher_criticism,
+    higher_criticism,
+    higher_criticism_threshold,
+)
+from hiervar.association.sets.lamp import lamp
+from hiervar.association.variant.binomirare import binomirare_power
+from hiervar.association.variant.qq_envelope import qq_envelope
+from hiervar.null.regression import NullModel, fit_null
+from hiervar.stats.corrections import adjust_p, false_discovery_q, tarone
+from hiervar.stats.power import detectable_odds_ratio, sample_size, study_power
 
 __all__ = [
     "NullModel",

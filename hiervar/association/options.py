@@ -1,27 +1,22 @@
 """What a screen is asked to do."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
-import pandas as pd
-from numpy.typing import ArrayLike
-
-from hiervar.association.conditions import condition_columns
-from hiervar.association.kernels import Kernel, check_kernel
-from hiervar.association.multiple import CORRECTIONS
-from hiervar.association.sets import SET_TESTS
-from hiervar.errors import InputError, suggestion
+from hiervar.association.sets.mask_language import condition_columns
+from hiervar.association.sets.masks import ALL, SINGLETON, Mask
+from hiervar.association.sets.skat_kernels import Kernel, check_kernel
+from hiervar.association.sets.standard import SET_TESTS
+from hiervar.base.errors import InputError, suggestion
+from hiervar.stats.corrections import CORRECTIONS
 
 VARIANT_TESTS = ("score", "spa", "binomirare", "firth", "er", "minimum")
 TESTS = (*VARIANT_TESTS, *SET_TESTS, "hc")
 DEFAULT_TESTS = ("score", "spa", "binomirare", "burden", "skat", "skato", "acatv")
 RULES = ("default", "sofer-guo")
-ALL, SINGLETON = "all", "singleton"
-
-type Mask = str | Callable[[pd.DataFrame], ArrayLike]
 
 
 @dataclass(frozen=True)

@@ -13,27 +13,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hiervar.arrays import Bools, Floats
-from hiervar.association import sets
-from hiervar.association.binomirare import binomirare_log_p, minimum_log_p
-from hiervar.association.criticism import Criticism, variant_criticism
-from hiervar.association.envelope import Envelope, simulated_envelope
-from hiervar.association.firth import firth_fits
-from hiervar.association.kernels import Kernel, check_kernel
-from hiervar.association.mixture import mixture_log_p
-from hiervar.association.multiple import as_probabilities
-from hiervar.association.null import NullModel
 from hiervar.association.options import ScreenOptions
-from hiervar.association.pooled import Studies
-from hiervar.association.resampling import resampling_tests
-from hiervar.association.saddlepoint import spa_log_p
-from hiervar.association.single import variant_table
-from hiervar.association.statistics import Scores
-from hiervar.association.tails import CAUCHY_CAP, SMALLEST_P, cauchy_log_p, p_from_log
-from hiervar.association.weights import Weighting, phred_relevance
-from hiervar.errors import InputError
-from hiervar.genotypes import Genotypes
-from hiervar.inputs.matrix import as_matrix, matrix_genotypes
+from hiervar.association.pooled_studies import Studies
+from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.sets import standard as sets
+from hiervar.association.sets.criticism import Criticism, variant_criticism
+from hiervar.association.sets.skat_kernels import Kernel, check_kernel
+from hiervar.association.sets.weights import Weighting, phred_relevance
+from hiervar.association.variant.binomirare import binomirare_log_p, minimum_log_p
+from hiervar.association.variant.firth import firth_fits
+from hiervar.association.variant.qq_envelope import Envelope, simulated_envelope
+from hiervar.association.variant.saddlepoint import resampling_tests, spa_log_p
+from hiervar.association.variant.table import variant_table
+from hiervar.base.arrays import Bools, Floats
+from hiervar.base.checks import as_probabilities
+from hiervar.base.errors import InputError
+from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes, as_matrix, matrix_genotypes
+from hiervar.null.regression import NullModel
+from hiervar.stats.chi2_mixture import mixture_log_p
+from hiervar.stats.tails import CAUCHY_CAP, SMALLEST_P, cauchy_log_p, p_from_log
 
 
 def score_test(null: NullModel, genotypes: Any, *, log: bool = False) -> Floats:
@@ -204,7 +202,7 @@ def hc_test(null: NullModel, genotypes: Any) -> Criticism:
     Identical variants count once, and those with 15% or more of calls missing are left out.
     """
     calls = as_genotypes(genotypes)
-    scores = Scores.of_genotypes(null, calls)
+    scores = ScoreStatistics.of_genotypes(null, calls)
     selected = fit_for_sets(scores, calls)
     scores = scores.take(kept := np.flatnonzero(selected))
     found = variant_criticism(scores, variant_table(scores, ScreenOptions(tests=()))["neg_log10_p"].to_numpy())
@@ -293,13 +291,13 @@ def as_genotypes(genotypes: Any) -> Genotypes:
     return matrix_genotypes(matrix, np.arange(matrix.shape[0]))
 
 
-def _scores(null: NullModel, genotypes: Any) -> Scores:
-    return Scores.of_genotypes(null, as_genotypes(genotypes))
+def _scores(null: NullModel, genotypes: Any) -> ScoreStatistics:
+    return ScoreStatistics.of_genotypes(null, as_genotypes(genotypes))
 
 
-def fit_for_sets(scores: Scores, calls: Genotypes) -> Bools:
+def fit_for_sets(scores: ScoreStatistics, calls: Genotypes) -> Bools:
     """Tell which variants are testable and called often enough for a set test."""
-    return ~np.isnan(scores.variance) & (calls.missing_share < sets.MAX_MISSING_SHARE)
+    return ~np.isnan(scores.variance) & (calls.missing_share < MAX_MISSING_SHARE)
 
 
 def _set_test(
@@ -314,7 +312,7 @@ def _set_test(
     if robust:
         _require(null, "A robust test", binary=True)
     calls = as_genotypes(genotypes)
-    scores = Scores.of_genotypes(null, calls)
+    scores = ScoreStatistics.of_genotypes(null, calls)
     weighting = Weighting.of(scores, None if weights is None else _weights(weights, len(scores.score)))
     usable = fit_for_sets(scores, calls) & (weighting.score > 0)
     if not len(kept := np.flatnonzero(usable)):

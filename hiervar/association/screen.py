@@ -8,22 +8,19 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from hiervar.arrays import Bools, Floats, Ints
-from hiervar.association.annotations import given_priors, relevances, variant_weights
-from hiervar.association.mask_criticism import criticise_masks
-from hiervar.association.masks import build_sets, choose_masks
-from hiervar.association.matrices import SetTooLarge
-from hiervar.association.null import NullModel
-from hiervar.association.odds_ratio import carrier_odds_ratios
-from hiervar.association.options import ALL, DEFAULT_TESTS, ScreenOptions
-from hiervar.association.sets import MAX_MISSING_SHARE, SET_TESTS, VariantSet
-from hiervar.association.single import variant_table
-from hiervar.association.statistics import Scores
-from hiervar.association.tails import cauchy_log_p, neg_log10, p_from_log
-from hiervar.association.weights import Weighting, glow_prior
-from hiervar.genotypes import Genotypes
-
-__all__ = ["ScreenOptions", "Screened", "screen_block", "test_variants"]
+from hiervar.association.options import DEFAULT_TESTS, ScreenOptions
+from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.sets.criticism import criticise_masks
+from hiervar.association.sets.masks import ALL, build_sets, choose_masks, rarer_masks
+from hiervar.association.sets.standard import SET_TESTS, VariantSet
+from hiervar.association.sets.weights import Weighting, given_priors, glow_prior, relevances, variant_weights
+from hiervar.association.sparse_columns import SetTooLarge
+from hiervar.association.variant.odds_ratio import carrier_odds_ratios
+from hiervar.association.variant.table import variant_table
+from hiervar.base.arrays import Bools, Floats, Ints
+from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes
+from hiervar.null.regression import NullModel
+from hiervar.stats.tails import cauchy_log_p, neg_log10, p_from_log
 
 FAILED = "its set tests failed numerically"
 SKIPPED = "too large for an optional test"
@@ -47,7 +44,7 @@ def test_variants(null: NullModel, genotypes: Genotypes, options: ScreenOptions)
     One row per column of `genotypes`: carrier counts, the headline `p` with its `neg_log10_p` and `test`, each test's
     p-value, and `score_z`, `score_beta` and `score_se`. A variant that the covariates explain has NA.
     """
-    return variant_table(Scores.of_genotypes(null, genotypes), options)
+    return variant_table(ScoreStatistics.of_genotypes(null, genotypes), options)
 
 
 def screen_block(
@@ -65,12 +62,13 @@ def screen_block(
         `consequence`, known scores, and GLOW's `effect_size` and `importance`
     own_masks : the values of `set_label` in each mask, in place of the default masks
     """
-    scores = Scores.of_genotypes(null, genotypes)
+    scores = ScoreStatistics.of_genotypes(null, genotypes)
     weighting = Weighting.of(scores, variant_weights(variants, scores.maf, options.weights))
     if options.wants("glow"):
         weighting = replace(weighting, prior=given_priors(variants))
     in_sets, excluded = _set_members(scores, genotypes, weighting, variants["variant_id"].to_numpy(), options)
-    masks = choose_masks(variants, genotypes, options, own_masks)
+    masks = choose_masks(variants, options.masks, own_masks)
+    masks |= rarer_masks(masks, genotypes, [c for c in options.maf_cutoffs or () if c != options.max_maf])
     annotations = relevances(variants) if options.wants("staar") else np.empty((0, len(variants)))
     # The standard tests always have their columns, and the optional ones only on request.
     reported = [name for name in SET_TESTS if name in DEFAULT_TESTS or options.wants(name)]
@@ -122,7 +120,7 @@ def screen_block(
 
 
 def _set_members(
-    scores: Scores, genotypes: Genotypes, weighting: Weighting, ids: np.ndarray, options: ScreenOptions
+    scores: ScoreStatistics, genotypes: Genotypes, weighting: Weighting, ids: np.ndarray, options: ScreenOptions
 ) -> tuple[Bools, list[tuple[str, str, str]]]:
     """Return which variants the set tests may use, and a row of `excluded` for each of the others."""
     only_sets = "single-variant tests only"
@@ -150,7 +148,7 @@ class _Gene:
     """One gene's variants, with all that its sets are made from. `annotations` holds a row of relevances for each."""
 
     name: str
-    scores: Scores
+    scores: ScoreStatistics
     weighting: Weighting
     mac: Ints
     annotations: Floats

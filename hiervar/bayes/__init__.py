@@ -1,10 +1,10 @@
 """Likelihood curves, PyMC priors and the fitting of both; and single-variant Bayes factors, which need no PyMC."""
 
-from hiervar.association.planning import detectable_odds_ratio, sample_size, study_power
-from hiervar.bayes.count_factors import log10_bf_alleles, log10_bf_carriers, log10_bf_genotypes
-from hiervar.bayes.factor_priors import EffectPrior, prior_sd
+from hiervar.bayes.effect_prior import EffectPrior, prior_sd
+from hiervar.bayes.from_counts import log10_bf_alleles, log10_bf_carriers, log10_bf_genotypes
+from hiervar.bayes.from_summaries import ApproximationWarning, log10_bf_estimate, log10_bf_p
 from hiervar.bayes.odds import bfdp, fprp, posterior_odds, posterior_probability, significance_level
-from hiervar.bayes.summary_factors import ApproximationWarning, log10_bf_estimate, log10_bf_p
+from hiervar.stats.power import detectable_odds_ratio, sample_size, study_power
 
 __all__ = [
     "ApproximationWarning",

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from hiervar.arrays import Floats
-from hiervar.association.quantities import checked
+from hiervar.base.arrays import Floats
+from hiervar.base.checks import checked
 
 
 def posterior_odds(log10_bf: ArrayLike, prior_odds: ArrayLike) -> Floats:

@@ -4,15 +4,15 @@ from typing import Annotated
 
 import typer
 
-from hiervar import __version__
-from hiervar.cli.analysis import run, screen
+from hiervar.base.version import __version__
 from hiervar.cli.bf import bf
-from hiervar.cli.command import as_command
 from hiervar.cli.compare import compare
 from hiervar.cli.convert import convert
 from hiervar.cli.demo import demo
 from hiervar.cli.glow import glow
+from hiervar.cli.options import as_command
 from hiervar.cli.power import power
+from hiervar.cli.run import run, screen
 from hiervar.cli.simulate import simulate
 
 app = typer.Typer(

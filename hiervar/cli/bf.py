@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from hiervar.cli.batch import Batch
-from hiervar.cli.options import Names, _panel, flag, given, split
-from hiervar.errors import InputError
+from hiervar.base.errors import InputError
+from hiervar.cli.options import Batch, Names, flag, given, panel, split
 
 if TYPE_CHECKING:
     from hiervar.bayes import EffectPrior
 
-_counts, _summary, _study, _prior = map(_panel, ("Counts", "Summary statistics", "Study", "Prior"))
+_counts, _summary, _study, _prior = map(panel, ("Counts", "Summary statistics", "Study", "Prior"))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from hiervar import bayes
-from hiervar.arrays import Floats
-from hiervar.association.quantities import check_at_most
+from hiervar.base.arrays import Floats
+from hiervar.base.checks import check_at_most
+from hiervar.base.errors import InputError
 from hiervar.cli.sheet import Sheet
-from hiervar.errors import InputError
 
 _GROUPS = ("case", "control")
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from hiervar.cli.options import Names, _panel, split
-from hiervar.columns import DEFAULT_FDR, Column
-from hiervar.errors import InputError, suggestion
-from hiervar.words import counted
+from hiervar.base.errors import InputError, suggestion
+from hiervar.base.text import counted
+from hiervar.cli.options import Names, panel, split
+from hiervar.core.result_columns import DEFAULT_FDR, Column
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hiervar.report.tables import Table
+    from hiervar.report.top_rows import ShownTable
 
-_input, _output = _panel("Input"), _panel("Output")
+_input, _output = panel("Input"), panel("Output")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +33,8 @@ def compare(options: Comparison) -> None:
     """Compare how well methods rank variants whose truth is known."""
     from hiervar import evaluate
     from hiervar.cli.terminal import Terminal
-    from hiervar.evaluate.curves import are_probabilities
-    from hiervar.io.method_scores import read_scores, read_truth
+    from hiervar.evaluate.comparison import are_probabilities
+    from hiervar.evaluate.score_files import read_scores, read_truth
 
     sources, reverse = _sources(options.method), split(options.smaller_first) or []
     if unknown := [name for name in reverse if name not in sources]:
@@ -80,19 +80,19 @@ def _sources(methods: list[str]) -> dict[str, tuple[Path, str]]:
 def _write(tables: dict[str, "pd.DataFrame"], folder: Path, inputs: list[Path], *, overwrite: bool) -> None:
     import pandas as pd
 
-    from hiervar.io.new_files import check_new_files, new_files
-    from hiervar.io.results import write_table
+    from hiervar.base.staging import check_new_files, staged
+    from hiervar.io.table.write import write_table
 
     # Always written, so that the calibration of an earlier comparison never outlives it.
     tables = {"calibration": pd.DataFrame(columns=["method"], dtype="str")} | tables
     files = {f"{name}.tsv": table for name, table in tables.items()}
     check_new_files(folder, files, overwrite=overwrite, inputs=inputs)
-    with new_files(folder, files, overwrite=overwrite) as scratch:
+    with staged(folder, files) as scratch:
         for name, table in files.items():
             write_table(table, scratch / name)
 
 
-def _measures(table: "pd.DataFrame", fdr: float) -> "Table":
+def _measures(table: "pd.DataFrame", fdr: float) -> "ShownTable":
     columns = {
         "method": Column("Method", "text", "The name given."),
         "auc": Column("AUC", "number", "Area under the ROC curve."),
@@ -104,7 +104,7 @@ def _measures(table: "pd.DataFrame", fdr: float) -> "Table":
     return _rounded(table, columns)
 
 
-def _differences(table: "pd.DataFrame") -> "Table":
+def _differences(table: "pd.DataFrame") -> "ShownTable":
     columns = {
         "method": Column("Method", "text", "The name given."),
         "other": Column("minus", "text", "The method it is compared with."),
@@ -116,9 +116,9 @@ def _differences(table: "pd.DataFrame") -> "Table":
     return _rounded(table, columns)
 
 
-def _rounded(table: "pd.DataFrame", columns: dict[str, Column]) -> "Table":
-    from hiervar.report.tables import Table
-    from hiervar.rounding import rounded
+def _rounded(table: "pd.DataFrame", columns: dict[str, Column]) -> "ShownTable":
+    from hiervar.base.text import rounded
+    from hiervar.report.top_rows import ShownTable
 
     rows = [[rounded(row[name], column.kind) for name, column in columns.items()] for row in table.to_dict("records")]
-    return Table(list(columns.values()), rows)
+    return ShownTable(list(columns.values()), rows)

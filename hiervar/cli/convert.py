@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from hiervar.errors import InputError
-from hiervar.words import counted
+from hiervar.base.errors import InputError
+from hiervar.base.text import counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +20,7 @@ class Conversion:
 
 def convert(options: Conversion) -> None:
     """Write a VCF or BCF as PGEN, which is faster to read again and again."""
-    from hiervar.io.convert import convert_to_pgen
+    from hiervar.io.genotypes.convert import convert_to_pgen
 
     if len(options.genotypes) > 1:
         raise InputError("--genotypes is given more than once. Convert each file to its own prefix.")

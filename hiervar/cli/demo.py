@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import hiervar as hv
-from hiervar.cli.analysis import run
 from hiervar.cli.options import (
     Answers,
     Counts,
@@ -21,12 +20,13 @@ from hiervar.cli.options import (
     Variants,
     flag,
 )
-from hiervar.columns import Column
+from hiervar.cli.run import run
+from hiervar.core.result_columns import Column
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hiervar.report.tables import Table
+    from hiervar.report.top_rows import ShownTable
 
 INPUTS = "simulated-cohort"
 
@@ -34,9 +34,9 @@ INPUTS = "simulated-cohort"
 def demo(output: DemoOutput) -> None:
     """Simulate a small cohort, analyse it, and compare the ranking with CADD alone."""
     from hiervar.cli.terminal import Terminal
-    from hiervar.io.cohort import write_cohort
-    from hiervar.io.results import check_folder
-    from hiervar.report.sentences import LIKELY
+    from hiervar.evaluate.cohort_files import write_cohort
+    from hiervar.io.output.folder import check_folder
+    from hiervar.report.findings import LIKELY
 
     folder, terminal = output.out.expanduser(), Terminal(quiet=output.quiet)
     overwrite = output.overwrite or _holds_a_demo(folder)
@@ -65,7 +65,7 @@ def demo(output: DemoOutput) -> None:
 
 def _holds_a_demo(folder: Path) -> bool:
     """The demo may replace its own results unasked, but not those of a real study."""
-    from hiervar.io.results import RECORD, read_record
+    from hiervar.io.output.folder import RECORD, read_record
 
     return (folder / RECORD).is_file() and INPUTS in str(read_record(folder)["info"]["inputs"].get("genotypes"))
 
@@ -81,9 +81,9 @@ def _command(*groups: People | Variants | Output) -> str:
     return " \\\n    ".join(["hiervar run", *words])
 
 
-def _comparison(subsets: dict[str, pd.DataFrame]) -> Table:
-    from hiervar.report.tables import Table
-    from hiervar.rounding import rounded
+def _comparison(subsets: dict[str, pd.DataFrame]) -> ShownTable:
+    from hiervar.base.text import rounded
+    from hiervar.report.top_rows import ShownTable
 
     rows = []
     for name, subset in subsets.items():
@@ -95,4 +95,4 @@ def _comparison(subsets: dict[str, pd.DataFrame]) -> Table:
         Column("AUC", "number", "Area under the ROC curve."),
         Column("Average precision", "number", "Area under the precision-recall curve."),
     ]
-    return Table(columns, rows)
+    return ShownTable(columns, rows)

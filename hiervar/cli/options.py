@@ -1,27 +1,30 @@
-"""Every option, declared once, in the groups that commands share. Fields are named as in the Python interface."""
+"""Options, declared once in the groups that commands share, and how such groups become a command."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from hiervar.columns import DEFAULT_FDR
+from hiervar.base.errors import InputError
+from hiervar.core.result_columns import DEFAULT_FDR
 
 # Of a repeated option Typer silently keeps the last, unless it is declared as a list.
 Names = list[str] | None
 
 
-def _panel(title: str) -> Any:
+def panel(title: str) -> Any:
     def option(metavar: str | None, text: str, *flags: str, **settings: Any) -> Any:
         return typer.Option(*flags, metavar=metavar, help=text, rich_help_panel=title, **settings)
 
     return option
 
 
-_people, _counts, _variants = _panel("Individual-level input"), _panel("Count input"), _panel("Variants and genes")
-_running = _panel("Large studies")
-_tests, _model, _answers, _output = _panel("Tests"), _panel("Model"), _panel("Answers"), _panel("Output")
+_people, _counts, _variants = panel("Individual-level input"), panel("Count input"), panel("Variants and genes")
+_running = panel("Large studies")
+_tests, _model, _answers, _output = panel("Tests"), panel("Model"), panel("Answers"), panel("Output")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,3 +135,37 @@ def given(group: Any) -> list[str]:
 def split(values: Names) -> list[str] | None:
     """Return the items of a comma-separated option. An empty option is an empty list, and an absent one is None."""
     return None if values is None else [name.strip() for name in ",".join(values).split(",") if name.strip()]
+
+
+_batch = panel("Many cases")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    table: Annotated[Path | None, _batch("FILE", "Do every row of a table whose columns are named as options.")] = None
+    out: Annotated[Path | None, _batch("FILE", "Write the table's results here, and not to stdout.")] = None
+    overwrite: Annotated[bool, _batch("", "Replace that file.", "--overwrite")] = False
+
+
+def as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """Offer each field of the function's dataclass arguments as an option, and end a user's error with one message."""
+    groups = {name: parameter.annotation for name, parameter in signature(function, eval_str=True).parameters.items()}
+
+    def command(**values: Any) -> None:
+        try:
+            function(
+                **{name: group(**{f.name: values[f.name] for f in fields(group)}) for name, group in groups.items()}
+            )
+        except BrokenPipeError:
+            raise  # as in `hiervar run ... | head`, which Typer ends in silence
+        except (InputError, OSError) as error:
+            typer.echo(f"Error: {error}", err=True)
+            raise typer.Exit(1) from error
+
+    options = [
+        p.replace(kind=Parameter.KEYWORD_ONLY) for g in groups.values() for p in signature(g).parameters.values()
+    ]
+    command.__signature__ = Signature(options)  # type: ignore[attr-defined]
+    command.__annotations__ = {option.name: option.annotation for option in options}
+    command.__name__, command.__doc__ = function.__name__, function.__doc__
+    return command

@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from hiervar.cli.batch import Batch
-from hiervar.cli.options import _panel
+from hiervar.cli.options import Batch, panel
 
-_study, _level = _panel("Study"), _panel("Significance")
+_study, _level = panel("Study"), panel("Significance")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from hiervar import bayes
-from hiervar.arrays import Floats
 from hiervar.association import binomirare_power
-from hiervar.association.planning import sums_over_counts
-from hiervar.association.quantities import check_at_most, for_each
+from hiervar.base.arrays import Floats
+from hiervar.base.checks import check_at_most, for_each
+from hiervar.base.errors import InputError
 from hiervar.cli.sheet import Sheet
-from hiervar.errors import InputError
+from hiervar.stats.power import sums_over_counts
 
 DEFAULT_ALPHA, DEFAULT_POWER = 0.05, 0.8
 type Answer = tuple[dict[str, Floats], str]

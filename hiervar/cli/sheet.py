@@ -4,21 +4,20 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from io import BytesIO
 from typing import Any
 
 import numpy as np
 import typer
 
-from hiervar.arrays import Floats
-from hiervar.association.quantities import RANGES
-from hiervar.cli.batch import Batch
-from hiervar.cli.options import flag
-from hiervar.errors import InputError
-from hiervar.io.results import writable_file, write_table
-from hiervar.io.tables import read_table
-from hiervar.words import counted
+from hiervar.base.arrays import Floats
+from hiervar.base.checks import RANGES
+from hiervar.base.errors import InputError
+from hiervar.base.staging import whole_file, writable_file
+from hiervar.base.text import counted
+from hiervar.cli.options import Batch, flag
+from hiervar.io.table.read import read_table
+from hiervar.io.table.write import write_table
 
 _ALIASES = {
     "se": ("standard_error", "stderr"),
@@ -41,9 +40,7 @@ class Sheet:
         self._unused = set(self._options)
         if batch.table is None and (batch.out or batch.overwrite):
             raise InputError("--out and --overwrite are for the results of a --table. One case is printed.")
-        self._out = writable_file(batch.out) if batch.out else None
-        if self._out and self._out.exists() and not batch.overwrite:
-            raise InputError(f"{self._out} exists. Choose another file, or add --overwrite.")
+        self._out = writable_file(batch.out, overwrite=batch.overwrite) if batch.out else None
         spellings = {name: (name, *_ALIASES.get(name, ())) for name in (*self._names, "odds_ratio")}
         expected = [alias for aliases in spellings.values() for alias in aliases]
         self.table = read_table(batch.table, "input", expected) if batch.table else None
@@ -98,13 +95,13 @@ class Sheet:
                 with suppress(InputError):
                     frame[column] = self.table.numbers(column)
         frame = frame.assign(**{name: np.broadcast_to(values, len(frame)) for name, values in results.items()})
-        with TemporaryDirectory(prefix=".hiervar-", dir=self._out.parent if self._out else None) as scratch:
-            write_table(frame, draft := Path(scratch, "draft.tsv"))
-            if self._out:
-                draft.replace(self._out)
-                typer.echo(f"Wrote {counted(len(frame), 'row')} to {self._out}.")
-            else:
-                typer.echo(draft.read_bytes(), nl=False)
+        if self._out:
+            with whole_file(self._out, overwrite=True) as draft:
+                write_table(frame, draft)
+            typer.echo(f"Wrote {counted(len(frame), 'row')} to {self._out}.")
+        else:
+            write_table(frame, text := BytesIO())
+            typer.echo(text.getvalue(), nl=False)
         if gaps := int(frame[list(results)].isna().any(axis=1).sum()):
             typer.echo(
                 f"Warning: results are incomplete in {counted(gaps, 'row')}: a value is missing or unattainable.",

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from hiervar.cli.options import Names, _panel, flag, split
-from hiervar.errors import InputError
-from hiervar.words import counted
+from hiervar.base.errors import InputError
+from hiervar.base.text import counted
+from hiervar.cli.options import Names, flag, panel, split
 
 if TYPE_CHECKING:
     from hiervar.evaluate import Cohort
 
-_made, _own, _trait = _panel("Simulated genotypes"), _panel("Your own genotypes"), _panel("Trait")
-_pooled, _output = _panel("Pooled studies"), _panel("Output")
+_made, _own, _trait = panel("Simulated genotypes"), panel("Your own genotypes"), panel("Trait")
+_pooled, _output = panel("Pooled studies"), panel("Output")
 _PER_STUDY = {"people": int, "carriers": int, "baseline_risk": float}
 
 
@@ -58,8 +58,8 @@ class Settings:
 
 def simulate(simulation: Simulation, settings: Settings) -> None:
     """Simulate a trait on made-up genotypes or on your own, and write the files with the truth."""
-    from hiervar.io.cohort import cohort_files, write_cohort
-    from hiervar.io.new_files import check_new_files
+    from hiervar.base.staging import check_new_files
+    from hiervar.evaluate.cohort_files import cohort_files, write_cohort
 
     folder, made_up = simulation.out.expanduser(), not settings.genotypes
     inputs = [*(settings.annotations or ()), *([settings.genes] if settings.genes else ())]
@@ -94,7 +94,7 @@ def _numbers(name: str, texts: list[str], design: str) -> Any:
 def _cohort(design: str, given: dict[str, Any], seed: int) -> tuple["Cohort", float | None]:
     """Return the cohort, and the frequency limit that its analysis needs if that is not the default."""
     from hiervar import evaluate
-    from hiervar.evaluate.traits import CAPANU_POPULATION
+    from hiervar.evaluate.designs import CAPANU_POPULATION
 
     if design == "pooled":
         _refuse(given.keys() - _taken_by(evaluate.simulate_pooled, given), "with --design pooled")

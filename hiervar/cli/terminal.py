@@ -9,11 +9,12 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
-from hiervar.exports.sites import is_placed
-from hiervar.progress import Progress
-from hiervar.report import sentences, tables
-from hiervar.results import REPORT, Scan
-from hiervar.words import counted
+from hiervar.base.text import counted
+from hiervar.base.workers import Progress
+from hiervar.core.variant_keys import is_placed
+from hiervar.pipeline.fit import REPORT, Scan
+from hiervar.report import findings as sentences
+from hiervar.report import top_rows as tables
 
 GENES, VARIANTS, SETS = 5, 10, 5
 
@@ -31,7 +32,7 @@ class Terminal:
         for line in lines:
             self._out.print(line, soft_wrap=True)
 
-    def show(self, title: str, table: tables.Table) -> None:
+    def show(self, title: str, table: tables.ShownTable) -> None:
         if not table.rows:
             return
         grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

@@ -1,11 +1,9 @@
 """Simulate cohorts whose causal variants are known, and compare rankings with that truth."""
 
-from hiervar.evaluate.comparison import compare, paired_differences
-from hiervar.evaluate.curves import calibration, precision_recall_curves, roc_curves
-from hiervar.evaluate.pooled import simulate_pooled
-from hiervar.evaluate.population import Population, load_population, simulate_population
-from hiervar.evaluate.simulation import Cohort, simulate_cohort, simulate_genotypes, simulate_status
-from hiervar.evaluate.traits import simulate_capanu, simulate_trait
+from hiervar.evaluate.cohorts import Cohort, simulate_cohort, simulate_genotypes, simulate_status
+from hiervar.evaluate.comparison import calibration, compare, paired_differences, precision_recall_curves, roc_curves
+from hiervar.evaluate.designs import simulate_capanu, simulate_pooled, simulate_trait
+from hiervar.evaluate.populations import Population, load_population, simulate_population
 
 __all__ = [
     "Cohort",

@@ -1,22 +1,98 @@
-"""How well each method's scores separate causal variants from the rest."""
+"""How well methods' scores separate causal variants from the rest: AUC, ROC, precision-recall and calibration."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from math import inf, nan, sqrt
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import betaincinv, expit, logit, ndtr, ndtri
+from scipy.stats import rankdata
 
-from hiervar.arrays import Floats
-from hiervar.columns import DEFAULT_FDR
-from hiervar.errors import InputError
-from hiervar.evaluate.rankings import MethodScores, Ranking, rankings
+from hiervar.base.arrays import Bools, Floats
+from hiervar.base.errors import InputError
+from hiervar.core.result_columns import DEFAULT_FDR
+
+type MethodScores = Mapping[str, ArrayLike] | pd.DataFrame
 
 _Z_95 = float(ndtri(0.975))
 _MEASURES = ["auc", "average_precision", "auc_se", "auc_lower", "auc_upper", "recall_at_fdr"]
 _DIFFERENCES = ["auc_difference", "se", "lower", "upper", "p", "average_precision_difference"]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One method's scores, NaN where it has none, for the variants whose truth is known."""
+
+    scores: Floats
+    causal: Bools
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(np.isnan(self.scores).all())
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """Mid-ranks, from 1 for the lowest score. Missing scores tie below all others."""
+        return pd.Series(self.scores).rank(na_option="top").to_numpy(float)
+
+    @cached_property
+    def top_lists(self) -> tuple[Floats, Floats]:
+        """The numbers of causal and of other variants in each top list, shortest first. No list splits a tie."""
+        step = np.unique(-self.ranks, return_inverse=True)[1]
+        return np.bincount(step, self.causal).cumsum(), np.bincount(step, ~self.causal).cumsum()
+
+    @property
+    def recall(self) -> Floats:
+        return self.top_lists[0] / self.causal.sum()
+
+    @property
+    def precision(self) -> Floats:
+        hits, misses = self.top_lists
+        return hits / (hits + misses)
+
+    @cached_property
+    def placements(self) -> tuple[Floats, Floats]:
+        """For each causal variant, and each other one, the share of its pairs that are in the right order."""
+        causal, others = self.ranks[self.causal], self.ranks[~self.causal]
+        return (causal - rankdata(causal)) / len(others), 1 - (others - rankdata(others)) / len(causal)
+
+
+def rankings(scores: MethodScores, truth: ArrayLike) -> dict[str, Ranking]:
+    """Return each method's ranking of the variants whose truth is known."""
+    if not isinstance(scores, Mapping | pd.DataFrame) or not len(scores.keys()):
+        raise InputError('Give the scores of one method or more by name, as in {"hiervar": pip, "CADD": cadd}.')
+    labels = _column(truth, "The truth")
+    known = labels.notna().to_numpy()
+    if (found := set(labels[known].tolist())) != {0, 1}:
+        shown = sorted(found, key=str)[:5]
+        raise InputError(f"The truth must hold both true and false (or 1 and 0) and nothing else, but holds {shown}.")
+    causal = labels[known].to_numpy(bool)
+    return {name: Ranking(_in_order_of(truth, values, name)[known], causal) for name, values in scores.items()}
+
+
+def _column(values: ArrayLike, what: str) -> pd.Series:
+    if np.ndim(values) > 1:
+        raise InputError(f"{what} must have one value per variant, but has the shape {np.shape(values)}.")
+    return pd.Series(values)
+
+
+def _in_order_of(truth: ArrayLike, scores: ArrayLike, name: str) -> Floats:
+    values, index = _column(scores, repr(name)), pd.Series(truth).index
+    if len(values) != len(index):
+        raise InputError(f"{name!r} has {len(values):,} scores, but the truth has {len(index):,} variants.")
+    # A column of a sorted table keeps its row labels, and would be silently mismatched by position.
+    labelled = isinstance(scores, pd.Series) and isinstance(truth, pd.Series)
+    if labelled and values.index.is_unique and index.isin(values.index).all():
+        values = values.loc[index]
+    try:
+        return pd.to_numeric(values).to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The scores of {name!r} must be numbers: {error}") from error
 
 
 def compare(scores: MethodScores, truth: ArrayLike, *, fdr: float = DEFAULT_FDR) -> pd.DataFrame:
@@ -91,3 +167,95 @@ def _delong(of_causal: Floats, of_others: Floats) -> tuple[float, float]:
 
 def _average_precision(ranking: Ranking) -> float:
     return float(np.diff(ranking.top_lists[0], prepend=0) @ ranking.precision / ranking.causal.sum())
+
+
+def roc_curves(scores: MethodScores, truth: ArrayLike) -> pd.DataFrame:
+    """Return each method's ROC curve. Join its points by straight lines.
+
+    Parameters
+    ----------
+    scores, truth : as for `compare`. A method without any score has no curve.
+
+    Returns
+    -------
+    `method`, `false_positive_rate` and `true_positive_rate`, from (0, 0) through each distinct score to (1, 1).
+    """
+
+    def curve(ranking: Ranking) -> pd.DataFrame:
+        hits, misses = (np.r_[0, counts / counts[-1]] for counts in ranking.top_lists)
+        return pd.DataFrame({"false_positive_rate": misses, "true_positive_rate": hits})
+
+    return _by_method(rankings(scores, truth), curve)
+
+
+def precision_recall_curves(scores: MethodScores, truth: ArrayLike) -> pd.DataFrame:
+    """Return each method's precision-recall curve. Drawn as "steps-pre", its area is the average precision.
+
+    Parameters
+    ----------
+    scores, truth : as for `compare`. A method without any score has no curve.
+
+    Returns
+    -------
+    `method`, `recall` and `precision` at each distinct score, highest first, after a point at recall 0 that has the
+    precision of the shortest list.
+    """
+
+    def curve(ranking: Ranking) -> pd.DataFrame:
+        precision = ranking.precision
+        return pd.DataFrame({"recall": np.r_[0, ranking.recall], "precision": np.r_[precision[0], precision]})
+
+    return _by_method(rankings(scores, truth), curve)
+
+
+def calibration(scores: MethodScores, truth: ArrayLike, bins: int = 10) -> pd.DataFrame:
+    """Set each method's probabilities against the share of variants that are causal.
+
+    Parameters
+    ----------
+    scores, truth : as for `compare`. Missing scores are left out, and so is a method with scores outside 0 to 1.
+    bins : the number of equally wide bins from 0 to 1
+
+    Returns
+    -------
+    A row for each bin that is not empty: `method`, `predicted` (the mean probability), `observed` (the share causal),
+    its Clopper-Pearson 95% limits `lower` and `upper`, and the number of `variants`.
+
+    Raises
+    ------
+    InputError
+        If no method gives probabilities.
+    """
+    if not (isinstance(bins, Integral) and bins >= 1):
+        raise InputError(f"bins must be a whole number of 1 or more, but is {bins!r}.")
+    methods = {name: ranking for name, ranking in rankings(scores, truth).items() if are_probabilities(ranking.scores)}
+    if not methods:
+        raise InputError("Calibration needs probabilities, but no method's scores all lie between 0 and 1.")
+    return _by_method(methods, lambda ranking: _binned(ranking, bins))
+
+
+def are_probabilities(scores: ArrayLike) -> bool:
+    """Say whether there are any scores, and all lie between 0 and 1."""
+    present = pd.Series(scores).dropna()
+    return bool(len(present) and present.between(0, 1).all())
+
+
+def _binned(ranking: Ranking, bins: int) -> pd.DataFrame:
+    table = pd.DataFrame({"score": ranking.scores, "causal": ranking.causal}).dropna()
+    groups = table.groupby(np.minimum(np.floor(table["score"].to_numpy() * bins), bins - 1))
+    variants, causal = groups.size(), groups["causal"].sum()
+    columns = {
+        "predicted": groups["score"].mean(),
+        "observed": causal / variants,
+        "lower": np.where(causal > 0, betaincinv(causal, variants - causal + 1, 0.025), 0.0),
+        "upper": np.where(causal < variants, betaincinv(causal + 1, variants - causal, 0.975), 1.0),
+        "variants": variants,
+    }
+    return pd.DataFrame(columns)
+
+
+def _by_method(methods: Mapping[str, Ranking], curve: Callable[[Ranking], pd.DataFrame]) -> pd.DataFrame:
+    curves = {name: curve(ranking) for name, ranking in methods.items() if not ranking.is_empty}
+    if not curves:
+        raise InputError("No method has a score for any variant whose truth is known.")
+    return pd.concat(curves, names=["method"]).reset_index("method").reset_index(drop=True)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from hiervar.association.quantities import RANGES, Range
-from hiervar.errors import InputError
+from hiervar.base.checks import RANGES, Range
+from hiervar.base.errors import InputError
 
 _SHARE, _COUNT, _SIZE = RANGES["power"], RANGES["case_carriers"], RANGES["people"]
 _ALLOWED = {
@@ -16,7 +16,7 @@ _ALLOWED = {
     **dict.fromkeys(("odds_ratio", "beta", "score_risk", "controls_per_case"), RANGES["odds_ratio"]),
     **dict.fromkeys(("effect_spread", "spectrum"), RANGES["prior_sd"]),
     "baseline_risk": RANGES["frequency"],
-    "people": Range("a whole number, 2 or more", lambda x: (x >= 2) & _SIZE.holds(x)),
+    "people": Range("a whole number, 2 or more", lambda x: x >= 2, whole=True),
     "max_maf": Range("above 0 and at most 0.5", lambda x: (x > 0) & (x <= 0.5)),
 }
 

@@ -9,10 +9,10 @@ _HOMES = {
     "effect_sizes_for": "effect_sizes",
     "ImportanceModel": "importance",
     "prepare_training_table": "literature",
-    "optimal_weights": "weights",
-    "glow_test": "set_tests",
-    "glow_summary_test": "set_tests",
-    "GlowResult": "set_tests",
+    "optimal_weights": "routines",
+    "glow_test": "routines",
+    "glow_summary_test": "routines",
+    "GlowResult": "routines",
 }
 __all__ = [*_HOMES]
 

@@ -8,12 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import shapiro
 
-from hiervar.arrays import Floats
-from hiervar.glow.arguments import per_variant, require
-from hiervar.glow.curves import Regression
+from hiervar.base.arrays import Floats
+from hiervar.base.checks import per_variant, require
+from hiervar.glow.effect_lines import COOK_LIMIT, Regression, effects, points
 from hiervar.glow.effect_sizes import EffectSizeModel
-from hiervar.glow.hits import effects, points
-from hiervar.glow.outliers import COOK_LIMIT
 
 FLAGS = {
     "non_normal": "the residuals are not normal (Shapiro-Wilk p < 0.05)",

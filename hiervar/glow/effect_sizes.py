@@ -11,12 +11,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hiervar.arrays import Floats
-from hiervar.errors import InputError
-from hiervar.glow.arguments import one_of, per_variant, require, trait_spread, trait_type
-from hiervar.glow.curves import CRITERIA, FORMULAS, Curve, best_model, candidate_table
-from hiervar.glow.hits import COLUMNS, checked_hits, effects, points
-from hiervar.glow.outliers import COOK_LIMIT, IMPLAUSIBLE, SCREENS, find_outliers
+from hiervar.base.arrays import Floats
+from hiervar.base.checks import one_of, per_variant, require
+from hiervar.base.errors import InputError
+from hiervar.glow.arguments import trait_spread, trait_type
+from hiervar.glow.effect_lines import (
+    COLUMNS,
+    COOK_LIMIT,
+    CRITERIA,
+    FORMULAS,
+    IMPLAUSIBLE,
+    SCREENS,
+    Curve,
+    best_model,
+    candidate_table,
+    checked_hits,
+    effects,
+    find_outliers,
+    points,
+)
 from hiervar.glow.saved import SavedModel
 
 if TYPE_CHECKING:
@@ -233,7 +246,7 @@ class EffectSizeModel(SavedModel):
 
     def plot(self, kind: str = "all", maf: ArrayLike | None = None, **options: Any) -> Figure:
         """Draw "fit", "residuals", "comparison", "models" or "all". The other arguments are those of `diagnostics`."""
-        from hiervar.plots.glow import effect_size_figure
+        from hiervar.glow.figures import effect_size_figure
 
         return effect_size_figure(self.diagnostics(maf, **options), kind)
 

@@ -10,17 +10,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from hiervar.arrays import Floats
-from hiervar.errors import InputError, suggestion
-from hiervar.glow.arguments import one_of
+from hiervar.base.arrays import Floats
+from hiervar.base.checks import one_of
+from hiervar.base.errors import InputError, suggestion
+from hiervar.base.text import plain_name
+from hiervar.core.known_scores import canonical_name
 from hiervar.glow.saved import SavedModel
-from hiervar.inputs.table import Table
-from hiervar.scores import canonical_name, plain_name
+from hiervar.io.table.cells import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from hiervar.io.tables import TableSource
+    from hiervar.io.table.read import TableSource
 
 METHODS = ("glm", "lasso")
 ROC_GRID = np.linspace(0, 1, 21) ** 2  # false positive rates, closest where curves bend most
@@ -163,7 +164,7 @@ class ImportanceModel(SavedModel):
 
     def plot(self) -> Figure:
         """Draw the coefficients, how often each feature is selected, and the ROC curves."""
-        from hiervar.plots.glow import importance_figure
+        from hiervar.glow.figures import importance_figure
 
         return importance_figure(self)
 

@@ -13,12 +13,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score, roc_curve
 from sklearn.model_selection import StratifiedKFold
 
-from hiervar.arrays import Bools, Floats
-from hiervar.errors import InputError
+from hiervar.base.arrays import Bools, Floats
+from hiervar.base.errors import InputError
+from hiervar.base.text import plain_name
+from hiervar.core.known_scores import KNOWN_SCORES, canonical_name
 from hiervar.glow.importance import ROC_GRID, ensemble_mean, feature_column, feature_values
-from hiervar.inputs.table import Table
-from hiervar.io.tables import TableSource, read_table
-from hiervar.scores import KNOWN_SCORES, canonical_name, plain_name
+from hiervar.io.table.cells import Table
+from hiervar.io.table.read import TableSource, read_table
 
 MOST_CONTROLS, FEWEST_ROWS = 50_000, 10
 _TRIAL_MODELS, _FOLDS = 10, 10

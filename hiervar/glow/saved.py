@@ -2,37 +2,16 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Self
 
-from hiervar import __version__
-from hiervar.errors import InputError
-from hiervar.io.files import FilePath, existing_file
-from hiervar.io.results import read_json, writable_file, write_json
+from hiervar.base.errors import InputError
+from hiervar.base.staging import whole_file
+from hiervar.base.version import __version__
+from hiervar.io.files import FilePath, existing_file, read_json, write_json
 
 FORMAT_VERSION = 1
 _COMMANDS = {"effect-sizes": "train-b", "importance": "train-pi"}
-
-
-def free_path(path: FilePath, *, overwrite: bool) -> Path:
-    """Return the path of a file that may be written."""
-    target = writable_file(Path(path))
-    if target.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another name, or add --overwrite (overwrite=True in Python).")
-    return target
-
-
-@contextmanager
-def whole_file(path: FilePath, *, overwrite: bool) -> Iterator[Path]:
-    """Give a scratch file, and move it to `path` only once it is complete."""
-    target = free_path(path, overwrite=overwrite)
-    with TemporaryDirectory(prefix=".hiervar-", dir=target.parent) as scratch:
-        yield Path(scratch, target.name)
-        Path(scratch, target.name).replace(target)
 
 
 class SavedModel(ABC):

@@ -1,1 +1,1 @@
-"""Files to tables and sparse genotypes; results to files."""
+"""All knowledge of file formats, by subject."""

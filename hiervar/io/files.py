@@ -1,20 +1,25 @@
-"""Open input files, and notice those that were cut short."""
+"""Open, decompress and decode input files, and notice those that were cut short."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from io import BufferedIOBase, BufferedReader
+from io import BufferedIOBase, BufferedReader, TextIOWrapper
 from pathlib import Path
+from typing import Any, BinaryIO, cast
 
+from charset_normalizer import from_bytes
 from zlib_ng import gzip_ng, zlib_ng
 
-from hiervar.errors import InputError, suggestion
+from hiervar.base.errors import InputError, suggestion
 
 FilePath = str | os.PathLike[str]
 
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _ZSTD_START = bytes.fromhex("28b52ffd")
 _COPY_AGAIN = "Copy or make the file again."
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 
 
 def existing_file(source: FilePath) -> Path:
@@ -64,3 +69,33 @@ def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
         raise InputError(f"{path.name} is cut short or damaged ({error}). {_COPY_AGAIN}") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
+
+
+def all_lines(path: Path) -> Iterator[str]:
+    with open_bytes(path) as file, TextIOWrapper(cast(BinaryIO, file), "utf-8-sig", "replace") as text:
+        for line in text:
+            yield line.rstrip("\n")
+
+
+def decode_text(data: bytes, name: str) -> str:
+    """Return a file's text, with newlines for its line endings."""
+    decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(f"{name} is not text that hiervar can read. Save it as UTF-8 text or as an .xlsx workbook.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_json(content: Mapping[str, Any], path: Path) -> None:
+    """Write a dictionary that may hold paths and NumPy values."""
+
+    def plain(value: Any) -> Any:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
+
+    path.write_text(json.dumps(content, indent=2, default=plain) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not the JSON that hiervar writes: {error}") from error

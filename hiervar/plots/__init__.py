@@ -3,8 +3,7 @@
 from hiervar.plots.accuracy import calibration_plot, precision_recall_plot, roc_plot
 from hiervar.plots.estimates import forest_plot, prior_posterior_plot, score_weights_plot
 from hiervar.plots.gene import gene_view
-from hiervar.plots.manhattan import manhattan_plot
-from hiervar.plots.qq import qq_plot
+from hiervar.plots.p_values import manhattan_plot, qq_plot
 
 __all__ = [
     "calibration_plot",

@@ -8,8 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from hiervar.evaluate.curves import calibration, precision_recall_curves, roc_curves
-from hiervar.evaluate.rankings import MethodScores
+from hiervar.evaluate.comparison import MethodScores, calibration, precision_recall_curves, roc_curves
 from hiervar.plots import style
 from hiervar.plots.style import GUIDE, SQUARE, UNIT, add_legend, prepared, thinned
 

@@ -7,14 +7,26 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
-from hiervar.arrays import Floats
-from hiervar.errors import InputError
-from hiervar.plots.data import modelled, require_fit
-from hiervar.plots.style import BLUE, GUIDE, SQUARE, UNIT, add_legend_above, draw_variants, prepared, short, thinned
-from hiervar.ranking import has_values, ranked_variants
-from hiervar.results import Fit
-from hiervar.rounding import rounded
-from hiervar.scores import score_label
+from hiervar.base.arrays import Floats
+from hiervar.base.errors import InputError
+from hiervar.base.series import has_values
+from hiervar.base.text import rounded
+from hiervar.core.known_scores import score_label
+from hiervar.core.results import ranked_variants
+from hiervar.pipeline.fit import Fit
+from hiervar.plots.style import (
+    BLUE,
+    GUIDE,
+    SQUARE,
+    UNIT,
+    add_legend_above,
+    draw_variants,
+    modelled,
+    prepared,
+    require_fit,
+    short,
+    thinned,
+)
 
 
 def forest_plot(fit: Fit, gene: str | None = None, top: int = 20, *, ax: Axes | None = None) -> Axes:

@@ -7,14 +7,23 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 
-from hiervar.arrays import Floats
-from hiervar.errors import InputError, suggestion
-from hiervar.plots.data import modelled, require_fit
-from hiervar.plots.scales import shorten_gaps
-from hiervar.plots.style import GREY, PURPLE, add_legend_above, draw_variants, prepared, short
-from hiervar.ranking import has_values, modelled_genes
-from hiervar.results import Fit
-from hiervar.scores import score_label
+from hiervar.base.arrays import Floats
+from hiervar.base.errors import InputError, suggestion
+from hiervar.base.series import has_values
+from hiervar.core.known_scores import score_label
+from hiervar.core.results import modelled_genes
+from hiervar.pipeline.fit import Fit
+from hiervar.plots.style import (
+    GREY,
+    PURPLE,
+    add_legend_above,
+    draw_variants,
+    modelled,
+    prepared,
+    require_fit,
+    short,
+    shorten_gaps,
+)
 
 SIZE = (8.0, 4.6)
 TRACK, SPACE = 0.2, 0.06  # shares of the axes' height

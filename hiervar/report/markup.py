@@ -5,10 +5,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hiervar.report import sentences, tables
-from hiervar.results import Scan
-from hiervar.rounding import rounded
-from hiervar.scores import score_label
+from hiervar.base.text import rounded
+from hiervar.core.known_scores import score_label
+from hiervar.pipeline.fit import Scan
+from hiervar.report import findings as sentences
+from hiervar.report import top_rows as tables
 
 GENES, VARIANTS = 5, 8  # the rows that a notebook shows
 

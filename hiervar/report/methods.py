@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hiervar.columns import DEFAULT_FDR, GENES
-from hiervar.ranking import has_values
-from hiervar.report.sentences import listed, study_size
-from hiervar.results import Fit
-from hiervar.scores import score_label
+from hiervar.base.series import has_values
+from hiervar.core.known_scores import score_label
+from hiervar.core.result_columns import DEFAULT_FDR, GENES
+from hiervar.pipeline.fit import Fit
+from hiervar.report.findings import listed, study_size
 
 VARIANT_TESTS = {
     "binomirare": "the exact BinomiRare test",
@@ -17,7 +17,7 @@ VARIANT_TESTS = {
     "t-test": "a t-test",
 }
 CORRECTIONS = {"bh": "Benjamini-Hochberg", "by": "Benjamini-Yekutieli"}
-LAWS = {
+PRIORS = {
     "spike_slab": "a spike-and-slab prior, under which each variant is causal or has no effect",
     "normal": "a normal prior on every variant's effect",
 }
@@ -98,7 +98,7 @@ def _weights(weights: Any) -> str:
 
 def _model(fit: Fit) -> list[str]:
     info, options, law = fit.info, fit.info["options"], fit.prior.get("law")
-    prior = LAWS.get(law or "", f"the custom prior “{info['prior']}”")
+    prior = PRIORS.get(law or "", f"the custom prior “{info['prior']}”")
     sentences = [f"Rare variants' effects were estimated in a hierarchical Bayesian model with {prior}."]
     if law and info["prior"] != law:
         sentences.append("Its shared parameters started from those learned in an earlier fit.")

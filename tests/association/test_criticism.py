@@ -11,8 +11,8 @@ from scipy.stats import beta, norm
 
 import hiervar as hv
 from hiervar import association
-from hiervar.association import criticism
-from hiervar.association.statistics import Scores
+from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.sets import criticism
 
 
 def test_higher_criticism__matches():
@@ -28,7 +28,7 @@ def test_generalized_higher_criticism__matches(name):
     cohort = reference(name)
     for row in table(f"{name}/expected_ghc.tsv").dropna().itertuples():
         calls = sparse(cohort.calls[cohort.members.variant_id[cohort.members.gene == row.set_id]])
-        scores = Scores.of_genotypes(cohort.null, calls)
+        scores = ScoreStatistics.of_genotypes(cohort.null, calls)
         scores = scores.take(np.flatnonzero(~np.isnan(scores.z) & (calls.missing_share < 0.15)))
         correlation = scores.covariance() / np.sqrt(np.outer(scores.variance, scores.variance))
         found = association.generalized_higher_criticism(scores.z, correlation)

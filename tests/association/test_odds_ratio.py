@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats.contingency import odds_ratio
 
 import hiervar as hv
-from hiervar.association.odds_ratio import exact_odds_ratios
+from hiervar.association.variant.odds_ratio import exact_odds_ratios
 
 COLUMNS = ["carrier_or", "carrier_or_lower", "carrier_or_upper"]
 

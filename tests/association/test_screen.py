@@ -11,9 +11,11 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 from hiervar import InputError, association
-from hiervar.association import fit_null, sets
-from hiervar.association.masks import default_masks
-from hiervar.association.screen import ScreenOptions, screen_block
+from hiervar.association import fit_null
+from hiervar.association.options import ScreenOptions
+from hiervar.association.screen import screen_block
+from hiervar.association.sets import standard as sets
+from hiervar.association.sets.masks import default_masks
 
 quick = settings(max_examples=15, deadline=None, derandomize=True)
 SET_COLUMNS = ["p_burden", "p_skat", "p_skato", "p_acatv"]

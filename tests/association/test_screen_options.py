@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 
 import hiervar as hv
 from hiervar import association
-from hiervar.association import matrices
-from hiervar.association.conditions import meets
+from hiervar.association import sparse_columns
+from hiervar.association.sets.mask_language import meets
 from hiervar.cli import app
-from hiervar.columns import TABLES
+from hiervar.core.result_columns import TABLES
 
 OPTIONAL = "default,firth,er,acato,staar,adaptive"
 NULL, CALLS = simulate(11, variants=24, effect=0.5, top_maf=0.02)
@@ -138,7 +138,7 @@ def test_screen__names_the_option_that_was_meant(study):
 
 
 def test_screen__goes_on_without_a_test_that_a_gene_is_too_large_for(study, monkeypatch):
-    monkeypatch.setattr(matrices, "MAX_SIDE", 3)
+    monkeypatch.setattr(sparse_columns, "MAX_SIDE", 3)
     scan = hv.screen(study, kernel="gaussian")
     assert scan.genes.p_kernel.isna().all()
     assert_allclose(scan.genes.p, hv.screen(study).genes.p)

@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 
 from hiervar import InputError, association
 from hiervar.association import fit_null, screen
-from hiervar.association.statistics import Scores
+from hiervar.association.score_statistics import ScoreStatistics
 
 quick = settings(max_examples=20, deadline=None, derandomize=True)
 seeds = st.integers(0, 10**6)
@@ -72,7 +72,7 @@ def test_scores__match_a_dense_twin(seed, binary):
     null, calls = simulate(seed, people=200, top_maf=0.2, missing=0.1, binary=binary)
     g = np.where(np.isnan(calls), np.nanmean(calls, axis=0), calls)
     adjusted = g - null.basis @ null.basis.T @ (null.weights[:, None] * g)
-    scores = Scores.of_genotypes(null, sparse(calls))
+    scores = ScoreStatistics.of_genotypes(null, sparse(calls))
     assert_allclose(scores.score, adjusted.T @ null.residual, atol=1e-9)
     assert_allclose(scores.covariance(), adjusted.T @ (null.weights[:, None] * adjusted), atol=1e-9)
 

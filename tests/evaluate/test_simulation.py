@@ -6,7 +6,7 @@ from scipy.special import logit
 
 import hiervar as hv
 from hiervar.evaluate import simulate_cohort, simulate_genotypes, simulate_status
-from hiervar.io.cohort import write_cohort
+from hiervar.evaluate.cohort_files import write_cohort
 
 
 def test_simulate_genotypes__places_exactly_the_alleles_asked_for():

@@ -6,7 +6,8 @@ from typer.testing import CliRunner
 
 from hiervar import InputError
 from hiervar.cli import app
-from hiervar.glow import prepare_training_table, prose
+from hiervar.glow import literature as prose
+from hiervar.glow import prepare_training_table
 
 PEOPLE = "2,000 European ancestry cases, 3,000 European ancestry controls"
 CATALOG = f"""\

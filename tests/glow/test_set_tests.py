@@ -10,9 +10,10 @@ from scipy.stats import binom, chi2, norm
 
 import hiervar as hv
 from hiervar import InputError, association
-from hiervar.association import matrices
-from hiervar.association.gfisher import gfisher_log_p, matching_corr, to_chi2
-from hiervar.association.screen import ScreenOptions, screen_block
+from hiervar.association import sparse_columns
+from hiervar.association.options import ScreenOptions
+from hiervar.association.screen import screen_block
+from hiervar.association.sets.gfisher import gfisher_log_p, matching_corr, to_chi2
 from hiervar.glow import glow_summary_test, glow_test
 
 NULL, CALLS = simulate(11, variants=24, effect=0.5, top_maf=0.02)
@@ -133,7 +134,7 @@ def test_screen__stand_ins_do_not_depend_on_the_units_of_the_trait():
 
 
 def test_too_large_a_set__is_refused_on_arrays_and_skipped_in_the_screen(monkeypatch):
-    monkeypatch.setattr(matrices, "MAX_SIDE", 3)
+    monkeypatch.setattr(sparse_columns, "MAX_SIDE", 3)
     with pytest.raises(InputError, match="at most 3"):
         glow_test(NULL, CALLS, B, PI)
     found = screened(VARIANTS, "default,glow")

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from hiervar.association.tails import chi2_log_p
 from hiervar.glow import EffectSizeModel, ImportanceModel
+from hiervar.stats.tails import chi2_log_p
 
 REFERENCE = Path(__file__).parents[3] / "shared/reference/glow"
 pytestmark = pytest.mark.skipif(not REFERENCE.is_dir(), reason="needs GLOWr's reference values")

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from input_files import load, reasons, write_vcf
 
 from hiervar import InputError, Study
-from hiervar.association.masks import default_masks
-from hiervar.consequences import classify
-from hiervar.inputs.keys import keys_from_ids
+from hiervar.association.sets.masks import default_masks
+from hiervar.core.consequences import classify
+from hiervar.core.variant_keys import keys_from_ids
 
 CALLS = "0/1 0/0 0/0 0/0"
 CSQ = '##INFO=<ID=CSQ,Number=.,Type=String,Description="VEP. Format: Allele|Consequence|SYMBOL|Gene|SIFT|CADD_PHRED">'

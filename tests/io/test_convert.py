@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import hiervar as hv
 from hiervar.cli import app
-from hiervar.io.convert import convert_to_pgen
+from hiervar.io.genotypes.convert import convert_to_pgen
 
 HEADER = (
     '##FILTER=<ID=q10,Description="">',

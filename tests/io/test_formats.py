@@ -11,7 +11,7 @@ from input_files import ids, indexed, load, phenotypes, read_all, write_bed, wri
 from pandas.testing import assert_frame_equal
 
 import hiervar as hv
-from hiervar.inputs.limits import LIMITS
+from hiervar.core.limits import LIMITS
 
 N = 400
 MALE = np.arange(N) % 4 < 2

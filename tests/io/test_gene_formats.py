@@ -5,7 +5,7 @@ import pytest
 from input_files import indexed, load, write_vcf
 
 import hiervar as hv
-from hiervar.io.annotators import read_genes
+from hiervar.io.annotations.detect import read_genes
 
 GTF = """1 x gene 100 400 . + . gene_id~"E1";~gene_name~"A";
 1 x exon 100 200 . + . gene_id~"E1";~transcript_id~"T1";~gene_name~"A";

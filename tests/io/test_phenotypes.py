@@ -5,9 +5,9 @@ from input_files import write_vcf
 
 import hiervar as hv
 from hiervar import InputError
-from hiervar.inputs.samples import select_samples
-from hiervar.inputs.table import Table
-from hiervar.inputs.traits import Coding
+from hiervar.io.phenotypes.coding import Coding
+from hiervar.io.table.cells import Table
+from hiervar.study.samples import select_samples
 
 IDS = ["007", "NA", "a", "b", "c", "d"]
 

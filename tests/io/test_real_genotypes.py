@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from hiervar import InputError
-from hiervar.inputs.sites import sort_out
 from hiervar.io.files import open_bytes
-from hiervar.io.genotype_files import GenotypeFiles
+from hiervar.io.genotypes.detect import GenotypeFiles
+from hiervar.study.join import sort_out
 
 REAL = Path(__file__).parents[3] / "shared" / "realdata"
 pytestmark = pytest.mark.skipif(not REAL.exists(), reason="the public data sets are absent")

@@ -8,7 +8,7 @@ from input_files import indexed, load, write_bed, write_vcf
 from pandas.testing import assert_frame_equal
 
 import hiervar as hv
-from hiervar.io.keyed import KeyedTable
+from hiervar.io.annotations.matching import KeyedTable
 
 GENES = pd.DataFrame({"chrom": "1", "start": [99, 299], "end": [200, 400], "gene": ["A", "B"]})
 RECORDS = [

@@ -9,7 +9,7 @@ import pytest
 from input_files import indexed, load, reasons, write_vcf
 
 from hiervar import InputError
-from hiervar.io import annotators
+from hiervar.io.annotations import detect as annotators
 
 CALLS = "0/1 0/0 0/0 0/0"
 CADD_HEADER = "## CADD GRCh38-v1.7\n#Chrom|Pos|Ref|Alt|RawScore|PHRED\n"

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiervar import InputError
-from hiervar.inputs.table import Table
-from hiervar.io.tables import read_table
+from hiervar.io.table.cells import Table
+from hiervar.io.table.read import read_table
 
 CLEAN = "id,case,age,site\n007,case,51.5,Zürich\nNA,control,,Köln\n12,case,1200.25,Bern\n"
 TABS = CLEAN.replace(",", "\t")
@@ -137,7 +137,7 @@ def test_numbers__round_trip_exactly(values, mark):
 def test_read_table__the_parser_for_long_tables_gives_the_same_cells(tmp_path, monkeypatch, form):
     (path := tmp_path / "table.txt").write_bytes(SAVED[form])
     short = read_table(path, "phenotypes", ["case"])
-    monkeypatch.setattr("hiervar.io.tables._LONG", 0)
+    monkeypatch.setattr("hiervar.io.table.read._LONG", 0)
     long = read_table(path, "phenotypes", ["case"])
     assert long.columns == short.columns
     for column in short.columns:

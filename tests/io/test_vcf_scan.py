@@ -12,9 +12,10 @@ from input_files import indexed, load, read_all, write_vcf
 from vcf_oracle import oracle_calls, write_record
 
 from hiervar import InputError
-from hiervar.io import long_lines, vcf, vcf_scan
-from hiervar.io.vcf_parser import parsed_calls, parsed_records
-from hiervar.io.vcf_records import text_records
+from hiervar.io.genotypes.vcf import lines as long_lines
+from hiervar.io.genotypes.vcf import scan as vcf_scan
+from hiervar.io.genotypes.vcf import source as vcf
+from hiervar.io.genotypes.vcf.records import parsed_calls, parsed_records, text_records
 
 ALLELE = st.sampled_from(["0", "0", "1", "2", "10", "12", "."])
 CALL = st.one_of(

@@ -1,0 +1,132 @@
+"""Score statistics and their covariance, from the non-zero dosages alone."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hiervar.association.sparse_columns import Columns
+from hiervar.base.arrays import Floats, Ints, kernel
+from hiervar.base.errors import InputError
+from hiervar.core.genotypes import Genotypes
+from hiervar.null.regression import NullModel
+from hiervar.stats.tails import chi2_log_p, t_log_p
+
+# A dosage is untestable when the covariates leave less than this share of its variance.
+EXPLAINED = 1e-10
+
+
+@dataclass(frozen=True)
+class ScoreStatistics:
+    """Each column's score test.
+
+    Attributes
+    ----------
+    score, variance : U and V; the variance is NaN for an untestable column
+    projection : columns x k; a column adjusted for the covariates is ``g - null.basis @ projection[j]``
+    total : the sum of the dosages, imputed ones included
+    """
+
+    null: NullModel
+    columns: Columns
+    score: Floats
+    variance: Floats
+    projection: Floats
+    total: Floats
+
+    @classmethod
+    def of(cls, null: NullModel, columns: Columns) -> Self:
+        sums, projection = np.zeros((4, len(columns))), np.zeros((len(columns), null.basis.shape[1]))
+        layout = (columns.starts, columns.stops, columns.rows, columns.values)
+        _sum_columns(*layout, null.residual, null.weights, null.basis, sums, projection)
+        score, unadjusted, total, squares = sums
+        variance = unadjusted - (projection**2).sum(axis=1)
+        # The second term catches variants whose carriers all have weight zero, as in a study without cases.
+        variance[variance <= EXPLAINED * np.maximum(unadjusted, null.mean_weight * squares)] = np.nan
+        return cls(null, columns, score, variance, projection, total)
+
+    @classmethod
+    def of_genotypes(cls, null: NullModel, genotypes: Genotypes) -> Self:
+        if (people := genotypes.dosage.shape[0]) != len(null.y):
+            raise InputError(f"The genotypes have {people} rows, but the null model has {len(null.y)} people.")
+        return cls.of(null, Columns.impute(genotypes.dosage, genotypes.missing))
+
+    def take(self, columns: Ints) -> Self:
+        per_column = (self.score[columns], self.variance[columns], self.projection[columns], self.total[columns])
+        return type(self)(self.null, self.columns.take(columns), *per_column)
+
+    @property
+    def z(self) -> Floats:
+        return self.score / np.sqrt(self.variance)
+
+    @property
+    def maf(self) -> Floats:
+        return self.total / (2 * len(self.null.y))
+
+    def log_p(self) -> Floats:
+        """Return the score test's log p-values."""
+        return chi2_log_p(self.score**2 / self.variance)
+
+    def effects(self) -> tuple[Floats, Floats]:
+        """Return U / V and its standard error; for a quantitative trait these are the least-squares ones."""
+        scale = 1.0 if self.null.binary else np.maximum(self._degrees + 1 - self.z**2, 1e-12) / self._degrees
+        return self.score / self.variance, np.sqrt(scale / self.variance)
+
+    def t_test_log_p(self) -> Floats:
+        """Return the log p-values of least squares, for a quantitative trait."""
+        beta, se = self.effects()
+        return t_log_p(beta / se, self._degrees)
+
+    def covariance(self) -> Floats:
+        """Return the covariance matrix of the scores."""
+        columns, lower = self.columns, np.zeros((len(self.score), len(self.score)))
+        rows, values = columns.entries()
+        owners = np.arange(len(columns)).repeat(columns.stops - columns.starts)
+        links = (np.zeros(len(self.null.y), np.int32), np.empty(len(rows), np.int32))
+        _cross_products(rows, values, owners, self.null.weights, *links, lower)
+        return lower + lower.T - self.projection @ self.projection.T
+
+    @property
+    def _degrees(self) -> int:
+        people, k = self.null.basis.shape
+        return people - k - 1
+
+
+@kernel
+def _sum_columns(
+    starts: Ints,
+    stops: Ints,
+    rows: Ints,
+    values: Floats,
+    residual: Floats,
+    weights: Floats,
+    basis: Floats,
+    sums: Floats,
+    projection: Floats,
+) -> None:
+    for j in range(len(starts)):
+        for entry in range(starts[j], stops[j]):
+            i, g = rows[entry], values[entry]
+            weighted = g * weights[i]
+            sums[0, j] += g * residual[i]
+            sums[1, j] += g * weighted
+            sums[2, j] += g
+            sums[3, j] += g * g
+            for k in range(basis.shape[1]):
+                projection[j, k] += weighted * basis[i, k]
+
+
+@kernel
+def _cross_products(
+    rows: Ints, values: Floats, owners: Ints, weights: Floats, latest: Ints, earlier: Ints, lower: Floats
+) -> None:
+    """Fill the lower triangle of G'WG, with half its diagonal. Each person's entries are chained, counting from 1."""
+    for entry in range(len(rows)):
+        i, j = rows[entry], owners[entry]
+        weighted = values[entry] * weights[i]
+        lower[j, j] += weighted * values[entry] / 2
+        other = earlier[entry] = latest[i]
+        latest[i] = entry + 1
+        while other > 0:
+            lower[j, owners[other - 1]] += weighted * values[other - 1]
+            other = earlier[other - 1]

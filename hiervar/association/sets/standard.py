@@ -1,0 +1,211 @@
+"""The set tests, and their robust forms for binary traits (Zhao et al. 2020)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hiervar.association.score_statistics import EXPLAINED, ScoreStatistics
+from hiervar.association.sets.adaptive import adaptive_log_p
+from hiervar.association.sets.glow import OMNIBUS, Alternative, GlowSet, glow_tests
+from hiervar.association.sets.skat_kernels import Kernel, kernel_columns, kernel_spectrum
+from hiervar.association.sets.skato import skato_log_p
+from hiervar.association.sets.weights import Weighting
+from hiervar.association.sparse_columns import check_side
+from hiervar.association.variant.binomirare import binomirare_log_p
+from hiervar.association.variant.saddlepoint import NORMAL_WITHIN, dosage_log_p, resampling_log_mid_p, spa_log_p
+from hiervar.base.arrays import Floats, Ints
+from hiervar.stats.chi2_mixture import mixture_log_p
+from hiervar.stats.tails import cauchy_log_p, chi2_from_log_p, chi2_log_p
+
+# With fewer minor alleles than this, the robust tests enumerate a variant's outcomes.
+ENUMERATE_BELOW = 10
+
+
+@dataclass(frozen=True)
+class VariantSet:
+    """Testable columns, with all that the set tests share.
+
+    Attributes
+    ----------
+    single_log_p : each column's own test
+    stretch : in the robust tests, the factor on each score's standard deviation that reproduces `single_log_p`
+    exact : if false, shortcuts may move a p-value by a fraction of a percent
+    seed : for the tests that draw random numbers
+    kernel : for the kernel test
+    annotated : for STAAR, the same variants once for each annotation, whose relevance is in their weighting
+    """
+
+    scores: ScoreStatistics
+    covariance: Floats
+    weighting: Weighting
+    single_log_p: Floats
+    stretch: Floats
+    robust: bool
+    exact: bool
+    seed: tuple[int, ...] = (1,)
+    kernel: Kernel = "linear"
+    annotated: tuple["VariantSet", ...] = ()
+
+    @classmethod
+    def of(cls, scores: ScoreStatistics, weighting: Weighting, *, robust: bool, exact: bool) -> Self:
+        log_p, stretch = scores.log_p() if scores.null.binary else scores.t_test_log_p(), np.ones(len(scores.score))
+        if robust:
+            for j in np.flatnonzero(np.abs(scores.z) > NORMAL_WITHIN):
+                log_p[j] = _robust_single_log_p(scores.take(np.array([j])), exact)
+                stretch[j] = math.sqrt(scores.score[j] ** 2 / _calibrated_chi2(log_p[j]) / scores.variance[j])
+        return cls(scores, scores.covariance(), weighting, log_p, stretch, robust, exact)
+
+    def take(self, columns: Ints) -> Self:
+        return replace(
+            self,
+            scores=self.scores.take(columns),
+            covariance=self.covariance[columns[:, None], columns],
+            weighting=self.weighting.take(columns),
+            single_log_p=self.single_log_p[columns],
+            stretch=self.stretch[columns],
+        )
+
+    @cached_property
+    def weighted(self) -> tuple[Floats, Floats]:
+        """The weighted scores and their covariance. The robust covariance depends on the trait; do not reuse it."""
+        scale = self.weighting.score * self.stretch
+        covariance = scale[:, None] * self.covariance * scale
+        if self.robust and _has_burden(covariance):
+            covariance *= max(1, self._calibrated_burden_variance(self.weighting.score) / covariance.sum())
+        return self.weighting.score * self.scores.score, covariance
+
+    def for_glow(self) -> GlowSet:
+        """Return the standardised columns. A robust set's Z scores and burden tests are the calibrated ones."""
+        check_side(len(self.covariance), "variants")
+        assert self.weighting.prior is not None
+        (effect, importance), sd = self.weighting.prior.T, np.sqrt(self.scores.variance)
+        corr = self.covariance / sd / sd[:, None]
+        np.fill_diagonal(corr, 1)
+
+        def burden_log_p(standard_weights: Floats) -> float:
+            weights = standard_weights / sd
+            variance = self._calibrated_burden_variance(weights) if self.robust else weights @ self.covariance @ weights
+            return float(chi2_log_p(float((weights @ self.scores.score) ** 2 / variance)))
+
+        alternative = Alternative(effect * sd, importance, corr)
+        return GlowSet(self.scores.z / self.stretch, self.single_log_p, alternative, self.scores.total, burden_log_p)
+
+    def _calibrated_burden_variance(self, weights: Floats) -> float:
+        """Return the variance under which the normal tail of the burden score is its saddlepoint tail."""
+        scores = self.scores
+        score, variance = float(weights @ scores.score), float(weights @ self.covariance @ weights)
+        if score**2 < NORMAL_WITHIN**2 * variance or variance <= EXPLAINED * (weights**2 @ scores.variance):
+            return variance
+        dosage = scores.columns.weighted_sum(weights)
+        log_p = dosage_log_p(scores.null, *dosage, weights @ scores.projection, score, variance, exact=self.exact)
+        if math.isnan(log_p):
+            log_p = binomirare_log_p(scores.null, scores.columns.take(np.flatnonzero(weights)).pool())[0][0]
+        return score**2 / _calibrated_chi2(log_p)
+
+
+def _robust_single_log_p(one: ScoreStatistics, exact: bool) -> float:
+    log_p = math.nan
+    if one.total[0] < ENUMERATE_BELOW:
+        log_p = resampling_log_mid_p(one.null, *one.columns.column(0))
+    if math.isnan(log_p):
+        log_p = spa_log_p(one, exact=exact)[0]
+    return binomirare_log_p(one.null, one.columns)[0][0] if math.isnan(log_p) else log_p
+
+
+def _calibrated_chi2(log_p: float) -> float:
+    # A p-value of 1 would call for an infinite variance.
+    return max(float(chi2_from_log_p(log_p)), 1e-4)
+
+
+def _has_burden(covariance: Floats) -> bool:
+    """Tell whether the covariates leave any variance in the sum of the scores."""
+    return bool(covariance.sum() > EXPLAINED * covariance.trace())
+
+
+def burden(variants: VariantSet) -> float:
+    """Return the log p-value of the sum of the weighted scores."""
+    score, covariance = variants.weighted
+    return float(chi2_log_p(float(score.sum() ** 2 / covariance.sum()))) if _has_burden(covariance) else math.nan
+
+
+def skat(variants: VariantSet) -> float:
+    """Return the log p-value of the sum of the squared weighted scores."""
+    score, covariance = variants.weighted
+    return mixture_log_p(float(score @ score), np.linalg.eigvalsh(covariance))
+
+
+def skato(variants: VariantSet) -> float:
+    """Return the log p-value of the best blend of burden and SKAT."""
+    return skato_log_p(*variants.weighted, exact=variants.exact)
+
+
+def acatv(variants: VariantSet) -> float:
+    """Return the log Cauchy combination of each variant's test, with one burden test for the scarce variants."""
+    scarce, weights = variants.weighting.scarce, variants.weighting.cauchy
+    log_p, shares = variants.single_log_p[~scarce], weights[~scarce]
+    if scarce.any():
+        log_p = np.append(log_p, burden(variants if scarce.all() else variants.take(np.flatnonzero(scarce))))
+        shares = np.append(shares, weights[scarce].mean())
+    return cauchy_log_p(log_p, shares)
+
+
+def staar(variants: VariantSet) -> float:
+    """Return the log p-value of STAAR's omnibus (Li et al. 2020): ACAT-O, plain and under each annotation."""
+    check_side(len(variants.covariance), "variants")
+    log_p = []
+    for view in (variants, *variants.annotated):
+        for weighting in (view.weighting, view.weighting.flat()):
+            summed, squared = (replace(view, weighting=weighting.annotated(power)) for power in (1, 0.5))
+            log_p += [burden(summed), skat(squared), acatv(summed)]
+    return cauchy_log_p(np.array(log_p))
+
+
+def acato(variants: VariantSet) -> float:
+    """Return the log Cauchy combination of burden, SKAT and ACAT-V, each with the set's weights and with equal ones."""
+    return staar(replace(variants, annotated=()))
+
+
+def adaptive(variants: VariantSet) -> float:
+    """Return the log p-value of the burden test that lets each variant's score choose its sign."""
+    check_side(len(variants.covariance), "variants")
+    return adaptive_log_p(variants.scores, variants.covariance, variants.weighting.score, variants.seed)
+
+
+def kernel_skat(variants: VariantSet) -> float:
+    """Return the log p-value of SKAT with the set's kernel. The robust form calibrates the kernel's own columns."""
+    columns, between = kernel_columns(variants.kernel, variants.scores.columns, variants.weighting.score)
+    scores = ScoreStatistics.of(variants.scores.null, columns)
+    kept = np.flatnonzero(~np.isnan(scores.variance))
+    if not len(kept):
+        return math.nan
+    scores, between = scores.take(kept), between[kept] if between.ndim == 1 else between[kept[:, None], kept]
+    weighting = Weighting.of(scores, np.sqrt(between) if between.ndim == 1 else np.ones(len(kept)))
+    features = VariantSet.of(scores, weighting, robust=variants.robust, exact=variants.exact)
+    if between.ndim == 1:
+        return skat(features)
+    score, covariance = features.weighted
+    spectrum = kernel_spectrum(between, covariance)
+    return mixture_log_p(float(score @ between @ score), spectrum) if spectrum[-1] > 0 else math.nan
+
+
+def glow(variants: VariantSet) -> float:
+    """Return the log p-value of GLOW's omnibus, whose weights follow from each column's effect size and importance."""
+    return glow_tests(variants.for_glow()).log_p[OMNIBUS]
+
+
+# Each test here can be named in the screen's options, and gets a column `p_<name>`.
+SET_TESTS: dict[str, Callable[[VariantSet], float]] = {
+    "burden": burden,
+    "skat": skat,
+    "skato": skato,
+    "acatv": acatv,
+    "acato": acato,
+    "staar": staar,
+    "adaptive": adaptive,
+    "kernel": kernel_skat,
+    "glow": glow,
+}

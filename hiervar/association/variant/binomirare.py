@@ -1,0 +1,183 @@
+"""BinomiRare (Sofer 2017), an exact test of how many carriers are cases, and its power."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, log_expit, logit
+
+from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.sparse_columns import Columns
+from hiervar.base.arrays import Floats, Ints, kernel
+from hiervar.base.checks import as_probabilities, check_level
+from hiervar.base.errors import InputError
+from hiervar.null.regression import NullModel
+
+TIE = 1e-9
+# Probabilities below NEGLIGIBLE are dropped as the convolution goes, which leaves those above TRUSTED accurate.
+NEGLIGIBLE = 1e-30
+TRUSTED = 1e-17
+# Longer lists of carriers are halved, which makes the cost nearly linear in their number.
+BLOCK = 2048
+
+
+def case_carriers(null: NullModel, columns: Columns) -> Ints:
+    """Count the called carriers who are cases."""
+    cases = np.zeros(len(columns), np.int64)
+    _count_cases(columns.starts, columns.carrier_stops, columns.rows, null.y, cases)
+    return cases
+
+
+def binomirare_log_p(null: NullModel, columns: Columns) -> tuple[Floats, Floats]:
+    """Return each column's log p-value and log mid-p-value."""
+    cases, p = case_carriers(null, columns), np.full((len(columns), 2), np.nan)
+    _test_short_columns(columns.starts, columns.carrier_stops, columns.rows, null.mu, cases, _workspace(), p)
+    log_p = np.log(p)
+    for j in np.flatnonzero(np.isnan(p[:, 0])):
+        log_p[j] = _long_or_extreme(null.mu[columns.rows[columns.starts[j] : columns.carrier_stops[j]]], cases[j])
+    return np.minimum(log_p[:, 0], 0), log_p[:, 1]
+
+
+def minimum_log_p(scores: ScoreStatistics) -> Floats:
+    """Return the log of the smallest p-value that each column could give: all its carriers are cases, or none is."""
+    null, columns = scores.null, scores.columns
+    eta, owners = null.eta[columns.entries(imputed=False)[0]], np.arange(len(columns)).repeat(columns.carriers)
+    every, none = (np.bincount(owners, log_expit(side * eta), len(columns)) for side in (1, -1))
+    log_p = np.minimum(every, none) + math.log(2) * (np.abs(every - none) <= TIE)
+    return np.where(np.isnan(scores.variance), np.nan, np.minimum(log_p, 0))
+
+
+def outcome_p(mu: Floats, *, mid: bool) -> tuple[int, Floats, Floats]:
+    """Return what `poisson_binomial` does, and the p-value of each of those numbers of cases."""
+    first, mass = poisson_binomial(mu)
+    return first, mass, np.minimum([_no_more_likely(mass, chance)[mid] for chance in mass], 1)
+
+
+def poisson_binomial(mu: Floats) -> tuple[int, Floats]:
+    """Return the smallest number of cases that is not negligible, and the probabilities from that number on."""
+    if len(mu) <= BLOCK:
+        return _convolve(np.arange(len(mu), dtype=np.int32), mu, _workspace())
+    (first, left), (second, right) = poisson_binomial(mu[: len(mu) // 2]), poisson_binomial(mu[len(mu) // 2 :])
+    mass = np.convolve(left, right)
+    kept = np.flatnonzero(mass >= NEGLIGIBLE)
+    return first + second + int(kept[0]), mass[kept[0] : kept[-1] + 1]
+
+
+def _workspace() -> Floats:
+    return np.empty((2, BLOCK + 2))
+
+
+def _long_or_extreme(mu: Floats, cases: int) -> Floats:
+    first, mass = poisson_binomial(mu)
+    if 0 <= cases - first < len(mass) and mass[cases - first] > TRUSTED:
+        return np.log(_no_more_likely(mass, mass[cases - first]))
+    # Tilt the distribution to the observed count, and again to the equally unlikely count on the other side.
+    eta, side = logit(mu), 1 if cases > mu.sum() else -1
+    counts, log_mass = _tilted_mass(eta, side, count=cases)
+    observed = float(log_mass[counts == cases][0])
+    mirror_counts, mirror = _tilted_mass(eta, -side, log_chance=observed)
+    both = np.concatenate([log_mass[side * (counts - mu.sum()) > 0], mirror[side * (mirror_counts - mu.sum()) < 0]])
+    return observed + np.log(_no_more_likely(np.exp(np.minimum(both - observed, 1)), 1.0))
+
+
+def _tilted_mass(eta: Floats, side: int, *, count: int = -1, log_chance: float = -math.inf) -> tuple[Ints, Floats]:
+    """Return counts and their log probabilities on one side of the mean, around a count or a log probability."""
+    target = np.clip(count if count >= 0 else len(eta) * (side > 0), 0.5, len(eta) - 0.5)
+    untilted, near, far = np.logaddexp(0, eta).sum(), 0.0, side * 100.0
+    for _ in range(20):
+        tilt = (near + far) / 2
+        mu, log_scale = expit(eta + tilt), np.logaddexp(0, eta + tilt).sum() - untilted
+        short = side * (target - mu.sum()) > 0 and log_scale - tilt * mu.sum() > log_chance
+        near, far = (tilt, far) if short else (near, tilt)
+    first, mass = poisson_binomial(mu)
+    counts = first + np.arange(len(mass))
+    return counts, np.log(mass) + log_scale - tilt * counts
+
+
+@kernel
+def _count_cases(starts: Ints, stops: Ints, rows: Ints, y: Floats, cases: Ints) -> None:
+    for j in range(len(starts)):
+        for entry in range(starts[j], stops[j]):
+            cases[j] += y[rows[entry]] > 0
+
+
+@kernel
+def _test_short_columns(
+    starts: Ints, stops: Ints, rows: Ints, mu: Floats, cases: Ints, work: Floats, p: Floats
+) -> None:
+    for j in range(len(starts)):
+        if stops[j] - starts[j] <= BLOCK:
+            first, mass = _convolve(rows[starts[j] : stops[j]], mu, work)
+            if 0 <= cases[j] - first < len(mass) and mass[cases[j] - first] > TRUSTED:
+                p[j, 0], p[j, 1] = _no_more_likely(mass, mass[cases[j] - first])
+
+
+@kernel
+def _convolve(rows: Ints, mu: Floats, work: Floats) -> tuple[int, Floats]:
+    """Add one carrier at a time. Every term is positive, so small probabilities keep their relative accuracy."""
+    work[0, 0] = 1.0
+    first, mass = 0, work[0, :1]
+    for step in range(len(rows)):
+        risk, size, grown = mu[rows[step]], len(mass), work[(step + 1) % 2]
+        grown[0], grown[size] = mass[0] * (1 - risk), mass[size - 1] * risk
+        for d in range(size - 1):
+            grown[d + 1] = mass[d + 1] * (1 - risk) + mass[d] * risk
+        skip = 1 if grown[0] < NEGLIGIBLE else 0
+        first, mass = first + skip, grown[skip : size if grown[size] < NEGLIGIBLE else size + 1]
+    return first, mass
+
+
+@kernel
+def _no_more_likely(mass: Floats, observed: float) -> tuple[float, float]:
+    """Sum the outcomes that are no more likely than the observed one: in full, and with half of the ties."""
+    below = tied = 0.0
+    for d in range(len(mass)):
+        if mass[d] < observed * (1 - TIE):
+            below += mass[d]
+        elif mass[d] <= observed * (1 + TIE):
+            tied += mass[d]
+    return below + tied, below + tied / 2
+
+
+def binomirare_power(
+    risks: ArrayLike,
+    odds_ratio: float,
+    *,
+    alpha: float = 0.05,
+    mid: bool = False,
+    carriers: int | None = None,
+    draws: int = 500,
+    seed: int = 1,
+) -> float:
+    """Return the chance that BinomiRare rejects. It is exact if the carriers are known.
+
+    Parameters
+    ----------
+    risks : each carrier's probability of being a case without the variant; with `carriers`, everyone's (``null.mu``)
+    odds_ratio : the variant's effect
+    alpha : the level of the test, at least 1e-17
+    mid : use the mid-p-value
+    carriers, draws, seed : average over `draws` random sets of this many people
+    """
+    check_level(alpha)
+    if alpha < TRUSTED:
+        raise InputError(f"Power is computed for levels down to {TRUSTED:g}, but alpha is {alpha:g}.")
+    if not (isinstance(odds_ratio, Real) and 0 < odds_ratio < math.inf):
+        raise InputError(f"odds_ratio must be a finite number above 0, but is {odds_ratio!r}.")
+    mu = as_probabilities(risks, "Risks").ravel()
+    if not len(mu) or np.isnan(mu).any():
+        raise InputError("Give one risk or more, none of them missing.")
+    if carriers is None:
+        return _power(mu, odds_ratio, alpha, mid)
+    if not (isinstance(carriers, Integral) and 1 <= carriers <= len(mu) and draws >= 1):
+        raise InputError(f"carriers must be from 1 to {len(mu)} and draws 1 or more, but are {carriers} and {draws}.")
+    rng = np.random.default_rng(seed)
+    return sum(_power(rng.choice(mu, carriers, replace=False), odds_ratio, alpha, mid) for _ in range(draws)) / draws
+
+
+def _power(mu: Floats, odds_ratio: float, alpha: float, mid: bool) -> float:
+    first, _, p = outcome_p(mu, mid=mid)
+    start, chances = poisson_binomial(odds_ratio * mu / (1 - mu + odds_ratio * mu))
+    accepted = np.isin(start + np.arange(len(chances)), first + np.flatnonzero(p > alpha))
+    return min(float(chances[~accepted].sum()), 1.0)

@@ -1,0 +1,155 @@
+"""A binary trait's score test by the saddlepoint (Dey et al. 2017), and by efficient resampling (Lee et al. 2016)."""
+
+import math
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaln, log_ndtr, logit
+
+from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.variant.binomirare import TIE, binomirare_log_p
+from hiervar.base.arrays import Floats, Ints, kernel
+from hiervar.null.regression import NullModel
+
+# Nearer the mean than this many standard deviations, the normal approximation stands.
+NORMAL_WITHIN = 2.0
+# The fast form is kept when its estimated relative error is below this.
+FAST_FORM_ERROR = 1e-3
+# In a smaller sample that estimate is unreliable, and the full form is cheap.
+FAST_FORM_PEOPLE = 1000
+
+CARRIER_DOSAGE = 0.2
+MAX_CARRIERS = 16
+
+
+def spa_log_p(scores: ScoreStatistics, *, exact: bool) -> Floats:
+    """Return each column's log p-value, or NaN where its score lies at the edge of what is possible."""
+    log_p = scores.log_p()
+    for j in np.flatnonzero(np.abs(scores.z) >= NORMAL_WITHIN).tolist():
+        moments = (scores.projection[j], scores.score[j], scores.variance[j])
+        log_p[j] = dosage_log_p(scores.null, *scores.columns.column(j), *moments, exact=exact)
+    return log_p
+
+
+def dosage_log_p(
+    null: NullModel, rows: Ints, values: Floats, projection: Floats, score: float, variance: float, *, exact: bool
+) -> float:
+    """Return the SPA log p-value of one sparse dosage, given its `ScoreStatistics` entries.
+
+    Unless `exact`, people with dosage zero are first taken to add a normal term, which costs nothing per person.
+    Everyone is visited only if that term's neglected skewness could matter.
+    """
+    if not exact and len(null.y) >= FAST_FORM_PEOPLE:
+        adjusted = values - null.basis[rows] @ projection
+        rest = max(float(variance - null.weights[rows] @ adjusted**2), 0.0)
+        third_cumulant = rest * math.sqrt(rest / (null.mean_weight * len(null.y)))
+        log_p, tilt_cubed = _both_tails(adjusted, null.mu[rows], rest, score, variance)
+        if third_cumulant * tilt_cubed / 6 < FAST_FORM_ERROR:
+            return log_p
+    adjusted = null.basis @ -projection
+    adjusted[rows] += values
+    return _both_tails(adjusted, null.mu, 0.0, score, variance)[0]
+
+
+def _both_tails(adjusted: Floats, mu: Floats, rest: float, score: float, variance: float) -> tuple[float, float]:
+    """Return log p, and the mean cube of the two tails' tilts, weighted by their probabilities."""
+    facing = adjusted if score > 0 else -adjusted
+    deviate, tilt = _upper_tail(facing, mu, rest, abs(score), variance)
+    if not math.isfinite(deviate):
+        return math.nan, math.nan
+    mirror_deviate, mirror_tilt = _upper_tail(-facing, mu, rest, abs(score), variance)
+    observed, mirror = log_ndtr(-deviate), log_ndtr(-mirror_deviate)
+    if math.isnan(mirror):
+        return math.nan, math.nan
+    log_p = float(np.logaddexp(observed, mirror))
+    return min(log_p, 0.0), math.exp(observed - log_p) * tilt**3 + math.exp(mirror - log_p) * mirror_tilt**3
+
+
+@kernel
+def _upper_tail(g: Floats, mu: Floats, rest: float, x: float, variance: float) -> tuple[float, float]:
+    """Return the normal deviate with the same upper tail as x > 0, and the saddlepoint.
+
+    The variable is the sum of g (y - mu) and a normal term of variance `rest`. The deviate is infinite if x is not
+    inside its support, and NaN if the search fails.
+    """
+    if rest == 0:
+        largest = 0.0
+        for i in range(len(g)):
+            largest += g[i] * ((g[i] > 0) - mu[i])
+        if x >= largest * (1 - 1e-9):
+            return math.inf, 0.0
+    t, low, high = x / variance, 0.0, math.inf
+    for _ in range(300):
+        slope, curvature = rest * t, rest
+        for i in range(len(g)):
+            # `gains` is the chance of the outcome that the tilt favours. Only negative exponents occur.
+            size, gains = abs(g[i]), mu[i] if g[i] > 0 else 1 - mu[i]
+            decay = math.exp(-t * size)
+            scale = 1 / (gains + (1 - gains) * decay)
+            term = size * gains * (1 - gains) * scale
+            slope += term * (1 - decay)
+            curvature += term * size * decay * scale
+        step = (x - slope) / curvature
+        if abs(step) < 1e-9 * t or high - low < 1e-9 * t:
+            break
+        low, high = (t, high) if slope < x else (low, t)
+        # The slope is nearly a step function for a rare variant, so Newton's method needs its bracket.
+        ceiling = high if high < math.inf else 20 * t
+        t = t + step if low < t + step < ceiling else (low + ceiling) / 2
+    else:
+        return math.nan, 0.0
+    rate = t * x - rest * t * t / 2
+    for i in range(len(g)):
+        size, gains = abs(g[i]), mu[i] if g[i] > 0 else 1 - mu[i]
+        rate -= t * size * (1 - gains) + math.log(gains + (1 - gains) * math.exp(-t * size))
+    w = math.sqrt(2 * rate)
+    return w + math.log(t * math.sqrt(curvature) / w) / w, t
+
+
+def resampling_tests(scores: ScoreStatistics, *, exact: bool) -> tuple[Floats, NDArray[np.str_]]:
+    """Return each column's log p-value and its method: enumeration, else SPA, else BinomiRare's mid-p."""
+    log_p, testable = np.full(len(scores.score), np.nan), ~np.isnan(scores.variance)
+    for j in np.flatnonzero(testable).tolist():
+        log_p[j] = resampling_log_mid_p(scores.null, *scores.columns.column(j))
+    too_many = testable & np.isnan(log_p)
+    log_p[too_many] = spa_log_p(scores.take(np.flatnonzero(too_many)), exact=exact)
+    at_edge = testable & np.isnan(log_p)
+    log_p[at_edge] = binomirare_log_p(scores.null, scores.columns.take(np.flatnonzero(at_edge)))[1]
+    return log_p, np.select([at_edge, too_many, testable], ["binomirare_mid", "spa", "enumerated"], "")
+
+
+def resampling_log_mid_p(null: NullModel, rows: Ints, values: Floats) -> float:
+    """Return the log mid-p-value of one sparse dosage, or NaN if it has no carriers or too many to enumerate."""
+    carriers, g = rows[values > CARRIER_DOSAGE], values[values > CARRIER_DOSAGE]
+    if not 0 < len(carriers) <= MAX_CARRIERS:
+        return math.nan
+    mu = null.mu[carriers]
+    patterns, cases = _patterns(len(g))
+    odds = np.exp(patterns @ null.eta[carriers])
+    chance = odds * (_case_count_law(null, mu, patterns, cases) / np.bincount(cases, odds))[cases]
+    statistic = (patterns @ g - mu @ g) ** 2
+    observed = statistic[int(null.y[carriers] @ 2 ** np.arange(len(g)))]
+    tied = np.abs(statistic - observed) <= TIE * observed
+    return math.log(chance @ np.where(tied, 0.5, statistic > observed))
+
+
+@cache
+def _patterns(carriers: int) -> tuple[Floats, Ints]:
+    """Return every way in which the carriers could be cases, one to a row, and the number of cases in each."""
+    patterns = (np.arange(2**carriers)[:, None] >> np.arange(carriers)) & 1
+    return patterns.astype(float), patterns.sum(axis=1)
+
+
+def _case_count_law(null: NullModel, mu: Floats, patterns: Floats, cases: Ints) -> Floats:
+    """Return the chance of each number of cases among the carriers, given the number in the whole sample."""
+    decile = (mu * 10).astype(int)
+    binned = np.bincount(decile, mu)[decile] / np.bincount(decile)[decile]
+    among_carriers = np.bincount(cases, np.exp(patterns @ logit(binned)))  # up to a factor
+    # The fitted means add up to the number of cases.
+    others, other_cases = len(null.y) - len(mu), null.cases - np.arange(len(mu) + 1)
+    risk = min(max((null.cases - float(mu.sum())) / max(others, 1), 1e-13), 1 - 1e-13)
+    # An impossible count meets a pole of the gamma function and gets probability 0.
+    log_law = other_cases * math.log(risk / (1 - risk)) - gammaln(other_cases + 1) - gammaln(others - other_cases + 1)
+    law = among_carriers * np.exp(log_law - log_law.max())
+    return law / law.sum()

@@ -1,0 +1,1 @@
+"""What every layer uses, with no genetics in it."""

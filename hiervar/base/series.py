@@ -1,0 +1,23 @@
+"""Small helpers for columns of text."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import pandas as pd
+
+
+def has_values(table: pd.DataFrame, column: str) -> bool:
+    """Tell whether a column exists and is filled for some row, which depends on the trait, tests and prior."""
+    return column in table and bool(table[column].notna().any())
+
+
+def per_distinct(cells: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """Convert each distinct cell once, which makes long columns cheap. Missing cells stay missing."""
+    codes, distinct = pd.factorize(cells)
+    return convert(pd.Series(distinct)).reindex(codes).set_axis(cells.index)
+
+
+def examples(values: Iterable[Any], limit: int = 3) -> str:
+    """Quote the first few values, for a message."""
+    distinct = pd.Series(values).dropna().unique()
+    return ", ".join(repr(str(value)) for value in distinct[:limit]) + (" and more" if len(distinct) > limit else "")

@@ -1,0 +1,46 @@
+"""Names and numbers as people write and read them. The command line loads this, so it imports nothing heavy."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+type Names = str | Sequence[str] | None
+
+type Kind = Literal["text", "count", "number", "p-value", "probability", "percentage"]
+
+
+def counted(number: int, noun: str) -> str:
+    """Return, for example, "1 gene" or "1,200 genes"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def rounded(value: Any, kind: Kind = "number") -> str:
+    """Return a value as it is shown to a reader. A probability is never rounded to certainty."""
+    from pandas import isna
+
+    if isna(value):
+        return ""
+    match kind:
+        case "text":
+            return str(value)
+        case "count":
+            return f"{value:,.0f}"
+        case "p-value":
+            return f"{value:.1e}" if value < 0.001 else f"{value:#.2g}"
+        case "probability":
+            return ">0.99" if value > 0.99 else "<0.01" if value < 0.01 else f"{value:.2f}"
+        case "percentage":
+            return ">99.9%" if value > 0.999 else f"{value:.1%}" if value >= 0.01 else f"{100 * value:.2g}%"
+        case "number":
+            return f"{value:.2f}" if abs(value) < 10 else f"{value:,.1f}"
+
+
+def as_names(names: Iterable[str] | None) -> tuple[str, ...] | None:
+    """Accept one name where several may be given."""
+    return None if names is None else (names,) if isinstance(names, str) else tuple(map(str, names))
+
+
+def plain_name(name: object) -> str:
+    """Reduce a column name to its lower-case letters and digits, the form in which names are compared."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())

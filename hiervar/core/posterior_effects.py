@@ -1,0 +1,178 @@
+"""Each variant's posterior effect, and the answers that follow from it. They need only what is saved."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from hiervar.base.arrays import Floats, Ints
+from hiervar.base.errors import InputError
+
+if TYPE_CHECKING:
+    from xarray import Dataset
+
+    from hiervar.pipeline.fit import Fit
+
+# What identifies a row of the variants table, however it is sorted, filtered or numbered.
+KEY = ["variant_id", "gene"]
+
+
+@dataclass(frozen=True)
+class EffectLaws:
+    """`mass[j, g]` is the probability that variant j is causal with an effect near `nodes[j, g]`."""
+
+    nodes: Floats
+    mass: Floats
+
+    @classmethod
+    def from_dataset(cls, saved: Dataset) -> Self:
+        return cls(
+            saved["grids"].to_numpy()[saved["grid"].to_numpy()], (saved["mass"] * saved["gene_probability"]).to_numpy()
+        )
+
+    @cached_property
+    def causal(self) -> Floats:
+        return np.minimum(self.mass.sum(axis=1, dtype=float), 1)
+
+    def expect(self, values: Floats) -> Floats:
+        """Return the mean of a function of the effect that is 0 at no effect, given its values at the nodes."""
+        return (self.mass * values).sum(axis=1)
+
+    @cached_property
+    def _cumulative(self) -> tuple[Floats, Floats]:
+        """The edges of the nodes' cells, and the mass below each edge."""
+        edges = np.column_stack([self.nodes[:, 0], (self.nodes[:, 1:] + self.nodes[:, :-1]) / 2, self.nodes[:, -1]])
+        return edges, np.pad(np.cumsum(self.mass, axis=1, dtype=float), ((0, 0), (1, 0)))
+
+    def above(self, effect: float) -> Floats:
+        """Return the probability of an effect strictly greater than this."""
+        edges, below = self._cumulative
+        spread = below[:, -1] - _interpolate(np.full(len(edges), effect), edges, below)
+        return np.clip(spread + (effect < 0) * (1 - self.causal), 0, 1)
+
+    def below(self, effect: float) -> Floats:
+        """Return the probability of an effect strictly less than this."""
+        return EffectLaws(-self.nodes[:, ::-1], self.mass[:, ::-1]).above(-effect)
+
+    def quantile(self, level: float) -> Floats:
+        edges, below = self._cumulative
+        # The quantile is negative, or positive with the point mass at zero beneath it, or else zero itself.
+        negative = _interpolate(np.full(len(edges), level), below, edges)
+        positive = _interpolate(level - (1 - self.causal), below, edges)
+        return np.minimum(negative, 0) + np.maximum(positive, 0)
+
+
+def effects_dataset(mass: Floats, gene_probability: Floats, grids: Floats, grid: Ints, rows: Ints) -> Dataset:
+    """Store `mass` given that the gene matters, and each distinct grid once. `rows` are those of the results."""
+    from xarray import Dataset
+
+    variables: dict[str, Any] = {
+        "mass": (("row", "node"), mass),
+        "grid": ("row", grid),
+        "grids": (("grid_number", "node"), grids),
+    }
+    return Dataset(variables | {"gene_probability": ("row", gene_probability)}, coords={"row": rows})
+
+
+def _interpolate(x: Floats, known_x: Floats, known_y: Floats) -> Floats:
+    """Like `np.interp`, with its own table in every row."""
+    upper = np.clip((known_x < x[:, None]).sum(axis=1), 1, known_x.shape[1] - 1)
+    rows = np.arange(len(x))
+    x0, x1, y0, y1 = known_x[rows, upper - 1], known_x[rows, upper], known_y[rows, upper - 1], known_y[rows, upper]
+    return y0 + np.clip((x - x0) / np.maximum(x1 - x0, 1e-300), 0, 1) * (y1 - y0)
+
+
+def check_requests(*, fdr: float, odds_ratio_above: float | None, prevalence: float | None, binary: bool) -> None:
+    """Refuse what `Fit.add_answers` cannot answer. No fit is needed, so a command can ask before it starts one."""
+    _check_share(fdr, "false discovery rate")
+    if odds_ratio_above is not None:
+        if not binary:
+            raise InputError("An odds ratio needs a binary trait, and this one is quantitative.")
+        _as_effect(odds_ratio_above, binary=True)
+    if prevalence is not None:
+        _check_prevalence(prevalence, binary=binary)
+
+
+def probability_beyond(fit: Fit, threshold: float, *, above: bool) -> pd.Series:
+    effect, (laws, keys) = _as_effect(threshold, binary=fit.info["binary"]), _saved_laws(fit)
+    name, values = ("probability_above", laws.above(effect)) if above else ("probability_below", laws.below(effect))
+    return _beside(fit.variants, keys.assign(**{name: values}))[name]
+
+
+def penetrance(fit: Fit, prevalence: float) -> pd.DataFrame:
+    _check_prevalence(prevalence, binary=fit.info["binary"])
+    laws, keys = _saved_laws(fit)
+
+    def risk(effect: Floats) -> Floats:
+        return expit(logit(prevalence) + effect)
+
+    risks = {
+        "": prevalence + laws.expect(risk(laws.nodes) - prevalence),
+        "_lower": risk(laws.quantile(0.025)),
+        "_upper": risk(laws.quantile(0.975)),
+    }
+    columns = {f"relative_risk{end}": values / prevalence for end, values in risks.items()}
+    columns |= {f"penetrance{end}": values for end, values in risks.items()}
+    return _beside(fit.variants, keys.assign(**columns))
+
+
+def discoveries(variants: pd.DataFrame, fdr: float) -> pd.DataFrame:
+    _check_share(fdr, "false discovery rate")
+    if len(variants) and variants["pip"].isna().all():
+        raise InputError("A list of discoveries needs probabilities, and this prior gives none. Use spike_slab.")
+    # Ids and genes break ties, so that the order of the table cannot matter.
+    ranked = variants[variants["pip"] > _below_any_list(variants, fdr)]
+    ranked = ranked.sort_values(["pip", *KEY], ascending=[False, True, True])
+    ranked = ranked.drop_duplicates("variant_id")
+    pip = ranked["pip"].to_numpy()
+    rate = np.cumsum(1 - pip) / np.arange(1, len(pip) + 1)
+    # Nothing can choose among equal probabilities, so they all take the rate of the last.
+    rate = rate[np.searchsorted(-pip, -pip, side="right") - 1]
+    return ranked.assign(expected_fdr=rate)[rate <= fdr + 1e-12]  # 1 - 0.95 is a little more than 0.05
+
+
+def _below_any_list(variants: pd.DataFrame, fdr: float) -> float:
+    """Return a probability too low for the list, which spares sorting an exome. A list's mean is at least 1 - fdr."""
+    best = variants["pip"].groupby(variants["variant_id"].array, sort=False).max().dropna().to_numpy()
+    longest = int(best.sum() / (1 - fdr)) + 1
+    return float(np.partition(best, -longest - 1)[-longest - 1]) if longest < len(best) else 0.0
+
+
+def _saved_laws(fit: Fit) -> tuple[EffectLaws, pd.DataFrame]:
+    """Return the modelled variants' posterior effects, and the key of each."""
+    if "effects" not in fit.posterior:
+        raise InputError("These results do not hold the variants' posterior effects. Run the analysis again.")
+    saved = fit.posterior["effects"].to_dataset()
+    return EffectLaws.from_dataset(saved), pd.DataFrame({name: saved[name].to_numpy() for name in KEY}, dtype="str")
+
+
+def _beside(variants: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    """Give the answers the rows and index of `variants`. A variant that the model left out gets NaN."""
+    return variants[KEY].merge(answers, on=KEY, how="left").set_axis(variants.index)
+
+
+def _as_effect(threshold: float, *, binary: bool) -> float:
+    """Put a threshold on the scale of the model's effects."""
+    if not (isinstance(threshold, Real) and math.isfinite(threshold)):
+        raise InputError(f"The threshold must be a finite number, not {threshold!r}.")
+    if binary and threshold <= 0:
+        raise InputError(f"The threshold is an odds ratio, so it must be above 0, not {threshold!r}.")
+    return math.log(threshold) if binary else threshold
+
+
+def _check_prevalence(prevalence: float, *, binary: bool) -> None:
+    if not binary:
+        raise InputError("A prevalence and penetrance need a binary trait, and this one is quantitative.")
+    _check_share(prevalence, "prevalence")
+
+
+def _check_share(value: float, name: str) -> None:
+    if not (isinstance(value, Real) and 0 < value < 1):
+        raise InputError(f"The {name} must be above 0 and below 1, such as 0.05 for 5%, not {value!r}.")

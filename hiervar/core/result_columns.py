@@ -1,0 +1,132 @@
+"""Every column of the result tables, declared once. The report and docs/results.md take their words from here."""
+
+from typing import NamedTuple
+
+from hiervar.base.text import Kind
+
+DEFAULT_FDR = 0.05
+
+
+class Column(NamedTuple):
+    """A result column: its heading in summaries, the kind of value it holds, and what it means."""
+
+    label: str
+    kind: Kind
+    meaning: str
+
+
+_GENE = {"gene": Column("Gene", "text", "The gene's name, as the input gives it.")}
+_NEG_LOG10_P = {"neg_log10_p": Column("-log10 p", "number", "Minus log10 of p; still accurate below 1e-308.")}
+_ADJUSTED = {"p_adjusted": Column("Adjusted p", "p-value", "p adjusted for many tests by the chosen correction.")}
+_SET_TESTS = {
+    "p_burden": Column("Burden p", "p-value", "Burden test, which suits effects in one direction."),
+    "p_skat": Column("SKAT p", "p-value", "SKAT, which suits effects in both directions."),
+    "p_skato": Column("SKAT-O p", "p-value", "SKAT-O, the best mixture of burden and SKAT."),
+    "p_acatv": Column("ACAT-V p", "p-value", "ACAT-V, which suits a few strong variants."),
+    "p_acato": Column("ACAT-O p", "p-value", "ACAT-O, which combines burden, SKAT and ACAT-V; on request."),
+    "p_staar": Column("STAAR p", "p-value", "STAAR's omnibus, which weights by the scores; on request."),
+    "p_adaptive": Column("Adaptive p", "p-value", "Adaptive burden test, by simulation; on request."),
+    "p_kernel": Column("Kernel p", "p-value", "SKAT with the chosen kernel; on request."),
+    "p_glow": Column("GLOW p", "p-value", "GLOW's omnibus, weighted by effect size and importance; on request."),
+    "p_hc": Column("HC p", "p-value", "Generalised higher criticism, which suits several weak variants; on request."),
+    "hc_selected": Column("HC selection", "text", "The variants that higher criticism selects; read it with p_hc."),
+}
+RISKS = {
+    "relative_risk": Column("RR", "number", "Posterior mean of a heterozygous carrier's risk over a non-carrier's."),
+    "relative_risk_lower": Column("RR low", "number", "Lower end of the relative risk's 95% interval, causal or not."),
+    "relative_risk_upper": Column("RR high", "number", "Upper end of the relative risk's 95% interval, causal or not."),
+    "penetrance": Column("Penetrance", "percentage", "Posterior mean of a heterozygous carrier's risk."),
+    "penetrance_lower": Column("Low", "percentage", "Lower end of the penetrance's 95% interval, causal or not."),
+    "penetrance_upper": Column("High", "percentage", "Upper end of the penetrance's 95% interval, causal or not."),
+}
+
+VARIANTS = {
+    "variant_id": Column("Variant", "text", "chrom:pos:ref:alt, or the input's own id where those are unknown."),
+    **_GENE,
+    "chrom": Column("Chromosome", "text", "The chromosome."),
+    "pos": Column("Position", "count", "The position, counted from 1."),
+    "ref": Column("REF", "text", "The reference allele."),
+    "alt": Column("ALT", "text", "The alternative allele."),
+    "effect_allele": Column("Effect allele", "text", "The minor allele. Counts and effects refer to it."),
+    "maf": Column("MAF", "number", "Minor allele frequency among the called alleles of the people analysed."),
+    "mac": Column("MAC", "count", "Minor allele count."),
+    "missing": Column("Missing", "percentage", "The share of the people analysed who have no call."),
+    "p_missing": Column("Missingness p", "p-value", "Test of equal missingness in cases and controls."),
+    "carriers": Column("Carriers", "count", "People with at least one minor allele."),
+    "case_carriers": Column("Cases", "count", "Carriers among the cases."),
+    "control_carriers": Column("Controls", "count", "Carriers among the controls."),
+    "consequence": Column("Class", "text", "The worst consequence: truncating, missense, synonymous or other."),
+    "effect_size": Column("B", "number", "GLOW's expected effect size at the variant's frequency; on request."),
+    "importance": Column("PI", "probability", "GLOW's importance, from the variant's annotations; on request."),
+    "set_label": Column("Label", "text", "The variant's annotation in a SAIGE or REGENIE file, as written there."),
+    "p": Column("p", "p-value", "The variant's own two-sided p-value, which uses no scores."),
+    **_NEG_LOG10_P,
+    **_ADJUSTED,
+    "test": Column("Test", "text", "The test that gave p; the t-test for a quantitative trait."),
+    "p_score": Column("Score p", "p-value", "Score test, by the normal approximation."),
+    "p_spa": Column("SPA p", "p-value", "Score test with the saddlepoint approximation."),
+    "p_binomirare": Column("BinomiRare p", "p-value", "BinomiRare, an exact test on the carriers."),
+    "p_binomirare_mid": Column("BinomiRare mid-p", "p-value", "BinomiRare's less conservative mid-p."),
+    "score_z": Column("Score z", "number", "The score statistic divided by its standard deviation."),
+    "score_beta": Column("Score effect", "number", "One-step effect estimate; unreliable with few carriers."),
+    "score_se": Column("Score SE", "number", "The standard error of score_beta."),
+    "p_firth": Column("Firth p", "p-value", "Firth's penalised likelihood-ratio test; on request."),
+    "firth_beta": Column("Firth effect", "number", "The log odds ratio by Firth's regression."),
+    "firth_se": Column("Firth SE", "number", "The standard error of firth_beta."),
+    "firth_by_penalty": Column("By penalty", "text", "Whether only the penalty keeps firth_beta finite."),
+    "p_er": Column("ER p", "p-value", "Efficient resampling's mid-p; on request."),
+    "er_method": Column("ER method", "text", "What gave p_er: enumerated, spa or binomirare_mid."),
+    "p_minimum": Column("Minimum p", "p-value", "The smallest p-value that BinomiRare could give; on request."),
+    "carrier_or": Column("Carrier OR", "number", "Odds ratio of carriers to non-carriers; no prior or covariates."),
+    "carrier_or_lower": Column("Exact low", "number", "Lower end of the carriers' odds ratio's exact 95% interval."),
+    "carrier_or_upper": Column("Exact high", "number", "Upper end of the carriers' odds ratio's exact 95% interval."),
+    "prior": Column("Prior", "probability", "Probability of being causal from the scores alone, if the gene matters."),
+    "pip": Column("PIP", "probability", "Posterior inclusion probability: the probability that the variant is causal."),
+    "pip_given_gene": Column("PIP given gene", "probability", "The same probability, if the gene matters."),
+    "log_or": Column("Log OR", "number", "Posterior mean log odds ratio, averaged over causal and not causal."),
+    "log_or_sd": Column("Log OR SD", "number", "Posterior standard deviation of the log odds ratio."),
+    "or_lower": Column("OR low", "number", "Lower end of the odds ratio's 95% interval, causal or not."),
+    "or_upper": Column("OR high", "number", "Upper end of the odds ratio's 95% interval, causal or not."),
+    "beta": Column("Effect", "number", "Posterior mean effect in residual SDs, averaged over causal and not causal."),
+    "beta_sd": Column("Effect SD", "number", "Posterior standard deviation of the effect."),
+    "beta_lower": Column("Low", "number", "Lower end of the effect's 95% interval, causal or not."),
+    "beta_upper": Column("High", "number", "Upper end of the effect's 95% interval, causal or not."),
+    "z": Column("z", "number", "The effect's posterior mean divided by its posterior standard deviation."),
+    "log10_bf": Column("log10 BF", "number", "log10 Bayes factor for an effect, from a fixed prior and no scores."),
+    "credible_set": Column("Credible set", "text", "Variants that share carriers; 95% sure to hold a causal one."),
+    "discovered": Column("Discovered", "text", "Whether the variant is on the list at the false discovery rate."),
+    "probability_above": Column("P(OR above)", "probability", "Probability of an odds ratio above the threshold."),
+    **RISKS,
+}
+
+GENES = {
+    **_GENE,
+    "n_variants": Column("Variants", "count", "The number of rare variants analysed."),
+    "p": Column("p", "p-value", "The omnibus p-value over the set tests and masks."),
+    **_NEG_LOG10_P,
+    **_ADJUSTED,
+    "q": Column("q", "p-value", "The lowest false discovery rate at which the gene is a discovery."),
+    **_SET_TESTS,
+    "adjusted_for": Column("Adjusted for", "text", "The nearby common signals that the gene's model was adjusted for."),
+    "log10_bf": Column("log10 BF", "number", "log10 Bayes factor for the gene mattering, against no effects at all."),
+    "probability": Column("Probability", "probability", "Posterior probability that the gene matters."),
+}
+
+MASKS = {
+    **_GENE,
+    "mask": Column("Mask", "text", "Which of the gene's rare variants were tested together."),
+    "n_variants": Column("Variants", "count", "The number of variants in the mask."),
+    "mac": Column("MAC", "count", "Their total minor allele count."),
+    "p": Column("p", "p-value", "The omnibus p-value over this mask's set tests."),
+    **_NEG_LOG10_P,
+    **_SET_TESTS,
+}
+
+EXCLUDED = {
+    "kind": Column("Kind", "text", "What was left out: a sample, a variant or a gene."),
+    "id": Column("Id", "text", "Its id or name."),
+    "reason": Column("Reason", "text", "Why it was left out, and of what: a variant may miss only the set tests."),
+}
+
+# By the name of the attribute of a result, which is also the stem of its file.
+TABLES = {"variants": VARIANTS, "genes": GENES, "masks": MASKS, "excluded": EXCLUDED}

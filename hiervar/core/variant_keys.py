@@ -1,0 +1,138 @@
+"""The key chrom:pos:ref:alt on which every input is joined, the order of the genome, and its builds."""
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.arrays import Ints
+from hiervar.base.errors import InputError, suggestion
+from hiervar.base.series import per_distinct
+
+KEY_COLUMNS = ["variant_id", "chrom", "pos", "ref", "alt"]
+NO_CHROMOSOME = "0"
+
+_PLINK_CHROMOSOMES = {"23": "X", "24": "Y", "25": "X", "XY": "X", "PAR1": "X", "PAR2": "X", "26": "MT", "M": "MT"}
+_POSITIONAL_ID = r"(?i)^(\w+?)[:_-]([0-9]{1,10})(?:-[0-9]+)?[:_-]([ACGTN]+)[:_/>-]([ACGTN]+)$"
+
+BLOCK = 50_000  # alleles turned into text at a time
+_BUILDS = {"GRCh38": "hg38 b38 38", "GRCh37": "hg19 b37 37", "NCBI36": "hg18 b36 36", "T2T-CHM13": "chm13 hs1 t2t"}
+
+
+def normalise_chrom(chrom: pd.Series) -> pd.Series:
+    """Write chr1, 01 and 1.0 as 1, and replace PLINK's numbers for X, Y and MT."""
+
+    def normalise(names: pd.Series) -> pd.Series:
+        names = names.str.upper().str.removeprefix("CHR")
+        return names.str.replace(r"^0*([0-9]+)(?:[.,]0+)?$", r"\1", regex=True).replace(_PLINK_CHROMOSOMES)
+
+    return per_distinct(chrom, normalise)
+
+
+def _trim(pos: int, ref: str, alt: str) -> tuple[int, str, str]:
+    """Remove the padding that an allele gets from sharing a record with a longer one."""
+    while min(len(ref), len(alt)) > 1 and ref[-1] == alt[-1]:
+        ref, alt = ref[:-1], alt[:-1]
+    while min(len(ref), len(alt)) > 1 and ref[0] == alt[0]:
+        pos, ref, alt = pos + 1, ref[1:], alt[1:]
+    return pos, ref, alt
+
+
+def _bases(alleles: pd.Series) -> pd.Series:
+    """Write bases in capitals. Other labels keep their case, which may be all that tells D from d."""
+    return alleles.mask(alleles.str.fullmatch("[ACGTNacgtn]+"), alleles.str.upper())
+
+
+def make_keys(chrom: pd.Series, pos: pd.Series, ref: pd.Series, alt: pd.Series) -> pd.DataFrame:
+    """Return `KEY_COLUMNS`, normalised, with a RangeIndex. `variant_id` is missing wherever one of its parts is."""
+    chrom, ref, alt = (part.astype("str").reset_index(drop=True) for part in (chrom, ref, alt))
+    keys = pd.DataFrame({"chrom": normalise_chrom(chrom), "ref": _bases(ref), "alt": _bases(alt)})
+    keys["pos"] = pos.fillna(0).to_numpy(dtype=np.int64)
+    padded = keys.loc[(keys["ref"].str.len() > 1) & (keys["alt"].str.len() > 1), ["pos", "ref", "alt"]]
+    trimmed = [_trim(*allele) for allele in padded.itertuples(index=False)]
+    for column, values in zip(padded.columns, zip(*trimmed, strict=True), strict=False):
+        keys.loc[padded.index, column] = list(values)
+    joined = keys["chrom"] + ":" + keys["pos"].astype("str") + ":" + keys["ref"] + ":" + keys["alt"]
+    return keys.assign(variant_id=joined.where(pos.notna().to_numpy()))[KEY_COLUMNS]
+
+
+def keys_from_ids(ids: pd.Series) -> pd.DataFrame:
+    """Read ids such as chr1_55_A_G. Any other id stays as it is, at an invented place on chromosome 0."""
+    ids = ids.astype("str").reset_index(drop=True)
+    parts = ids.str.extract(_POSITIONAL_ID)
+    keys = make_keys(parts[0], parts[1].astype(float), parts[2], parts[3])
+    invented = pd.DataFrame(
+        {"variant_id": ids, "chrom": NO_CHROMOSOME, "pos": ids.index + 1, "ref": "REF", "alt": "ALT"}
+    )
+    return keys.where(keys["variant_id"].notna(), invented, axis=0)
+
+
+def genome_coordinate(chroms: pd.Index, chrom: pd.Series, pos: pd.Series) -> Ints:
+    """Lay `chroms` along one axis, too far apart for any interval to bridge. Any other comes before them all."""
+    return (chroms.get_indexer(chrom).astype(np.int64) << 40) + pos.to_numpy()
+
+
+def genome_order(sites: pd.DataFrame) -> Ints:
+    """Return the row order that sorts by chromosome (1, 2, ..., X, Y, MT, others), position and alleles."""
+
+    def rank(chrom: str) -> tuple[float, str]:
+        return (int(chrom) if chrom.isdecimal() else {"X": 1e3, "Y": 2e3, "MT": 3e3}.get(chrom, np.inf), chrom)
+
+    chrom = pd.Index(sorted(sites["chrom"].unique(), key=rank)).get_indexer(sites["chrom"])
+    ref, alt = (pd.factorize(sites[allele], sort=True)[0] for allele in ("ref", "alt"))
+    return np.lexsort((alt, ref, sites["pos"].to_numpy(), chrom))
+
+
+def list_alleles(records: pd.DataFrame) -> pd.DataFrame:
+    """Split records (contig, start, id, ref, alt, filter) by ALT allele, in file order.
+
+    Each site gets its key, `file_id`, `reason`, the number of its `record` and that of its `allele` (REF is 0).
+    """
+    records = records.reset_index(drop=True)
+    several = records["alt"].str.contains(",", regex=False)
+    split = records.loc[several, "alt"].str.split(",").explode().astype("str")
+    alt = pd.concat([records.loc[~several, "alt"], split]).sort_index(kind="stable")
+    record = alt.index.to_numpy()
+    rows = records.iloc[record].reset_index(drop=True)
+    sites = make_keys(rows["contig"], rows["start"], rows["ref"], alt)
+
+    reason = ("FILTER is " + rows["filter"]).mask(rows["filter"].str.upper().isin(["PASS", ".", ""]), "")
+    reason = reason.mask(sites["alt"].str.contains(r"[<>\[\]*.]"), "symbolic or spanning allele")
+    absent = sites["alt"].isin([".", "0", ""]) | (sites["alt"] == sites["ref"])
+    return sites.assign(
+        file_id=rows["id"].where(rows["id"] != "."),
+        reason=reason.mask(absent, "no alternate allele"),
+        record=record,
+        allele=np.arange(len(record)) - np.searchsorted(record, record) + 1,
+    )
+
+
+def build_name(build: str | None) -> str | None:
+    """Return the official name of a human genome build, given any of its usual names."""
+    if build is None:
+        return None
+    for name, others in _BUILDS.items():
+        if str(build).lower() in (name.lower(), *others.split()):
+            return name
+    raise InputError(f"There is no genome build called {build!r}. {suggestion(str(build), _BUILDS)}")
+
+
+def contig_names(sites: pd.DataFrame) -> dict[str, str]:
+    """Return what the genotype file calls each chromosome, such as chr1 for 1, if its sites say."""
+    if "contig" not in sites:
+        return {}
+    return dict(sites[["chrom", "contig"]].dropna().drop_duplicates("chrom").to_numpy().tolist())
+
+
+def is_placed(variants: pd.DataFrame) -> pd.Series:
+    """Mark the rows with a real position and alleles, as opposed to those known only by an id."""
+    if not set(KEY_COLUMNS) <= set(variants.columns):
+        return pd.Series(False, variants.index)
+    bases = variants["ref"].str.fullmatch("[ACGTN]+") & variants["alt"].str.fullmatch("[ACGTN]+")
+    return bases & (variants["chrom"] != NO_CHROMOSOME)
+
+
+def placed_variants(variants: pd.DataFrame, form: str) -> pd.DataFrame:
+    """Return the placed rows in genome order, or explain that `form` cannot be written without any."""
+    placed = variants[is_placed(variants)]
+    if placed.empty:
+        raise InputError(f"{form} needs chromosomes, positions and alleles written as bases; no variant has them.")
+    return placed.iloc[genome_order(placed)].reset_index(drop=True)

@@ -1,0 +1,1 @@
+"""Scores, consequences and genes."""

@@ -1,0 +1,138 @@
+"""Genes as stretches of the genome: from BED, or from the exons of GTF and GFF3 with a margin for splicing."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.errors import InputError
+from hiervar.base.series import examples
+from hiervar.core.variant_keys import genome_coordinate, genome_order, normalise_chrom
+from hiervar.io.annotations.rows import Annotations
+from hiervar.io.files import all_lines
+from hiervar.io.table.cells import Table
+
+SPLICE_MARGIN = 8  # the Sequence Ontology's splice region ends this far into the intron
+
+_FEATURE = re.compile(r"[^\t#]+\t[^\t]*\t[^\t]+\t[0-9]+\t[0-9]+\t[^\t]*\t[-+.?]\t[012.]\t")
+_ATTRIBUTE = re.compile(r'(?:^|;) *(ID|Parent|Name|gene_name|gene_id|gene)[= ] *"?([^";]+)')
+_EXONS = ("exon", "cds")
+
+type Feature = tuple[str, str, int, int, dict[str, str]]  # contig, type, start, end, attributes
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Genes as BED intervals, which leave out their start and include their end. A gene may have several."""
+
+    table: Table  # the gene of each interval
+    bounds: pd.DataFrame  # chrom, start, end
+
+    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
+        return pd.Series(dtype="str")
+
+    def gene_names(self) -> pd.Series:
+        return Annotations(self.table, np.zeros(len(self.bounds), dtype=int)).genes()
+
+    def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
+        names = self.gene_names()
+        bounds = self.bounds.iloc[names.index[names.isin(genes)]]
+        return bounds.assign(start=bounds["start"] + 1).reset_index(drop=True)
+
+    def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
+        chroms = pd.Index(sites["chrom"].unique())
+        place = genome_coordinate(chroms, sites["chrom"], sites["pos"])
+        first, last = (
+            np.searchsorted(place, genome_coordinate(chroms, self.bounds["chrom"], self.bounds[edge]), "right")
+            for edge in ("start", "end")
+        )
+        sizes = last - first
+        if not sizes.any() and not partial:
+            chrom, start, end = self.bounds.iloc[0]
+            raise InputError(
+                f"No variant lies in an interval of {self.table.name}. It has {chrom}:{start}-{end}; the study has "
+                f"{examples(sites['variant_id'])}. Check that both use the same genome build."
+            )
+        rows = np.repeat(np.arange(len(sizes)), sizes)
+        site = np.arange(len(rows)) + (last - np.cumsum(sizes))[rows]
+        return Annotations(self.table.take(rows), site)
+
+
+def bed_intervals(table: Table, chrom: str, start: str, end: str, gene: str) -> Intervals:
+    """Check these columns of a table, and make intervals of them."""
+    starts, ends = table.numbers(start, whole=True), table.numbers(end, whole=True)
+    table.refuse(start, np.isnan(starts), "Give every interval its start.")
+    table.refuse(end, ~(ends >= starts), "Give every interval an end that is not before its start.")
+    table.refuse(chrom, table.text(chrom).isna(), "Give every interval its chromosome.")
+    table.refuse(gene, table.text(gene).isna(), "Give every interval the name of its gene.")
+    # Outside BED, a start is mostly the gene's first base. If it is not, one base too many does no harm.
+    if ".bed" not in table.name.lower() and start.lower() == "start":
+        starts = np.maximum(starts - 1, 0)
+    bounds = {"chrom": normalise_chrom(table.text(chrom)), "start": starts.astype(int), "end": ends.astype(int)}
+    return Intervals(Table(table.text(gene).to_frame("gene"), table.name), pd.DataFrame(bounds))
+
+
+def is_gene_model(first_lines: Sequence[str]) -> bool:
+    return any(line.startswith("##gff-version") or _FEATURE.match(line) for line in first_lines)
+
+
+def read_gene_models(path: Path) -> Intervals:
+    """Read a GTF or GFF3 file, whose lines may come in any order."""
+    parents: dict[tuple[str, str], dict[str, str]] = {}
+    parts: dict[tuple[str, bool, int, int, tuple[tuple[str, str], ...]], None] = {}  # a GTF repeats shared exons
+    for contig, kind, start, end, attributes in _features(path):
+        if "ID" in attributes and kind not in _EXONS:
+            parents[contig, attributes["ID"]] = attributes
+        if kind in _EXONS or kind.endswith("gene"):
+            parts[contig, kind in _EXONS, start, end, tuple(attributes.items())] = None
+    rows = [
+        (contig, start, end, is_exon, gene)
+        for contig, is_exon, start, end, attributes in parts
+        for gene in _genes(contig, dict(attributes), parents)
+    ]
+    if not rows:
+        raise InputError(f"{path.name} has no exon, CDS or gene that is named by gene_name, gene_id, Name or ID.")
+    frame = pd.DataFrame(rows, columns=["chrom", "start", "end", "is_exon", "gene"]).drop_duplicates()
+    frame["chrom"] = normalise_chrom(frame["chrom"])
+    frame = frame[frame["is_exon"] == frame.groupby(["gene", "chrom"])["is_exon"].transform("any")]
+    frame = frame.iloc[genome_order(frame.assign(pos=frame["start"], ref="", alt=""))].reset_index(drop=True)
+    elsewhere = frame["chrom"] != frame.groupby("gene")["chrom"].transform("first")
+    genes = frame["gene"].mask(elsewhere, frame["gene"] + "@" + frame["chrom"])
+    margin = SPLICE_MARGIN * frame["is_exon"]
+    bounds = frame[["chrom"]].assign(start=(frame["start"] - 1 - margin).clip(lower=0), end=frame["end"] + margin)
+    return Intervals(Table(genes.to_frame("gene"), path.name), bounds)
+
+
+def _features(path: Path) -> Iterator[Feature]:
+    for number, line in enumerate(all_lines(path), 1):
+        if line.startswith("##FASTA"):
+            return
+        if line.startswith(("#", "track ", "browser ")) or not line.strip():
+            continue
+        if not _FEATURE.match(line):
+            raise InputError(
+                f"{path.name}, row {number}: found {line[:60]!r}. A line of GTF or GFF3 has nine tab-separated "
+                "columns, with the start and end in the fourth and fifth. Copy or make the file again."
+            )
+        contig, _, kind, start, end, _, _, _, attributes = line.split("\t", 8)
+        yield contig, kind.lower(), int(start), int(end), dict(_ATTRIBUTE.findall(attributes.strip()))
+
+
+def _genes(contig: str, feature: dict[str, str], parents: dict[tuple[str, str], dict[str, str]]) -> list[str]:
+    """Name the features at the top of this one's ancestry. Each is visited once, even if the file has a cycle."""
+    names, pending, seen = [], [feature], set[str]()
+    while pending:
+        current = pending.pop()
+        above = current["Parent"].split(",") if "Parent" in current else []
+        if known := [name for name in above if (contig, name) in parents]:
+            pending += [parents[contig, name] for name in known if name not in seen]
+            seen.update(known)
+            continue
+        # In an excerpt that lacks the parent, Name and ID are those of an exon or transcript, and not of its gene.
+        labels = ("gene_name", "gene", "gene_id", "Parent") if above else ("gene_name", "Name", "gene", "gene_id", "ID")
+        names += [unquote(current[label]).removeprefix("gene:") for label in labels if label in current][:1]
+    return names

@@ -1,0 +1,174 @@
+"""Score files that are indexed or large, of which only the rows that the study needs are ever held."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pysam
+
+from hiervar.base.errors import InputError
+from hiervar.base.text import plain_name
+from hiervar.core.variant_keys import normalise_chrom
+from hiervar.io.annotations.matching import KeyedTable, positions_by_build
+from hiervar.io.annotations.rows import GENE, Annotations
+from hiervar.io.annotations.tools import standardise
+from hiervar.io.files import all_lines
+from hiervar.io.table.cells import MISSING, Table
+from hiervar.io.table.keys import ALT, CHROM, REF
+
+# A tabix index cannot seek more finely than 16 kb, so closer positions share one fetch.
+_MERGED_WITHIN = 16_384
+_PADDING = 50  # a record with padded alleles starts before its variant
+
+_PIECE = 20_000  # rows held as Python strings at a time
+
+
+def lines_near(path: Path, index: Path, sites: pd.DataFrame) -> Iterator[str]:
+    """Yield the lines at these sites and some around them, however the file writes its chromosomes."""
+    try:
+        with pysam.TabixFile(str(path), index=str(index), encoding="utf-8") as file:
+            contigs = pd.Series(file.contigs, dtype="str")
+            positions = sites.groupby("chrom")["pos"].unique()
+            for contig, chrom in zip(contigs, normalise_chrom(contigs), strict=True):
+                if chrom in positions:
+                    pos = np.sort(positions[chrom])
+                    for run in np.split(pos, np.flatnonzero(np.diff(pos) > _MERGED_WITHIN) + 1):
+                        yield from file.fetch(contig, max(0, int(run[0]) - _PADDING), int(run[-1]) + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{path.name} cannot be read through {index.name} ({error}). Index it again with tabix."
+        ) from error
+
+
+class Wanted:
+    """Tells cheaply whether a line could describe one of the sites."""
+
+    def __init__(self, sites: pd.DataFrame) -> None:
+        self._alleles: dict[str, dict[int, str]] = defaultdict(dict)
+        self._by_contig: dict[str, Mapping[int, str]] = {}
+        for chrom, pos, ref, alt in sites[["chrom", "pos", "ref", "alt"]].itertuples(index=False):
+            self._alleles[chrom][pos] = self._alleles[chrom].get(pos, "") + ref[:1] + alt[:1]
+
+    def __call__(self, contig: str, position: str, ref: str, alt: str) -> bool:
+        if not position.isdecimal():
+            return position.lower() not in MISSING  # such as 1e+05, which the table will read or refuse
+        if contig not in self._by_contig:
+            self._by_contig[contig] = self._alleles[normalise_chrom(pd.Series([contig], dtype="str"))[0]]
+        alleles, pos = self._by_contig[contig], int(position)
+        if len(ref) == len(alt) == 1 and alt != "-" != ref:
+            # A change to the site's REF is kept too: it shows that the alleles are reversed, or the build is another.
+            return pos in alleles and alt.upper() in alleles[pos]
+        return any(covered in alleles for covered in range(pos - 1, pos + len(ref)))
+
+
+@dataclass(frozen=True)
+class LargeTable:
+    """A delimited file, and the layout that its first rows show.
+
+    Attributes
+    ----------
+    head : those rows, as the table reader read them
+    header, separator : the line of column names, and what divides it
+    """
+
+    path: Path
+    index: Path | None
+    head: Table
+    header: str
+    separator: str | None
+
+    @property
+    def _names(self) -> list[str]:
+        return [name.strip(' "') for name in self.header.split(self.separator)]
+
+    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
+        return self._at(sites, self.index).variant_ids(sites)
+
+    def gene_names(self) -> pd.Series:
+        return pd.Series(dtype="str")
+
+    def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
+        return None if standardise(self.head).find(GENE) else KeyedTable.of(self.head).regions(())
+
+    def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
+        if self.index and len(positions_by_build(self.head)) > 1:
+            # The index covers one genome build, and dbNSFP has positions in another too.
+            try:
+                return self._at(sites, self.index).match(sites, notes)
+            except InputError:
+                notes.append(f"The index of {self.path.name} finds too few of the variants, so all of it was searched.")
+                return self._at(sites, None).match(sites, notes, partial)
+        return self._at(sites, self.index).match(sites, notes, partial)
+
+    def rows_with(self, column: str, values: Collection[str]) -> Table:
+        """Return the rows that have one of these values in a column."""
+        k = self._place(column)
+        lines = (line for line in self._body() if self._cells(line, k)[k].strip('"') in values)
+        return standardise(self._table(lines, [column]))
+
+    def _at(self, sites: pd.DataFrame, index: Path | None) -> KeyedTable:
+        chrom, ref, alt = (self._place(self.head.find_all(names)[0]) for names in (CHROM, REF, ALT))
+        positions = [self._place(column) for column in positions_by_build(self.head)]
+        wanted, last = Wanted(sites), max(chrom, ref, alt, *positions)
+
+        def kept(lines: Iterable[str]) -> Iterator[str]:
+            for line in lines:
+                cells = self._cells(line.replace('"', ""), last)
+                for pos in positions:
+                    if wanted(cells[chrom], cells[pos], cells[ref], cells[alt]):
+                        yield line
+                        break
+
+        lines = lines_near(self.path, index, sites) if index else self._body()
+        table = self._table(kept(lines), [self._names[chrom], self._names[positions[0]]])
+        # With nothing at the sites, the first rows serve as the message's examples.
+        return KeyedTable.of(standardise(table if len(table.frame) else self.head))
+
+    def _body(self) -> Iterator[str]:
+        lines = all_lines(self.path)
+        next(line for line in lines if line == self.header)
+        return (line for line in lines if line.strip() and line != self.header and not line.startswith("#"))
+
+    def _place(self, column: str) -> int:
+        return list(map(plain_name, self._names)).index(plain_name(column))
+
+    def _cells(self, line: str, last: int) -> list[str]:
+        if len(cells := line.split(self.separator, last + 1)) <= last:
+            raise self._uneven(line)
+        return cells
+
+    def _uneven(self, line: str) -> InputError:
+        return InputError(
+            f"{self.path.name}: the line that starts {line[:40]!r} does not have the header's {len(self._names)} "
+            "cells. The file is cut short or damaged; copy or make it again."
+        )
+
+    def _table(self, lines: Iterable[str], label: list[str]) -> Table:
+        """Split lines into cells. Their row numbers are unknown, so messages quote the `label` columns."""
+        names, pieces, rows = self._names, [], []
+        for line in lines:
+            cells = next(csv.reader([line], delimiter=self.separator)) if self.separator else line.split()
+            if len(cells) != len(names):
+                raise self._uneven(line)
+            rows.append(cells)
+            if len(rows) == _PIECE:
+                pieces.append(pd.DataFrame(rows, columns=names, dtype="str"))
+                rows = []
+        frame = pd.concat([*pieces, pd.DataFrame(rows, columns=names, dtype="str")], ignore_index=True)
+        first, *others = (frame.iloc[:, self._place(column)] for column in label)
+        return replace(self.head, frame=frame.set_axis(first.str.cat(others, sep=":").array if others else first.array))
+
+
+def large_table(path: Path, index: Path | None, head: Table) -> LargeTable | None:
+    """Find the header of `head` among the file's first lines. None means that the file is not plain UTF-8 cells."""
+    names = [plain_name(column) for column in head.columns]
+    for line in islice(all_lines(path), len(head.preamble) + 1):
+        for separator in ("\t", ",", ";", None):
+            if "\0" not in line and set(names) <= set(map(plain_name, line.split(separator))):
+                return LargeTable(path, index, head, line, separator)
+    return None

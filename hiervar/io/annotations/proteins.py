@@ -1,0 +1,179 @@
+"""Scores keyed by protein and amino-acid change, which reach a site through another annotation's change."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.arrays import Ints
+from hiervar.base.errors import InputError
+from hiervar.base.series import examples, per_distinct
+from hiervar.io.annotations.rows import GENE, Annotations
+from hiervar.io.table.cells import Table
+
+UNIPROT = ("uniprot_id", "Uniprot_acc", "SWISSPROT", "uniprot")
+CHANGE = ("protein_variant", "HGVSp", "hgvs_pro", "aa_change", "protein_change")
+_TRANSCRIPT = ("Feature", "Feature_ID", "transcript_id", "Ensembl_transcriptid", "transcript")
+_IN_PARTS = (("Amino_acids", "Protein_position"), ("oAA", "nAA", "protPos"), ("aaref", "aaalt", "aapos"))
+CHANGE_FIELDS = (*UNIPROT, *CHANGE, *_TRANSCRIPT, *_IN_PARTS[0])
+
+_NAMES = "Ala Cys Asp Glu Phe Gly His Ile Lys Leu Met Asn Pro Gln Arg Ser Thr Val Trp Tyr"
+_LETTERS = dict(zip(_NAMES.split(), "ACDEFGHIKLMNPQRSTVWY", strict=True))
+_RESIDUE = f"{'|'.join(_LETTERS)}|[{''.join(_LETTERS.values())}]"
+_SUBSTITUTION = re.compile(rf"(?:^|p\.)\(?({_RESIDUE})([0-9]+)({_RESIDUE})\)?$")
+
+
+@dataclass(frozen=True)
+class ProteinScores:
+    """A table keyed by protein and change.
+
+    Attributes
+    ----------
+    head : its first rows, or all of them
+    rows_with : if `head` is not all, returns the rows that have one of some values in a column
+    """
+
+    head: Table
+    rows_with: Callable[[str, Collection[str]], Table] | None = None
+
+    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
+        return pd.Series(dtype="str")
+
+    def gene_names(self) -> pd.Series:
+        return pd.Series(dtype="str")
+
+    def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
+        return pd.DataFrame({"chrom": pd.Series(dtype="str"), "start": 0, "end": 0})
+
+    def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
+        nothing = np.empty(0, dtype=int)
+        return _Unplaced(self.head.take(nothing), nothing, self, partial)
+
+
+@dataclass(frozen=True)
+class _Unplaced(Annotations):
+    """Holds a protein table's place among the annotations until the others are matched."""
+
+    scores: ProteinScores
+    partial: bool
+
+    def renumber(self, new_site: Ints) -> Annotations:
+        return self
+
+
+def is_protein_keyed(table: Table) -> bool:
+    return bool(table.find(CHANGE) and table.find((*UNIPROT, *GENE)))
+
+
+def place_proteins(annotations: Sequence[Annotations], variants: pd.DataFrame, notes: list[str]) -> list[Annotations]:
+    """Match the protein-keyed tables among `annotations` to sites, by the changes that the others give."""
+    if not any(isinstance(rows, _Unplaced) for rows in annotations):
+        return list(annotations)
+    found = [change for k, rows in enumerate(annotations) for change in _changes(rows, k)]
+    changes = pd.DataFrame(found, columns=["site", "transcript", "gene", "uniprot", "before", "place", "after"])
+    # A row that names no gene is taken to speak of the variant's only one.
+    only_gene = variants.drop_duplicates("site", keep=False).set_index("site")["gene"]
+    changes["gene"] = changes["gene"].astype("str").fillna(changes["site"].map(only_gene))
+    return [_place(rows, changes, notes) if isinstance(rows, _Unplaced) else rows for rows in annotations]
+
+
+def _place(unplaced: _Unplaced, changes: pd.DataFrame, notes: list[str]) -> Annotations:
+    head, rows_with = unplaced.scores.head, unplaced.scores.rows_with
+    links = {kind: column for kind, names in (("uniprot", UNIPROT), ("gene", GENE)) if (column := head.find(names))}
+    if changes.empty and not unplaced.partial:
+        raise InputError(
+            f"{head.name} is keyed by amino-acid change, and no other input gives the variants' changes. Add VEP, "
+            "SnpEff, ANNOVAR, dbNSFP or annotated CADD output, or a table with a column aa_change, such as R1699W."
+        )
+    links = {kind: column for kind, column in links.items() if changes[kind].count()}
+    if not links and len(changes):
+        raise InputError(
+            f"{head.name} names its proteins by UniProt accession only, and no other input gives the variants' "
+            "accessions. Add a column gene to it, or run VEP with --uniprot."
+        )
+    frames, sites, shifted = [head.frame.iloc[:0]], [np.empty(0, dtype=int)], set[int]()
+    for kind, column in links.items():
+        ours = changes.assign(protein=changes[kind].astype("str")).dropna(subset="protein")
+        table = rows_with(column, set(ours["protein"])) if rows_with else head
+        theirs = _parse(table.text(table.find_all(CHANGE)[0])).assign(protein=table.text(column).array)
+        theirs = theirs.reset_index(names="row").dropna()
+        sound = _same_isoform(ours, theirs)
+        shifted |= set(ours.loc[~sound, "site"])
+        pairs = ours[sound].merge(theirs).drop_duplicates(["site", "row", "gene"])
+        own_genes = table.frame.drop(columns=table.find_all(GENE))
+        frames.append(own_genes.iloc[pairs["row"]].assign(gene=pairs["gene"].array))
+        sites.append(pairs["site"].to_numpy())
+    site = np.concatenate(sites)
+    if not len(site) and not unplaced.partial:
+        kind, column = next(iter(links.items()))
+        ours = changes[kind] + " " + changes["before"] + changes["place"].astype("str") + changes["after"]
+        theirs = head.text(column) + " " + head.text(head.find_all(CHANGE)[0])
+        raise InputError(
+            f"{head.name} matches none of the variants' amino-acid changes. It has {examples(theirs)}; the study has "
+            f"{examples(ours)}. Check that both describe the same protein and isoform."
+        )
+    notes.append(f"{head.name} matches {len(set(site)):,} variants, by amino-acid change.")
+    if lost := shifted - set(site):
+        notes.append(f"{len(lost):,} variants get no score from {head.name}: their transcript is another isoform.")
+    return Annotations(Table(pd.concat(frames[1:] or frames), head.name), site)
+
+
+def _same_isoform(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.Series:
+    """Trust a transcript's numbering only up to its first residue that differs from the table's protein."""
+    residues = theirs[["protein", "place", "before"]].drop_duplicates(["protein", "place"])
+    expected = ours[["protein", "place"]].merge(residues, how="left")["before"].set_axis(ours.index)
+    differs = ours["place"].where(expected.notna() & (expected != ours["before"]))
+    return ~(ours["place"] >= differs.groupby([ours["protein"], ours["transcript"]]).transform("min"))
+
+
+def _parse(changes: pd.Series) -> pd.DataFrame:
+    """Read R1699W or p.Arg1699Trp. Anything else is missing."""
+    parts = changes.reset_index(drop=True).str.extract(_SUBSTITUTION)
+    before, after = (per_distinct(parts[k], lambda names: names.replace(_LETTERS)) for k in (0, 2))
+    return pd.DataFrame({"before": before, "place": parts[1].astype(float), "after": after})
+
+
+def _changes(rows: Annotations, source: int) -> Iterator[tuple[int, str, str | None, str | None, str, int, str]]:
+    table = rows.table
+
+    def cells(names: Sequence[str]) -> list[str]:
+        return table.text(column).fillna("").tolist() if (column := table.find(names)) else [""] * len(rows.site)
+
+    if parts := next((parts for parts in _IN_PARTS if all(table.find([name]) for name in parts)), None):
+        *residues, places = (cells([name]) for name in parts)
+        pairs = ("/".join(pair).partition("/") for pair in zip(*residues, strict=True))
+        listed = [
+            [f"{before}{place.partition('/')[0]}{after}" for place in cell.split(";")]
+            for (before, _, after), cell in zip(pairs, places, strict=True)
+        ]
+    else:
+        listed = [re.split("[;,]", cell) for cell in cells(CHANGE)]
+    genes = rows.genes().groupby(level=0).agg(set).to_dict()
+    # dbNSFP's Uniprot_id is the entry's name, so its accessions come first.
+    accessions = cells(["Uniprot_acc", *UNIPROT])
+    for row, (changes, transcripts) in enumerate(zip(listed, cells(_TRANSCRIPT), strict=True)):
+        proteins = [re.sub(r"\..*", "", name) or None for name in _aligned(accessions[row], len(changes))]
+        for change, transcript, protein in zip(changes, _aligned(transcripts, len(changes)), proteins, strict=True):
+            if match := _SUBSTITUTION.search(change):
+                before, after = (_LETTERS.get(match[k], match[k]) for k in (1, 3))
+                # ANNOVAR writes gene:transcript:exon:c.:p., and HGVS the protein's id before the colon.
+                *named, _ = change.split(":")
+                own = {named[0]} & genes.get(row, set()) if named else set()
+                for gene in own or genes.get(row, [None]):
+                    yield (
+                        rows.site[row],
+                        f"{source} {transcript}{named[:2]}",
+                        gene,
+                        protein,
+                        before,
+                        int(match[2]),
+                        after,
+                    )
+
+
+def _aligned(cell: str, length: int) -> list[str]:
+    """Return one item for each of a row's changes: its own if the cell lists as many, or else the cell's first."""
+    items = re.split("[;&,]", cell)
+    return items if len(items) == length else items[:1] * length

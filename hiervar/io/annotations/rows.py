@@ -1,0 +1,152 @@
+"""Genes, consequences and scores, read from table rows that have been matched to sites."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.arrays import Ints
+from hiervar.base.series import examples, per_distinct
+from hiervar.base.text import plain_name
+from hiervar.core.consequences import CLASSES, classify, classify_impact, is_outside_gene, is_recognised
+from hiervar.core.known_scores import CANONICAL_NAMES, CONSEQUENCE, IMPACT, IMPACT_FLAGS, KNOWN_SCORES
+from hiervar.io.table.cells import MISSING, Table, measurements
+
+# A symbol is preferred, and an id fills in where a row has none.
+GENE = ("symbol", "gene_symbol", "hgnc_symbol", "hugo_symbol", "gene_name", "gene", "genes", "set_id", "set", "gene_id")
+
+_YES, _NO = ("1", "true", "yes"), ("0", "false", "no")
+# MARC1 and MARCH1 both become 1-Mar, which would merge two genes.
+_DATE = r"\d\d?-(mar|sep|dec)|(mar|sep|dec)-\d\d|\d{4}-\d\d-\d\d([ t].*)?"
+_NUMBER_LIST = r"(?:[-+0-9.eE]*[;&])+[-+0-9.eE]*"
+
+# A category stands for a value inside its range.
+_CATEGORIES = {
+    "polyphen": {"b": 0.1, "benign": 0.1, "p": 0.7, "possiblydamaging": 0.7, "d": 0.97, "probablydamaging": 0.97},
+    "sift": {"t": 0.4, "tolerated": 0.4, "d": 0.01, "deleterious": 0.01, "damaging": 0.01},
+}
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """The rows of a table, and the site that each describes. A site may have several rows, or none."""
+
+    table: Table
+    site: Ints
+
+    def renumber(self, new_site: Ints) -> "Annotations":
+        """Follow a reordering of the sites, in which -1 marks those that were dropped."""
+        site = new_site[self.site]
+        return Annotations(self.table.take(site >= 0), site[site >= 0])
+
+    def genes(self) -> pd.Series:
+        """Return the genes named, indexed by row; a row that lists several repeats."""
+        names = pd.Series(np.nan, index=range(len(self.site)), dtype="str")
+        for column in self.table.find_all(GENE):
+            names = names.fillna(self.table.text(column).reset_index(drop=True))
+            advice = "A spreadsheet seems to have made a date of a gene such as MARCH1 or SEPT2. Restore its name."
+            self.table.refuse(column, names.str.fullmatch(_DATE, case=False), advice)
+        listed = names.str.contains("[,;|&]")
+        split = names[listed].str.split("[,;|&]").explode().astype("str").str.strip()
+        return pd.concat([names[~listed].dropna(), split[~split.str.lower().isin(MISSING)]])
+
+    def columns_for(self, score: str) -> list[str]:
+        """Return the columns that hold a known score or the consequence, the preferred one first."""
+        return self.table.find_all(alias for alias, name in CANONICAL_NAMES.items() if name == score)
+
+    def severity(self, notes: list[str]) -> pd.Series:
+        """Return each row's place in `CLASSES`, the worst of all its consequence columns."""
+        ranks = []
+        for column in self.columns_for(CONSEQUENCE):
+            terms = self.table.text(column).reset_index(drop=True)
+            ranks.append(per_distinct(terms, lambda t: t.map(lambda term: CLASSES.index(classify(term)))).astype(float))
+            other = terms[ranks[-1] == CLASSES.index("other")].value_counts().index
+            if unknown := [cell for cell in other if not is_recognised(cell)]:
+                where = f"{self.table.name}, column {column!r}"
+                notes.append(f"{where}: not recognised, so classed as 'other': {examples(unknown)}.")
+        return pd.concat(ranks, axis=1).min(axis=1)
+
+    def rough_severity(self) -> pd.Series | None:
+        """Return each row's place in `CLASSES` as a grade of impact or its flags suggest it, if the table has any."""
+        ranks = []
+        place = {name: float(k) for k, name in enumerate(CLASSES)}
+        for column in self.table.find_all(IMPACT):
+            ranks.append(per_distinct(self.table.text(column), lambda cells: cells.map(classify_impact).map(place)))
+        for flag, name in IMPACT_FLAGS.items():
+            for column in self.table.find_all([flag]):
+                answers = dict.fromkeys(_YES, place[name]) | dict.fromkeys(_NO, place["other"])
+                ranks.append(self.table.text(column).str.lower().map(answers))
+        return pd.DataFrame([rank.to_numpy(dtype=float) for rank in ranks]).min() if ranks else None
+
+    def sites_outside_genes(self) -> Ints:
+        """Return the sites that some row calls upstream, downstream or intergenic."""
+        columns = self.columns_for(CONSEQUENCE)
+        return self.site[is_outside_gene(self.table.text(columns[0])).to_numpy()] if columns else self.site[:0]
+
+    def known_score(self, score: str, column: str, notes: list[str]) -> pd.Series:
+        """Return a known score from numbers, lists of them, categories, or cells such as ``deleterious(0.01)``."""
+        table = self.table
+        if not pd.api.types.is_numeric_dtype(table.cells(column)):
+            cells = table.text(column)
+            if cells.str.lower().str.replace("_", "").str.replace(" ", "").isin(_CATEGORIES.get(score, ())).any():
+                notes.append(f"{table.name}, column {column!r} holds categories; each stands for a typical score.")
+
+            def simplify(distinct: pd.Series) -> pd.Series:
+                worded = distinct.str.contains("[A-Za-z;&|]|[.].*,.*[.]")
+                return distinct.mask(worded, distinct[worded].map(lambda cell: _most_damaging(score, cell)))
+
+            table = replace(table, frame=table.frame.assign(**{column: per_distinct(cells, simplify).array}))
+        return pd.Series(measurements(table, column, notes))
+
+    def other_score(self, column: str) -> pd.Series:
+        """Return any other column, as floats or as text. A list of numbers, one per transcript, gives its largest."""
+        cells = self.table.text(column).reset_index(drop=True)
+        if (listed := cells.str.fullmatch(_NUMBER_LIST)).any():
+            items = cells[listed].str.split("[;&]").explode()
+            largest = pd.to_numeric(items, errors="coerce").groupby(level=0).max()
+            cells = cells.mask(listed, largest.map("{:.15e}".format, na_action="ignore").astype("str"))
+            frame = cells.set_axis(self.table.frame.index).to_frame(column)
+            return Annotations(replace(self.table, frame=frame), self.site).other_score(column)
+        if self.table.is_numeric(column):
+            return pd.Series(self.table.numbers(column))
+        return cells
+
+
+def _most_damaging(score: str, cell: str) -> str:
+    """Reduce a cell to one number. One that makes no sense comes back as it is, for the table to refuse."""
+    values = []
+    for part in re.split("[;&|,]" if "." in cell else "[;&|]", cell):
+        value = re.sub(r".*\((.*)\)", r"\1", part.strip())
+        category = plain_name(value).removesuffix("lowconfidence")
+        if category in _CATEGORIES.get(score, ()):
+            values.append(_CATEGORIES[score][category])
+        elif value.lower() not in (*MISSING, "unknown", "u") and not part.startswith("unknown("):
+            try:
+                values.append(float(value.replace(",", ".")))
+            except ValueError:
+                return cell
+    worst = max(values, key=lambda value: KNOWN_SCORES[score].direction * value, default=None)
+    return "" if worst is None else f"{worst:.15e}"
+
+
+class Annotator(Protocol):
+    """Genes or scores from outside the genotypes."""
+
+    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
+        """Return the keys of the variants it names at or near these sites, which show which allele is REF."""
+
+    def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
+        """Return `chrom`, `start` and `end` (1-based, inclusive) of stretches that hold every variant of these genes.
+
+        Chromosomes are written as in the key. A gene that it does not name adds no row. None means that it cannot
+        tell without the sites, as when it names variants by the genotype file's own ids.
+        """
+
+    def gene_names(self) -> pd.Series:
+        """Return the genes it names, whether or not the study has variants in them."""
+
+    def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
+        """Find its rows for these sites. If they are only part of the study, it may match none of them."""

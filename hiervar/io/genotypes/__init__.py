@@ -1,0 +1,1 @@
+"""Genotypes, and carrier counts in their place."""

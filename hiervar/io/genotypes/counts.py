@@ -1,0 +1,119 @@
+"""Counts of carriers among cases and controls, presented as the genotypes of stand-in people."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from hiervar.base.arrays import Ints
+from hiervar.base.errors import InputError
+from hiervar.base.series import examples
+from hiervar.core.genotypes import AlleleCalls, Genotypes, minor_allele_genotypes
+from hiervar.core.variant_keys import keys_from_ids
+from hiervar.io.annotations.rows import GENE, Annotations
+from hiervar.io.genotypes.source import Listing
+from hiervar.io.table.cells import Table
+from hiervar.io.table.keys import ALT, CHROM, ID, REF, keys_from_columns, no_key_error, position_columns
+from hiervar.study.catalogue import Catalogue
+
+
+@dataclass
+class CountSource:
+    """Gives each variant a run of consecutive cases, and one of controls, as heterozygous carriers."""
+
+    name: str
+    alleles: Listing
+    counts: Ints  # listed sites x (cases, controls)
+    totals: Ints
+    _first: Ints = field(init=False)
+
+    def stamp(self) -> Sequence[object]:
+        return self.counts, self.totals
+
+    def listing(self, fields: Sequence[str] = ()) -> Listing:
+        return self.alleles
+
+    def seat_carriers(self, catalogue: Catalogue) -> None:
+        """Lay each gene's runs end to end, rarest first, so that only frequent variants can wrap round and overlap."""
+        site, gene = catalogue.variants["site"].to_numpy(), pd.factorize(catalogue.variants["gene"])[0]
+        n_sites = len(catalogue.sites)
+        links = coo_array((np.ones(len(site)), (site, n_sites + gene)), shape=(n_sites + gene.max() + 1,) * 2)
+        group = connected_components(links, directed=False)[1][:n_sites]  # genes that share a variant go together
+        listed = catalogue.sites["listed"].to_numpy()
+        order = listed[np.lexsort((self.counts[listed].sum(axis=1), group))]
+        self._first = np.zeros_like(self.counts)
+        self._first[order] = np.cumsum(self.counts[order], axis=0) - self.counts[order]
+
+    def read(self, sites: pd.DataFrame) -> Genotypes:
+        columns = []
+        for site in sites["listed"]:
+            cases, controls = (
+                np.sort((first + np.arange(count)) % total)
+                for first, count, total in zip(self._first[site], self.counts[site], self.totals, strict=True)
+            )
+            people = np.concatenate([cases, self.totals[0] + controls])
+            columns.append(AlleleCalls(people, np.ones(len(people), dtype=np.int8)))
+        return minor_allele_genotypes(columns, int(self.totals.sum()))
+
+
+def choose_position(table: Table, chosen: str | None, matters: bool, notes: list[str]) -> str | None:
+    """Return the column of positions, or None if variants are known only by id."""
+    if chosen:
+        if not all(table.find(names) for names in (CHROM, REF, ALT)):
+            raise no_key_error(table)
+        return table.require(chosen, "the positions")
+    choices = position_columns(table)
+    if len(choices) > 1:
+        if matters:
+            raise InputError(
+                f"{table.name} has several columns of positions: {examples(choices)}. Name the one in the genome "
+                "build of the annotations and genes (--position-column)."
+            )
+        notes.append(f"Positions are from {choices[0]!r}; --position-column chooses among {examples(choices)}.")
+    return next(iter(choices), None)
+
+
+def count_source(table: Table, columns: Sequence[str], totals: Sequence[int], position: str | None) -> CountSource:
+    """Check the counts of cases and controls in these two columns, and key the rows."""
+    columns = [table.require(c, f"the carriers among {g}") for c, g in zip(columns, ("cases", "controls"), strict=True)]
+    if columns[0] == columns[1]:
+        raise InputError(f"Column {columns[0]!r} is given for both cases and controls. Name one column for each.")
+    id_column = table.find(ID)
+    if not position and not id_column:
+        raise no_key_error(table)
+    ids = (table.text(id_column) if id_column else pd.Series(np.nan, table.frame.index, "str")).reset_index(drop=True)
+    sites = keys_from_columns(table, position) if position else keys_from_ids(ids)
+    unnamed = sites["variant_id"].isna()
+    sites["variant_id"] = sites["variant_id"].fillna(ids).fillna("row " + pd.Series(table.frame.index).astype("str"))
+
+    counts = np.column_stack([table.numbers(column, whole=True) for column in columns])
+    reason = pd.Series("", index=sites.index).mask(unnamed, "no position and alleles" if position else "no id")
+    for column, values, total in zip(columns, counts.T, totals, strict=True):
+        advice = f"That is more carriers than the {total:,} people in the group. Check --cases and --controls."
+        table.refuse(column, (values > total) & ~unnamed, advice)
+        reason = reason.mask(np.isnan(values) & (reason == ""), f"no count in {column}")
+
+    site = _merge_repeats(table, position or str(id_column), sites["variant_id"].where(reason == ""), counts)
+    # Sorted by id, so that the order of the rows decides nothing, not even the places invented for bare ids.
+    first_rows = sites["variant_id"].iloc[np.unique(site)].sort_values(kind="stable").index
+    sites = sites.assign(file_id=ids, reason=reason).iloc[first_rows].reset_index(drop=True)
+    sites["pos"] = sites["pos"].mask(sites["ref"] == "REF", sites.index + 1)
+    own = Annotations(table, first_rows.get_indexer(site))
+    listing = Listing(sites.assign(listed=sites.index), [own], curated=True)
+    return CountSource(table.name, listing, np.nan_to_num(counts[first_rows]).astype(int), np.array(totals, dtype=int))
+
+
+def _merge_repeats(table: Table, column: str, variant_id: pd.Series, counts: np.ndarray) -> Ints:
+    """Return the first row of each row's variant. A variant may recur only in another gene, with the same counts."""
+    rows = pd.Series(variant_id.index)
+    first = rows.groupby(variant_id).transform("min").fillna(rows).to_numpy(dtype=int)
+    genes = {name: table.text(name).array for name in table.find_all(GENE)}
+    same_gene = pd.DataFrame({"(first)": first, **genes}).duplicated()
+    other_counts = (first != rows) & (counts != counts[first]).any(axis=1)
+    table.refuse(column, same_gene, "This variant has an earlier row. Keep one, or add up their counts.")
+    advice = "This variant has an earlier row, in another gene and with other counts. If they are different variants"
+    table.refuse(column, other_counts, f"{advice}, give each an id of its own, such as BRCA1:c.1A>G.")
+    return first

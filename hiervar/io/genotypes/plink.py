@@ -1,0 +1,200 @@
+"""Genotypes from PLINK's .pgen and .bed files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.arrays import Bools, Ints
+from hiervar.base.errors import InputError
+from hiervar.core.genotypes import AlleleCalls, Genotypes, minor_allele_genotypes, sparse_column, with_haploid
+from hiervar.core.limits import check_size
+from hiervar.core.regions import overlaps
+from hiervar.core.variant_keys import list_alleles, normalise_chrom
+from hiervar.io.annotations.vcf_info import InfoReader
+from hiervar.io.files import FilePath, existing_file, file_stamp
+from hiervar.io.genotypes.source import Listing
+from hiervar.io.table.cells import Table
+from hiervar.io.table.read import read_table
+
+# The suffixes that each of a fileset's three files may have, the usual one first.
+_FILESETS = (((".bed",), (".bim",), (".fam",)), ((".pgen",), (".pvar", ".pvar.zst", ".bim"), (".psam", ".fam")))
+_LOCATORS = ["record", "allele", "chrom", "sex_linked"]
+_PSEUDOAUTOSOMAL = ["25", "XY", "PAR1", "PAR2"]
+CONVERTED = "##source=hiervar convert"  # in the header of a .pvar whose REF alleles are a VCF's
+DIPLOID = "DIPLOID"  # the INFO flag, in such a .pvar, of a record on X, Y or MT without haploid calls
+
+
+@dataclass(frozen=True)
+class Fileset:
+    calls: Path
+    variants: Path
+    samples: Path
+
+
+def find_fileset(source: FilePath) -> Fileset | None:
+    """Return the three files, given any of them or their shared prefix; None if this is not PLINK data."""
+    path = str(Path(source).expanduser())
+    for calls in (".pgen", ".bed"):
+        if not Path(path).is_file() and Path(path + calls).exists():
+            return find_fileset(path + calls)
+    candidates = []
+    for kinds in _FILESETS:
+        if given := next((suffix for kind in kinds for suffix in kind if path.endswith(suffix)), None):
+            prefix = path.removesuffix(given)
+            candidates.append([path if given in kind else _first_present(prefix, kind) for kind in kinds])
+    if not candidates:
+        return None
+    return Fileset(*map(existing_file, max(candidates, key=lambda names: Path(names[0]).exists())))
+
+
+def _first_present(prefix: str, suffixes: Sequence[str]) -> str:
+    return max((prefix + suffix for suffix in suffixes), key=lambda name: Path(name).exists())
+
+
+@dataclass(frozen=True)
+class PlinkFile:
+    """A PLINK fileset and its people, before the study's are chosen."""
+
+    files: Fileset
+    ids: Sequence[str]
+    male: Bools
+    indexed: bool = True
+
+    @classmethod
+    def open(cls, files: Fileset) -> Self:
+        table = read_table(files.samples, "samples", ["IID"], header_optional=True)
+        named = table.find(["IID"])
+        ids = table.labels(named or table.columns[:2][-1])
+        if (family := table.find(["FID" if named else "1"])) and ids.duplicated().any():
+            ids = table.labels(family) + "_" + ids  # as PLINK writes them in a VCF
+        sex = table.find(["SEX" if named else "5"])
+        male = table.cells(sex).str.lower().isin(["1", "m", "male"]).to_numpy() if sex else np.zeros(len(ids), bool)
+        check_size(files.samples.name, len(ids), "people")
+        if files.calls.suffix == ".bed":  # four people to a byte, after a three-byte signature
+            check_size(files.calls.name, (files.calls.stat().st_size - 3) // -(-len(ids) // 4), "variant records")
+        return cls(files, ids.tolist(), male)
+
+    @property
+    def name(self) -> str:
+        return self.files.calls.name
+
+    def source(self, people: Ints) -> "PlinkSource":
+        return PlinkSource(self.files, len(self.ids), people, self.male[people])
+
+
+def is_sex_linked(contig: pd.Series, chrom: pd.Series) -> Bools:
+    """Mark the places where PLINK has haploid calls, given the file's names for them and the key's."""
+    pseudoautosomal = contig.str.upper().str.removeprefix("CHR").isin(_PSEUDOAUTOSOMAL)
+    return chrom.isin(["X", "Y", "MT"]).to_numpy() & ~pseudoautosomal.to_numpy()
+
+
+def _read_variants(path: Path) -> Table:
+    table = read_table(path, "variants", ["CHROM", "POS"], header_optional=True)
+    if table.find(["POS"]):
+        return table
+    if len(table.columns) not in (5, 6):
+        raise InputError(f"{table.name} has {len(table.columns)} columns. A .bim file has six.")
+    names = ["CHROM", "ID", *["CM"] * (len(table.columns) - 5), "POS", "ALT", "REF"]
+    return replace(table, frame=table.frame.set_axis(names, axis=1))
+
+
+@dataclass
+class PlinkSource:
+    """A PLINK fileset of `n_listed` people, of which `people` (ascending) are in the study."""
+
+    files: Fileset
+    n_listed: int
+    people: Ints
+    male: Bools  # of `people`
+    _n_records: int | None = None
+    _allele_offsets: Ints | None = None  # pgenlib needs these if any record has several ALT alleles
+
+    @property
+    def name(self) -> str:
+        return self.files.calls.name
+
+    def stamp(self) -> Sequence[object]:
+        return [file_stamp(path) for path in (self.files.calls, self.files.samples)]
+
+    def listing(self, fields: Sequence[str] = ()) -> Listing:
+        return self.listing_in(None, fields)
+
+    def listing_in(self, regions: pd.DataFrame | None, fields: Sequence[str] = ()) -> Listing:
+        table = _read_variants(self.files.variants)
+        check_size(table.name, len(table.frame), "variant records")
+        names = {"contig": "CHROM", "id": "ID", "ref": "REF", "alt": "ALT"}
+        records = pd.DataFrame({key: table.cells(table.require(name, "the variants")) for key, name in names.items()})
+        records["start"] = table.numbers(table.require("POS", "the variants"), whole=True)
+        table.refuse("POS", records["start"].isna(), "Give every variant a position.")
+        records["filter"] = table.cells("FILTER") if "FILTER" in table.columns else "."
+        n_alts = records["alt"].str.count(",").to_numpy() + 1
+        self._n_records = len(records)
+        self._allele_offsets = np.cumsum(np.r_[0, n_alts + 1]).astype(np.uintp) if n_alts.max() > 1 else None
+        with self._open():  # fails if the three files disagree on the numbers of people or variants
+            pass
+
+        numbers = np.arange(len(records))
+        if regions is not None:
+            start = records["start"].astype(int)
+            end = start + records["ref"].str.len() - 1
+            numbers = numbers[overlaps(regions, normalise_chrom(records["contig"]), start, end)]
+        sites = list_alleles(records.iloc[numbers])
+        sites["record"] = record = numbers[sites["record"]]
+        # PLINK 1 stores the minor allele first, and a .pgen may have been made from such a file.
+        converted = CONVERTED in table.preamble
+        sites["reversible"] = (n_alts[record] == 1) & (not converted)
+        sites["sex_linked"] = is_sex_linked(records["contig"].iloc[record], sites["chrom"])
+        if converted and "INFO" in table.columns:
+            sites["sex_linked"] &= ~table.cells("INFO").iloc[record].str.contains(f"(?:^|;){DIPLOID}$").to_numpy()
+        info = InfoReader(table.name, table.preamble, fields)
+        if "INFO" in table.columns:
+            listed = records.assign(info=table.cells("INFO")).iloc[numbers]
+            for ref, alt, text in listed[["ref", "alt", "info"]].itertuples(index=False):
+                info.add(ref, alt, text)
+        return info.listing(sites, records.index.to_numpy()[record])
+
+    def read(self, sites: pd.DataFrame) -> Genotypes:
+        dense = np.empty(len(self.people), dtype=np.int8)
+        columns = []
+        with self._open() as reader:
+            for record, allele, chrom, sex_linked in sites[_LOCATORS].itertuples(index=False):
+                if reader.has_sparse(record, allele):
+                    column = AlleleCalls(*reader.read_sparse8(record, allele))
+                else:
+                    reader.read(record, dense, allele)
+                    column = sparse_column(dense)
+                if sex_linked:
+                    column = with_haploid(column, self._haploid(reader, record, chrom, column))
+                columns.append(column)
+        return minor_allele_genotypes(columns, len(self.people))
+
+    def _haploid(self, reader: Any, record: int, chrom: str, column: AlleleCalls) -> Bools:
+        """Mark the calls that `plink2 --export vcf` writes with one allele. PLINK stores them as homozygous."""
+        haploid = self.male.copy() if chrom == "X" else np.ones(len(self.people), dtype=bool)
+        haploid[column.people[column.dosage == 1]] = False
+        if self._allele_offsets is not None and np.ptp(self._allele_offsets[record : record + 2]) > 2:
+            alleles = np.empty(2 * len(self.people), dtype=np.int32)
+            reader.read_alleles(record, alleles)
+            haploid &= alleles[::2] == alleles[1::2]
+        return haploid
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        from pgenlib import PgenReader
+
+        subset = self.people.astype(np.uint32) if len(self.people) < self.n_listed else None
+        try:
+            path = bytes(self.files.calls)
+            with PgenReader(path, self.n_listed, self._n_records, subset, self._allele_offsets) as reader:
+                yield reader
+        except RuntimeError as error:
+            detail = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+            raise InputError(
+                f"{self.name} is damaged, or does not belong with {self.files.variants.name} and "
+                f"{self.files.samples.name} ({' '.join(detail.split())}). Copy or make all three again."
+            ) from error

@@ -1,0 +1,194 @@
+"""A VCF's or BCF's records, checked and with their first nine columns as text: all of them, or those in some regions.
+
+htslib would round a CADD score that the header calls an Integer, and would accept a file that is cut short.
+"""
+
+import re
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.errors import InputError
+from hiervar.core.genotypes import ABSENT, UNKNOWN, Calls
+from hiervar.core.regions import on_contigs
+from hiervar.io.files import find_index
+from hiervar.io.genotypes.vcf.lines import NO_PLACE, lines_at, long_lines
+from hiervar.io.genotypes.vcf.scan import scan_calls
+
+_FIXED = 9  # columns before the first person
+_FIXED_COLUMNS = re.compile(rb"(?:[^\t]*\t){%d}" % _FIXED)
+_POS_WITHIN = 32  # characters after CHROM; splitting the whole line would copy it
+_FORMAT = re.compile(r"[^:\s]+(:[^:\s]+)*")
+_WHOLE_CALL = re.compile(rb"[0-9.]+[/|][0-9.]+|[0-9./|]+:.*")
+
+# htslib codes an allele as 2 * (its number + 1) + phased, with "." as number -1, and pads a shorter call.
+_PADDING = np.iinfo(np.int32).min + 1
+_BOTH_PHASED = 1 << 32 | 1
+_PHASED_REFERENCE = 3 << 32 | 3
+
+
+class Record(NamedTuple):
+    """`row` is what messages call the record. `calls` is None if it takes cyvcf2 to read them."""
+
+    row: int | str
+    contig: str
+    start: int
+    id: str
+    ref: str
+    alt: str
+    quality: str
+    filter: str
+    info: str
+    has_calls: bool
+    calls: Calls | None
+    place: int = NO_PLACE  # of its line, if that is known
+
+    @property
+    def n_alts(self) -> int:
+        return _count_alts(self.alt)
+
+
+def text_records(path: Path, n_people: int, regions: pd.DataFrame | None) -> Iterator[Record]:
+    """Yield a VCF's records, each checked to be complete. `regions` needs an index."""
+    if regions is not None:
+        with (
+            _htslib(path) as pysam,
+            pysam.TabixFile(str(path), index=str(find_index(path)), encoding="latin-1") as file,
+        ):
+            for row, text in _fetch(file, file.contigs, regions):
+                yield _text_record(text.encode("latin-1"), n_people, path, row)
+        return
+    for number, (place, line) in enumerate(long_lines(path), 1):
+        if line.startswith(b"#") or line.isspace():
+            continue
+        record = _text_record(line, n_people, path, number)
+        if not line.endswith(b"\n") and not _WHOLE_CALL.fullmatch(line.rpartition(b"\t")[2]):
+            raise InputError(
+                f"{path.name}, row {number}: the file seems cut short inside its last genotype. Copy it again, or "
+                "end the line if it is complete."
+            )
+        yield record._replace(place=place)
+
+
+def records_at(path: Path, n_people: int, rows: Mapping[int, str]) -> Iterator[Record]:
+    """Yield the records at these places of a bgzipped VCF. `rows` has what messages call each."""
+    for row, line in zip(rows.values(), lines_at(path, rows), strict=True):
+        yield _text_record(line, n_people, path, row)
+
+
+def bcf_records(path: Path, regions: pd.DataFrame | None) -> Iterator[Record]:
+    """Yield a BCF's records. `regions` needs an index."""
+    with _htslib(path) as pysam, pysam.VariantFile(str(path)) as file:
+        file.subset_samples([file.header.samples[0]])  # FORMAT is not printed for nobody
+        rows = enumerate(map(str, file), 1) if regions is None else _fetch(file, file.index, regions)
+        yield from (_record(text.split("\t")[:_FIXED], None, path, row) for row, text in rows)
+
+
+def _text_record(line: bytes, n_people: int, path: Path, row: int | str) -> Record:
+    text, columns, calls = np.frombuffer(line, dtype=np.uint8), [], None
+    if fixed := _FIXED_COLUMNS.match(line):
+        columns = fixed[0].decode(errors="replace").split("\t")[:_FIXED]
+        ending = 2 if line.endswith(b"\r\n") else line.endswith(b"\n")
+        calls = scan_calls(text[fixed.end() - 1 : len(line) - ending], columns[8], _count_alts(columns[4]), n_people)
+    # A scan that succeeds has counted the columns.
+    if calls is None and (width := np.count_nonzero(text == ord("\t")) + 1) != _FIXED + n_people:
+        raise InputError(
+            f"{path.name}, row {row}: found {width:,} tab-separated columns where the header has "
+            f"{_FIXED + n_people:,}. The file is cut short or damaged; copy or make it again."
+        )
+    return _record(columns, calls, path, row)
+
+
+def _count_alts(alt: str) -> int:
+    return 0 if alt == "." else alt.count(",") + 1
+
+
+def _record(columns: list[str], calls: Calls | None, path: Path, row: int | str) -> Record:
+    contig, start, name, ref, alt, quality, filters, info, layout = columns
+    if not start.isdecimal() or len(start) > 10:
+        raise InputError(f"{path.name}, row {row}: found {start!r} for POS. Give a whole number.")
+    if not ref:
+        raise InputError(f"{path.name}, row {row}: REF is empty. Give the reference allele.")
+    if not _FORMAT.fullmatch(layout):  # cyvcf2 crashes on a record with an empty key
+        raise InputError(f"{path.name}, row {row}: found {layout!r} for FORMAT. Give keys such as GT:DP.")
+    return Record(row, contig, int(start), name, ref, alt, quality, filters, info, "GT" in layout.split(":"), calls)
+
+
+def _fetch(file: Any, contigs: Iterable[str], regions: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """Yield each record once, though a deletion may reach from one region into the next."""
+    covered: dict[str, int] = {}
+    for contig, start, end in on_contigs(regions, contigs):
+        for text in map(str, file.fetch(contig, start - 1, end)):
+            if (position := int(text[: len(contig) + _POS_WITHIN].split("\t", 2)[1])) > covered.get(contig, -1):
+                yield f"at {contig}:{position}", text
+        covered[contig] = end
+
+
+@contextmanager
+def _htslib(path: Path) -> Iterator[Any]:
+    """Give pysam, which unlike cyvcf2 raises an error when a region holds a damaged block."""
+    import pysam
+
+    verbosity = pysam.set_verbosity(0)
+    try:
+        yield pysam
+    except InputError:
+        raise
+    except (OSError, ValueError, NotImplementedError) as error:
+        raise InputError(
+            f"{path.name} is damaged, or its index is out of date ({error}). Check the file with `bcftools view` and "
+            "index it again."
+        ) from error
+    finally:
+        pysam.set_verbosity(verbosity)
+
+
+def open_vcf(path: Path) -> Any:
+    """Open with cyvcf2. Its warnings are silenced: those that matter are checked for, and raised as errors."""
+    from cyvcf2 import cyvcf2
+
+    cyvcf2.set_htslib_log_level(1)
+    try:
+        return cyvcf2.VCF(str(path), lazy=True)
+    except Exception as error:  # cyvcf2 raises nothing more specific
+        raise InputError(f"{path.name} has a header that cannot be read. Check it with `bcftools head`.") from error
+
+
+def parsed_records(path: Path, regions: list[str] | None = None) -> Generator[Any]:
+    """Yield cyvcf2's records, and turn its failures into errors that say where. `regions` needs an index."""
+    vcf = open_vcf(path)
+    try:
+        for records in [vcf] if regions is None else map(vcf, regions):
+            where = "at its start"
+            for record in records:
+                yield record
+                where = f"after {record.CHROM}:{record.POS}"
+    except Exception as error:  # cyvcf2 raises nothing more specific
+        raise InputError(f"{path.name} has a malformed record {where}. Check it with `bcftools view`.") from error
+    finally:
+        vcf.close()
+
+
+def parsed_calls(record: Any, path: Path) -> Calls:
+    """Find the calls of one of cyvcf2's records that are not 0/0."""
+
+    def refusal(found: str) -> InputError:
+        return InputError(f"{path.name}, {record.CHROM}:{record.POS}: found {found}. Correct or remove this record.")
+
+    codes = record.format("GT", int)  # htslib's own array, many times faster than `genotype.array()`
+    if codes is None:
+        raise refusal("no calls that can be read")
+    if codes.shape[1] > 2:
+        raise refusal("a call with more than two alleles")
+    if codes.shape[1] == 1:
+        codes = np.column_stack([codes, np.full_like(codes, _PADDING)])
+    people = np.flatnonzero((codes.view(np.int64) | _BOTH_PHASED) != _PHASED_REFERENCE)
+    codes = codes.take(people, axis=0)
+    alleles = np.where(codes == _PADDING, ABSENT, np.maximum((codes >> 1) - 1, UNKNOWN))
+    if alleles.max(initial=0) > len(record.ALT):
+        raise refusal("a call of an allele that ALT does not list")
+    return np.column_stack([people.astype(np.int32), alleles])

@@ -1,0 +1,77 @@
+"""The files of a results folder, and how they get there without harming anything else in it."""
+
+import platform
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hiervar.base.errors import InputError
+from hiervar.base.staging import check_writable_folder, staged
+from hiervar.base.version import __version__
+from hiervar.io.files import read_json
+
+FORMAT_VERSION = 1
+RECORD = "run.json"
+_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "cyvcf2", "pgenlib")
+
+
+def package_versions() -> dict[str, str]:
+    """Return the versions of hiervar and of what its numbers depend on."""
+    return {"hiervar": __version__, "python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+
+
+def make_record(tables: Mapping[str, pd.DataFrame], files: Collection[str], info: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the content of run.json. Column types are recorded because users' scores are declared nowhere else."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "versions": package_versions(),
+        "info": info,
+        "files": list(files),
+        "columns": {name: table.dtypes.astype(str).to_dict() for name, table in tables.items()},
+    }
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """Return the content of a folder's run.json, if this version of hiervar understands it."""
+    path = folder / RECORD
+    if not path.is_file():
+        raise InputError(f"{folder} holds no hiervar results: there is no {path}. Name the folder given as --out.")
+    record = read_json(path)
+    found = record.get("format_version") if isinstance(record, dict) else None
+    if isinstance(found, int) and found > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {found}, and hiervar {__version__} knows versions up to {FORMAT_VERSION}. "
+            "Upgrade hiervar."
+        )
+    if found != FORMAT_VERSION or not {"info", "files", "columns"} <= record.keys():
+        raise InputError(f"{path} was not written by hiervar. Choose another folder.")
+    return record
+
+
+def check_folder(folder: Path, files: Collection[str], *, overwrite: bool) -> list[Path]:
+    """Refuse a folder that cannot take these files, and return the earlier results that they would replace."""
+    check_writable_folder(folder)
+    # A name alone proves nothing: genes.tsv may be the user's own gene list. Ours are those that run.json lists.
+    own = read_record(folder)["files"] if (folder / RECORD).exists() else []
+    if own and not overwrite:
+        raise InputError(
+            f"{folder} already holds results. Choose another folder, "
+            "or replace them with --overwrite (overwrite=True in Python)."
+        )
+    if foreign := [name for name in files if name not in own and (folder / name).exists()]:
+        raise InputError(
+            f"{folder} has files that hiervar did not write and will not replace: {', '.join(foreign)}. "
+            "Move them, or choose another folder."
+        )
+    return [path for path in folder.iterdir() if path.name in own] if own else []
+
+
+def staged_results(folder: Path, files: Collection[str], *, overwrite: bool) -> AbstractContextManager[Path]:
+    """Give a scratch folder to write `files` in, which then take the place of any earlier results."""
+    earlier = [path for path in check_folder(folder, files, overwrite=overwrite) if path.name != RECORD]
+    # In this order a kill never mixes two runs, nor leaves a file that run.json does not own.
+    return staged(folder, sorted(files, key=lambda name: name != RECORD), replacing=earlier)

@@ -1,0 +1,113 @@
+"""Summary statistics in the GWAS Catalog's format, GWAS-SSF, with their metadata file."""
+
+import hashlib
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.csv
+import yaml
+
+from hiervar.base.arrays import Floats
+from hiervar.base.version import __version__
+from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, placed_variants
+from hiervar.stats.tails import chi2_from_log_p
+
+_CHROMOSOMES = {str(k): k for k in range(1, 23)} | {"X": 23, "Y": 24, "MT": 25}
+_TESTED = ("effect_allele", "maf", "neg_log10_p", "score_beta", "score_se")
+
+_WITH_SCORE = np.array([[1], [-1], [-1], [1]])  # how the score moves each cell of the table of alleles
+
+
+def write_gwas_ssf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build: str | None) -> None:
+    """Write one row per variant to `path`, gzipped if it ends in .gz, and the metadata beside it."""
+    rows = _allowed_rows(variants)
+    options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style="none", quoting_header="none", null_string="#NA")
+    with pyarrow.output_stream(path) as file:
+        for start in range(0, max(len(rows), 1), BLOCK):  # without rows there is still a header
+            block, options.include_header = _table(rows.iloc[start : start + BLOCK], info), start == 0
+            pyarrow.csv.write_csv(pyarrow.Table.from_pandas(block, preserve_index=False, nthreads=1), file, options)
+    metadata = yaml.safe_dump(_metadata(info, path, build), sort_keys=False, allow_unicode=True)
+    Path(f"{path}-meta.yaml").write_text(metadata, encoding="utf-8")
+
+
+def _allowed_rows(variants: pd.DataFrame) -> pd.DataFrame:
+    rows = placed_variants(variants.filter([*KEY_COLUMNS, *_TESTED]), "GWAS-SSF").drop_duplicates("variant_id")
+    # The standard has no codes for other contigs or for the base N, and lets no required value be missing.
+    allowed = rows["chrom"].isin(_CHROMOSOMES) & ~(rows["ref"] + rows["alt"]).str.contains("N")
+    return rows[allowed & rows["neg_log10_p"].notna()]
+
+
+def _table(rows: pd.DataFrame, info: Mapping[str, Any]) -> pd.DataFrame:
+    chromosome, flipped = rows["chrom"].map(_CHROMOSOMES).astype(int), rows["effect_allele"] == rows["ref"]
+    if info["binary"]:
+        beta, se = log_odds_ratios(rows, info["cases"] / info["people"])
+    else:
+        beta, se = rows["score_beta"], rows["score_se"]
+    place = chromosome.astype("str") + "_" + rows["pos"].astype("str")
+    return pd.DataFrame(
+        {
+            "chromosome": chromosome,
+            "base_pair_location": rows["pos"],
+            "effect_allele": rows["effect_allele"],
+            "other_allele": rows["ref"].mask(flipped, rows["alt"]),
+            "beta": beta,
+            "standard_error": se,
+            "effect_allele_frequency": rows["maf"],
+            "neg_log_10_p_value": rows["neg_log10_p"],
+            "variant_id": place + "_" + rows["ref"] + "_" + rows["alt"],
+            "ref_allele": np.where(flipped, "EA", "OA"),
+            "n": info["people"],
+        }
+    )
+
+
+def _metadata(info: Mapping[str, Any], path: Path, build: str | None) -> dict[str, Any]:
+    people = {"sample_size": int(info["people"]), "case_control_study": bool(info["binary"])}
+    notes = "beta is the least-squares effect per effect allele, in the trait's units."
+    if info["binary"]:
+        people |= {"case_count": int(info["cases"]), "control_count": int(info["controls"])}
+        notes = "beta is an approximate log odds ratio per effect allele; standard_error is set to agree with p."
+    with path.open("rb") as file:
+        checksum = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+    return {
+        "author_notes": notes,
+        "date_metadata_last_modified": date.today(),
+        "trait_description": [info["trait"]],
+        "genome_assembly": build or "NR",  # the standard's "not reported"
+        "coordinate_system": "1-based",
+        "samples": [people],
+        "data_file_name": path.name,
+        "file_type": "GWAS-SSF v1.0",
+        "data_file_md5sum": checksum,
+        "analysis_software": f"hiervar {__version__}",
+        "adjusted_covariates": [*info["covariates"], *info["options"].get("condition_on", [])],
+        "is_harmonised": False,
+        "is_sorted": True,
+    }
+
+
+def log_odds_ratios(variants: pd.DataFrame, case_share: float) -> tuple[Floats, Floats]:
+    """Return each variant's log odds ratio and standard error, whose ratio is the z of its p-value.
+
+    `score_beta` will not do: for one carrier who is a case, where 1% of people are, it is 100.
+    """
+    score_beta, score_se, maf, neg_log10_p = variants[["score_beta", "score_se", "maf", "neg_log10_p"]].to_numpy().T
+    variance = score_se**-2
+    # The 2 x 2 table of alleles that has this score and variance, and so is adjusted for the covariates. Its cells
+    # are the minor allele in cases and in controls, then the major allele in each.
+    expected = variance / np.array([f * share for f in (1 - maf, maf) for share in (1 - case_share, case_share)])
+    shift = _WITH_SCORE * score_beta * variance
+    # A cell that falls short may be empty. Padding its expectation too keeps the effect's sign that of the score.
+    padding = 0.5 * (shift <= 0)
+    observed = np.maximum(expected + shift, 0) + padding
+    size = np.abs((_WITH_SCORE * np.log(observed / (expected + padding))).sum(axis=0))
+
+    z = np.sqrt(chi2_from_log_p(-neg_log10_p * np.log(10)))
+    # Exact tests often give p = 1, where size / z is infinite. There the effect gives way instead.
+    widest = np.maximum(score_se, np.sqrt((1 / observed).sum(axis=0)))
+    se = np.divide(size, z, out=widest.copy(), where=(size > 0) & (size < z * widest))
+    return np.where(score_beta < 0, -z, z) * se + 0.0, se  # adding zero turns -0.0 into 0.0

@@ -1,0 +1,96 @@
+"""A sites-only VCF with the results in INFO, which `bcftools annotate` can copy to the user's own file."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+import pandas as pd
+import pysam
+
+from hiervar.base.errors import InputError
+from hiervar.base.series import per_distinct
+from hiervar.base.version import __version__
+from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, placed_variants
+
+
+class Field(NamedTuple):
+    """An INFO field and the column it comes from. `number` is "A" for one value, and "." for one per gene."""
+
+    column: str
+    number: str
+    type: str
+    description: str
+
+
+FIELDS = {
+    "HV_PIP": Field("pip", "A", "Float", "Probability of being causal; the highest among the variant's genes"),
+    "HV_LP": Field("neg_log10_p", "A", "Float", "Minus log10 of the variant's own p-value"),
+    "HV_EA": Field("effect_allele", "A", "String", "The minor allele, to which the results refer"),
+    "HV_MAF": Field("maf", "A", "Float", "Frequency of HV_EA among the people analysed"),
+    "HV_GENE": Field("gene", ".", "String", "The genes in which the variant was analysed"),
+    "HV_GENE_PIP": Field("pip", ".", "Float", "Probability of being causal in each gene of HV_GENE"),
+    "HV_PIP_GIVEN_GENE": Field("pip_given_gene", ".", "Float", "The same, if that gene matters"),
+    "HV_CS": Field("credible_set", ".", "String", "Credible set in each gene of HV_GENE"),
+}
+# VCF 4.3 percent-encodes these. Spaces are legal there, but not in the older files that the fields may be copied to.
+_RESERVED = re.compile(r"[:;=%,\s\x00-\x1f]")
+
+
+def write_vcf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build: str | None) -> None:
+    """Write one record per allele to `path`, sorted and bgzipped, and the index beside it."""
+    if path.suffix not in (".gz", ".bgz"):
+        raise InputError(f"The VCF is bgzipped, so its name must end in .gz, as in {path.stem}.vcf.gz.")
+    rows = placed_variants(variants.filter([*KEY_COLUMNS, *{field.column for field in FIELDS.values()}]), "A VCF")
+    fields = {tag: field for tag, field in FIELDS.items() if field.column in rows}
+    # Tools match chromosomes by name, so each is written as the genotypes had it.
+    contigs = {chrom: info.get("contigs", {}).get(chrom, chrom) for chrom in rows["chrom"].unique()}
+    first_rows = np.flatnonzero(~rows["variant_id"].duplicated())
+    with pysam.BGZFile(str(path), "wb", index=None) as file:
+        file.write("\n".join([*_header(list(contigs.values()), fields, build), ""]).encode())
+        for start, stop in pairwise([*first_rows[::BLOCK], len(rows)]):
+            records = _records(rows.iloc[start:stop].reset_index(drop=True), fields, contigs)
+            file.write("\n".join([*records.tolist(), ""]).encode())
+    pysam.tabix_index(str(path), preset="vcf", force=True, csi=True)  # a .tbi ends at position 2^29
+
+
+def _records(rows: pd.DataFrame, fields: Mapping[str, Field], contigs: Mapping[str, str]) -> pd.Series:
+    sites = rows.drop_duplicates("variant_id").reset_index(drop=True)
+    entries = pd.Series("", sites.index, "str")
+    for tag, field in fields.items():
+        entries += (f";{tag}=" + _values(rows, field)).fillna("")
+    place = per_distinct(sites["chrom"], lambda names: names.map(contigs)) + "\t" + sites["pos"].astype("str")
+    return place + "\t.\t" + sites["ref"] + "\t" + sites["alt"] + "\t.\t.\t" + entries.str.removeprefix(";")
+
+
+def _values(rows: pd.DataFrame, field: Field) -> pd.Series:
+    """Return the field's text for each allele, missing where it has no value."""
+    allele, values = pd.factorize(rows["variant_id"])[0], rows[field.column]
+    first = np.flatnonzero(np.diff(allele, prepend=-1))
+    if field.number == "A":
+        return _text(values.groupby(allele).max() if field.type == "Float" else values.iloc[first], field)
+    text = _text(values, field)
+    joined, nth = text.iloc[first].reset_index(drop=True).fillna("."), np.arange(len(rows)) - first[allele]
+    for k in range(1, nth.max() + 1):  # a pass for the second genes, one for the third, and so on
+        joined += ("," + text[nth == k].fillna(".")).set_axis(allele[nth == k]).reindex(joined.index, fill_value="")
+    return joined.where(text.notna().groupby(allele).any())
+
+
+def _text(values: pd.Series, field: Field) -> pd.Series:
+    def write(value: Any) -> str:
+        return f"{value:.6g}" if field.type == "Float" else _RESERVED.sub(lambda found: quote(found[0]), value)
+
+    return per_distinct(values.reset_index(drop=True), lambda distinct: distinct.map(write)).astype("str")
+
+
+def _header(contigs: list[str], fields: Mapping[str, Field], build: str | None) -> Iterator[str]:
+    yield "##fileformat=VCFv4.3"
+    yield f"##source=hiervar {__version__}"
+    assembly = f",assembly={build}" if build else ""
+    yield from (f"##contig=<ID={contig}{assembly}>" for contig in contigs)
+    for tag, field in fields.items():
+        yield f'##INFO=<ID={tag},Number={field.number},Type={field.type},Description="{field.description}">'
+    yield "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO"

@@ -1,0 +1,173 @@
+"""How traits are coded, and how covariates become a numeric design of full rank."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.arrays import Floats
+from hiervar.base.errors import InputError, suggestion
+from hiervar.base.series import examples, per_distinct
+from hiervar.io.table.cells import Table, measurements
+
+TRAIT_TYPES = ("binary", "quantitative")
+
+_CASE = "1 case cases yes y true t affected aff positive pos present disease diseased patient"
+_CONTROL = "0 control controls ctrl ctl no n false f unaffected unaff negative neg absent healthy non-case noncase"
+_UNKNOWN = ("-9", "unknown", "missing")
+_WORDS = dict.fromkeys(_CASE.split(), 1.0) | dict.fromkeys(_CONTROL.split(), 0.0)
+_PLINK_LEVELS = [0, 1, 2]
+_NAME_THE_CASE = "If it has two values, name the one that means case (--case-value)."
+
+_MAX_LEVELS = 500
+_RANGE = re.compile(r"(.*?)([0-9]{1,4})-\1([0-9]{1,4})", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Coding:
+    """What the user says of a trait whose values do not speak for themselves."""
+
+    trait_type: str | None = None
+    case_value: str | float | None = None
+
+    def __post_init__(self) -> None:
+        if self.trait_type not in (None, *TRAIT_TYPES):
+            nearest = suggestion(str(self.trait_type), TRAIT_TYPES)
+            raise InputError(f"There is no trait type {self.trait_type!r}. {nearest}")
+        if self.trait_type == "quantitative" and self.case_value is not None:
+            raise InputError("A quantitative trait has no cases. Leave out --case-value or --trait-type.")
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A trait's values, NaN where missing, and for a binary trait the cells that mean case and control."""
+
+    y: Floats
+    meaning: tuple[str, str] | None
+
+    @property
+    def binary(self) -> bool:
+        return self.meaning is not None
+
+
+def read_trait(table: Table, column: str, coding: Coding, notes: list[str]) -> Trait:
+    """Read a binary trait as 0 and 1, or a quantitative one as it is."""
+    if coding.trait_type == "quantitative":
+        return Trait(measurements(table, column, notes), None)
+    cells = table.text(column)
+    if table.is_numeric(column):
+        values = pd.Series(measurements(table, column, notes))
+        if _levels(values) == _PLINK_LEVELS and (coding.trait_type == "binary" or table.from_plink):
+            notes.append(f"In {column!r}, 0 ({(values == 0).sum():,} people) is read as missing, as PLINK does.")
+            values = values.mask(values == 0)
+    else:
+        values = cells.str.lower().mask(lambda words: words.isin(_UNKNOWN))
+
+    if coding.case_value is not None:
+        y = _by_case_value(table, column, values, coding.case_value)
+    elif not pd.api.types.is_numeric_dtype(values):
+        advice = f"Code a binary trait as 1/0, case/control or yes/no, and a missing value as NA. {_NAME_THE_CASE}"
+        table.refuse(column, values.notna() & ~values.isin(_WORDS), advice)
+        y = values.map(_WORDS).to_numpy(dtype=float)
+    elif (levels := _levels(values)) in ([0, 1], [1, 2]) or len(levels) < 2:
+        y = values.to_numpy() - (levels == [1, 2])
+    else:
+        _refuse_unclear_coding(table, column, levels, coding)
+        return Trait(values.to_numpy(), None)
+    return Trait(y, (examples(cells[y == 1]), examples(cells[y == 0])))
+
+
+def _levels(values: pd.Series) -> list[float]:
+    return sorted(values.dropna().unique().tolist())
+
+
+def _by_case_value(table: Table, column: str, values: pd.Series, case_value: str | float) -> Floats:
+    cells, wanted = table.text(column), str(case_value).strip().lower()
+    is_case = (cells.str.lower() == wanted).to_numpy() | (values == pd.to_numeric(wanted, errors="coerce")).to_numpy()
+    present = cells[values.notna().to_numpy()]
+    if values.nunique() > 2:
+        raise InputError(
+            f"{table.name}, column {column!r}: found {examples(present, 6)}, so the controls are not clear. Keep two "
+            "values and write NA for the rest. For PLINK's 0, 1 and 2, give --trait-type binary."
+        )
+    if not (case := values[is_case].dropna()).size:
+        nearest = suggestion(wanted, present.unique())
+        raise InputError(f"{table.name}, column {column!r}: nobody has the case value {case_value!r}. {nearest}")
+    return np.where(values.isna(), np.nan, values == case.iloc[0])
+
+
+def _refuse_unclear_coding(table: Table, column: str, levels: list[float], coding: Coding) -> None:
+    if levels == _PLINK_LEVELS:
+        advice = "For PLINK's coding (0 missing, 1 control, 2 case), give --trait-type binary."
+    elif len(levels) == 2:
+        advice = "For cases and controls, name the value that means case (--case-value)."
+    elif coding.trait_type == "binary" or (len(levels) == 3 and 1 in levels and (0 in levels or 2 in levels)):
+        advice = "For cases and controls, keep two values and write NA for the rest."
+    else:
+        return
+    shown = ", ".join(f"{level:g}" for level in levels[:6]) + (" and more" if len(levels) > 6 else "")
+    raise InputError(
+        f"{table.name}, column {column!r}: the trait takes the values {shown}, which do not show who is a case. "
+        f"{advice} For a count or a measurement, give --trait-type quantitative."
+    )
+
+
+def expand_names(names: Iterable[str], columns: Collection[str] = ()) -> list[str]:
+    """Split "age,sex" and spell out PC1-PC10, unless one of `columns` is called just that."""
+    literal, expanded = {column.casefold() for column in columns}, list[str]()
+    for listed in names:
+        for name in [listed] if listed.casefold() in literal else filter(None, map(str.strip, listed.split(","))):
+            if name.casefold() not in literal and (span := _RANGE.fullmatch(name)) and int(span[2]) < int(span[3]):
+                expanded += [f"{span[1]}{k:0{len(span[2])}}" for k in range(int(span[2]), int(span[3]) + 1)]
+            else:
+                expanded.append(name)
+    return expanded
+
+
+def read_covariate(table: Table, column: str, notes: list[str], *, as_text: bool = False) -> pd.Series:
+    """Return floats, or text in which levels that differ only in letter case are one level."""
+    if not as_text and table.is_numeric(column):
+        return pd.Series(measurements(table, column, notes))
+    text = table.text(column).reset_index(drop=True)
+    # macOS may store an accent apart from its letter, which must not make a second level.
+    text = per_distinct(text.mask(text == "-9"), lambda levels: levels.str.normalize("NFC")).astype("str")
+    text = text.groupby(text.str.lower()).transform("min") if text.notna().any() else text
+    if text.nunique() > min(_MAX_LEVELS, max(10, len(text) // 2)):
+        raise InputError(
+            f"{table.name}, column {column!r}: found {text.nunique():,} different texts ({examples(text)}), too many "
+            "for categories. Give plain numbers, or group the values."
+        )
+    return text
+
+
+def design(covariates: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Turn text into indicators, then drop each column that the intercept and earlier columns explain."""
+    columns: dict[str, pd.Series] = {}
+    for name, values in covariates.items():
+        if values.nunique() < 2:
+            notes.append(f"Covariate {name!r} is the same for everyone and was dropped.")
+        elif pd.api.types.is_numeric_dtype(values):
+            columns[str(name)] = values
+        else:
+            baseline, *others = sorted(values.unique())
+            columns |= {f"{name}={level}": values == level for level in others}
+            notes.append(f"Covariate {name!r} is text: {examples(others, 12)} against the baseline {baseline!r}.")
+    numeric = pd.DataFrame(columns, index=covariates.index, dtype=float)
+    if redundant := _redundant(numeric):
+        notes.append(f"Dropped as collinear with the covariates before them: {examples(redundant, 12)}.")
+    return numeric.drop(columns=redundant).reset_index(drop=True)
+
+
+def _redundant(numeric: pd.DataFrame) -> list[str]:
+    basis = np.zeros((numeric.shape[1], len(numeric)))
+    redundant = []
+    for k, name in enumerate(numeric.columns):
+        centred = (numeric[name] - numeric[name].mean()).to_numpy()
+        residual = centred - (basis[:k] @ centred) @ basis[:k]
+        if np.linalg.norm(residual) > 1e-6 * np.linalg.norm(centred):
+            basis[k] = residual / np.linalg.norm(residual)
+        else:
+            redundant.append(name)
+    return redundant

@@ -1,0 +1,61 @@
+"""REGENIE's step 1: for each trait, a .loco file with a row per chromosome and a column per person."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.errors import InputError, suggestion
+from hiervar.base.series import examples
+from hiervar.core.variant_keys import normalise_chrom
+from hiervar.io.files import FilePath, all_lines, existing_file
+
+_HEADER = "FID_IID"
+
+
+def read_predictions(source: FilePath, trait: str, genotyped: Sequence[str], *, alone: bool) -> pd.DataFrame:
+    """Return genotyped people x chromosomes, NaN for anyone without predictions.
+
+    `source` is the list of .loco files by trait or, for a trait analysed `alone`, its own .loco file.
+    """
+    path = existing_file(source)
+    if not next(all_lines(path), "").startswith(_HEADER):
+        path = _listed_file(path, trait)
+    elif not alone:
+        raise InputError(f"{path.name} holds one trait's predictions. For several traits, give the _pred.list file.")
+    rows = (cells for line in all_lines(path) if (cells := line.split()))
+    first, *labels = next(rows, [""])
+    try:
+        values = {chrom: pd.Series(cells).replace("NA", "nan").astype(float) for chrom, *cells in rows}
+    except ValueError as error:
+        raise InputError(f"{path.name} is not a .loco file as REGENIE writes it: {error}.") from error
+    if first != _HEADER or {len(row) for row in values.values()} != {len(labels)}:
+        raise InputError(f"{path.name} is cut short or is no .loco file: each row needs a value for every person.")
+    table = pd.DataFrame(values).set_axis(normalise_chrom(pd.Series(list(values))), axis=1)
+    known = set(genotyped)
+    ids = pd.Index([_own_id(label, known) for label in labels], dtype="str")
+    if ids.isna().all():
+        raise InputError(
+            f"{path.name} has none of the genotyped people: {examples(labels)}, not {examples(genotyped)}."
+        )
+    if len(repeated := ids[ids.duplicated() & ids.notna()]):
+        raise InputError(f"{path.name} has several columns for {examples(repeated)}. Give each person their own id.")
+    return table.set_axis(ids)[ids.notna()].reindex(genotyped).replace([np.inf, -np.inf], np.nan).reset_index(drop=True)
+
+
+def _listed_file(path: Path, trait: str) -> Path:
+    pairs = [line.split(maxsplit=1) for line in all_lines(path) if line.strip()]
+    files = {pair[0].casefold(): pair[1].strip() for pair in pairs if len(pair) == 2}
+    if trait.casefold() not in files:
+        raise InputError(f"{path.name} lists no predictions for {trait!r}. {suggestion(trait, files)}")
+    listed = Path(files[trait.casefold()])
+    # The list holds the paths of the machine that ran step 1, and the files are often moved together.
+    return existing_file(listed if listed.exists() else path.parent / listed.name)
+
+
+def _own_id(label: str, genotyped: set[str]) -> str | None:
+    """Return the whole label or its longest part after an underscore that is a genotyped id."""
+    while label not in genotyped and "_" in label:
+        label = label.partition("_")[2]
+    return label if label in genotyped else None

@@ -1,0 +1,92 @@
+"""Tables with one row per person, and each genotyped person's row in them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.arrays import Ints
+from hiervar.base.errors import InputError
+from hiervar.base.series import examples
+from hiervar.io.phenotypes.coding import expand_names
+from hiervar.io.table.cells import Table
+from hiervar.io.table.read import TableSource, read_table
+
+# By suffix: the leading columns, and the stem of the numbered ones after them.
+_HEADERLESS = {
+    ".fam": (("FID", "IID", "PAT", "MAT", "SEX"), "PHENO"),
+    ".psam": (("FID", "IID", "PAT", "MAT", "SEX"), "PHENO"),
+    ".cov": (("FID", "IID"), "COV"),
+}
+
+NO_ID = "(no id)"
+SAMPLE_ID = (
+    *("IID", "sample_id", "sample", "sample_name", "id", "participant_id", "participant", "person_id", "person"),
+    *("subject_id", "subject", "individual_id", "individual", "patient_id", "eid", "s"),
+)
+
+
+def read_phenotypes(sources: Sequence[TableSource], columns: Sequence[str | None]) -> list[Table]:
+    """Read the tables of traits and covariates.
+
+    Parameters
+    ----------
+    sources : paths or DataFrames
+    columns : the columns that the user named, which help to find each header
+    """
+    if not sources:
+        raise InputError("The list of phenotype tables is empty. Give at least one.")
+    named = [name for name in columns if isinstance(name, str)]
+    return [_read(source, [*named, *expand_names(named), *SAMPLE_ID]) for source in sources]
+
+
+def _read(source: TableSource, expect: Sequence[str]) -> Table:
+    suffix = Path(str(source).lower().removesuffix(".gz")).suffix if isinstance(source, str | PathLike) else ""
+    if suffix not in _HEADERLESS:
+        return read_table(source, "phenotypes", expect)
+    leading, stem = _HEADERLESS[suffix]
+    # In a .fam any row is a person, even one called "s" or "patient".
+    table = read_table(source, "phenotypes", expect if stem == "COV" else ["IID"], header_optional=True)
+    if table.columns[0] == "1":
+        names = [*leading, *(f"{stem}{k + 1}" for k in range(len(table.columns)))]
+        table = replace(table, frame=table.frame.set_axis(names[: len(table.columns)], axis=1))
+    if stem == "COV":
+        return table
+    unknown_sex = {column: table.cells(column).replace("0", "NA") for column in table.find_all(["SEX"])}
+    return replace(table, frame=table.frame.assign(**unknown_sex), from_plink=True)
+
+
+def match_people(ids: pd.Index, table: Table, id_column: str | None) -> tuple[Ints, pd.Series]:
+    """Return each genotyped person's row of the table (-1 for none), and the table's other ids."""
+    if ids.has_duplicates:
+        raise InputError(f"The genotypes repeat the ids {examples(ids[ids.duplicated()])}. Give each person their own.")
+    column, labels = max(
+        _candidates(table, id_column), key=lambda candidate: (ids.get_indexer(candidate[1]) >= 0).sum()
+    )
+    table.refuse(column, labels.duplicated() & labels.notna(), "This id is repeated. Keep one row for each person.")
+    places = ids.get_indexer(labels)
+    rows = np.full(len(ids), -1)
+    rows[places[places >= 0]] = np.flatnonzero(places >= 0)
+    if (rows < 0).all():
+        raise InputError(
+            f"{table.name} and the genotypes have no ids in common. Column {column!r} has {examples(labels)}; the "
+            f"genotypes have {examples(ids)}. Make them agree, or name the right id column (--id-column)."
+        )
+    unclaimed = ids[rows < 0].str.lower().str.lstrip("0").unique()
+    nearly = (places < 0) & (unclaimed.get_indexer(labels.where(places < 0).str.lower().str.lstrip("0")) >= 0)
+    advice = "The genotypes have this id with other leading zeros or letter case. Write it as they do, as text."
+    table.refuse(column, nearly, advice)
+    return rows, labels[places < 0].fillna(NO_ID)
+
+
+def _candidates(table: Table, id_column: str | None) -> list[tuple[str, pd.Series]]:
+    """Return each column that may hold the ids, with those ids."""
+    columns = [table.require(id_column, "the ids")] if id_column else table.find_all(SAMPLE_ID) or table.columns[:1]
+    candidates = [(column, table.labels(column)) for column in columns]
+    if (family := table.find(["FID"])) and (person := table.find(["IID"])) in columns:
+        # PLINK joins the two like this when it writes a VCF.
+        candidates.append((str(person), table.labels(family) + "_" + table.labels(str(person))))
+    return candidates

@@ -1,0 +1,259 @@
+"""The one reader of tables: it finds the separator and the header, and leaves every cell as text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import zip_longest
+from os import PathLike
+from zipfile import BadZipFile
+
+import numpy as np
+import pandas as pd
+import pyarrow.csv
+
+from hiervar.base.arrays import Bools
+from hiervar.base.errors import InputError
+from hiervar.base.text import plain_name
+from hiervar.io.files import FilePath, decode_text, existing_file, open_bytes
+from hiervar.io.table.cells import Table, as_text
+
+type TableSource = FilePath | pd.DataFrame
+Rows = dict[int, list[str]]  # cells by line, counted from 0
+
+_SPACES = r"\s+"
+_SEPARATORS = ("\t", ";", ",", "|", _SPACES)  # the first wins a tie
+_SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS, _FEWEST_LINES = 500_000, 8
+_WIDE = 500  # columns
+_LONG = 200_000  # characters
+_COMMENT = re.compile(r"^(?:#[# ]|(?:track|browser) ).*", re.MULTILINE)
+
+
+def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_optional: bool = False) -> Table:
+    """Read delimited text, gzipped or not, or an Excel workbook, or wrap a DataFrame.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+    role : what to call a DataFrame in messages
+    expect : column names that tell the header from the titles above it
+    header_optional : if no row has such a name, read all rows as data, in columns called "1", "2", ...
+    """
+    if isinstance(source, pd.DataFrame):
+        table = Table.from_frame(source, f"the {role} table")
+    elif isinstance(source, str | PathLike):
+        path, names = existing_file(source), set(map(plain_name, expect))
+        with open_bytes(path) as file:
+            data = file.read()
+        read = _read_workbook if data.startswith(b"PK\x03\x04") else read_text
+        table = read(data, path.name, names, header_optional)
+    else:
+        raise InputError(f"{role} must be a path or a DataFrame, but is of type {type(source).__name__}.")
+    if table.frame.empty:
+        raise InputError(f"{table.name} has no rows of data.")
+    return table
+
+
+def _read_workbook(data: bytes, name: str, names: set[str], header_optional: bool) -> Table:
+    try:
+        sheets = _sheets(data)
+    except (BadZipFile, KeyError, OSError, ValueError) as error:
+        raise InputError(f"{name} is not a readable .xlsx workbook. Unzip it, or save it again as .xlsx.") from error
+    heads = {
+        title: {line: list(cells) for line, *cells in sheet.head(_SAMPLE_LINES).itertuples() if any(cells)}
+        for title, sheet in sheets.items()
+    }
+    title = max(heads, key=lambda title: (_named_header(heads[title], names)[0], bool(heads[title])))
+    if not heads[title]:
+        raise InputError(f"{name} is empty.")
+    start, has_header = _start(heads[title], names, header_optional)
+    width = sheets[title].shape[1] if has_header else None
+    return _labelled(sheets[title].iloc[start:], f"{name} (sheet {title})" if len(sheets) > 1 else name, width)
+
+
+def _sheets(data: bytes) -> dict[str, pd.DataFrame]:
+    """Return each sheet's cells as text. `pd.read_excel` would make an error such as #REF! a missing value."""
+    from openpyxl import load_workbook
+
+    sheets = {}
+    for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False).worksheets:
+        sheet.reset_dimensions()  # some programs record too small a size
+        columns = dict(enumerate(zip_longest(*sheet.values)))
+        sheets[sheet.title] = pd.DataFrame(columns, dtype=object).fillna("").apply(as_text)
+    return sheets
+
+
+def read_text(data: bytes, name: str, expect: Iterable[str], header_optional: bool = False) -> Table:
+    """Read delimited text that is already in memory. The options are those of `read_table`."""
+    text, names = decode_text(data, name), set(map(plain_name, expect))
+    head = _first_lines(text)
+    splits = {separator: _split(head, separator) for separator in _SEPARATORS}
+    separator = max(splits, key=lambda separator: _fit(splits[separator], names))
+    if not (rows := splits[separator]):
+        raise InputError(f"{name} is empty.")
+    start, has_header = _start(rows, names, header_optional)
+
+    *preamble, first, body = (text + "\n").split("\n", start + 1)
+    body = _COMMENT.sub("", body) if "\n#" in body or body.startswith("#") else body
+    if separator == _SPACES:
+        first = first.removeprefix("# ")
+    widest = max(len(cells) for line, cells in rows.items() if line >= start)
+    cells = _parse("\n" * start + first + "\n" + body, name, separator, widest).iloc[start:]
+    table = _labelled(cells, name, len(rows[start]) if has_header else None, tuple(preamble))
+    if '"' in body:
+        _refuse_swallowed_rows(table, separator)
+    if has_header or separator == _SPACES:
+        _refuse_short_rows(table, body, start + 2, separator)
+    return table
+
+
+def _refuse_short_rows(table: Table, body: str, first_row: int, separator: str) -> None:
+    """Nothing shows which cell a short row lacks, and guessing the last would shift the others into wrong columns."""
+    short = table.frame.index[table.frame.iloc[:, -1] == ""]
+    if short.size and separator != _SPACES:
+        records = enumerate(csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True), first_row)
+        # A row with one cell is a note, or a person of whom nothing is known.
+        short = short.intersection([row for row, cells in records if 1 < len(cells) < len(table.columns)])
+    if short.size:
+        raise InputError(
+            f"{table.name}, row {short[0]}: found fewer than {len(table.columns)} cells, and nothing shows which is "
+            "absent. Write NA for a missing value."
+        )
+
+
+def _refuse_swallowed_rows(table: Table, separator: str) -> None:
+    """A quoted cell may have several lines, but one with a row's worth of separators lies between two stray marks."""
+    pattern = separator if separator == _SPACES else re.escape(separator)
+    for column, cells in table.frame.items():
+        spanning = cells[cells.str.contains("\n", regex=False)]
+        if (rows := spanning.index[spanning.str.count(pattern) >= len(table.columns) - 1]).size:
+            raise InputError(
+                f"{table.name}, row {rows[0]}, column {column!r}: a quotation mark opens here and takes in the rows "
+                "below. Remove it, or the line breaks in this cell."
+            )
+
+
+def _first_lines(text: str) -> dict[int, str]:
+    """Return enough lines to find the separator and the header, and few if they are very long."""
+    head, size = dict[int, str](), 0
+    for number, found in enumerate(re.finditer(".*\n?", text)):
+        if (line := found[0]).strip() and not line.startswith("##"):
+            head[number], size = line, size + len(line)
+        if len(head) == _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and len(head) >= _FEWEST_LINES):
+            break
+    return head
+
+
+def _parse(text: str, name: str, separator: str, width: int) -> pd.DataFrame:
+    # Arrow is several times quicker on long tables, but takes no ragged rows, runs of spaces or loose quoting.
+    if len(text) > _LONG and width <= _WIDE and separator != _SPACES and '"' not in text:
+        names = list(map(str, range(width)))
+        with suppress(pyarrow.ArrowInvalid):
+            return (
+                pyarrow.csv.read_csv(
+                    io.BytesIO(text.encode()),
+                    pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+                    pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+                    pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string())),
+                )
+                .to_pandas(use_threads=False)
+                .set_axis(range(width), axis=1)
+            )
+    options: dict[str, object] = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": separator != "\t"}
+    # pandas pays for each column of strings at every step, but handles any number of object columns as one block.
+    options |= {"dtype": object, "low_memory": False} if width > _WIDE else {"dtype": "str"}
+    try:
+        cells = pd.read_csv(io.BytesIO(text.encode()), sep=separator, header=None, names=range(width), **options)
+    except pd.errors.ParserError as error:
+        found = str(error).rpartition("error: ")[2].strip()
+        raise InputError(f"{name}: {found}. Look there for a stray separator or quotation mark.") from error
+    return pd.DataFrame(cells.to_numpy(), dtype=object) if width > _WIDE else cells
+
+
+def _split(lines: dict[int, str], separator: str) -> Rows:
+    rows = {}
+    for number, line in lines.items():
+        if separator == _SPACES:
+            line = " ".join(line.removeprefix("# ").split())
+        try:
+            cells = next(csv.reader([line], delimiter=separator.replace(_SPACES, " "), skipinitialspace=True))
+        except csv.Error:  # the wrong separator makes a very wide row one cell, longer than csv allows
+            cells = [line]
+        if any(cell.strip() for cell in cells):
+            rows[number] = [cell.strip() for cell in cells]
+    return rows
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _usual_width(rows: Rows) -> int:
+    return max(Counter(map(len, rows.values())).items(), key=lambda item: item[::-1], default=(0, 0))[0]
+
+
+def _named_header(rows: Rows, names: set[str]) -> tuple[int, int]:
+    """Return the largest number of expected names in one row, and that row."""
+    best, width = (0, False, 0), _usual_width(rows)
+    expected = {cell for cell in set().union(*rows.values()) if plain_name(cell) in names}
+    found = {line: {(k, c) for k, c in enumerate(cells) if c in expected} for line, cells in rows.items()}
+    # "case" may be a column's name or one of its values, but only a value recurs in different rows.
+    distinct_rows = {tuple(rows[line]): hits for line, hits in found.items()}
+    uses = Counter(hit for hits in distinct_rows.values() for hit in hits)
+    for line, hits in found.items():
+        if _filled(rows[line]) >= min(2, width) and (count := sum(uses[hit] == 1 for hit in hits)):
+            best = max(best, (count, len(rows[line]) == width, -line))
+    return best[0], -best[2]
+
+
+def _fit(rows: Rows, names: set[str]) -> tuple[bool, bool, float]:
+    """Rank a separator: it should make columns, reveal a header, and give the rows below it one width."""
+    hits, start = _named_header(rows, names)
+    below = {line: cells for line, cells in rows.items() if line >= start}
+    width = _usual_width(below)
+    return width > 1, hits > 0, sum(len(cells) == width for cells in below.values()) / max(len(below), 1)
+
+
+def _start(rows: Rows, names: set[str], header_optional: bool) -> tuple[int, bool]:
+    """Return the table's first line, and whether it is a header."""
+    hits, line = _named_header(rows, names)
+    if hits:
+        return line, True
+    rows = {line: cells for line, cells in rows.items() if not _COMMENT.match(cells[0])} or rows
+    typical = sorted(map(_filled, rows.values()))[len(rows) // 2]
+    return next(line for line, cells in rows.items() if 2 * _filled(cells) > typical), not header_optional
+
+
+def _labelled(cells: pd.DataFrame, name: str, header_width: int | None, preamble: tuple[str, ...] = ()) -> Table:
+    """Name the columns from the first row, or by number if there is no header, and drop what holds no data."""
+    cells = cells.fillna("").set_axis(cells.index + 1)
+    cells = _without(cells, [""] * cells.shape[1])
+    blank_at_first = [column for column, cell in cells.iloc[0].items() if not cell.strip()]
+    cells = cells.drop(columns=[column for column in blank_at_first if (cells[column].str.strip() == "").all()])
+    if header_width is None:
+        return Table(cells.set_axis([str(k + 1) for k in range(cells.shape[1])], axis=1), name, preamble)
+    if (beyond := cells.loc[:, cells.columns >= header_width]).size:
+        long = cells.index[~_rows_equal_to(beyond, [""] * beyond.shape[1])]
+        raise InputError(
+            f"{name}, row {long[0]}: found more cells than the {header_width} names in the header (row "
+            f"{cells.index[0]}). Name every column, row names included, and quote cells that hold the separator."
+        )
+    header = cells.iloc[0].str.strip()
+    names = [cell or f"(column {k + 1})" for k, cell in header.items()]
+    return Table(_without(cells, header.tolist()).set_axis(names, axis=1), name, preamble)
+
+
+def _without(cells: pd.DataFrame, row: list[str]) -> pd.DataFrame:
+    """Drop the rows that hold just these cells. Mostly they are at the ends, and a slice copies nothing."""
+    kept = np.flatnonzero(~_rows_equal_to(cells, row))
+    return cells.iloc[kept[0] : kept[-1] + 1] if len(kept) and np.ptp(kept) < len(kept) else cells.iloc[kept]
+
+
+def _rows_equal_to(cells: pd.DataFrame, row: list[str]) -> Bools:
+    """Mark the rows that hold just these cells. The first column rules out most, and spares a look at the others."""
+    equal = (cells.iloc[:, 0].str.strip() == row[0]).to_numpy(dtype=bool, copy=True)
+    equal[equal] = (np.frompyfunc(str.strip, 1, 1)(cells[equal].to_numpy(dtype=object)) == row).all(axis=1)
+    return equal

@@ -1,0 +1,48 @@
+"""Tables as hiervar saves them, and reads them back."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+import pyarrow.csv
+
+from hiervar.base.errors import InputError
+
+# Spreadsheets run text that starts like this, unless an apostrophe comes first. Text that already has such
+# apostrophes gets one more, so that reading can always take one off.
+_FORMULA = r"'*[=+\-@\t\r][\s\S]"
+
+
+def write_table(table: pd.DataFrame, path: Path | BinaryIO) -> None:
+    """Write tab-separated values at full precision. A missing value is an empty cell, since `NA` can be a name."""
+    safe = _replace_in_text(table, f"^({_FORMULA})", r"'\1")
+    texts = [safe.columns.astype("str"), *(text for _, text in safe.select_dtypes("str").items())]
+    # Arrow is many times quicker than pandas here. It quotes all text or none, so quote only if some cell must be.
+    quoting = "needed" if any(text.str.contains(r'["\t\r\n]').any() for text in texts) else "none"
+    options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style=quoting, quoting_header=quoting)
+    pyarrow.csv.write_csv(pyarrow.Table.from_pandas(safe, preserve_index=False, nthreads=1), path, options)
+
+
+def read_saved_table(path: Path, dtypes: Mapping[str, str]) -> pd.DataFrame:
+    """Read back what `write_table` wrote, given the type of each column."""
+    if not dtypes:
+        return pd.DataFrame()
+    try:
+        cells = pd.read_csv(path, sep="\t", dtype="str", keep_default_na=False, na_values=[""])
+        table = _replace_in_text(cells, f"^'({_FORMULA})", r"\1")
+        truths = {
+            name: table[name].str.lower() == "true" for name, dtype in dtypes.items() if dtype in ("bool", "boolean")
+        }
+        return table.assign(**{name: truth.mask(table[name].isna()) for name, truth in truths.items()}).astype(dtypes)
+    except (KeyError, ValueError) as error:
+        raise InputError(f"{path} has been changed or cut short since hiervar wrote it: {error}") from error
+
+
+def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
+    table = table.copy(deep=False)
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        table[name] = text = table[name].astype("str")
+        if text.str.match(pattern).any():  # far quicker than replacing nothing
+            table[name] = text.str.replace(pattern, replacement, regex=True)
+    return table.set_axis(table.columns.astype("str").str.replace(pattern, replacement, regex=True), axis="columns")

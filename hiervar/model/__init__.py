@@ -1,0 +1,1 @@
+"""The hierarchical model, and the only user of PyMC."""

@@ -1,0 +1,59 @@
+"""Each gene's Bayes factor, under hyperparameters that owe nothing to that gene, and its probability."""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from hiervar.base.arrays import Floats
+from hiervar.model.inference.draws import REACH, Density, Gaussian
+from hiervar.model.inference.hierarchy import Point
+
+# Points for a lone gene are drawn along the path from the posterior to the prior: (how far along, how many).
+PROPOSALS = ((0.0, 400), (0.4, 200), (0.8, 100), (1.0, 100))
+
+
+def log_gene_ratio(point: Point) -> Floats:
+    """Return each gene's log likelihood ratio if it matters, summed over its states."""
+    top = point.log_ratio.max(axis=(1, 2))
+    return top + np.log(np.tensordot(np.exp(point.log_ratio - top[:, None, None]), point.weights))
+
+
+def gene_terms(points: list[Point]) -> tuple[Floats, Floats, Floats]:
+    """Return, as points x genes, the log ratio if a gene matters, its log ratio in all, and its chance of mattering."""
+    if_matters, chance = np.array([*map(log_gene_ratio, points)]), np.array([point.gene for point in points])
+    with np.errstate(divide="ignore"):
+        in_all = np.logaddexp(np.log1p(-chance), np.log(chance) + if_matters)
+    return if_matters, in_all, np.minimum(chance * np.exp(if_matters - in_all), 1)
+
+
+def bridge_points(posterior: Gaussian, prior: Gaussian, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Return points that cover both laws, and the log of the number of points expected per unit volume at each."""
+    proposals = [(posterior.toward(prior, share), size) for share, size in PROPOSALS]
+    theta = np.concatenate([proposal.draw(size, rng) for proposal, size in proposals])
+    log_proposal = logsumexp([np.log(size) + proposal.log_density(theta) for proposal, size in proposals], axis=0)
+    return theta, log_proposal
+
+
+def lone_gene_evidence(density: Density, posterior: Gaussian, prior: Gaussian, rng: np.random.Generator) -> Floats:
+    """Return the only gene's log likelihood ratio averaged over the hyperprior, by importance sampling."""
+    theta, log_proposal = bridge_points(posterior, prior, rng)
+    return logsumexp(np.array([density(point).logp for point in theta]) - log_proposal, keepdims=True)
+
+
+def gene_evidence(density: Density, theta: Floats, posterior: Gaussian, prior: Gaussian) -> tuple[Floats, Floats]:
+    """Return each gene's log Bayes factor and its probability of mattering, given posterior draws `theta`.
+
+    Leaving a gene out divides the posterior by the gene's term F, so its Bayes factor is E[Z / F] / E[1 / F], where Z
+    is its ratio if it matters. Draws give the first mean. The second depends on places that they rarely visit, so
+    log F is taken as quadratic along each axis and the integral done exactly.
+    """
+    if_matters, in_all, chance = gene_terms([*map(density, theta)])
+    # Where the data say nothing the axes tie, and rounding would choose among them. A slight ramp decides instead.
+    ramp = np.diag(np.diag(prior.precision) * np.linspace(0, 0.01, len(prior.mean)))
+    prior_precision, axes = posterior.axes(Gaussian(prior.mean, prior.precision + ramp))
+    offsets = REACH * np.concatenate([np.zeros((1, len(axes))), axes, -axes])
+    probed = gene_terms([density(posterior.mean + offset) for offset in offsets])[1]
+    centre, above, below = probed[0], *np.split(probed[1:], 2)
+    slope = (above - below) / (2 * REACH)
+    precision = np.maximum(1 + (above + below - 2 * centre) / REACH**2, np.minimum(prior_precision, 1)[:, None])
+    log_inverse = 0.5 * (slope**2 / precision - np.log(precision)).sum(axis=0) - centre
+    return logsumexp(if_matters - in_all, axis=0) - np.log(len(theta)) - log_inverse, chance.mean(axis=0)

@@ -1,0 +1,187 @@
+"""Draw the hyperparameters: by NUTS, or from a normal approximation when there are many variants."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import nutpie
+from arviz_stats.base import array_stats
+from nutpie.compiled_pyfunc import from_pyfunc
+from scipy.linalg import eigh
+from scipy.optimize import minimize
+
+from hiervar.base.arrays import Floats
+from hiervar.base.errors import InputError
+from hiervar.model.inference.hierarchy import Point
+
+type Density = Callable[[Floats], Point]
+
+REACH = 1.5  # standard deviations
+SETTLED_SHIFT, SETTLED_STRETCH = 0.4, 1.5  # the most that a further step would move the mean, in SDs, or an SD
+
+CHAINS = 2
+DRAWS, LAPLACE_DRAWS = 300, 1000
+LARGEST_R_HAT, SMALLEST_ESS, DIVERGENT_SHARE = 1.05, 200, 0.002
+# Draws per chain and target acceptance, tried in turn until the fit converges.
+ATTEMPTS = ((DRAWS, 0.75), (4 * DRAWS, 0.9), (16 * DRAWS, 0.98))
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    mean: Floats
+    precision: Floats
+
+    @property
+    def root(self) -> Floats:
+        """A matrix that takes standard normal rows to this covariance."""
+        return np.linalg.inv(np.linalg.cholesky(self.precision))
+
+    def draw(self, size: int, rng: np.random.Generator) -> Floats:
+        """Draw in mirrored pairs, which cancels most of the noise in a mean."""
+        half = rng.standard_normal((size // 2, len(self.mean))) @ self.root
+        return self.mean + np.stack([half, -half], axis=1).reshape(size, -1)
+
+    def log_density(self, points: Floats) -> Floats:
+        factor = np.linalg.cholesky(self.precision)
+        return np.log(np.diag(factor) / np.sqrt(2 * np.pi)).sum() - 0.5 * (((points - self.mean) @ factor) ** 2).sum(
+            axis=1
+        )
+
+    def axes(self, other: Self) -> tuple[Floats, Floats]:
+        """Return `other`'s precision along the axes independent under both, and those axes as rows one SD long."""
+        values, vectors = eigh(other.precision, self.precision)
+        return values, vectors.T
+
+    def no_wider_than(self, other: Self) -> Self:
+        values, axes = self.axes(other)
+        directions = np.linalg.inv(axes)
+        return type(self)(self.mean, (directions * np.maximum(values, 1)) @ directions.T)
+
+    def toward(self, other: Self, share: float) -> Self:
+        precision = (1 - share) * self.precision + share * other.precision
+        pull = (1 - share) * self.precision @ self.mean + share * other.precision @ other.mean
+        return type(self)(np.linalg.solve(precision, pull), precision)
+
+
+def laplace(density: Density, start: Gaussian) -> Gaussian:
+    """Find the mode and the curvature there. `start` sets the first guess and the scale of the search."""
+    root = start.root
+
+    def objective(standard: Floats) -> tuple[float, Floats]:
+        point = density(start.mean + standard @ root)
+        return -float(point.logp), -root @ point.gradient
+
+    origin = np.zeros(len(root))
+    if not np.isfinite(objective(origin)[0]):
+        raise InputError("The prior gives no finite probability at its starting values. Check `causal` and `sd`.")
+    mode = minimize(objective, origin, jac=True, method="L-BFGS-B", options={"gtol": 0.05, "ftol": 1e-12}).x
+    at_mode = Gaussian(start.mean + mode @ root, start.precision)
+    # A step this long smooths over the knots of the splines.
+    _, values, vectors = _probe(density, at_mode, 0.1)
+    return _rescaled(at_mode, origin, np.maximum(values, 0.5), vectors)
+
+
+def settle(density: Density, gaussian: Gaussian, prior: Gaussian | None, steps: int) -> tuple[Gaussian, bool]:
+    """Match the gradient and curvature averaged over the normal law, not those at one point. Says if it came to rest.
+
+    Few genes may carry signal even in a large study. The posterior is then skewed, and its mode is a poor centre.
+    """
+    for step in range(steps):
+        gradient, values, vectors = _probe(density, gaussian, REACH)
+        # Later steps are shorter, since a tail that falls steeply can make the spread swing to and fro.
+        damping = 0.7 / (1 + step // 2)
+        shift = damping * vectors @ (gradient @ vectors / np.maximum(values, 1))
+        moved = _rescaled(gaussian, np.clip(shift, -2, 2), np.clip(values, 0.3, 30) ** damping, vectors)
+        moved = moved if prior is None else moved.no_wider_than(prior)
+        stretch = np.abs(np.log(gaussian.axes(moved)[0])).max() / 2
+        gaussian = moved
+        if np.abs(shift).max() < damping * SETTLED_SHIFT and stretch < damping * np.log(SETTLED_STRETCH):
+            return gaussian, True
+    return gaussian, False
+
+
+def _probe(density: Density, gaussian: Gaussian, reach: float) -> tuple[Floats, Floats, Floats]:
+    """Return the mean gradient and the eigenpairs of the curvature, whitened, from points along the axes."""
+    root = gaussian.root
+    offsets = reach * np.concatenate([np.zeros((1, len(root))), root, -root])
+    gradients = np.array([root @ density(gaussian.mean + offset).gradient for offset in offsets])
+    if not np.isfinite(gradients).all():
+        raise InputError("The prior gives an infinite or undefined probability. Check `causal` and `sd`.")
+    centre, above, below = gradients[0], *np.split(gradients[1:], 2)
+    curvature = (below - above) / (2 * reach)
+    values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
+    return centre + (above + below - 2 * centre).sum(axis=0) / (2 * reach**2), values, vectors
+
+
+def _rescaled(gaussian: Gaussian, shift: Floats, values: Floats, vectors: Floats) -> Gaussian:
+    """Return the law with this mean and these eigenpairs of precision, both in `gaussian`'s whitened coordinates."""
+    root = gaussian.root
+    directions = np.linalg.solve(root, vectors)
+    return Gaussian(gaussian.mean + shift @ root, (directions * values) @ directions.T)
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Unconstrained hyperparameters (chains x draws x dimensions), a normal summary of them, and how they were made."""
+
+    theta: Floats
+    gaussian: Gaussian
+    diagnostics: dict[str, Any]
+    sample_stats: Any = None
+
+    def thinned(self, size: int) -> Floats:
+        flat = self.theta.reshape(-1, self.theta.shape[-1])
+        return flat[:size] if self.sample_stats is None else flat[np.linspace(0, len(flat) - 1, size).astype(int)]
+
+
+def laplace_draws(density: Density, gaussian: Gaussian, prior: Gaussian, rng: np.random.Generator) -> Draws:
+    """Independent draws have no R-hat. The fit has converged if its normal law has stopped moving."""
+    gaussian, converged = settle(density, gaussian, prior, steps=12)
+    diagnostics = {"method": "laplace", "converged": converged, "draws": LAPLACE_DRAWS}
+    return Draws(
+        gaussian.draw(LAPLACE_DRAWS, rng)[None], gaussian, diagnostics | dict.fromkeys(["r_hat", "ess", "divergences"])
+    )
+
+
+def nuts_draws(density: Density, gaussian: Gaussian, rng: np.random.Generator) -> Draws:
+    """Run nutpie in coordinates whitened by `gaussian`, where little tuning is needed; run longer if it must."""
+    mean, root = gaussian.mean, gaussian.root
+
+    def logp(standard: Floats) -> tuple[float, Floats]:
+        point = density(mean + standard @ root)
+        return float(point.logp), root @ point.gradient
+
+    compiled = from_pyfunc(
+        len(mean),
+        lambda: logp,
+        lambda *seeds: lambda standard: {"standard": standard.copy()},
+        [np.dtype(float)],
+        [mean.shape],
+        ["standard"],
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(len(mean)),
+    )
+    for draws, accept in ATTEMPTS:
+        options = {"draws": draws, "tune": draws // 8, "target_accept": accept, "seed": int(rng.integers(2**31))}
+        trace = nutpie.sample(compiled, chains=CHAINS, cores=1, progress_bar=False, save_warmup=False, **options)
+        theta = mean + trace.posterior["standard"].to_numpy() @ root
+        diagnostics = _diagnose(theta, int(trace.sample_stats["diverging"].sum()))
+        if diagnostics["converged"]:
+            break
+    flat = theta.reshape(-1, len(mean))
+    summary = Gaussian(flat.mean(axis=0), np.linalg.inv(np.atleast_2d(np.cov(flat.T))))
+    return Draws(theta, summary, diagnostics, trace.sample_stats.to_dataset())
+
+
+def _diagnose(theta: Floats, divergences: int) -> dict[str, Any]:
+    axes, draws = {"chain_axis": 0, "draw_axis": 1}, theta.shape[0] * theta.shape[1]
+    r_hat, ess = float(array_stats.rhat(theta, **axes).max()), float(array_stats.ess(theta, **axes).min())
+    converged = r_hat <= LARGEST_R_HAT and ess >= SMALLEST_ESS and divergences <= DIVERGENT_SHARE * draws
+    return {
+        "method": "nuts",
+        "converged": converged,
+        "draws": draws,
+        "r_hat": r_hat,
+        "ess": ess,
+        "divergences": divergences,
+    }

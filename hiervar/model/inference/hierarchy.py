@@ -1,0 +1,99 @@
+"""Join a prior to the genes' curves as a PyMC model."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pytensor.compile import Mode
+from pytensor.graph import vectorize_graph
+from pytensor.graph.traversal import graph_inputs
+
+from hiervar.base.arrays import Floats
+from hiervar.base.errors import InputError
+from hiervar.model.gene_data import Genes
+from hiervar.model.inference.backend import SummedLikelihood, density_function
+from hiervar.model.priors.contract import Effects, Prior, Scores, gene_probability
+from hiervar.model.priors.features import Feature
+
+LARGEST_NUTS_FIT = 2000  # variants; beyond that the posterior of the hyperparameters is close to normal
+_UNOPTIMISED = Mode("py", "fast_compile")
+
+
+class Point(NamedTuple):
+    """The model at one value of its hyperparameters. The arrays are those of `marginal.summed_likelihood`."""
+
+    logp: Floats
+    gradient: Floats
+    log_ratio: Floats
+    causal: Floats
+    mean: Floats
+    sd: Floats
+    weights: Floats
+    gene: Floats
+
+
+class Hierarchy:
+    """A prior on given genes: `model` for PyMC, and `on` for fast evaluation at a flat, unconstrained vector.
+
+    `n_genes` and `n_variants` are those of the whole study, of which `genes` may be a part.
+    """
+
+    def __init__(
+        self, prior: Prior, genes: Genes, features: Sequence[Feature], binary: bool, n_genes: int, n_variants: int
+    ) -> None:
+        self._arguments = prior, genes, features, binary, n_genes, n_variants
+        with pm.Model() as self.model:
+            scores = Scores(genes.design, features, n_genes, binary=binary)
+            effects = prior(scores)
+            if not isinstance(effects, Effects):
+                raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
+            self.sparse = effects.causal is not None
+            self.scales = np.asarray(effects.scales, float)
+            arrays = (*effects.arrays(scores), gene_probability(effects, scores).reshape((1,)))
+            shared_by_all = [v for v in self.model.deterministics if scores.design not in graph_inputs([v])]
+            self._named = self.model.free_RVs + shared_by_all
+            if not self.model.free_RVs or self.model.discrete_value_vars:
+                raise InputError("A prior needs at least one random variable, and all of them must be continuous.")
+            self.states = (int(arrays[0].shape[0].eval(mode=_UNOPTIMISED)), len(self.scales))
+            data = {"scales": self.scales, **genes.data(self.states)}
+            shared = [pytensor.shared(data[name], name, borrow=True) for name in data if name != "scores"]
+            total, *_, log_ratio = SummedLikelihood().make_node(*arrays, *shared).outputs
+            pm.Potential("likelihood", pt.sum(total))
+
+        # NUTS takes thousands of steps and repays compiling. A Laplace fit takes few, on long arrays, and does not.
+        self.large = n_variants > LARGEST_NUTS_FIT
+        self._function, self._inputs = density_function(self.model, [log_ratio, *arrays], jit=not self.large)
+        start = self.model.initial_point()
+        self.start = np.concatenate([start[value.name].ravel() for value in self.model.value_vars])
+        shapes = [start[value.name].shape for value in self.model.value_vars]
+        edges = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes)]).tolist()
+        self._parts = [(slice(*edges[i : i + 2]), shape) for i, shape in enumerate(shapes)]
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A worker builds its own, since a compiled function does not travel."""
+        return type(self), self._arguments
+
+    def on(self, genes: Genes) -> Callable[[Floats], Point]:
+        """Return the model as a function of its hyperparameters, with these genes as its data."""
+        own = genes.data(self.states)
+        data = [own.get(v.name, v.get_value(borrow=True)) for v in self._inputs]
+        function, parts = self._function, self._parts
+
+        def at(theta: Floats) -> Point:
+            return Point(*function(*[theta[span].reshape(shape) for span, shape in parts], *data))
+
+        return at
+
+    def name_draws(self, theta: Floats) -> dict[str, Floats]:
+        """Turn unconstrained draws (chains x draws x dimensions) into the prior's own variables."""
+        values = self.model.replace_rvs_by_values(self._named)
+        parts = zip(self.model.value_vars, self._parts, strict=True)
+        draws = {
+            value: pt.as_tensor(theta[..., span].reshape(*theta.shape[:2], *shape)) for value, (span, shape) in parts
+        }
+        arrays = pytensor.function([], vectorize_graph(values, draws), mode=_UNOPTIMISED)()
+        named = zip(self._named, arrays, strict=True)
+        return {variable.name: array for variable, array in named if array.shape[:2] == theta.shape[:2]}

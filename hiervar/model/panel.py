@@ -1,0 +1,93 @@
+"""Fit an exome in bounded memory: learn the prior from a panel of genes, then weigh the others a batch at a time.
+
+The panel holds every gene with signal and a sample of the rest, each of which counts for the genes that it stands for.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from hiervar.base.arrays import Floats, Ints
+from hiervar.base.workers import Progress, Workers
+from hiervar.model.gene_data import Genes
+from hiervar.model.gene_posterior import gene_terms
+from hiervar.model.inference.hierarchy import Hierarchy
+from hiervar.model.joint.feedback import SMALLEST_PROBABILITY
+from hiervar.model.variant_posterior import independent_posterior, laws_at
+
+LARGEST_WHOLE_FIT = 50_000  # variants
+SAMPLED_VARIANTS = 30_000  # in the panel, besides those of genes with signal
+DRAWS = 32  # for a gene outside the panel, whose answers hardly vary with the hyperparameters
+HEAVY = 150_000  # variants, from which starting processes pays
+
+
+class Weighed(NamedTuple):
+    """Answers for some genes, as in `Solution`."""
+
+    log_bf: Floats
+    probability: Floats
+    prior: Floats
+    mass: Floats
+
+
+@dataclass(frozen=True)
+class Exome:
+    """More genes than are fitted at once."""
+
+    hierarchy: Hierarchy
+    genes: Genes
+    workers: Workers
+    progress: Progress
+
+    def panel(self, theta: Floats) -> tuple[Ints, Genes]:
+        """Choose genes by how much they could move the hyperparameters from `theta`. Returns their numbers too."""
+        log_ratio, chance = np.empty((2, len(self.genes)))
+        work = partial(_glance, self.hierarchy, theta)
+        for numbers, found in self._map("Looking over the genes", work, np.arange(len(self.genes))):
+            log_ratio[numbers], chance[numbers] = found
+        if self.hierarchy.sparse:
+            influence, certain = chance + chance.mean(), chance > SMALLEST_PROBABILITY
+        else:
+            influence, certain = 1 + np.abs(log_ratio), log_ratio > 5
+        sizes = np.diff(self.genes.starts)
+        share = np.where(
+            certain, 1, np.minimum(influence * SAMPLED_VARIANTS / max(influence @ (sizes * ~certain), 1e-300), 1)
+        )
+        # Evenly spaced picks in order of evidence leave the panel's likelihood very near that of all the genes.
+        order = np.argsort(log_ratio, kind="stable")
+        picked = np.diff(np.floor(np.cumsum(share[order]) + 0.5), prepend=0) > 0
+        members = np.sort(order[picked | certain[order]])
+        return members, replace(self.genes.take(members), copies=1 / share[members])
+
+    def weigh(self, numbers: Ints, theta: Floats, seed: int) -> Iterator[tuple[Ints, Weighed]]:
+        """Yield batches of these genes with their answers. They are too weak to have moved the hyperparameters."""
+        yield from self._map("Weighing the other genes", partial(_weigh, self.hierarchy, theta[:DRAWS], seed), numbers)
+        if len(self.genes.curves) > HEAVY:
+            self.workers.release()  # the tables that come next are the peak of memory
+
+    def _map(self, stage: str, work: Callable[[Genes], Any], numbers: Ints) -> Iterator[tuple[Ints, Any]]:
+        batches, heavy = self.genes.batches(numbers), len(self.genes.curves) > HEAVY
+        results = self.workers.map(work, lambda n: self.genes.take(batches[n]), range(len(batches)), heavy=heavy)
+        for done, (n, result) in enumerate(results, start=1):
+            yield batches[n], result
+            self.progress(stage, done, len(batches))
+
+
+def _glance(hierarchy: Hierarchy, theta: Floats, batch: Genes) -> tuple[Floats, Floats]:
+    if_matters, _, chance = gene_terms([hierarchy.on(batch)(theta)])
+    return if_matters[0], chance[0]
+
+
+def _weigh(hierarchy: Hierarchy, theta: Floats, seed: int, batch: Genes) -> Weighed:
+    points = [*map(hierarchy.on(batch), theta)]
+    if_matters, _, chance = gene_terms(points)
+    priors, masses = [], []
+    for g, (laws, prior) in enumerate(laws_at(points, batch, hierarchy.scales, np.random.default_rng(seed))):
+        priors.append(prior)
+        masses.append(independent_posterior(batch.curves[batch.rows(g)], laws))
+    log_bf = logsumexp(if_matters, axis=0) - np.log(len(theta))
+    return Weighed(log_bf, chance.mean(axis=0), np.concatenate(priors), np.concatenate(masses, dtype=np.float32))

@@ -1,0 +1,1 @@
+"""Priors: functions from `Scores` to `Effects`."""

@@ -1,0 +1,143 @@
+"""From score columns to the numbers that priors see, with what is believed of each before the data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from hiervar.base.arrays import Floats
+from hiervar.base.errors import InputError
+from hiervar.core.known_scores import CONSEQUENCE, EFFECT_SIZE, IMPORTANCE, KNOWN_SCORES
+
+MOST_LEVELS = 30
+CLIP = 4.0  # standard deviations; one wild score must not decide a variant's prior
+
+# Log odds of being causal, against a missense variant of average scores.
+CLASS_WEIGHTS = {"truncating": 4.5, "synonymous": -2.5, "other": -2.0}
+# Log odds per standard deviation when a score is used alone and works as well as it does on clinical variants.
+SLOPES = {
+    "cadd": 2.2,
+    "alphamissense": 2.4,
+    "revel": 2.4,
+    "mutpred2": 2.4,
+    "eve": 2.0,
+    IMPORTANCE: 2.0,
+    "spliceai": 0.8,
+}
+OTHER_SLOPE = 1.0
+SCORE_CORRELATION = 0.6  # between two published scores, roughly
+# The scale of an unknown score's weight, beside a published score and without one.
+UNKNOWN_SPREAD = {True: 0.3, False: 0.7}
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column of the design: a standardised score, the absence of that score, or one level of a text score.
+
+    Its weight is expected to be `expected` plus `trusted` times the common trust in published scores, give or take
+    `spread`. `known` is false for a user's own score, whose weight is most likely near zero. The feature is zero in
+    the consequence classes `zero_in`.
+    """
+
+    name: str
+    score: str
+    kind: Literal["value", "log_odds", "missing", "level"]
+    level: str | None = None
+    centre: float = 0.0
+    scale: float = 1.0
+    expected: float = 0.0
+    trusted: float = 0.0
+    spread: float = 0.5
+    known: bool = True
+    zero_in: list[str] = field(default_factory=list)
+
+    def values(self, variants: pd.DataFrame) -> Floats:
+        column = variants[self.score]
+        if self.kind == "log_odds":
+            column = _log_odds(column)
+        if self.kind in ("value", "log_odds"):
+            column = ((column - self.centre) / self.scale).clip(-CLIP, CLIP)
+        else:
+            column = column.isna() if self.kind == "missing" else column == self.level
+        values = column.to_numpy(float, na_value=0.0)
+        return np.where(variants[CONSEQUENCE].isin(self.zero_in), 0.0, values) if self.zero_in else values
+
+
+def _log_odds(chances: pd.Series) -> pd.Series:
+    return logit(chances.clip(1e-9, 1 - 1e-9))
+
+
+def _is_importance(column: pd.Series) -> bool:
+    return column.name == IMPORTANCE and pd.api.types.is_numeric_dtype(column) and column.dropna().between(0, 1).all()
+
+
+def choose_features(variants: pd.DataFrame, scores: Sequence[str]) -> list[Feature]:
+    """Return the features of these scores, leaving out any that is zero for every variant."""
+    # Published scores largely repeat each other, so they share one slope, the better ones taking more of it.
+    slopes = {
+        name: SLOPES.get(name, OTHER_SLOPE) for name in scores if name in KNOWN_SCORES or _is_importance(variants[name])
+    }
+    slopes = {name: slope for name, slope in slopes.items() if variants[name].notna().any()}
+    total = sum(slope**2 for slope in slopes.values())
+    shares = {name: slope * (slope**2 / total) ** 0.8 for name, slope in slopes.items()}
+    features = []
+    for name in scores:
+        column = variants[name]
+        if name == CONSEQUENCE:
+            features += [Feature(k, name, "level", k, expected=w, spread=1.2) for k, w in CLASS_WEIGHTS.items()]
+        elif column.isna().all():
+            continue
+        elif name == IMPORTANCE and name in slopes:
+            centre, scale = float(_log_odds(column).mean()), float(_log_odds(column).std(ddof=0))
+            features.append(Feature(name, name, "log_odds", None, centre, max(scale, 1e-6), trusted=shares[name]))
+        elif name in slopes:
+            known, trusted = KNOWN_SCORES[name], shares[name]
+            scale = known.scale * known.direction
+            # A truncating variant is judged by its class: published scores say little more, and indels often lack them.
+            by_class = ["truncating"] if CONSEQUENCE in scores else []
+            unscored = list(CLASS_WEIGHTS) if by_class and known.missense_only else by_class
+            features.append(Feature(name, name, "value", None, known.centre, scale, trusted=trusted, zero_in=by_class))
+            features.append(Feature(f"{name} missing", name, "missing", zero_in=unscored))
+        elif pd.api.types.is_numeric_dtype(column):
+            centre, scale = float(column.mean()), float(column.std(ddof=0)) or 1.0
+            features.append(Feature(name, name, "value", None, centre, scale, known=False))
+            features.append(Feature(f"{name} missing", name, "missing", known=False))
+        else:
+            features += _level_features(name, column)
+    features = [feature for feature in features if feature.values(variants).any()]
+    # Unknown scores share one allowance, so that many useless ones add no more noise than one.
+    spread = UNKNOWN_SPREAD[bool(slopes)] / np.sqrt(max(sum(not feature.known for feature in features), 1))
+    return [feature if feature.known else replace(feature, spread=float(spread)) for feature in features]
+
+
+def _level_features(name: str, column: pd.Series) -> list[Feature]:
+    counts = column.value_counts().sort_index()
+    if len(counts) > MOST_LEVELS:
+        raise InputError(
+            f"The score {name!r} is text with {len(counts)} different values, such as {counts.index[0]!r}. "
+            f"A text score can have at most {MOST_LEVELS}: group them, or give numbers."
+        )
+    levels = counts.index.drop(counts.idxmax())
+    features = [Feature(f"{name}: {level}", name, "level", str(level), known=False) for level in levels]
+    return [*features, Feature(f"{name} missing", name, "missing", known=False)]
+
+
+def design_matrix(variants: pd.DataFrame, features: Sequence[Feature], *, effect_sizes: bool = False) -> Floats:
+    """Return a column for each feature and last the scale of each variant's effect: B over its geometric mean, or 1."""
+    design = np.ones((len(variants), len(features) + 1))
+    if effect_sizes:
+        log_size = np.log(np.maximum(variants[EFFECT_SIZE].to_numpy(), 1e-6))
+        design[:, -1] = np.exp(log_size - log_size.mean())
+    for column, feature in enumerate(features):
+        design[:, column] = feature.values(variants)
+    # Where a published score is missing, the others stand in for it, or their shares would be too small.
+    published = {feature.score: column for column, feature in enumerate(features) if feature.trusted}
+    present = variants[list(published)].notna().sum(axis=1).to_numpy()
+    others = design[:, list(published.values())].sum(axis=1) / np.maximum(present, 1)
+    for column, feature in enumerate(features):
+        if feature.kind == "missing" and feature.score in published:
+            design[:, published[feature.score]] += design[:, column] * SCORE_CORRELATION * others
+    return design

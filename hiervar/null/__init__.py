@@ -1,0 +1,1 @@
+"""The trait without genotypes: its family, and its regression on the covariates."""

@@ -1,0 +1,1 @@
+"""From a study to results: the only place where the parts meet."""

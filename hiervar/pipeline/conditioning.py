@@ -1,0 +1,139 @@
+"""Adjust for other variants: those that the user names, and the common signals near each gene."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import batched
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csc_array
+
+from hiervar.association.options import ScreenOptions
+from hiervar.association.screen import test_variants
+from hiervar.base.arrays import Floats, Ints
+from hiervar.base.errors import InputError
+from hiervar.base.workers import Progress, Workers
+from hiervar.core.genotypes import Genotypes
+from hiervar.io.genotypes.source import Source
+from hiervar.model.curves import Curves, genotype_curves
+from hiervar.null.regression import NullModel, fit_null
+from hiervar.pipeline.evidence import CHUNK_VARIANTS, is_heavy
+from hiervar.pipeline.null_models import Nulls
+from hiervar.study.catalogue import Catalogue
+from hiervar.study.study import Study
+
+FLANK = 500_000
+SIGNIFICANT = 5e-8
+# Signals in one region mostly repeat each other. One is added while it still has this p, given those before it.
+STILL_INFORMATIVE = 1e-3
+MOST_SIGNALS = 20
+
+
+def _dense(genotypes: Genotypes) -> Floats:
+    """Return a few variants as covariates, with the mean in place of missing calls."""
+    return genotypes.dosage.toarray() + genotypes.missing.toarray() * 2 * genotypes.maf
+
+
+def named_covariates(study: Study, names: Sequence[str]) -> pd.DataFrame:
+    """Return the genotypes of the variants that the user names, one column each under its normalised id."""
+    if study.counts_only:
+        raise InputError("Conditioning needs genotypes: counts do not say which variants share carriers.")
+    sites = study.find_sites(names)
+    genotypes = study.read(sites)
+    if not genotypes.mac.all():
+        absent = sites["variant_id"].iloc[genotypes.mac.argmin()]
+        raise InputError(f"Cannot condition on {absent}: it does not vary among the people analysed.")
+    return pd.DataFrame(_dense(genotypes), study.samples.covariates.index, sites["variant_id"].tolist())
+
+
+def common_signals(
+    study: Study, catalogue: Catalogue, variants: pd.DataFrame, nulls: Nulls, workers: Workers, progress: Progress
+) -> pd.DataFrame:
+    """Return the catalogue's sites that are common and significant, whether or not they are in the genes screened."""
+    found = [variants.loc[(variants["maf"] > study.max_maf) & (variants["p"] < SIGNIFICANT), "site"].to_numpy()]
+    others = np.setdiff1d(catalogue.sites.index, catalogue.variants["site"])
+    starts, work = range(0, len(others), CHUNK_VARIANTS), partial(_significant, study.source, nulls, study.max_maf)
+
+    def chunk(start: int) -> pd.DataFrame:
+        return catalogue.sites.loc[others[start : start + CHUNK_VARIANTS]]
+
+    for _, sites in workers.map(work, chunk, starts, heavy=is_heavy(len(others), len(study.samples))):
+        found.append(sites)
+        progress("Looking for common signals", len(found) - 1, len(starts))
+    return catalogue.sites.loc[np.unique(np.concatenate(found))]
+
+
+def _significant(source: Source, nulls: Nulls, max_maf: float, sites: pd.DataFrame) -> Ints:
+    genotypes, significant = source.read(sites), np.zeros(len(sites), bool)
+    for chrom in sites["chrom"].unique():
+        common = np.flatnonzero((genotypes.maf > max_maf) & (sites["chrom"] == chrom))
+        tested = test_variants(nulls.on(chrom), genotypes.take(common), ScreenOptions(tests=("score",)))
+        significant[common] = tested["p"] < SIGNIFICANT
+    return sites.index.to_numpy()[significant]
+
+
+@dataclass
+class GeneGenotypes:
+    """Reads the rare variants of genes again, each gene with a null model that holds the common signals near it.
+
+    Attributes
+    ----------
+    sites, signals : the catalogue's sites, and those that are common signals
+    rare : `site`, `gene`, `chrom` and `pos` of the variants in the model, gene by gene
+    nulls : the null models without any signal
+    """
+
+    study: Study
+    sites: pd.DataFrame
+    signals: pd.DataFrame
+    rare: pd.DataFrame
+    nulls: Nulls
+
+    def __post_init__(self) -> None:
+        gene_of, self.names = pd.factorize(self.rare["gene"])
+        self.starts = np.searchsorted(gene_of, np.arange(len(self.names) + 1))
+        self._near: dict[int, list[int]] = {}
+        for chrom, signals in self.signals.groupby("chrom", sort=False):
+            here = np.flatnonzero(self.rare["chrom"] == chrom)
+            positions = self.rare["pos"].to_numpy()[here]
+            for site, position in signals["pos"].items():
+                for gene in np.unique(gene_of[here[np.abs(positions - position) <= FLANK]]):
+                    self._near.setdefault(gene, []).append(site)
+        self._chosen: dict[tuple[int, ...], list[int]] = {}
+
+    def adjust(self, curves: Curves) -> pd.Series:
+        """Make the curves again, in place, for genes with a signal nearby. Returns the signals used, by gene name."""
+        used = {}
+        for gene, (null, dosage) in zip(self._near, self(np.array([*self._near], int)), strict=True):
+            curves[self.starts[gene] : self.starts[gene + 1]] = genotype_curves(null, dosage)
+            used[self.names[gene]] = ",".join(self.sites["variant_id"][self._chosen[tuple(self._near[gene])]])
+        return pd.Series(used, dtype="str")
+
+    def __call__(self, genes: Ints) -> Iterator[tuple[NullModel, csc_array]]:
+        site_of, surroundings = self.rare["site"].to_numpy(), None
+        for batch in batched(genes, 20):
+            by_gene = [site_of[self.starts[gene] : self.starts[gene + 1]] for gene in batch]
+            wanted = np.unique(np.concatenate(by_gene))
+            dosage = self.study.read(self.sites.loc[wanted]).dosage
+            for gene, sites in zip(batch, by_gene, strict=True):
+                chrom, signals = self.sites["chrom"][sites[0]], tuple(self._near.get(gene, ()))
+                if surroundings != (surroundings := (chrom, signals)):
+                    null = self.nulls.on(chrom, for_model=True)
+                    null = self._null_with(null, signals) if signals else null
+                yield null, dosage[:, np.searchsorted(wanted, sites)]
+
+    def _null_with(self, base: NullModel, signals: tuple[int, ...]) -> NullModel:
+        """Add the signals one at a time, the strongest first."""
+        genotypes, null, chosen = self.study.read(self.sites.loc[list(signals)]), base, list[int]()
+        options = ScreenOptions(tests=("score",))
+        while len(chosen) < min(MOST_SIGNALS, len(signals)):
+            strength = test_variants(null, genotypes, options)["neg_log10_p"].fillna(0).to_numpy(copy=True)
+            strength[chosen] = 0
+            if chosen and strength.max() < -np.log10(STILL_INFORMATIVE):
+                break
+            chosen.append(int(strength.argmax()))
+            covariates = np.column_stack([base.basis, _dense(genotypes.take(np.array(chosen)))])
+            null = fit_null(null.y, covariates, binary=null.binary, offset=base.eta)
+        self._chosen[signals] = [signals[column] for column in chosen]
+        return null

@@ -1,0 +1,317 @@
+"""What the methods return, and how it is saved and read back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from hiervar.base.errors import InputError
+from hiervar.base.staging import writable_file
+from hiervar.core import posterior_effects as answers
+from hiervar.core.result_columns import DEFAULT_FDR, RISKS, TABLES
+from hiervar.core.variant_keys import build_name, is_placed
+from hiervar.io.files import read_json, write_json
+from hiervar.io.output.folder import RECORD, make_record, read_record, staged_results
+from hiervar.io.table.write import read_saved_table, write_table
+
+if TYPE_CHECKING:
+    import pymc as pm
+    from matplotlib.axes import Axes
+    from xarray import DataTree
+
+    from hiervar.model.solve import Workings
+
+POSTERIOR, PRIOR, REPORT = "posterior.nc", "prior.json", "report.html"
+SUMMARY_STATISTICS, SITES = "gwas-ssf.tsv", "variants.vcf.gz"
+EXPORTS = (SUMMARY_STATISTICS, f"{SUMMARY_STATISTICS}-meta.yaml", SITES, f"{SITES}.csi")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Scan:
+    """The screen's tables. `info` holds what `run.json` records about the study and the options."""
+
+    FILES: ClassVar[tuple[str, ...]] = (*(f"{name}.tsv" for name in TABLES), RECORD)
+
+    variants: pd.DataFrame
+    genes: pd.DataFrame
+    masks: pd.DataFrame
+    excluded: pd.DataFrame
+    info: dict[str, Any]
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name}: {len(getattr(self, name)):,}" for name in TABLES)
+        return f"<{type(self).__name__} of {self.info['trait']!r}; rows in {sizes}>"
+
+    def _repr_html_(self) -> str:
+        from hiervar.report.markup import notebook_summary
+
+        return notebook_summary(self)
+
+    def save(self, folder: str | Path, *, overwrite: bool = False, build: str | None = None) -> None:
+        """Write the results to a folder. If writing fails, the folder stays as it was.
+
+        Parameters
+        ----------
+        folder : made if need be; other files in it are left alone
+        overwrite : replace earlier results, which are otherwise an `InputError`
+        build : the genome build, such as "GRCh38", for the GWAS-SSF and VCF files. Those are written if the variants
+            have positions.
+        """
+        build, exports = self._build(build), EXPORTS if is_placed(self.variants).any() else ()
+        files = (*self.FILES, *exports)
+        with staged_results(Path(folder).expanduser(), files, overwrite=overwrite) as scratch:
+
+            def export() -> None:
+                if exports:
+                    self.to_gwas_ssf(scratch / SUMMARY_STATISTICS, build=build)
+                    self.to_vcf(scratch / SITES, build=build)
+
+            with ThreadPoolExecutor(1) as beside:  # Arrow and htslib write without the interpreter's lock
+                exported = beside.submit(export)
+                self._write(scratch, files, self.info | {"build": build} if build else self.info)
+                exported.result()
+
+    def to_gwas_ssf(self, path: str | Path, *, build: str | None = None) -> None:
+        """Write the single-variant tests as GWAS-SSF summary statistics, and `path` + "-meta.yaml" beside them.
+
+        Parameters
+        ----------
+        path : a .tsv or .tsv.gz file, replaced if it exists
+        build : the genome build, such as "GRCh38"; by default the one that the results were saved with, if any
+        """
+        from hiervar.io.output.gwas_ssf import write_gwas_ssf
+
+        write_gwas_ssf(self.variants, self.info, writable_file(path), self._build(build))
+
+    def to_vcf(self, path: str | Path, *, build: str | None = None) -> None:
+        """Write a sorted, bgzipped, sites-only VCF with the results in INFO, and its .csi index.
+
+        Parameters
+        ----------
+        path : a .vcf.gz file, replaced if it exists
+        build : as for `to_gwas_ssf`
+        """
+        from hiervar.io.output.sites_vcf import write_vcf
+
+        write_vcf(self.variants, self.info, writable_file(path), self._build(build))
+
+    def _build(self, build: str | None) -> str | None:
+        return build_name(build) or self.info.get("build")
+
+    def _write(self, folder: Path, files: Sequence[str], info: dict[str, Any]) -> None:
+        tables = {name: getattr(self, name) for name in TABLES}
+        for name, table in tables.items():
+            write_table(table, folder / f"{name}.tsv")
+        write_json(make_record(tables, files, info), folder / RECORD)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Fit(Scan):
+    """The screen's tables with the model's columns added, the posterior, and the learned prior (`prior.json`)."""
+
+    FILES: ClassVar[tuple[str, ...]] = (*Scan.FILES, POSTERIOR, PRIOR, REPORT)
+
+    posterior: DataTree
+    prior: dict[str, Any]
+    workings: Workings | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        # Row numbers hold only until the user sorts the table, so the effects take their variants' names at once.
+        if "effects" in self.posterior and "variant_id" not in (effects := self.posterior["effects"]).coords:
+            rows = self.variants[list(answers.KEY)].loc[effects["row"].to_numpy()]
+            gene, genes = pd.factorize(rows["gene"])  # so that a gene's name is one object, and not one a variant
+            names = {
+                "variant_id": ("row", rows["variant_id"].to_numpy(object)),
+                "gene": ("row", genes.to_numpy(object)[gene]),
+            }
+            self.posterior["effects"] = effects.to_dataset().assign_coords(names)
+
+    @property
+    def model(self) -> pm.Model | None:
+        """The PyMC model that was fitted; None for results read from disk."""
+        return self.workings.model if self.workings else None
+
+    def probability_above(self, threshold: float) -> pd.Series:
+        """Give each variant's posterior probability of an effect above a threshold.
+
+        Parameters
+        ----------
+        threshold : an odds ratio, or for a quantitative trait a `beta` in residual standard deviations
+
+        Returns
+        -------
+        One value for each row of `variants`, with its index; NaN for a variant that the model left out.
+        """
+        return answers.probability_beyond(self, threshold, above=True)
+
+    def probability_below(self, threshold: float) -> pd.Series:
+        """Like `probability_above`, for protective effects: the probability of an effect below a threshold."""
+        return answers.probability_beyond(self, threshold, above=False)
+
+    def penetrance(self, prevalence: float) -> pd.DataFrame:
+        """Give the relative risk and penetrance of a heterozygous carrier of each variant, for a binary trait.
+
+        Parameters
+        ----------
+        prevalence : the risk in the population. Non-carriers are taken to have this risk, since carriers are rare.
+
+        Returns
+        -------
+        Posterior means and 95% intervals over causal and not causal, with the rows and index of `variants`.
+        """
+        return answers.penetrance(self, prevalence)
+
+    def discoveries(self, fdr: float = DEFAULT_FDR) -> pd.DataFrame:
+        """List the most probable variants, as many as a Bayesian false discovery rate allows.
+
+        A variant in several genes counts once, by its highest `pip`. Variants of equal `pip` enter together or not
+        at all. A prior that gives no probabilities, such as `normal`, is an `InputError`.
+
+        Parameters
+        ----------
+        fdr : the most that the list's mean of 1 - `pip` may be
+
+        Returns
+        -------
+        Rows of `variants`, the most probable first, with `expected_fdr`: the rate of the list that ends there.
+        """
+        return answers.discoveries(self.variants, fdr)
+
+    def add_answers(
+        self, *, fdr: float = DEFAULT_FDR, odds_ratio_above: float | None = None, prevalence: float | None = None
+    ) -> None:
+        """Add answers to `variants` and the report, as `hiervar run` does. They replace those added earlier.
+
+        Parameters
+        ----------
+        fdr : for the column `discovered`, which is left out if the prior gives no probabilities
+        odds_ratio_above : for the column `probability_above`
+        prevalence : for the columns of relative risk and penetrance
+        """
+        answers.check_requests(
+            fdr=fdr, odds_ratio_above=odds_ratio_above, prevalence=prevalence, binary=self.info["binary"]
+        )
+        variants = self.variants.drop(columns=["discovered", "probability_above", *RISKS], errors="ignore")
+        if variants["pip"].notna().any():
+            variants["discovered"] = variants["variant_id"].isin(self.discoveries(fdr)["variant_id"])
+        if odds_ratio_above is not None:
+            variants["probability_above"] = self.probability_above(odds_ratio_above)
+        if prevalence is not None:
+            variants[list(RISKS)] = self.penetrance(prevalence)[list(RISKS)]
+        self.variants = variants
+        self.info["options"] |= {"fdr": fdr, "odds_ratio_above": odds_ratio_above, "prevalence": prevalence}
+
+    def full_model(self, gene: str | None = None) -> pm.Model:
+        """Build a gene's individual-level PyMC model: slow, exact, and the one to extend.
+
+        Parameters
+        ----------
+        gene : need not be named if the fit has no other
+        """
+        workings = self._workings_for("full_model")
+        from hiervar.model.checks.full_model import full_model
+
+        return full_model(workings, gene)
+
+    def prior_predictive(self, draws: int = 500) -> DataTree:
+        """Simulate data from the prior, to set beside the observed data.
+
+        Parameters
+        ----------
+        draws : the number of simulated data sets
+        """
+        workings = self._workings_for("prior_predictive")
+        from hiervar.model.checks.predictive import prior_predictive
+
+        return prior_predictive(workings, draws)
+
+    def posterior_predictive(self, draws: int = 500) -> DataTree:
+        """Simulate data from the fitted model, to set beside the observed data.
+
+        Parameters
+        ----------
+        draws : the number of simulated data sets
+        """
+        workings = self._workings_for("posterior_predictive")
+        from hiervar.model.checks.predictive import posterior_predictive
+
+        return posterior_predictive(workings, draws)
+
+    def prior_sensitivity(self) -> pd.DataFrame:
+        """Tabulate how far the answers move under other priors."""
+        workings = self._workings_for("prior_sensitivity")
+        from hiervar.model.checks.sensitivity import prior_sensitivity
+
+        return prior_sensitivity(workings)
+
+    def leave_one_out(self, gene: str | None = None) -> pd.DataFrame:
+        """Tabulate a gene's evidence without each of its variants in turn.
+
+        Parameters
+        ----------
+        gene : need not be named if the fit has no other
+        """
+        workings = self._workings_for("leave_one_out")
+        from hiervar.model.checks.sensitivity import leave_one_out
+
+        return leave_one_out(workings, gene)
+
+    def _workings_for(self, method: str) -> Workings:
+        if self.workings is None:
+            raise InputError(
+                f"{method} needs the study's data, which saved results do not hold. "
+                "Fit again with hiervar.finemap or hiervar.prioritize, and call it on that result."
+            )
+        return self.workings
+
+    def plot(self, gene: str | None = None, ax: Axes | None = None) -> Axes:
+        """Draw each variant's probability of being causal along a gene, above its score and its carriers.
+
+        Parameters
+        ----------
+        gene : by default, the gene with the most evidence
+        ax : the axes to draw on; by default those of a new figure
+
+        Returns
+        -------
+        The axes.
+        """
+        from hiervar.plots import gene_view
+
+        return gene_view(self, gene, ax=ax)
+
+    def _write(self, folder: Path, files: Sequence[str], info: dict[str, Any]) -> None:
+        from hiervar.report.page import render
+
+        super()._write(folder, files, info)
+        self.posterior.to_netcdf(folder / POSTERIOR, engine="h5netcdf")
+        write_json(self.prior, folder / PRIOR)
+        (folder / REPORT).write_text(render(self), encoding="utf-8")
+
+
+def read_results(folder: str | Path) -> Scan | Fit:
+    """Read back what `save`, `hiervar run` or `hiervar screen` wrote.
+
+    Parameters
+    ----------
+    folder : the folder that holds run.json
+
+    Returns
+    -------
+    A `Fit` if the model was run, and otherwise a `Scan`. It is all in memory, so the files may then be replaced.
+    """
+    folder = Path(folder).expanduser()
+    record = read_record(folder)
+    tables = {name: read_saved_table(folder / f"{name}.tsv", record["columns"][name]) for name in TABLES}
+    if POSTERIOR not in record["files"]:
+        return Scan(**tables, info=record["info"])
+
+    from xarray import load_datatree
+
+    posterior = load_datatree(folder / POSTERIOR, engine="h5netcdf")
+    return Fit(**tables, info=record["info"], posterior=posterior, prior=read_json(folder / PRIOR))

@@ -1,0 +1,117 @@
+"""What was studied and what was found, in plain words."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from hiervar.base.series import has_values
+from hiervar.base.text import counted, rounded
+from hiervar.core.known_scores import score_label
+from hiervar.core.posterior_effects import discoveries
+from hiervar.core.result_columns import DEFAULT_FDR
+from hiervar.core.results import ranked_genes, ranked_variants
+from hiervar.pipeline.fit import Scan
+
+LIKELY = 0.9
+MOST_NAMES = 8
+
+
+def study_size(result: Scan) -> str:
+    """Return a sentence on the people, variants and genes analysed."""
+    info = result.info
+    people = (
+        f"{info['cases']:,} cases and {info['controls']:,} controls" if info["binary"] else f"{info['people']:,} people"
+    )
+    variants = counted(result.variants["variant_id"].nunique(), "variant")
+    return f"{variants} in {counted(len(result.genes), 'gene')}, from {people}."
+
+
+def findings(result: Scan) -> list[str]:
+    """Return the main findings, genes first. Where nothing stands out, they say so."""
+    genes, variants = ranked_genes(result.genes), result.variants
+    fdr, sentences = result.info["options"].get("fdr", DEFAULT_FDR), []
+    if has_values(genes, "probability"):
+        sentences.append(_likely_genes(genes))
+    if has_values(genes, "q"):
+        sentences.append(_significant_genes(genes, fdr))
+    if has_values(variants, "pip"):
+        probable = variants[["variant_id", "gene", "pip"]].sort_values("pip", ascending=False, kind="stable")
+        probable = probable.drop_duplicates("variant_id")
+        best = ranked_variants(variants, 1).iloc[0]
+        sentences += [_likely_variants(probable["pip"], best), _discovered_variants(probable, fdr)]
+        if has_values(variants, "credible_set"):
+            sets = counted(variants["credible_set"].nunique(), "credible set")
+            sentences.append(f"Variants that share carriers form {sets}. A set is 95% sure to hold a causal variant.")
+    elif has_values(variants, "z"):
+        best = ranked_variants(variants, 1).iloc[0]
+        sentences.append(
+            "This prior ranks variants by z and gives no probabilities. "
+            f"The first is {best['variant_id']} in {best['gene']} (z = {rounded(best['z'])})."
+        )
+    return sentences
+
+
+def adjustments(result: Scan) -> list[str]:
+    """Return a sentence on the variants conditioned on, and one on the common signals, where there are any."""
+    sentences = []
+    if named := result.info["options"].get("condition_on"):
+        sentences.append(f"All tests and models are conditional on {listed(named, 'variant')}.")
+    if has_values(result.genes, "adjusted_for"):
+        genes = ranked_genes(result.genes).dropna(subset="adjusted_for")["gene"].tolist()
+        sentences.append(
+            f"In {listed(genes)}, the model is adjusted for common signals nearby, and the p-values are not. "
+            "The signals are under adjusted_for in genes.tsv."
+        )
+    return sentences
+
+
+def contribution(weights: Sequence[Mapping[str, Any]]) -> str:
+    """Return which scores raise a variant's prior, which lower it, and which have no clear weight."""
+    groups: dict[str, list[str]] = {"Raising the prior": [], "Lowering the prior": [], "No clear weight": []}
+    for weight in weights:
+        side = 0 if weight["lower"] > 0 else 1 if weight["upper"] < 0 else 2
+        list(groups.values())[side].append(score_label(weight["score"]))
+    return " ".join(f"{title}: {listed(names, 'score')}." for title, names in groups.items() if names)
+
+
+def _likely_genes(genes: pd.DataFrame) -> str:
+    likely = genes.loc[genes["probability"] >= LIKELY, "gene"].tolist()
+    if likely:
+        return f"Rare variants in {listed(likely)} are likely to affect the trait (probability {LIKELY} or more)."
+    best = genes.iloc[0]
+    return (
+        f"No gene reaches a probability of {LIKELY} of affecting the trait. "
+        f"The highest is {best['gene']}, at {rounded(best['probability'], 'probability')}."
+    )
+
+
+def _significant_genes(genes: pd.DataFrame, fdr: float) -> str:
+    found = genes.loc[genes["q"] <= fdr, "gene"].tolist()
+    return f"At a false discovery rate of {100 * fdr:g}%, the set tests find {listed(found or ['no gene'])}."
+
+
+def _discovered_variants(probable: pd.DataFrame, fdr: float) -> str:
+    # The list's mean pip is at least 1 - fdr, which limits its length. Ordering the rest of an exome takes seconds.
+    longest = int(probable["pip"].sum() / (1 - fdr)) + 2
+    number = len(discoveries(probable.head(longest), fdr))
+    found = counted(number, "variant") if number else "no variant"
+    return f"At a Bayesian false discovery rate of {100 * fdr:g}%, the model finds {found}."
+
+
+def _likely_variants(pips: pd.Series, best: pd.Series) -> str:
+    likely, possible = int((pips >= LIKELY).sum()), int(pips.between(0.5, LIKELY, inclusive="left").sum())
+    first = f"The first is {best['variant_id']} in {best['gene']} ({rounded(best['pip'], 'probability')})."
+    if not likely + possible:
+        return f"No variant is more likely to be causal than not. {first}"
+    return (
+        f"The probability of being causal is {LIKELY} or more for {counted(likely, 'variant')}, "
+        f"and from 0.5 to {LIKELY} for {counted(possible, 'variant')}. {first}"
+    )
+
+
+def listed(names: Sequence[str], noun: str = "gene") -> str:
+    """Return names as a phrase, which counts those beyond the first few."""
+    if len(names) > MOST_NAMES + 1:  # "1 other gene" is no shorter than its name
+        names = [*names[:MOST_NAMES], counted(len(names) - MOST_NAMES, f"other {noun}")]
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

@@ -1,0 +1,134 @@
+"""Short tables of the top genes and variants, with their numbers rounded for reading."""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2.utils import htmlsafe_json_dumps
+
+from hiervar.base.series import has_values
+from hiervar.base.text import Kind, rounded
+from hiervar.core.known_scores import score_label
+from hiervar.core.result_columns import GENES, RISKS, VARIANTS, Column
+from hiervar.core.results import ranked_genes, ranked_variants
+from hiervar.pipeline.fit import Scan
+
+_ODDS_RATIO = Column("OR", "number", "Odds ratio: the exponential of the mean log odds ratio, causal or not.")
+MOST_MEMBERS, MOST_SCORES = 6, 8
+
+FIRST_ROWS = 15
+MOST_BYTES = 2_500_000
+LONGEST_CELL = 200  # an indel's id can run to thousands of bases
+
+
+@dataclass(frozen=True)
+class ShownTable:
+    """Columns, and rows of text under them. `values` holds what the text was rounded from, for sorting."""
+
+    columns: list[Column]
+    rows: list[list[str]]
+    values: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
+
+
+def top_genes(result: Scan, count: int, *, detailed: bool = False) -> ShownTable:
+    """Return the strongest genes. Without the details, the table fits a terminal."""
+    names = ["gene", "n_variants", "probability", "log10_bf", "p", "q", *(["adjusted_for"] if detailed else [])]
+    return _table(ranked_genes(result.genes).head(count), names, GENES)
+
+
+def top_variants(result: Scan, count: int, *, detailed: bool = False) -> ShownTable:
+    """Return the strongest variants. Without the details, the table fits a terminal."""
+    top = ranked_variants(result.variants, count)
+    if "log_or" in top:
+        top = top.assign(odds_ratio=np.exp(top["log_or"]))
+    own_scores = [name for name in result.info["scores"] if name not in VARIANTS]
+    scores = {name: _score_column(name, top[name]) for name in own_scores[:MOST_SCORES]}
+    carriers = ["case_carriers", "control_carriers"] if result.info["binary"] else ["carriers"]
+    measure = "pip" if has_values(top, "pip") else "z"
+    if detailed:
+        effects = ["odds_ratio", "or_lower", "or_upper", "beta", "beta_lower", "beta_upper"]
+        names = [measure, "prior", *carriers, *effects, "p", "consequence", *scores, "credible_set"]
+    else:
+        names = [*carriers, measure, "odds_ratio", "beta", "p"]
+    return _table(top, ["variant_id", "gene", *names], {**scores, **VARIANTS, "odds_ratio": _ODDS_RATIO})
+
+
+def top_risks(result: Scan, count: int) -> ShownTable:
+    """Return the strongest variants' odds ratios from carriers alone, and the answers that were asked for."""
+    names = ["variant_id", "gene", "carrier_or", "carrier_or_lower", "carrier_or_upper", "probability_above", *RISKS]
+    declared = dict(VARIANTS)
+    if threshold := result.info["options"].get("odds_ratio_above"):
+        declared["probability_above"] = declared["probability_above"]._replace(label=f"P(OR > {threshold:g})")
+    return _table(ranked_variants(result.variants, count), names, declared)
+
+
+def credible_sets(result: Scan, count: int) -> ShownTable:
+    """Return the credible sets, in the order of their strongest members."""
+    columns = [
+        VARIANTS["credible_set"],
+        Column("Size", "count", "The number of variants in the set."),
+        Column("Variants (PIP)", "text", "The most probable members, each with its probability of being causal."),
+    ]
+    if not has_values(result.variants, "credible_set"):
+        return ShownTable(columns, [])
+    sets = ranked_variants(result.variants.dropna(subset="credible_set")).groupby("credible_set", sort=False)
+    rows = [[str(name), rounded(len(members), "count"), _members(members)] for name, members in islice(sets, count)]
+    return ShownTable(columns, rows)
+
+
+def _members(members: pd.DataFrame) -> str:
+    shown = members[["variant_id", "pip"]].head(MOST_MEMBERS).itertuples(index=False)
+    text = ", ".join(f"{name} ({rounded(pip, 'probability')})" for name, pip in shown)
+    return text if len(members) <= MOST_MEMBERS else f"{text} and {len(members) - MOST_MEMBERS:,} more"
+
+
+def _score_column(name: str, values: pd.Series) -> Column:
+    kind: Kind = "number" if pd.api.types.is_numeric_dtype(values) else "text"
+    return Column(score_label(name), kind, "A score from the input.")
+
+
+def _table(table: pd.DataFrame, names: Sequence[str], declared: Mapping[str, Column]) -> ShownTable:
+    shown = {name: declared[name] for name in names if has_values(table, name)}
+    rows = [[_cell(row, name, column.kind) for name, column in shown.items()] for row in table.to_dict("records")]
+    values = table[list(shown)]
+    if "p" in shown:
+        values = values.assign(p=-table["neg_log10_p"])
+    return ShownTable(list(shown.values()), rows, values)
+
+
+def _cell(row: Mapping[str, Any], name: str, kind: Kind) -> str:
+    if name == "p" and row["p"] <= sys.float_info.min:  # p has run out of range, and its logarithm has not
+        return f"<1e-{math.floor(row['neg_log10_p'])}"
+    return rounded(row[name], kind)
+
+
+@dataclass(frozen=True)
+class Browsable:
+    """The rows shown at first, and as `data` the JSON of the `kept` rows out of the file's `total`.
+
+    `data` has no angle brackets, so it can go into a script element as it is.
+    """
+
+    columns: list[Column]
+    first_rows: list[list[str]]
+    data: str
+    kept: int
+    total: int
+
+
+def browsable(table: ShownTable, total: int) -> Browsable:
+    """Pack as many of the table's first rows as fit in `MOST_BYTES`, each with its rank in every column."""
+    rows = [[_clipped(cell) for cell in row] for row in table.rows]
+    ranks = table.values.rank(method="dense").fillna(0).to_numpy(int).tolist()
+    packed = [htmlsafe_json_dumps(pair, separators=(",", ":")) for pair in zip(rows, ranks, strict=True)]
+    kept = sum(size <= MOST_BYTES for size in accumulate(map(len, packed)))
+    return Browsable(table.columns, rows[:FIRST_ROWS], f"[{','.join(packed[:kept])}]", kept, total)
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…"

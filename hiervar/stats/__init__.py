@@ -1,0 +1,1 @@
+"""Statistics from numbers to numbers."""

@@ -1,0 +1,1 @@
+"""Align people, variants and scores as a `Study`."""

@@ -1,0 +1,135 @@
+"""The variants of some genes, with their scores and their neighbours."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.arrays import Bools
+from hiervar.base.errors import InputError, suggestion
+from hiervar.base.text import plain_name
+from hiervar.core.exclusions import tally
+from hiervar.core.known_scores import SET_LABEL, canonical_name
+from hiervar.core.regions import spans, within
+from hiervar.core.result_columns import VARIANTS
+from hiervar.core.variant_keys import genome_coordinate
+from hiervar.io.annotations.rows import Annotations
+from hiervar.study.join import Joined, Lookup, unusable_rows
+
+_IDENTITY = ("site", "variant_id", "gene", SET_LABEL)
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """What can be known of a study's variants without reading a genotype.
+
+    Attributes
+    ----------
+    sites
+        One row per allele in genome order: `variant_id`, `chrom`, `pos`, `ref`, `alt`, and the source's locators.
+    variants
+        One row per variant and gene, gene by gene: `site` (a row of `sites`), `variant_id`, `gene`, then the
+        consequence and known scores that are present, then any other scores that were asked for.
+    scores
+        The columns of `variants` to use as scores.
+    excluded
+        `kind`, `id` and `reason` of every sample, variant and gene left out so far. For chosen genes, only the samples
+        and those genes' variants.
+    notes
+        Sentences on how the variants were read.
+    """
+
+    sites: pd.DataFrame
+    variants: pd.DataFrame
+    scores: list[str]
+    excluded: pd.DataFrame
+    notes: Sequence[str] = ()
+
+
+def no_such_gene(gene: str, known: Iterable[str]) -> InputError:
+    return InputError(f"The study has no variants in a gene called {gene!r}. {suggestion(gene, sorted(known))}")
+
+
+def keep_genes(joined: Joined, genes: Sequence[str], regions: pd.DataFrame | None) -> Joined:
+    """Narrow a join to these genes, which lie in `regions` as far as that is known."""
+    if not genes:
+        raise InputError("The list of genes is empty. Name a gene, or leave the list out to analyse them all.")
+    known = set(joined.variants["gene"].unique())
+    if unknown := [gene for gene in genes if gene not in known]:
+        raise no_such_gene(unknown[0], known)
+    variants = joined.variants[joined.variants["gene"].isin(genes)].reset_index(drop=True)
+    if regions is None or regions.empty:
+        regions = spans(variants.join(joined.sites[["chrom", "pos"]], on="site"), "gene")
+    unusable = joined.unusable
+    theirs = unusable["gene"].isin(genes) | (unusable["gene"].isna() & within(regions, unusable))
+    return replace(joined, variants=variants, excluded=unusable_rows(unusable[theirs]))
+
+
+def cut_catalogue(
+    joined: Joined, people_left_out: pd.DataFrame, scores: Sequence[str] | None, flank: int, *, whole: bool
+) -> Catalogue:
+    """Select scores, and the sites within `flank` bases of the variants in genes."""
+    # Some genes keep a score that is empty for them, so that they have the masks and columns of the whole study.
+    empty = [name for name, values in joined.variants.items() if whole and not values.count()]
+    variants, names = _with_scores(replace(joined, variants=joined.variants.drop(columns=empty)), scores, whole)
+    keep = np.bincount(variants["site"], minlength=len(joined.sites)) > 0
+    if flank > 0:
+        keep = _near(joined.sites, keep, flank)
+    variants = variants.assign(site=(np.cumsum(keep) - 1)[variants["site"]])
+    left_out = joined.excluded
+    notes = [*joined.notes, *tally(left_out[left_out["kind"] == "variant"], "Variants")]
+    notes += tally(left_out[left_out["kind"] == "gene"], "Genes")
+    left_out = pd.concat([people_left_out, left_out], ignore_index=True)
+    return Catalogue(joined.sites[keep].reset_index(drop=True), variants, names, left_out, notes)
+
+
+def _near(sites: pd.DataFrame, chosen: Bools, flank: int) -> Bools:
+    place = genome_coordinate(pd.Index(sites["chrom"].unique()), sites["chrom"], sites["pos"])
+    return np.searchsorted(place[chosen], place + flank, side="right") > np.searchsorted(place[chosen], place - flank)
+
+
+def _with_scores(joined: Joined, scores: Sequence[str] | None, whole: bool) -> tuple[pd.DataFrame, list[str]]:
+    variants = joined.variants
+    present = [column for column in variants.columns if column not in _IDENTITY and variants[column].count()]
+    if scores is None:
+        return variants, present
+    names = []
+    for score in scores:
+        name = canonical_name(score)
+        if name is None and (found := _other_score(joined, score)):
+            name, values = found
+            variants = variants.assign(**{name: values})
+        if name not in variants.columns or (whole and not variants[name].count()):
+            if holders := [rows.table.name for rows in joined.annotations if name and _has_score(rows, name)]:
+                raise InputError(
+                    f"{holders[0]} has the score {score!r}, but no value of it for any variant in the study's genes. "
+                    "Fill it in, or leave it out of the scores (--scores)."
+                )
+            columns = [column for rows in joined.annotations for column in rows.table.columns]
+            usable = (*present, *(c for c in (*columns, *joined.unread) if c not in VARIANTS))
+            others = [c for c in usable if plain_name(c) != plain_name(score)]
+            raise InputError(f"No input gives these variants a score called {score!r}. {suggestion(score, others)}")
+        names.append(str(name))
+    return variants, list(dict.fromkeys(names))
+
+
+def _has_score(rows: Annotations, name: str) -> bool:
+    return bool(rows.columns_for(name) or rows.table.named(name))
+
+
+def _other_score(joined: Joined, score: str) -> tuple[str, pd.Series] | None:
+    if score.casefold() in _IDENTITY:
+        raise InputError(f"{score!r} identifies variants and cannot be a score. Rename the column to use it as one.")
+    found = None
+    for rows in joined.annotations:
+        if column := rows.table.named(score):
+            if column in VARIANTS:
+                raise InputError(
+                    f"{rows.table.name}: the results have a column {column!r} of their own. Rename yours to use it as "
+                    "a score."
+                )
+            by_row = rows.other_score(column)
+            values = Lookup(joined.variants, rows).pick(by_row, "max", gene_specific=False)
+            found = (found[0], found[1].fillna(values)) if found else (column, values)
+    return found

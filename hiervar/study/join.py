@@ -1,0 +1,235 @@
+"""Put a source's alleles the right way round, and join them with their genes and scores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.arrays import Bools
+from hiervar.base.errors import InputError
+from hiervar.core.consequences import CLASSES
+from hiervar.core.exclusions import excluded, tally
+from hiervar.core.known_scores import CONSEQUENCE, KNOWN_SCORES, SET_LABEL
+from hiervar.core.variant_keys import KEY_COLUMNS, genome_order, make_keys
+from hiervar.io.annotations.proteins import place_proteins
+from hiervar.io.annotations.rows import Annotations, Annotator
+from hiervar.io.genotypes.source import Listing
+
+
+@dataclass(frozen=True)
+class Sites:
+    """A listing, sorted out.
+
+    Attributes
+    ----------
+    usable : one row per allele, in genome order
+    own : the source's genes and scores for `usable`
+    unusable : the key, `reason` and `gene` (if the source names one) of the other alleles, indexed by allele
+    exchanged : true for the rows of `usable` whose REF and ALT were exchanged
+    """
+
+    usable: pd.DataFrame
+    own: Sequence[Annotations]
+    unusable: pd.DataFrame
+    exchanged: pd.Series
+
+
+def sort_out(listing: Listing, annotators: Sequence[Annotator], everything: Callable[[], Listing]) -> Sites:
+    """Orient and order a listing. `everything` lists the whole source, and is called only if a part cannot decide."""
+    listed, reverse = listing.sites, _known_only_in_reverse(listing.sites, annotators)
+    # The reverse of an insertion is a real deletion, so only substitutions prove that a file has alleles reversed.
+    if len(reverse) and not _is_substitution(reverse).any():
+        whole = everything()
+        if whole is listing or _known_only_in_reverse(whole.sites[_is_substitution(whole.sites)], annotators).empty:
+            reverse = reverse.iloc[:0]
+    if len(reverse):
+        listed = listed.copy()
+        listed.loc[reverse.index, KEY_COLUMNS] = reverse
+        listed.loc[reverse.index, "allele"] = 0
+
+    repeated = listed["variant_id"].where(listed["reason"] == "").duplicated() & (listed["reason"] == "")
+    reasons = listed["reason"].mask(repeated, "repeats an earlier record")
+    usable = listed[reasons == ""].drop(columns=["reason", "reversible"], errors="ignore")
+    usable = usable.iloc[genome_order(usable)]
+    own = [rows.renumber(usable.index.get_indexer(listed.index)) for rows in listing.annotations]
+    unusable = listed[KEY_COLUMNS].assign(reason=reasons)[reasons != ""]
+    named = named_genes([rows.renumber(unusable.index.get_indexer(listed.index)) for rows in listing.annotations])
+    unusable = unusable.reset_index(drop=True).join(named.drop_duplicates().set_index("site"))
+    return Sites(usable.reset_index(drop=True), own, unusable, pd.Series(usable.index.isin(reverse.index)))
+
+
+def named_genes(annotations: Sequence[Annotations]) -> pd.DataFrame:
+    """Return the `site` and `gene` of each row that names a gene. A site's come from the first table that has any."""
+    pairs = pd.DataFrame({"site": pd.Series(dtype=int), "gene": pd.Series(dtype="str")})
+    for rows in annotations:
+        genes = rows.genes()
+        part = pd.DataFrame({"site": rows.site[genes.index], "gene": genes.array})
+        pairs = pd.concat([pairs, part[~part["site"].isin(pairs["site"])]], ignore_index=True)
+    return pairs
+
+
+def _is_substitution(sites: pd.DataFrame) -> pd.Series:
+    return sites["ref"].str.len() == sites["alt"].str.len()
+
+
+def _known_only_in_reverse(sites: pd.DataFrame, annotators: Sequence[Annotator]) -> pd.DataFrame:
+    """Return the reversed keys of the sites whose REF the source is unsure of and the annotators contradict."""
+    if "reversible" not in sites or not annotators or sites.empty:
+        return sites.iloc[:0]
+    known = pd.Index(pd.concat([annotator.variant_ids(sites) for annotator in annotators]).dropna().unique())
+    unsure = sites[sites["reversible"] & (known.get_indexer(sites["variant_id"]) < 0)]
+    reverse = make_keys(unsure["chrom"], unsure["pos"], unsure["alt"], unsure["ref"]).set_axis(unsure.index)
+    return reverse[known.get_indexer(reverse["variant_id"]) >= 0]
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Usable sites, and their genes with the known scores. Catalogues are cut from this.
+
+    `unusable` is as in `Sites`. `excluded` also lists the sites in no gene and the genes without a site, if the whole
+    source was joined.
+    """
+
+    sites: pd.DataFrame
+    variants: pd.DataFrame
+    annotations: Sequence[Annotations]
+    unread: Sequence[str]
+    unusable: pd.DataFrame
+    excluded: pd.DataFrame
+    notes: Sequence[str]
+
+
+def join(
+    name: str,
+    listing: Listing,
+    sorted_out: Sites,
+    annotators: Sequence[Annotator],
+    genes: Annotator | None,
+    candidates: Bools | None = None,
+) -> Joined:
+    """Match everything to a source's sites, or only to `candidates`. The first input with a value wins."""
+    sites, unusable, notes = sorted_out.usable, sorted_out.unusable, list[str]()
+    left_out = unusable_rows(unusable)
+    if sites.empty:
+        found = tally(left_out, "Variants") or ["It has a header but no variants."]
+        raise InputError(" ".join([f"{name} has no usable variants.", *found]))
+    partial = candidates is not None
+    chosen = np.arange(len(sites)) if candidates is None else np.flatnonzero(candidates)
+    if n_exchanged := sorted_out.exchanged[chosen].sum():
+        notes.append(f"REF and ALT were exchanged to match the annotations for {n_exchanged:,} of the variants.")
+
+    def match(annotator: Annotator) -> Annotations:
+        return annotator.match(sites.iloc[chosen].reset_index(drop=True), notes, partial).renumber(chosen)
+
+    members = [match(genes)] if genes else None
+    if members and partial:
+        chosen = np.unique(members[0].site)
+    outside = [match(annotator) for annotator in annotators if len(chosen)]
+    kept = np.where(sites.index.isin(chosen), sites.index, -1)
+    own = [rows.renumber(kept) for rows in sorted_out.own]
+    annotations = own + outside if listing.curated else outside + own
+    variants = _members(sites, members or annotations)
+    if variants.empty and not partial:
+        raise InputError(
+            f"No variant of {name} is in a gene. Give genes as a BED file or a list of gene and variant "
+            "(--genes), or give annotations that have a 'gene' column."
+        )
+    annotations = place_proteins([*annotations, *(members or ())], variants, notes)  # a set file may have labels
+    variants = variants.assign(**_known_scores(variants, annotations, notes), **_set_labels(variants, annotations))
+
+    if genes:  # what the source says of genes is then ignored
+        unusable = unusable.assign(gene=pd.Series(dtype="str"))
+    if not partial:
+        homeless = np.bincount(variants["site"], minlength=len(sites)) == 0
+        reasons = pd.Series("in no gene", index=sites.index)
+        for rows in () if genes else annotations:
+            reasons.iloc[rows.sites_outside_genes()] = "upstream, downstream or between genes"
+        left_out = pd.concat([left_out, excluded("variant", sites.loc[homeless, "variant_id"], reasons[homeless])])
+    if genes and not partial:
+        empty = pd.Index(genes.gene_names().unique()).difference(variants["gene"].unique())
+        left_out = pd.concat([left_out, excluded("gene", empty, "no variants")])
+    return Joined(sites, variants, annotations, listing.unread, unusable, left_out, notes)
+
+
+def unusable_rows(unusable: pd.DataFrame) -> pd.DataFrame:
+    """Return a row of `excluded` for each of these alleles, however many genes it is in."""
+    alleles = unusable[~unusable.index.duplicated()]
+    return excluded("variant", alleles["variant_id"], alleles["reason"])
+
+
+def _members(sites: pd.DataFrame, annotations: Sequence[Annotations]) -> pd.DataFrame:
+    """Return one row per site and gene, gene by gene."""
+    pairs = named_genes(annotations).drop_duplicates()
+    pairs = pairs.assign(first=pairs.groupby("gene")["site"].transform("min"))
+    pairs = pairs.sort_values(["first", "gene", "site"], ignore_index=True)
+    return pairs.assign(variant_id=sites["variant_id"].array.take(pairs["site"]))[["site", "variant_id", "gene"]]
+
+
+def _known_scores(variants: pd.DataFrame, annotations: Sequence[Annotations], notes: list[str]) -> dict[str, pd.Series]:
+    found: dict[str, pd.Series] = {}
+    for rows in annotations:
+        if not (names := [name for name in (CONSEQUENCE, *KNOWN_SCORES) if rows.columns_for(name)]):
+            continue
+        lookup = Lookup(variants, rows)
+        for name in names:
+            if name == CONSEQUENCE:
+                values = lookup.pick(rows.severity(notes), "min", gene_specific=True)
+            else:
+                score = KNOWN_SCORES[name]
+                by_row = rows.known_score(name, rows.columns_for(name)[0], notes)
+                values = lookup.pick(by_row, "max" if score.direction > 0 else "min", gene_specific=score.missense_only)
+            found[name] = found[name].fillna(values) if name in found else values
+    for rows in annotations:
+        if (rough := rows.rough_severity()) is not None and rough.count():
+            values = Lookup(variants, rows).pick(rough, "min", gene_specific=True)
+            found[CONSEQUENCE] = found.get(CONSEQUENCE, values).fillna(values)
+    if CONSEQUENCE in found:
+        found[CONSEQUENCE] = found[CONSEQUENCE].map(dict(enumerate(CLASSES))).astype("str")
+    present = {name: found[name] for name in (CONSEQUENCE, *KNOWN_SCORES) if name in found}
+    counts = ", ".join(f"{name} ({values.count():,})" for name, values in present.items() if values.count())
+    notes.append(f"Known scores for the {len(variants):,} variants in genes: {counts or 'none'}.")
+    return present
+
+
+def _set_labels(variants: pd.DataFrame, annotations: Sequence[Annotations]) -> dict[str, pd.Series]:
+    found: dict[str, pd.Series] = {}
+    for rows in annotations:
+        if SET_LABEL in rows.table.columns:
+            labels = Lookup(variants, rows).pick(rows.table.labels(SET_LABEL), "min", gene_specific=True)
+            found[SET_LABEL] = found.get(SET_LABEL, labels).fillna(labels)
+    return found
+
+
+class Lookup:
+    """Reduces a table's rows, such as one per transcript, to one value for each variant and gene."""
+
+    def __init__(self, variants: pd.DataFrame, rows: Annotations) -> None:
+        genes = rows.genes()
+        gene_of_variant, names = pd.factorize(variants["gene"])
+        gene_of_row = names.get_indexer(genes)
+        shared = gene_of_row >= 0
+        self._site_of_row, self._site = rows.site, variants["site"].to_numpy()
+        self._rows_with_gene = genes.index[shared]
+        self._pair_of_row = rows.site[self._rows_with_gene] * len(names) + gene_of_row[shared]
+        self._pair = self._site * len(names) + gene_of_variant
+        self._knows_gene = np.isin(gene_of_variant, gene_of_row)
+        claimed = self._rows_with_gene[np.isin(self._pair_of_row, self._pair)]
+        self._unclaimed_rows = np.flatnonzero(np.bincount(claimed, minlength=len(rows.site)) == 0)
+        self._rows_without_gene = np.flatnonzero(np.bincount(genes.index, minlength=len(rows.site)) == 0)
+
+    def pick(self, values: pd.Series, how: str, *, gene_specific: bool) -> pd.Series:
+        """Aggregate the gene's own rows, else the site's. A gene-specific value is never borrowed from a neighbour."""
+
+        def aggregate(part: pd.Series, keys: np.ndarray, wanted: np.ndarray) -> pd.Series:
+            return part.groupby(keys).agg(how).reindex(wanted).reset_index(drop=True)
+
+        own = aggregate(values.iloc[self._rows_with_gene], self._pair_of_row, self._pair)
+        if not gene_specific:
+            return own.fillna(aggregate(values, self._site_of_row, self._site))
+        # A table that never names a gene may know it by another name, but not by that of the variant's other genes.
+        unclaimed, unnamed = (
+            aggregate(values.iloc[rows], self._site_of_row[rows], self._site)
+            for rows in (self._unclaimed_rows, self._rows_without_gene)
+        )
+        return own.fillna(unclaimed.mask(self._knows_gene, unnamed))

@@ -1,0 +1,187 @@
+"""Make a study from files."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.errors import InputError
+from hiervar.base.text import as_names
+from hiervar.io.annotations.detect import ANNOTATION_NAMES, read_annotations, read_genes, read_masks
+from hiervar.io.annotations.genes import Intervals
+from hiervar.io.files import FilePath
+from hiervar.io.genotypes.counts import choose_position, count_source
+from hiervar.io.genotypes.detect import GenotypeFiles, GenotypePaths
+from hiervar.io.genotypes.source import Subset
+from hiervar.io.phenotypes.coding import Coding
+from hiervar.io.phenotypes.predictions import read_predictions
+from hiervar.io.phenotypes.read import read_phenotypes
+from hiervar.io.table.read import TableSource, read_table
+from hiervar.study.samples import select_samples, stand_ins
+from hiervar.study.study import Study
+
+
+def load(
+    *,
+    genotypes: GenotypePaths,
+    phenotypes: TableSource | Sequence[TableSource],
+    trait: str | Sequence[str],
+    covariates: Sequence[str] = (),
+    annotations: TableSource | Sequence[TableSource] | None = None,
+    genes: TableSource | None = None,
+    masks: FilePath | None = None,
+    max_maf: float = 0.01,
+    id_column: str | None = None,
+    study: str | None = None,
+    trait_type: str | None = None,
+    case_value: str | float | None = None,
+    offset: str | None = None,
+    predictions: FilePath | None = None,
+) -> Study | dict[str, Study]:
+    """Check and align genotypes, phenotypes, scores and genes. Genotypes themselves are read later, by region.
+
+    Parameters
+    ----------
+    genotypes : path, pattern or list of paths
+        VCF, BCF, or PLINK's .pgen or .bed: one file, or one per chromosome.
+    phenotypes : path or DataFrame, or a list of them
+        One row per person; a .fam or .psam will do. Several tables are joined by id.
+    trait, covariates : column names
+        The trait is binary or quantitative. Covariates are numbers or text; "age,sex" and "PC1-PC10" name several.
+        A list of traits gives a dictionary of studies, which `screen` and `prioritize` take in one pass.
+    annotations : path or DataFrame, or a list of them
+        Scores, consequences and genes, keyed by position and alleles or by id. The first with a value wins, and the
+        VCF's own INFO comes last.
+    genes : path or DataFrame, optional
+        BED, GTF, GFF3, or a set file of SAIGE, REGENIE or SKAT. Not needed if another input names the genes.
+    masks : path, optional
+        A REGENIE mask file, in place of the default masks. Its labels come from `annotations` or `genes`.
+    max_maf : float
+        The frequency above which a variant is not rare.
+    id_column : column name, optional
+        The people's ids, if they are not in a column with a usual name or in the first.
+    study : column name, optional
+        Study labels in pooled data. They also enter as a text covariate.
+    trait_type : "binary" or "quantitative", optional
+        For a trait whose values leave it open. "binary" reads 0, 1 and 2 as missing, control and case.
+    case_value : text or number, optional
+        Which of the trait's two values means case, if they are not a usual coding.
+    offset : column name, optional
+        A known part of each person's log odds, or of a quantitative trait.
+    predictions : path, optional
+        The _pred.list or .loco file of REGENIE's step 1.
+
+    Raises
+    ------
+    InputError
+        If an input is wrong or ambiguous.
+    """
+    covariates = as_names(covariates) or ()
+    files = GenotypeFiles(genotypes)
+    coding = Coding(trait_type, case_value)
+    traits: list[Any] = list(dict.fromkeys(trait)) if isinstance(trait, list | tuple) else [trait]
+    if not traits:
+        raise InputError("The list of traits is empty. Name at least one.")
+    tables = read_phenotypes(_as_list(phenotypes), [*traits, *covariates, id_column, study, offset])
+    columns: dict[str, Any] = {"covariates": covariates, "id_column": id_column, "study": study, "offset": offset}
+    selected = {}
+    for name in traits:
+        step_1 = None if predictions is None else read_predictions(predictions, name, files.ids, alone=len(traits) == 1)
+        selected[name] = select_samples(files.ids, tables, trait=name, coding=coding, predictions=step_1, **columns)
+    everyone = np.unique(np.concatenate([people for _, people in selected.values()]))
+    source, first = files.source(everyone), selected[traits[0]][0]
+
+    inputs = {
+        "genotypes": list(map(str, genotypes)) if isinstance(genotypes, list | tuple) else str(genotypes),
+        "phenotypes": ", ".join(str(_describe(table)) for table in _as_list(phenotypes)),
+        "trait": first.trait,
+        "covariates": list(covariates),
+        "annotations": [_describe(table) for table in _as_list(annotations)],
+        "genes": _describe(genes),
+        "masks": _describe(masks),
+        "id_column": id_column,
+        "study": study,
+        "trait_type": trait_type,
+        "case_value": case_value,
+        "offset": offset,
+        "predictions": _describe(predictions),
+    }
+    annotators = [read_annotations(table) for table in _as_list(annotations)]
+    gene_table = None if genes is None else read_genes(genes)
+    own_masks = read_masks(masks, [*annotators, gene_table])
+    shared, studies = Study(first, source, annotators, gene_table, max_maf, masks=own_masks, inputs=inputs), {}
+    for name, (samples, people) in selected.items():
+        rows = np.searchsorted(everyone, people)
+        studies[name] = shared.of_trait(
+            samples, source if len(people) == len(everyone) else Subset(source, rows, files.source(people))
+        )
+        if not files.indexed:
+            studies[name].catalogue()
+    return studies if isinstance(trait, list | tuple) else studies[traits[0]]
+
+
+def load_counts(
+    counts: TableSource,
+    *,
+    cases: int,
+    controls: int,
+    case_column: str = "cases",
+    control_column: str = "controls",
+    position_column: str | None = None,
+    annotations: TableSource | Sequence[TableSource] | None = None,
+    genes: TableSource | None = None,
+    masks: FilePath | None = None,
+    max_maf: float = 0.01,
+) -> Study:
+    """Make a study from each variant's numbers of carriers among cases and among controls.
+
+    Parameters
+    ----------
+    counts : path or DataFrame
+        One row per variant, keyed by position and alleles or by id. It may also hold genes and scores.
+    cases, controls : int
+        The numbers of people in the study.
+    case_column, control_column : column names
+        The numbers of carriers. Every carrier is taken to be heterozygous.
+    position_column : column name, optional
+        Which positions to use, if the table has them in several genome builds.
+    annotations, genes, masks, max_maf
+        As for `load`.
+
+    Raises
+    ------
+    InputError
+        If an input is wrong or ambiguous.
+    """
+    samples, notes = stand_ins(cases, controls), list[str]()
+    table = read_table(counts, "counts", [case_column, control_column, *ANNOTATION_NAMES])
+    annotators = [read_annotations(table) for table in _as_list(annotations)]
+    gene_table = None if genes is None else read_genes(genes)
+    position = choose_position(table, position_column, bool(annotators) or isinstance(gene_table, Intervals), notes)
+    source = count_source(table, (case_column, control_column), (cases, controls), position)
+    inputs = {
+        "counts": _describe(counts),
+        "cases": int(cases),
+        "controls": int(controls),
+        "case_column": case_column,
+        "control_column": control_column,
+        "position_column": position,
+        "annotations": [_describe(table) for table in _as_list(annotations)],
+        "genes": _describe(genes),
+        "masks": _describe(masks),
+    }
+    own_masks = read_masks(masks, [*annotators, gene_table])
+    loaded = Study(
+        samples, source, annotators, gene_table, max_maf, counts_only=True, masks=own_masks, inputs=inputs, notes=notes
+    )
+    source.seat_carriers(loaded.catalogue())
+    return loaded
+
+
+def _as_list(tables: TableSource | Sequence[TableSource] | None) -> list[TableSource]:
+    return [] if tables is None else list(tables) if isinstance(tables, list | tuple) else [tables]
+
+
+def _describe(source: TableSource | None) -> str | None:
+    return None if source is None else "<DataFrame>" if isinstance(source, pd.DataFrame) else str(source)

@@ -1,0 +1,115 @@
+"""Decide how much of the inputs a question needs, and read no more than that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from hiervar.base.errors import InputError
+from hiervar.base.series import examples
+from hiervar.core.regions import spans, widen, within
+from hiervar.core.variant_keys import NO_CHROMOSOME, keys_from_ids
+from hiervar.io.annotations.rows import Annotator
+from hiervar.io.genotypes.source import Listing, RegionalSource, Source
+from hiervar.study.catalogue import no_such_gene
+from hiervar.study.join import Joined, Sites, join, named_genes, sort_out
+
+type Names = tuple[str, ...]
+
+
+@dataclass(eq=False)
+class Joiner:
+    """Joins a source with its genes and scores: all of it, or just the part that holds some genes."""
+
+    source: Source
+    annotators: Sequence[Annotator]
+    genes: Annotator | None
+    _listings: dict[Names, Listing] = field(default_factory=dict, init=False)
+    _joins: dict[tuple[Names, Names | None, int], Joined] = field(default_factory=dict, init=False)
+
+    @property
+    def whole(self) -> Joined | None:
+        """The join of everything, if it has been made."""
+        return self._joins.get(((), None, 0))
+
+    def join(self, fields: Names = (), genes: Names | None = None, flank: int = 0) -> Joined:
+        """Return a join with these further INFO fields, which covers at least these genes and their flanks."""
+        if not genes or (fields, None, 0) in self._joins:
+            genes, flank = None, 0
+        if (key := (fields, genes, flank)) not in self._joins:
+            if genes is None:
+                listing = self._listing(fields)
+                self._joins[key] = join(self.source.name, listing, self._sort_out(listing), self.annotators, self.genes)
+                del self._listings[fields]  # the join now answers every question
+            else:
+                self._joins[key] = self._join_genes(fields, genes, flank) or self.join(fields)
+        return self._joins[key]
+
+    def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
+        """Return where the inputs beside the genotypes put these genes, or None if one of them cannot tell."""
+        found = [annotator.regions(genes) for annotator in ([self.genes] if self.genes else self.annotators)]
+        known = [regions for regions in found if regions is not None]
+        if len(known) < len(found):
+            return None
+        nowhere = pd.DataFrame(columns=["chrom", "start", "end"])
+        return pd.concat([nowhere, *known], ignore_index=True).astype({"chrom": "str", "start": int, "end": int})
+
+    def find_sites(self, names: Sequence[str]) -> pd.DataFrame:
+        """Return the sites with these ids, looking first at the positions that the ids spell out."""
+        keys = keys_from_ids(pd.Series(names))
+        if self.whole is None and isinstance(self.source, RegionalSource) and (keys["chrom"] != NO_CHROMOSOME).all():
+            sites = self._sort_out(self.source.listing_in(spans(keys, "variant_id"))).usable
+            if keys["variant_id"].isin(sites["variant_id"]).all():
+                return sites[sites["variant_id"].isin(keys["variant_id"])]
+        sites, found = self.whole.sites if self.whole else self._sort_out(self._listing()).usable, list[int]()
+        for name, key in zip(names, keys["variant_id"], strict=True):
+            matches = sites.index[sites["variant_id"] == key]
+            matches = matches if len(matches) else sites.index[sites["file_id"] == name]
+            if len(matches) > 1:
+                raise InputError(f"{name!r} stands for {examples(sites['variant_id'][matches])}. Name one of these.")
+            if not len(matches):
+                raise InputError(f"{self.source.name} has no variant {name!r}. It has {examples(sites['variant_id'])}.")
+            found.append(matches[0])
+        return sites.loc[sorted(set(found))]
+
+    def _join_genes(self, fields: Names, genes: Names, flank: int) -> Joined | None:
+        """Join only the sites that may be in these genes. None means that it takes the whole to tell."""
+        if self.genes:
+            named = set(self.genes.gene_names())
+            if named and (unknown := [gene for gene in genes if gene not in named]):  # a large file lists none
+                raise no_such_gene(unknown[0], named)
+        if (regions := self.regions(genes)) is None:
+            return None
+        listing = self._listing_around(regions, flank, fields)
+        sites = self._sort_out(listing)
+        candidates = within(regions, sites.usable)
+        if not self.genes:
+            own = named_genes(sites.own)
+            candidates[own.loc[own["gene"].isin(genes), "site"]] = True
+        if not candidates.any():
+            return None
+        try:
+            joined = join(self.source.name, listing, sites, self.annotators, self.genes, candidates)
+        except InputError:
+            # A table that misses a large gene looks like one in another genome build, until it meets the others.
+            return None
+        return joined if set(genes) <= set(joined.variants["gene"]) else None
+
+    def _listing_around(self, regions: pd.DataFrame, flank: int, fields: Names) -> Listing:
+        if fields not in self._listings and len(regions) and isinstance(self.source, RegionalSource):
+            listing = self.source.listing_in(widen(regions, flank), fields)
+            # A source that names genes itself may put more of their variants anywhere.
+            if self.genes or named_genes(listing.annotations).empty:
+                return listing
+        return self._listing(fields)
+
+    def _listing(self, fields: Names = ()) -> Listing:
+        if fields not in self._listings:
+            self._listings[fields] = self.source.listing(fields)
+        return self._listings[fields]
+
+    def _sort_out(self, listing: Listing) -> Sites:
+        def everything() -> Listing:
+            return next(iter(self._listings.values()), None) or self._listing()
+
+        return sort_out(listing, [*self.annotators, *([self.genes] if self.genes else [])], everything)

@@ -1,0 +1,183 @@
+"""The people of a study: matched by id, with a trait and covariates for each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hiervar.base.arrays import Floats, Ints
+from hiervar.base.errors import InputError, suggestion
+from hiervar.core.exclusions import excluded, tally
+from hiervar.io.phenotypes.coding import Coding, Trait, design, expand_names, read_covariate, read_trait
+from hiervar.io.phenotypes.read import NO_ID, match_people
+from hiervar.io.table.cells import Table
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The people analysed, in the order of the genotype file.
+
+    Attributes
+    ----------
+    ids : text
+    y : the trait; 1 for a case and 0 for a control if `binary`
+    trait : its name
+    covariates : numeric and of full rank, without an intercept
+    studies : each person's study label in pooled data, otherwise None
+    excluded, notes : who was left out, and how the columns were read
+    offset : a known part of each person's linear predictor
+    predictions : people x chromosomes, a polygenic prediction from the other chromosomes
+    """
+
+    ids: NDArray[np.object_]
+    y: Floats
+    binary: bool
+    trait: str
+    covariates: pd.DataFrame
+    studies: NDArray[np.object_] | None = None
+    excluded: pd.DataFrame = field(default_factory=lambda: excluded("sample", [], ""))
+    notes: tuple[str, ...] = ()
+    offset: Floats | None = None
+    predictions: pd.DataFrame | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+
+def select_samples(
+    genotyped: Sequence[str],
+    tables: Table | Sequence[Table],
+    *,
+    trait: str,
+    covariates: Sequence[str] = (),
+    id_column: str | None = None,
+    study: str | None = None,
+    coding: Coding | None = None,
+    offset: str | None = None,
+    predictions: pd.DataFrame | None = None,
+) -> tuple[Samples, Ints]:
+    """Join phenotypes to the genotyped ids. Return the people who can be analysed, and their places among those ids."""
+    tables, notes = [tables] if isinstance(tables, Table) else tables, list[str]()
+    trait, home = _locate(tables, trait, "the trait", notes)
+    wanted = expand_names(covariates, [column for table in tables for column in table.columns])
+    homes = dict(_locate(tables, name, "a covariate", notes) for name in wanted)
+    if study:
+        study, place = _locate(tables, study, "the study labels", notes)
+        homes[study] = place
+    if offset:
+        offset, place = _locate(tables, offset, "the offset", notes)
+        if offset in (trait, *homes):
+            raise InputError(f"{offset!r} is the offset, so it cannot be the trait or a covariate too.")
+        homes[offset] = place
+    if trait in homes:
+        raise InputError(f"{trait!r} is the trait, so it cannot be a covariate too. Remove it from the covariates.")
+    if id_column:
+        _locate(tables, id_column, "the ids", [])
+
+    ids = pd.Index(genotyped, dtype="str")
+    used = {k: tables[k] for k in dict.fromkeys([home, *homes.values()])}
+    used, matched, unmatched = _join(ids, used, id_column)
+    outcome = read_trait(table := used[home], trait, coding or Coding(), notes)
+    values = pd.DataFrame(
+        {name: read_covariate(used[k], name, notes, as_text=name == study) for name, k in homes.items()},
+        index=range(len(matched)),
+    )
+    if offset:
+        values[offset] = used[homes[offset]].numbers(offset)
+    needed = values
+    if predictions is not None:
+        predictions = predictions.iloc[matched].reset_index(drop=True)
+        needed = values.assign(**{"the step 1 prediction": predictions.sum(axis=1, skipna=False)})
+    reasons = _reasons_to_leave_out(outcome, trait, needed)
+    keep = reasons == ""
+    left_out = pd.concat([unmatched, excluded("sample", ids[matched[~keep]], reasons[~keep])], ignore_index=True)
+    y = outcome.y[keep]
+    if len(np.unique(y)) < 2:
+        found = f"the same value for all {len(y):,} people" if len(y) else "nobody left to analyse"
+        advice = " ".join([*tally(left_out, "People"), "Check the trait, the covariates and the ids."])
+        raise InputError(f"{table.name}, column {trait!r}: found {found}. {advice}")
+    known = values.pop(offset).to_numpy()[keep] if offset else None
+    numeric = design(values[keep], notes)
+    studies = values.loc[keep, study].to_numpy(dtype=object) if study else None
+    notes = [_describe(trait, outcome, y), *notes, *tally(left_out, "People")]
+    people = matched[keep]
+    kept_ids = ids[people].to_numpy(dtype=object)
+    predictions = None if predictions is None else predictions[keep]
+    return Samples(
+        kept_ids, y, outcome.binary, trait, numeric, studies, left_out, tuple(notes), known, predictions
+    ), people
+
+
+def _locate(tables: Sequence[Table], name: str, purpose: str, notes: list[str]) -> tuple[str, int]:
+    """Return a column's name as it is written, and the first table that has it."""
+    holders = [k for k, table in enumerate(tables) if not isinstance(name, str) or table.named(name)]
+    if not holders and len(tables) > 1:
+        nearest = suggestion(name, [column for table in tables for column in table.columns])
+        advice = " ".join([nearest, *(hint for table in tables if (hint := table.header_hint()))])
+        raise InputError(f"None of {', '.join(t.name for t in tables)} has a column {name!r} for {purpose}. {advice}")
+    first = next(iter(holders), 0)
+    column = tables[first].require(name, purpose)
+    if len(holders) > 1:
+        notes.append(f"Several tables have a column {column!r}; it is taken from {tables[first].name}.")
+    return column, first
+
+
+def _join(
+    ids: pd.Index, tables: dict[int, Table], id_column: str | None
+) -> tuple[dict[int, Table], Ints, pd.DataFrame]:
+    """Return the tables cut to the people whom all of them have, those people's places in `ids`, and the others."""
+    rows, left_out = {}, []
+    for k, table in tables.items():
+        rows[k], strangers = match_people(ids, table, id_column and table.named(id_column))
+        absent = f"not in {table.name if len(tables) > 1 else 'the phenotypes'}"
+        left_out += [excluded("sample", ids[rows[k] < 0], absent)]
+        left_out += [excluded("sample", strangers.sort_values(), "not in the genotypes")]
+    matched = np.flatnonzero(np.min(list(rows.values()), axis=0) >= 0)
+    if not len(matched):
+        raise InputError(f"No genotyped person is in all of {', '.join(table.name for table in tables.values())}.")
+    others = pd.concat(left_out)
+    others = others[~others["id"].duplicated() | (others["id"] == NO_ID)]
+    return {k: table.take(rows[k][matched]) for k, table in tables.items()}, matched, others
+
+
+def _reasons_to_leave_out(outcome: Trait, trait: str, covariates: pd.DataFrame) -> NDArray[np.object_]:
+    reasons = np.where(np.isnan(outcome.y), f"no value for {trait}", "").astype(object)
+    for name, values in covariates.items():
+        reasons[(reasons == "") & values.isna().to_numpy()] = f"no value for {name}"
+    if not outcome.binary or len(np.unique(outcome.y[reasons == ""])) < 2:
+        return reasons
+    # A group of only cases or only controls has an infinite intercept and says nothing about any variant.
+    # Removing one can leave another covariate with such a group.
+    remaining = None
+    while remaining != (remaining := (reasons == "").sum()):
+        for name, levels in covariates.select_dtypes(exclude="number").items():
+            case_share = pd.Series(outcome.y)[reasons == ""].groupby(levels).mean()
+            for level, share in case_share[case_share.isin([0, 1])].items():
+                reason = f"{name} {level!r} has no {'controls' if share else 'cases'}"
+                reasons[(reasons == "") & (levels == level).to_numpy()] = reason
+    return reasons
+
+
+def _describe(name: str, outcome: Trait, y: Floats) -> str:
+    if outcome.meaning is None:
+        return f"Trait {name!r} is quantitative: {len(y):,} people, from {y.min():g} to {y.max():g}."
+    (case, control), cases = outcome.meaning, int(y.sum())
+    return f"Trait {name!r} is binary: {case} means case ({cases:,}) and {control} means control ({len(y) - cases:,})."
+
+
+def stand_ins(cases: int, controls: int) -> Samples:
+    """Make the people, cases first."""
+    for name, total in (("cases", cases), ("controls", controls)):
+        if not (isinstance(total, Real) and float(total) >= 1 and float(total).is_integer()):
+            raise InputError(f"{name} must be the number of {name} in the study, at least 1, but is {total!r}.")
+    cases, controls = int(cases), int(controls)
+    ids = [*(f"case{k + 1}" for k in range(cases)), *(f"control{k + 1}" for k in range(controls))]
+    y = np.repeat([1.0, 0.0], [cases, controls])
+    note = (
+        f"Counts of carriers among {cases:,} cases and {controls:,} controls. Variants are taken to share no carriers, "
+        "and nothing is adjusted for ancestry."
+    )
+    return Samples(np.array(ids, dtype=object), y, True, "case", pd.DataFrame(index=range(len(y))), notes=(note,))

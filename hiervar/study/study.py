@@ -1,0 +1,151 @@
+"""The one checked, aligned input that every method takes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any, Self
+
+import pandas as pd
+
+from hiervar.base.errors import InputError
+from hiervar.base.text import as_names
+from hiervar.core.genotypes import Genotypes
+from hiervar.io.annotations.rows import Annotator
+from hiervar.io.genotypes.source import Source
+from hiervar.study.catalogue import Catalogue, cut_catalogue, keep_genes
+from hiervar.study.from_arrays import align_arrays
+from hiervar.study.partial_join import Joiner
+from hiervar.study.samples import Samples
+from hiervar.study.summary import Summary
+
+
+@dataclass(eq=False, repr=False)
+class Study:
+    """People, their trait, and variants whose genotypes are read when needed.
+
+    Make one with `hiervar.load`, `hiervar.load_counts` or `Study.from_arrays`.
+
+    Attributes
+    ----------
+    samples : the people analysed, with their trait and covariates
+    source : reads genotypes; all that a worker needs besides its sites
+    annotators, genes : scores and genes from outside the source
+    max_maf : the frequency above which a variant is not rare
+    counts_only : true if the people are stand-ins, made from counts of carriers
+    masks : each mask's labels, if a mask file replaces the default masks
+    inputs : the paths and options that the study was made from
+    notes : sentences on how the inputs were read. Those on variants come from the latest catalogue.
+    """
+
+    samples: Samples
+    source: Source
+    annotators: Sequence[Annotator] = ()
+    genes: Annotator | None = None
+    max_maf: float = 0.01
+    counts_only: bool = False
+    masks: dict[str, list[str]] | None = None
+    inputs: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    _joiner: Joiner = field(init=False)
+    _variant_notes: Sequence[str] = field(default=(), init=False)
+    _catalogues: dict[tuple[Any, ...], Catalogue] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.max_maf, Real) and 0 < float(self.max_maf) <= 0.5):
+            raise InputError(f"max_maf must be above 0 and at most 0.5 (0.01 means 1%), but is {self.max_maf!r}.")
+        self.inputs = {**self.inputs, "max_maf": float(self.max_maf)}
+        self.notes = [*self.samples.notes, *self.notes]
+        self._joiner = Joiner(self.source, self.annotators, self.genes)
+
+    @classmethod
+    def from_arrays(
+        cls, genotypes: Any, y: Any, covariates: Any = None, annotations: Any = None, *, max_maf: float = 0.01
+    ) -> Self:
+        """Make a study from data in memory.
+
+        Parameters
+        ----------
+        genotypes : array, sparse array or DataFrame, people x variants
+            Copies of the alternate allele: 0, 1 or 2, and NaN for a missing call.
+        y : array or Series
+            The trait. Rows are matched by label if both sides have labels, and otherwise by position.
+        covariates : array or DataFrame, optional
+            Numbers or text, without an intercept.
+        annotations : DataFrame, optional
+            One row for each column of `genotypes`, in order: scores, and optionally genes, ids or positions.
+            Without genes, all variants are in one called "gene". Without ids, they are v1, v2, ...
+        max_maf : float
+            The frequency above which a variant is not rare.
+        """
+        samples, source = align_arrays(genotypes, y, covariates, annotations)
+        study = cls(samples, source, max_maf=max_maf, inputs={"genotypes": "<array>", "trait": samples.trait})
+        study.catalogue()
+        return study
+
+    @property
+    def variants(self) -> pd.DataFrame:
+        """One row per variant and gene, with the known scores."""
+        return self.catalogue().variants
+
+    def catalogue(
+        self, genes: Iterable[str] | None = None, scores: Iterable[str] | None = None, flank: int = 0
+    ) -> Catalogue:
+        """List variants with their genes and scores, without reading a genotype.
+
+        Parameters
+        ----------
+        genes : names, optional
+            Only these genes. Indexed files are then read only where these genes lie.
+        scores : names, optional
+            Known scores or columns of the annotations, in any letter case. By default, the known scores present.
+        flank : int
+            Also list the sites within this many bases of the genes' variants. Counts say nothing about which
+            variants share carriers, so they get no neighbours.
+        """
+        genes, scores, flank = as_names(genes), as_names(scores), 0 if self.counts_only else flank
+        if (key := (genes, scores, flank)) not in self._catalogues:
+            asked = {score.casefold() for score in scores or ()}
+            unread = self._joiner.join((), genes, flank).unread
+            joined = self._joiner.join(tuple(name for name in unread if name.casefold() in asked), genes, flank)
+            if genes is not None:
+                joined = keep_genes(joined, genes, self._joiner.regions(genes))
+            self._catalogues[key] = cut_catalogue(joined, self.samples.excluded, scores, flank, whole=genes is None)
+        others = [note for note in self.notes if note not in self._variant_notes]
+        self._variant_notes = self._catalogues[key].notes
+        self.notes = list(dict.fromkeys([*others, *self._variant_notes]))
+        return self._catalogues[key]
+
+    def of_trait(self, samples: Samples, source: Source) -> Self:
+        """Return the study of another trait, which shares this one's listing of variants."""
+        other = replace(self, samples=samples, source=source, inputs=self.inputs | {"trait": samples.trait}, notes=[])
+        other._joiner = self._joiner
+        return other
+
+    def find_sites(self, names: Sequence[str]) -> pd.DataFrame:
+        """Return the sites with these ids, in a gene or not. An id spells out the variant or is the file's own."""
+        return self._joiner.find_sites(names)
+
+    def read(self, sites: pd.DataFrame) -> Genotypes:
+        """Return minor-allele genotypes for rows of `Catalogue.sites`, with people in the order of `samples.ids`."""
+        return self.source.read(sites)
+
+    def summary(self, genes: Iterable[str] | None = None, scores: Iterable[str] | None = None) -> Summary:
+        """Count the people, variants, genes and scores that were matched, and what was left out.
+
+        Parameters
+        ----------
+        genes, scores
+            As for `catalogue`. Without `genes`, this lists every variant of the genotypes.
+        """
+        catalogue = self.catalogue(genes, scores)
+        return Summary.of(self.samples, catalogue, self.source.name, self.notes)
+
+    def _summary_so_far(self) -> Summary:
+        """Showing a study must not start a pass over a huge file."""
+        return self.summary() if self._joiner.whole else Summary.of(self.samples, None, self.source.name, self.notes)
+
+    def __repr__(self) -> str:
+        return repr(self._summary_so_far())
+
+    def _repr_html_(self) -> str:
+        return self._summary_so_far()._repr_html_()

@@ -1,9 +1,0 @@
-import pytest
-
-
-@pytest.fixture(scope="module")
-def interpreted():
-    """Fit by the Laplace approximation, which compiles nothing."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("hiervar.bayes.model.LARGEST_NUTS_FIT", 0)
-        yield

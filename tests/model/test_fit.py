@@ -1,0 +1,158 @@
+import arviz as az
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytest
+from scipy import stats
+from scipy.special import expit
+
+import hiervar as hv
+from hiervar.model.priors import built_in as priors
+
+CASES, CONTROLS = 3000, 6000
+COUNTS = pd.DataFrame(
+    {
+        "variant_id": [f"1:{100 + 10 * j}:A:G" for j in range(6)],
+        "gene": "G",
+        "cases": [7, 1, 0, 12, 3, 2],
+        "controls": [2, 0, 1, 25, 1, 9],
+        "cadd": [29.0, 33.0, 24.0, 11.0, 20.0, 26.0],
+    }
+)
+
+
+def count_study(table=COUNTS):
+    return hv.load_counts(table, cases=CASES, controls=CONTROLS)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return hv.finemap(count_study(), "G")
+
+
+@pytest.fixture(scope="module")
+def brute_force():
+    """The documented model by plain Monte Carlo over every unknown, with SciPy's likelihood."""
+    rng, size = np.random.default_rng(0), 600_000
+    z = (COUNTS["cadd"].to_numpy() - 20) / 9
+
+    def normal(mean, sd, columns=1):
+        return rng.normal(mean, sd, (size, columns))
+
+    def choose(values, weights):
+        cumulative = np.cumsum(weights, axis=1)
+        return np.array(values)[(cumulative < rng.random((size, 1)) * cumulative[:, -1:]).sum(axis=1), None]
+
+    indifferent = rng.random((size, 1)) < expit(normal(-1.2, 1.5))
+    slope = (2.2 * normal(1.05, 0.3) + normal(0, 0.5)) * np.where(indifferent, 0.15, 1)
+    causal = rng.random((size, 6)) < expit(normal(2.2, 1)) * expit(normal(-2.2, 1.2) + slope * z)
+    spread = 0.2 + np.exp(normal(np.log(0.2), 0.6))
+    scale = choose(priors.SIZES, stats.norm.pdf(np.log(priors.SIZES), normal(0, 0.4), spread))
+    scale *= np.where(rng.random((size, 1)) < expit(normal(-1.5, 1.2)), -1, 1)
+    beta = causal * scale * (1 + normal(0, 0.08) * z + np.exp(normal(np.log(0.35), 0.35)) * normal(0, 1, 6))
+    grid, ratio = np.linspace(-12, 12, 961), np.ones(size)
+    for j, (cases, controls) in enumerate(COUNTS[["cases", "controls"]].to_numpy()):
+        log_mass = stats.nchypergeom_fisher.logpmf(cases, CASES + CONTROLS, CASES, cases + controls, np.exp(grid))
+        ratio *= np.exp(np.interp(beta[:, j], grid, log_mass - log_mass[480]))
+    return ratio, causal, beta
+
+
+def test_finemap__equals_brute_force(fit, brute_force):
+    ratio, causal, beta = brute_force
+    assert fit.genes["log10_bf"].item() == pytest.approx(np.log10(ratio.mean()), abs=0.05)
+    np.testing.assert_allclose(fit.variants["pip_given_gene"], ratio @ causal / ratio.sum(), atol=0.03)
+    weights = ratio / (ratio.sum() + len(ratio))  # at even prior odds; what is left over has no effects
+    mean = weights @ beta
+    np.testing.assert_allclose(fit.variants["log_or"], mean, atol=0.05)
+    np.testing.assert_allclose(fit.variants["log_or_sd"], np.sqrt(weights @ beta**2 - mean**2), atol=0.05)
+
+
+def test_finemap__gene_prior_moves_only_the_gene_probability(fit):
+    sceptical = hv.finemap(count_study(), "G", gene_prior=0.01)
+    odds = 10 ** fit.genes["log10_bf"].item() / 99
+    assert sceptical.genes["probability"].item() == pytest.approx(odds / (1 + odds))
+    np.testing.assert_allclose(sceptical.variants["pip"], fit.variants["pip_given_gene"] * odds / (1 + odds))
+
+
+def test_finemap__same_seed_same_results(fit):
+    pd.testing.assert_frame_equal(hv.finemap(count_study(), "G").variants, fit.variants, check_exact=True)
+    assert not hv.finemap(count_study(), "G", seed=2).variants["pip"].equals(fit.variants["pip"])
+
+
+def test_finemap__posterior_is_checked_and_opens_in_arviz(fit):
+    summary = az.summary(fit.posterior, var_names=["base", "omega"])
+    assert list(summary.index) == ["base", "omega[cadd]"]
+    assert fit.info["diagnostics"]["converged"]
+    assert fit.info["diagnostics"]["divergences"] == fit.posterior["sample_stats"]["diverging"].sum()
+    assert isinstance(fit.model, pm.Model)
+
+
+def test_finemap__variant_bayes_factor_ignores_the_scores(fit):
+    reversed_scores = hv.finemap(count_study(COUNTS.assign(cadd=40 - COUNTS["cadd"])), "G")
+    np.testing.assert_array_equal(reversed_scores.variants["log10_bf"], fit.variants["log10_bf"])
+    assert reversed_scores.variants["pip"][1] < fit.variants["pip"][1] / 2
+
+
+def many_genes(n_genes=60, per_gene=60, seed=1):
+    rng, size = np.random.default_rng(seed), n_genes * per_gene
+    gene, cadd = np.arange(size) // per_gene, rng.normal(20, 9, size)
+    carriers = np.minimum((2 / rng.random(size)).astype(int), 60)
+    causal = (gene < 10) & (rng.random(size) < expit(-1 + 1.5 * (cadd - 20) / 9))
+    cases = rng.binomial(carriers, expit(np.log(CASES / CONTROLS) + 1.3 * causal))
+    columns = {"gene": [f"G{g}" for g in gene], "cases": cases, "controls": carriers - cases, "cadd": cadd}
+    return pd.DataFrame({"variant_id": [f"1:{j + 1}:A:G" for j in range(size)], **columns}), causal
+
+
+def test_prioritize__recovers_the_weights_and_is_calibrated():
+    tables, truths = zip(*(many_genes(seed=seed) for seed in (1, 2, 3)), strict=True)
+    fits = [hv.prioritize(count_study(table)) for table in tables]
+    assert fits[0].info["diagnostics"]["method"] == "laplace"
+    assert fits[0].prior["score_weights"][0]["lower"] < 1.5 < fits[0].prior["score_weights"][0]["upper"]
+    assert set(fits[0].genes.nlargest(10, "log10_bf")["gene"]) == {f"G{g}" for g in range(10)}
+    pip, causal = np.concatenate([fit.variants["pip"] for fit in fits]), np.concatenate(truths)
+    assert pip.sum() == pytest.approx(causal.sum(), rel=0.2)
+    assert causal[pip > 0.9].mean() > 0.9
+
+
+def test_prioritize__a_gene_gains_nothing_from_weights_learned_on_itself():
+    """Beside a gene that says next to nothing, a gene's Bayes factor must be what it is alone."""
+    table = many_genes(n_genes=1, per_gene=80)[0]
+    table["cadd"] = 40 - table["cadd"]  # against the hyperprior, so that fitting the weights would flatter it
+    bystander = pd.DataFrame({"variant_id": ["2:1:A:G"], "gene": "B", "cases": 0, "controls": 1, "cadd": 0.0})
+
+    def prior(scores):
+        weights = pm.Normal("weights", 1.5, 1, dims="score")
+        causal = pm.math.sigmoid(pm.Normal("base", -2, 1) + scores.values @ weights)
+        return hv.Effects(causal=causal, mean=1.2, sd=0.4)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hiervar.model.inference.hierarchy.LARGEST_NUTS_FIT", 0)
+        alone, beside = (hv.prioritize(count_study(t), prior=prior) for t in (table, pd.concat([table, bystander])))
+    assert beside.genes["log10_bf"][0] == pytest.approx(alone.genes["log10_bf"][0], abs=0.2)
+
+
+def test_prioritize__normal_prior_ranks_by_z_and_gives_no_probabilities():
+    table, causal = many_genes()
+    fit = hv.prioritize(count_study(table), prior="normal")
+    assert fit.variants[["prior", "pip", "pip_given_gene"]].isna().all(axis=None)
+    assert fit.genes["probability"].isna().all()
+    assert causal[fit.variants["z"].nlargest(20).index].mean() > 0.8
+
+
+def test_finemap__one_outlier_cannot_make_a_singleton_causal():
+    rng = np.random.default_rng(5)
+    genotypes, y = (rng.random((2000, 30)) < 0.002).astype(int), rng.normal(size=2000)
+    genotypes[:, 0], genotypes[0], y[0] = 0, np.arange(30) == 0, 50
+    fit = hv.finemap(hv.Study.from_arrays(genotypes, y))
+    assert fit.variants["p"][0] < 1e-100
+    assert fit.variants["pip"][0] < 0.5
+    assert {"beta", "beta_sd", "beta_lower", "beta_upper"} <= set(fit.variants)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"prior": "spikeslab"}, "spike_slab"), ({"gene_prior": 1.0}, "gene_prior"), ({"seed": -1}, "seed")],
+)
+def test_finemap__refuses_bad_options(options, message):
+    with pytest.raises(hv.InputError, match=message):
+        hv.finemap(count_study(), "G", **options)
