@@ -1,9 +1,20 @@
 """Find which rare variants in a gene are causal."""
 
+# ruff: noqa: F401
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hiervar.base.version import __version__ as __version__
+
+if TYPE_CHECKING:  # what editors and type checkers see
+    from hiervar import association, bayes, evaluate, glow, plots
+    from hiervar.base.errors import InputError
+    from hiervar.evaluate import compare
+    from hiervar.model.priors.contract import Effects, Scores
+    from hiervar.pipeline.api import finemap, lamp, prioritize, run, screen
+    from hiervar.pipeline.fit import Fit, Scan, read_results
+    from hiervar.study.load import load, load_counts
+    from hiervar.study.study import Study
 
 # Public names load on first use, so that `hiervar --help` and a screen never pay for PyMC.
 _HOMES = {

@@ -33,7 +33,8 @@ from hiervar.association.sets.criticism import (
 from hiervar.association.sets.lamp import lamp
 from hiervar.association.variant.binomirare import binomirare_power
 from hiervar.association.variant.qq_envelope import qq_envelope
-from hiervar.null.regression import NullModel, fit_null
+from hiervar.null.family import NullModel
+from hiervar.null.regression import fit_null
 from hiervar.stats.corrections import adjust_p, false_discovery_q, tarone
 from hiervar.stats.power import detectable_odds_ratio, sample_size, study_power
 

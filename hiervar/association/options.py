@@ -1,19 +1,19 @@
 """What a screen is asked to do."""
 
-import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from functools import cached_property
 from typing import Any
 
 from hiervar.association.sets.mask_language import condition_columns
 from hiervar.association.sets.masks import ALL, SINGLETON, Mask
 from hiervar.association.sets.skat_kernels import Kernel, check_kernel
 from hiervar.association.sets.standard import SET_TESTS
-from hiervar.base.errors import InputError, suggestion
+from hiervar.association.variant.table import VARIANT_TESTS
+from hiervar.base.checks import COUNT, NOT_NEGATIVE, POSITIVE, Range, one_of
+from hiervar.base.errors import InputError
 from hiervar.stats.corrections import CORRECTIONS
 
-VARIANT_TESTS = ("score", "spa", "binomirare", "firth", "er", "minimum")
 TESTS = (*VARIANT_TESTS, *SET_TESTS, "hc")
 DEFAULT_TESTS = ("score", "spa", "binomirare", "burden", "skat", "skato", "acatv")
 RULES = ("default", "sofer-guo")
@@ -21,22 +21,9 @@ RULES = ("default", "sofer-guo")
 
 @dataclass(frozen=True)
 class ScreenOptions:
-    """The screen's settings, checked when they are made. Lists may also be given as comma-separated text.
+    """The screen's settings, checked when they are made. `hiervar.screen` says what each means.
 
-    Attributes
-    ----------
-    tests : the tests to report; None, or "default" among them, means `DEFAULT_TESTS`. Every variant gets its headline
-        `p` whatever is named here.
-    max_maf : set tests use variants up to this minor allele frequency; it comes from the `Study`, which checks it
-    collapse_mac : set tests pool variants with at most this many minor alleles; 0 turns pooling off
-    rule : how a binary trait's headline test is chosen, "default" or "sofer-guo"
-    weights : a column of the annotations, or the two parameters of a Beta density; by default Beta(1, 25)
-    kernel : adds SKAT with this kernel: a name in `KERNELS`, or a function of two matrices of genotype rows
-    masks : in place of the default masks, each name's condition on the variant table, or function of that table
-    maf_cutoffs : frequencies below `max_maf`, or "singleton", at which every mask is tested again
-    seed : the same seed gives the same results
-    correction : adds `p_adjusted` to variants and genes: "bonferroni", "holm", "hochberg", "bh", "by" or "tarone"
-    min_study_carriers : in pooled data, leave out variants with fewer carriers than this in the study with most cases
+    Lists may also be given as comma-separated text. `max_maf` is the study's, which checks it.
     """
 
     tests: Sequence[str] | None = None
@@ -52,34 +39,32 @@ class ScreenOptions:
     min_study_carriers: int = 0
 
     def __post_init__(self) -> None:
-        tidy = {"tests": _tests, "weights": _weights, "masks": _masks}
-        for name, read in (tidy | {"maf_cutoffs": lambda given: _cutoffs(given, self.max_maf)}).items():
+        readers: dict[str, Callable[[Any], Any]] = {
+            "tests": _tests,
+            "weights": _weights,
+            "masks": _masks,
+            "maf_cutoffs": lambda given: _cutoffs(given, self.max_maf),
+            "correction": lambda given: one_of(given, CORRECTIONS, "correction"),
+        }
+        for name, read in readers.items():
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, read(value))
-        _check_name("rule", self.rule, RULES)
-        if not (isinstance(self.collapse_mac, Real) and self.collapse_mac >= 0):
-            raise InputError(f"collapse_mac must be 0 (no pooling) or more, but it is {self.collapse_mac!r}.")
-        if not (isinstance(self.seed, Integral) and self.seed >= 0):
-            raise InputError(f"The seed must be a whole number, 0 or more, not {self.seed!r}.")
-        if self.correction is not None:
-            object.__setattr__(self, "correction", str(self.correction).lower())
-            _check_name("correction", str(self.correction), CORRECTIONS)
+        object.__setattr__(self, "rule", one_of(self.rule, RULES, "rule"))
+        NOT_NEGATIVE.check_one("collapse_mac", self.collapse_mac)
+        COUNT.check_one("seed", self.seed)
+        COUNT.check_one("min_study_carriers", self.min_study_carriers)
         if self.correction == "tarone" and self.rule != "default":
             raise InputError("Tarone's correction needs valid p-values, which a mid-p is not. Use the default rule.")
-        if not (isinstance(self.min_study_carriers, Integral) and self.min_study_carriers >= 0):
-            raise InputError(f"min_study_carriers must be a whole number, 0 or more, not {self.min_study_carriers!r}.")
         if self.kernel is not None:
             check_kernel(self.kernel)
         elif "kernel" in (self.tests or ()):
             raise InputError("The kernel test needs a kernel, such as --kernel ibs (kernel='ibs' in Python).")
 
-    def wants(self, test: str) -> bool:
-        """Tell whether this test is to be reported."""
-        if test == "kernel":
-            return self.kernel is not None
-        if test == "minimum" and self.correction == "tarone":
-            return True
-        return test in (DEFAULT_TESTS if self.tests is None else self.tests)
+    @cached_property
+    def wanted(self) -> frozenset[str]:
+        """The tests to report."""
+        implied = {"kernel": self.kernel is not None, "minimum": self.correction == "tarone"}
+        return frozenset([*(DEFAULT_TESTS if self.tests is None else self.tests), *filter(implied.get, implied)])
 
     def columns(self) -> list[str]:
         """Return the columns of the variant table that the weights and the masks' conditions name."""
@@ -117,17 +102,17 @@ def _number_or_name(text: str) -> float | str:
 
 def _tests(given: Any) -> tuple[str, ...]:
     names = [name for item in _items(given) for name in (DEFAULT_TESTS if item == "default" else [item])]
-    for name in names:
-        _check_name("test", name, TESTS)
-    return tuple(dict.fromkeys(names))
+    return tuple(dict.fromkeys(one_of(name, TESTS, "A test") for name in names))
 
 
 def _weights(given: Any) -> str | tuple[float, ...]:
     shape = _items(given)
     if isinstance(given, str) and all(isinstance(item, str) for item in shape):
         return given
-    if len(shape) != 2 or not all(isinstance(item, Real) and 0 < float(item) < math.inf for item in shape):
+    if len(shape) != 2:
         raise InputError(f"weights is a column's name, or two positive Beta parameters such as 1,25, not {given!r}.")
+    for parameter in shape:
+        POSITIVE.check_one("A Beta parameter of the weights", parameter)
     return tuple(map(float, shape))
 
 
@@ -146,14 +131,8 @@ def _masks(given: Any) -> dict[str, Mask]:
 
 def _cutoffs(given: Any, max_maf: float) -> tuple[float | str, ...]:
     cutoffs = _items(given)
+    allowed = Range(f"{SINGLETON!r}, or above 0 and at most max_maf ({max_maf:g})", lambda x: (x > 0) & (x <= max_maf))
     for cutoff in cutoffs:
-        if cutoff != SINGLETON and not (isinstance(cutoff, Real) and 0 < float(cutoff) <= max_maf):
-            raise InputError(
-                f"A frequency cut-off is {SINGLETON!r}, or above 0 and at most max_maf ({max_maf:g}), not {cutoff!r}."
-            )
+        if cutoff != SINGLETON:
+            allowed.check_one("A frequency cut-off", cutoff)
     return tuple(dict.fromkeys(cutoffs))
-
-
-def _check_name(kind: str, name: str, choices: Collection[str]) -> None:
-    if name not in choices:
-        raise InputError(f"There is no {kind} called {name!r}. {suggestion(str(name), choices)}")

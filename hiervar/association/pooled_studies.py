@@ -23,13 +23,11 @@ class Studies:
     case: Bools | None
 
     @classmethod
-    def of(cls, labels: ArrayLike, y: ArrayLike | None) -> Self:
+    def of(cls, labels: ArrayLike, case: Bools | None) -> Self:
         codes, names = pd.factorize(np.ravel(labels), sort=True)
         if (codes < 0).any():
             raise InputError("Some people have no study label. Remove them first.")
-        if y is not None and (np.shape(y) != codes.shape or not np.isin(y, (0, 1)).all()):
-            raise InputError(f"y must be 0 or 1 for each of the {len(codes)} people with a study label.")
-        return cls([str(name) for name in names], codes, None if y is None else np.asarray(y) == 1)
+        return cls([str(name) for name in names], codes, case)
 
     @property
     def most_cases(self) -> str:

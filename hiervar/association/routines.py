@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hiervar.association.options import ScreenOptions
+from hiervar.association.method import Method
 from hiervar.association.pooled_studies import Studies
 from hiervar.association.score_statistics import ScoreStatistics
-from hiervar.association.sets import standard as sets
+from hiervar.association.sets import standard
 from hiervar.association.sets.criticism import Criticism, variant_criticism
 from hiervar.association.sets.skat_kernels import Kernel, check_kernel
 from hiervar.association.sets.weights import Weighting, phred_relevance
@@ -24,14 +24,17 @@ from hiervar.association.variant.binomirare import binomirare_log_p, minimum_log
 from hiervar.association.variant.firth import firth_fits
 from hiervar.association.variant.qq_envelope import Envelope, simulated_envelope
 from hiervar.association.variant.saddlepoint import resampling_tests, spa_log_p
-from hiervar.association.variant.table import variant_table
+from hiervar.association.variant.table import VARIANT_TESTS, variant_table
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.checks import as_probabilities
 from hiervar.base.errors import InputError
 from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes, as_matrix, matrix_genotypes
-from hiervar.null.regression import NullModel
+from hiervar.core.result_columns import QUANTITATIVE
+from hiervar.null.family import NullModel
 from hiervar.stats.chi2_mixture import mixture_log_p
 from hiervar.stats.tails import CAUCHY_CAP, SMALLEST_P, cauchy_log_p, p_from_log
+
+_T_TEST = Method("The t-test", ScoreStatistics.plain_log_p, [QUANTITATIVE])
 
 
 def score_test(null: NullModel, genotypes: Any, *, log: bool = False) -> Floats:
@@ -41,8 +44,8 @@ def score_test(null: NullModel, genotypes: Any, *, log: bool = False) -> Floats:
 
 def t_test(null: NullModel, genotypes: Any, *, log: bool = False) -> Floats:
     """Return each variant's least-squares test, for a quantitative trait."""
-    _require(null, "The t-test", binary=False)
-    return _p(_scores(null, genotypes).t_test_log_p(), log)
+    _T_TEST.require(null)
+    return _p(_T_TEST.run(_scores(null, genotypes)), log)
 
 
 def spa_test(null: NullModel, genotypes: Any, *, log: bool = False) -> Floats:
@@ -50,7 +53,7 @@ def spa_test(null: NullModel, genotypes: Any, *, log: bool = False) -> Floats:
 
     A score at the very edge of what is possible has no saddlepoint and gives NaN; use `binomirare_test` there.
     """
-    _require(null, "SPA", binary=True)
+    VARIANT_TESTS["spa"].require(null)
     return _p(spa_log_p(_scores(null, genotypes), exact=True), log)
 
 
@@ -61,7 +64,7 @@ def binomirare_test(null: NullModel, genotypes: Any, *, mid: bool = False, log: 
     ----------
     mid : count only half of the observed outcome. This has more power, but can exceed its level.
     """
-    _require(null, "BinomiRare", binary=True)
+    VARIANT_TESTS["binomirare"].require(null)
     scores = _scores(null, genotypes)
     return _p(np.where(np.isnan(scores.variance), np.nan, binomirare_log_p(null, scores.columns)[mid]), log)
 
@@ -73,7 +76,7 @@ def resampling_test(null: NullModel, genotypes: Any, *, fallback: bool = False, 
     ----------
     fallback : above 16 carriers give SPA, or BinomiRare's mid-p where there is no saddlepoint, instead of NaN
     """
-    _require(null, "Efficient resampling", binary=True)
+    VARIANT_TESTS["er"].require(null)
     log_p, methods = resampling_tests(_scores(null, genotypes), exact=True)
     return _p(np.where(fallback | (methods == "enumerated"), log_p, np.nan), log)
 
@@ -86,7 +89,7 @@ def firth_test(null: NullModel, genotypes: Any, *, log: bool = False) -> pd.Data
     A row per variant: `beta` per minor allele, its `se`, the penalised likelihood-ratio `p`, and `by_penalty`, which
     is true if the carriers are all cases or all controls, so that only the penalty keeps `beta` finite.
     """
-    _require(null, "Firth's regression", binary=True)
+    VARIANT_TESTS["firth"].require(null)
     beta, se, log_p, by_penalty = firth_fits(_scores(null, genotypes), exact=True)
     return pd.DataFrame({"beta": beta, "se": se, "p": _p(log_p, log), "by_penalty": by_penalty})
 
@@ -101,35 +104,35 @@ def burden_test(
     weights : one per variant, not negative; by default the Beta(1, 25) density at its minor allele frequency
     robust : calibrate for an unbalanced binary trait (Zhao et al. 2020), as the screen does
     """
-    return _set_test(sets.burden, null, genotypes, weights, robust, log)
+    return _set_test(standard.burden, null, genotypes, weights, robust, log)
 
 
 def skat_test(
     null: NullModel, genotypes: Any, *, weights: ArrayLike | None = None, robust: bool = False, log: bool = False
 ) -> float:
     """Test the variants by SKAT with a linear kernel (Wu et al. 2011). The arguments are those of `burden_test`."""
-    return _set_test(sets.skat, null, genotypes, weights, robust, log)
+    return _set_test(standard.skat, null, genotypes, weights, robust, log)
 
 
 def skato_test(
     null: NullModel, genotypes: Any, *, weights: ArrayLike | None = None, robust: bool = False, log: bool = False
 ) -> float:
     """Test the variants by SKAT-O (Lee et al. 2012). The arguments are those of `burden_test`."""
-    return _set_test(sets.skato, null, genotypes, weights, robust, log)
+    return _set_test(standard.skato, null, genotypes, weights, robust, log)
 
 
 def acatv_test(
     null: NullModel, genotypes: Any, *, weights: ArrayLike | None = None, robust: bool = False, log: bool = False
 ) -> float:
     """Test the variants by ACAT-V (Liu et al. 2019). The arguments are those of `burden_test`."""
-    return _set_test(sets.acatv, null, genotypes, weights, robust, log)
+    return _set_test(standard.acatv, null, genotypes, weights, robust, log)
 
 
 def acato_test(
     null: NullModel, genotypes: Any, *, weights: ArrayLike | None = None, robust: bool = False, log: bool = False
 ) -> float:
     """Combine burden, SKAT and ACAT-V, with `weights` and with equal ones. The arguments are those of `burden_test`."""
-    return _set_test(sets.acato, null, genotypes, weights, robust, log)
+    return _set_test(standard.acato, null, genotypes, weights, robust, log)
 
 
 def staar_test(
@@ -156,7 +159,7 @@ def staar_test(
             f"annotations must hold a row of PHRED scores, none missing or negative, for each of {len(calls.mac)} "
             f"variants. These have the shape {phred.shape} and the lowest value {phred.min(initial=np.inf):g}."
         )
-    return _set_test(sets.staar, null, calls, weights, robust, log, phred_relevance(phred.T))
+    return _set_test(standard.staar, null, calls, weights, robust, log, phred_relevance(phred.T))
 
 
 def kernel_test(
@@ -179,7 +182,7 @@ def kernel_test(
     """
     check_kernel(kernel)
     return _set_test(
-        lambda found: sets.kernel_skat(replace(found, kernel=kernel)), null, genotypes, weights, robust, log
+        lambda found: standard.kernel_skat(replace(found, kernel=kernel)), null, genotypes, weights, robust, log
     )
 
 
@@ -193,7 +196,9 @@ def adaptive_burden_test(
     weights : as for `burden_test`
     seed : for the simulation that gives the p-value, which is good to about 10% and never below 1e-6
     """
-    return _set_test(lambda found: sets.adaptive(replace(found, seed=(seed,))), null, genotypes, weights, False, log)
+    return _set_test(
+        lambda found: standard.adaptive(replace(found, seed=(seed,))), null, genotypes, weights, False, log
+    )
 
 
 def hc_test(null: NullModel, genotypes: Any) -> Criticism:
@@ -205,14 +210,14 @@ def hc_test(null: NullModel, genotypes: Any) -> Criticism:
     scores = ScoreStatistics.of_genotypes(null, calls)
     selected = fit_for_sets(scores, calls)
     scores = scores.take(kept := np.flatnonzero(selected))
-    found = variant_criticism(scores, variant_table(scores, ScreenOptions(tests=()))["neg_log10_p"].to_numpy())
+    found = variant_criticism(scores, variant_table(scores)["neg_log10_p"].to_numpy())
     selected[kept] = found.selected
     return replace(found, selected=selected)
 
 
 def minimum_p(null: NullModel, genotypes: Any, *, mid: bool = False, log: bool = False) -> Floats:
     """Return the smallest p-value, or with `mid` the smallest mid-p-value, that BinomiRare could give each variant."""
-    _require(null, "BinomiRare", binary=True)
+    VARIANT_TESTS["binomirare"].require(null)
     return _p(minimum_log_p(_scores(null, genotypes)) - mid * np.log(2), log)
 
 
@@ -227,7 +232,7 @@ def binomirare_envelope(
     coverage : the probability inside the band, at each rank
     draws, seed : the simulation, which holds `draws` numbers for each variant
     """
-    _require(null, "BinomiRare", binary=True)
+    VARIANT_TESTS["binomirare"].require(null)
     scores = _scores(null, genotypes)
     columns = scores.columns.take(np.flatnonzero(~np.isnan(scores.variance)))
     risks = (null.mu[columns.column(j)[0][:count]] for j, count in enumerate(columns.carriers))
@@ -241,7 +246,9 @@ def study_carriers(genotypes: Any, studies: ArrayLike, y: ArrayLike | None = Non
     ----------
     studies : each person's study
     """
-    return Studies.of(studies, y).carriers(as_genotypes(genotypes))
+    if y is not None and (np.shape(y) != (np.size(studies),) or not np.isin(y, (0, 1)).all()):
+        raise InputError(f"y must be 0 or 1 for each of the {np.size(studies)} people with a study label.")
+    return Studies.of(studies, None if y is None else np.asarray(y) == 1).carriers(as_genotypes(genotypes))
 
 
 def acat(p: ArrayLike, *, weights: ArrayLike | None = None, cap: float = CAUCHY_CAP, log: bool = False) -> float:
@@ -266,12 +273,6 @@ def chi2_mixture_tail(q: float, weights: ArrayLike, *, log: bool = False) -> flo
 
 def _p(log_p: Floats | float, log: bool) -> Floats:
     return np.asarray(log_p) if log else p_from_log(log_p)
-
-
-def _require(null: NullModel, test: str, *, binary: bool) -> None:
-    if null.binary != binary:
-        kinds = ("quantitative", "binary")
-        raise InputError(f"{test} needs a {kinds[binary]} trait, but the null model's is {kinds[null.binary]}.")
 
 
 def _weights(weights: ArrayLike, count: int) -> Floats:
@@ -301,7 +302,7 @@ def fit_for_sets(scores: ScoreStatistics, calls: Genotypes) -> Bools:
 
 
 def _set_test(
-    test: Callable[[sets.VariantSet], float],
+    test: Callable[[standard.VariantSet], float],
     null: NullModel,
     genotypes: Any,
     weights: ArrayLike | None,
@@ -310,14 +311,14 @@ def _set_test(
     relevances: Floats | None = None,
 ) -> float:
     if robust:
-        _require(null, "A robust test", binary=True)
+        VARIANT_TESTS["spa"].require(null)
     calls = as_genotypes(genotypes)
     scores = ScoreStatistics.of_genotypes(null, calls)
     weighting = Weighting.of(scores, None if weights is None else _weights(weights, len(scores.score)))
     usable = fit_for_sets(scores, calls) & (weighting.score > 0)
     if not len(kept := np.flatnonzero(usable)):
         return np.nan
-    found = sets.VariantSet.of(scores.take(kept), weighting.take(kept), robust=robust, exact=True)
+    found = standard.VariantSet.of(scores.take(kept), weighting.take(kept), robust=robust, exact=True)
     if relevances is not None:
         views = (replace(found, weighting=replace(found.weighting, relevance=row[kept])) for row in relevances)
         found = replace(found, annotated=tuple(views))

@@ -9,8 +9,8 @@ from hiervar.association.sparse_columns import Columns
 from hiervar.base.arrays import Floats, Ints, kernel
 from hiervar.base.errors import InputError
 from hiervar.core.genotypes import Genotypes
-from hiervar.null.regression import NullModel
-from hiervar.stats.tails import chi2_log_p, t_log_p
+from hiervar.null.family import NullModel
+from hiervar.stats.tails import chi2_log_p
 
 # A dosage is untestable when the covariates leave less than this share of its variance.
 EXPLAINED = 1e-10
@@ -69,13 +69,11 @@ class ScoreStatistics:
 
     def effects(self) -> tuple[Floats, Floats]:
         """Return U / V and its standard error; for a quantitative trait these are the least-squares ones."""
-        scale = 1.0 if self.null.binary else np.maximum(self._degrees + 1 - self.z**2, 1e-12) / self._degrees
-        return self.score / self.variance, np.sqrt(scale / self.variance)
+        return self.score / self.variance, self.null.family.standard_error(self.score, self.variance, self._degrees)
 
-    def t_test_log_p(self) -> Floats:
-        """Return the log p-values of least squares, for a quantitative trait."""
-        beta, se = self.effects()
-        return t_log_p(beta / se, self._degrees)
+    def plain_log_p(self) -> Floats:
+        """Return the log p-values of the family's plain test: the t-test for a quantitative trait."""
+        return self.null.family.log_p(self.score, self.variance, self._degrees)
 
     def covariance(self) -> Floats:
         """Return the covariance matrix of the scores."""

@@ -18,8 +18,9 @@ from hiervar.association.sparse_columns import SetTooLarge
 from hiervar.association.variant.odds_ratio import carrier_odds_ratios
 from hiervar.association.variant.table import variant_table
 from hiervar.base.arrays import Bools, Floats, Ints
+from hiervar.core.exclusions import exclusion_table
 from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes
-from hiervar.null.regression import NullModel
+from hiervar.null.family import NullModel
 from hiervar.stats.tails import cauchy_log_p, neg_log10, p_from_log
 
 FAILED = "its set tests failed numerically"
@@ -27,7 +28,7 @@ SKIPPED = "too large for an optional test"
 
 
 @dataclass(frozen=True)
-class Screened:
+class ScreenTables:
     """The tables of one chunk. `variants` matches the input row for row."""
 
     variants: pd.DataFrame
@@ -36,24 +37,13 @@ class Screened:
     excluded: pd.DataFrame
 
 
-def test_variants(null: NullModel, genotypes: Genotypes, options: ScreenOptions) -> pd.DataFrame:
-    """Test each variant on its own.
-
-    Returns
-    -------
-    One row per column of `genotypes`: carrier counts, the headline `p` with its `neg_log10_p` and `test`, each test's
-    p-value, and `score_z`, `score_beta` and `score_se`. A variant that the covariates explain has NA.
-    """
-    return variant_table(ScoreStatistics.of_genotypes(null, genotypes), options)
-
-
 def screen_block(
     null: NullModel,
     genotypes: Genotypes,
     variants: pd.DataFrame,
     options: ScreenOptions,
     own_masks: Mapping[str, Sequence[str]] | None = None,
-) -> Screened:
+) -> ScreenTables:
     """Run the single-variant and set tests. A gene's results do not depend on the other genes in the chunk.
 
     Parameters
@@ -64,14 +54,14 @@ def screen_block(
     """
     scores = ScoreStatistics.of_genotypes(null, genotypes)
     weighting = Weighting.of(scores, variant_weights(variants, scores.maf, options.weights))
-    if options.wants("glow"):
+    if "glow" in options.wanted:
         weighting = replace(weighting, prior=given_priors(variants))
     in_sets, excluded = _set_members(scores, genotypes, weighting, variants["variant_id"].to_numpy(), options)
     masks = choose_masks(variants, options.masks, own_masks)
     masks |= rarer_masks(masks, genotypes, [c for c in options.maf_cutoffs or () if c != options.max_maf])
-    annotations = relevances(variants) if options.wants("staar") else np.empty((0, len(variants)))
+    annotations = relevances(variants) if "staar" in options.wanted else np.empty((0, len(variants)))
     # The standard tests always have their columns, and the optional ones only on request.
-    reported = [name for name in SET_TESTS if name in DEFAULT_TESTS or options.wants(name)]
+    reported = [name for name in SET_TESTS if name in DEFAULT_TESTS or name in options.wanted]
     members = np.array(list(masks.values())) & in_sets
     spans = dict(_gene_spans(variants["gene"]))
 
@@ -91,31 +81,31 @@ def screen_block(
     gene_labels = {"gene": genes, "n_variants": sizes[0, :, everything]}
     mask_labels = {"gene": genes.repeat(len(masks)), "mask": pd.array(list(masks) * len(genes), dtype="str")}
     mask_labels |= {"n_variants": sizes[0].ravel(), "mac": sizes[1].ravel()}
-    single = variant_table(scores, options)
+    single = variant_table(scores, options.wanted, options.rule)
     criticism = None
-    if options.wants("hc"):
+    if "hc" in options.wanted:
         own_tests = single["neg_log10_p"].to_numpy(), variants["variant_id"].to_numpy()
         criticism, over_masks, too_large = criticise_masks(scores, *own_tests, spans, members)
         excluded += [("gene", gene, f"{SKIPPED}, so a mask has no p_hc. {why}") for gene, why in too_large.items()]
-        if not any(map(options.wants, SET_TESTS)):
+        if options.wanted.isdisjoint(SET_TESTS):
             mask_log_p[:, :, 0].flat, gene_log_p = np.log(criticism["p_hc"].to_numpy()), over_masks
     for g, columns in enumerate(spans.values()):
         # With nothing to combine, a gene has its variant's own p-value.
         if len(used := columns[members[:, columns].any(axis=0)]) == 1 and not np.isnan(gene_log_p[g]):
             gene_log_p[g] = -np.log(10) * single["neg_log10_p"].iloc[used[0]]
             mask_log_p[g, sizes[0, g] == 1, 0] = gene_log_p[g]
-    if null.binary:
+    if "case" in null.groups:
         single = single.join(carrier_odds_ratios(null.y, genotypes))
     gene_table = _set_table(gene_labels, reported, np.column_stack([gene_log_p, mask_log_p[:, everything, 1:]]))
     mask_table = _set_table(mask_labels, reported, mask_log_p.reshape(-1, len(reported) + 1))
     if criticism is not None:
         gene_table = gene_table.join(criticism.iloc[everything :: len(masks)].reset_index(drop=True))
         mask_table = mask_table.join(criticism)
-    return Screened(
+    return ScreenTables(
         single.set_axis(variants.index),
         gene_table,
         mask_table,
-        pd.DataFrame(list(dict.fromkeys(excluded)), columns=["kind", "id", "reason"], dtype="str"),
+        exclusion_table(dict.fromkeys(excluded)),
     )
 
 
@@ -179,7 +169,8 @@ class _Gene:
 def _test_gene(gene: _Gene, members: Bools, reported: Sequence[str]) -> tuple[Floats, float, list[str]]:
     """Return log p-values for masks x (the mask's omnibus, then `reported`) and for the gene, and what was skipped."""
     log_p, skipped = np.full((len(members), len(reported) + 1), np.nan), list[str]()
-    tests = {name: column for column, name in enumerate(reported, start=1) if gene.options.wants(name)}
+    runs = [name for name in reported if name in gene.options.wanted and SET_TESTS[name].serves(gene.scores.null)]
+    tests = {name: 1 + reported.index(name) for name in runs}
     # Optional tests make the omnibus only if no standard one is run. SKAT is one of the statistics in SKAT-O, so it
     # joins only in its place.
     voting = [name for name in tests if name in DEFAULT_TESTS] or list(tests)
@@ -196,7 +187,7 @@ def _test_gene(gene: _Gene, members: Bools, reported: Sequence[str]) -> tuple[Fl
         if variant_set is not None:
             for name, column in tests.items():
                 try:
-                    log_p[row, column] = SET_TESTS[name](variant_set)
+                    log_p[row, column] = SET_TESTS[name].run(variant_set)
                 except SetTooLarge as error:
                     skipped.append(f"{SKIPPED}, so a mask has no p_{name}. {error}")
             log_p[row, 0] = cauchy_log_p(log_p[row, combined])

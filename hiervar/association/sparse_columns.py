@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from hiervar.base.arrays import Floats, Ints
+from hiervar.base.arrays import Bools, Floats, Ints, kernel
 from hiervar.base.errors import InputError
 
 # Finding eigenvalues takes time that grows with the cube of a matrix's side, and seconds at this one.
@@ -58,6 +58,12 @@ class Columns:
     def carriers(self) -> Ints:
         return self.carrier_stops - self.starts
 
+    def carriers_among(self, people: Bools) -> Ints:
+        """Count each column's called carriers among these people."""
+        counts = np.zeros(len(self), np.int64)
+        _count_carriers(self.starts, self.carrier_stops, self.rows, people, counts)
+        return counts
+
     def take(self, columns: Ints) -> Self:
         return type(self)(
             self.starts[columns], self.carrier_stops[columns], self.stops[columns], self.rows, self.values
@@ -95,6 +101,13 @@ class Columns:
 
 class SetTooLarge(InputError):
     """An optional test would need too large a matrix. The screen goes on without that p-value."""
+
+
+@kernel
+def _count_carriers(starts: Ints, stops: Ints, rows: Ints, people: Bools, counts: Ints) -> None:
+    for j in range(len(starts)):
+        for entry in range(starts[j], stops[j]):
+            counts[j] += people[rows[entry]]
 
 
 def check_side(side: int, what: str) -> None:

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
-from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from hiervar.base.checks import SIZE
 from hiervar.base.errors import InputError
 
 type Progress = Callable[[str, int, int], None]
@@ -42,8 +42,8 @@ class Workers:
     scheduler: Any = None
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and not (isinstance(self.jobs, Integral) and self.jobs >= 1):
-            raise InputError(f"jobs is a number of processes, 1 or more, not {self.jobs!r}.")
+        if self.jobs is not None:
+            SIZE.check_one("jobs", self.jobs)
 
     @property
     def cores(self) -> int:

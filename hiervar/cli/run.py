@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from contextlib import ExitStack
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
 
-import hiervar as hv
 from hiervar.base.errors import InputError
 from hiervar.cli.options import (
     Answers,
@@ -23,8 +22,10 @@ from hiervar.cli.options import (
     given,
     split,
 )
+from hiervar.core.result_columns import BINARY
 
 if TYPE_CHECKING:
+    from hiervar.pipeline.settings import Settings
     from hiervar.study.study import Study
 
 
@@ -42,7 +43,7 @@ def run(
     """Test variants and genes, find the variants that are likely to be causal, and write a report."""
     from hiervar.core.posterior_effects import check_requests
 
-    check_requests(**asdict(answers), binary=True)  # the kind of trait is known only once the study is loaded
+    check_requests(**asdict(answers), family=BINARY)  # the kind of trait is known only once the study is loaded
     if model.prior == "normal" and "--fdr" in given(answers):
         raise InputError("--fdr needs probabilities, and the normal prior gives none. Use --prior spike_slab.")
 
@@ -67,18 +68,17 @@ def _analyse(
     model: Model | None = None,
     answers: Answers | None = None,
 ) -> None:
-    from hiervar.association.options import ScreenOptions
-    from hiervar.base.workers import Workers
     from hiervar.cli.terminal import Terminal
     from hiervar.core.posterior_effects import check_requests
     from hiervar.core.variant_keys import build_name
     from hiervar.io.output.folder import check_folder
-    from hiervar.pipeline.api import ModelOptions, each_trait, folder_name
     from hiervar.pipeline.checkpoints import discard, is_complete, keeping_chunks, may_replace
     from hiervar.pipeline.fit import EXPORTS, Fit, Scan
+    from hiervar.pipeline.run import each_trait, folder_name
 
     # What can be checked without the inputs comes first, as reading them may take long.
-    out, traits = output.out.expanduser(), list(dict.fromkeys(split(people.trait) or [""]))
+    out = output.out.expanduser()
+    traits = list(dict.fromkeys(split(people.trait) or [""]))
     folders = {trait: out / folder_name(trait) if len(traits) > 1 else out for trait in traits}
     if running.resume and not output.overwrite and len(traits) > 1:
         folders = {trait: folder for trait, folder in folders.items() if not is_complete(folder)} or folders
@@ -87,30 +87,24 @@ def _analyse(
     }
     for trait, folder in folders.items():
         check_folder(folder, (*(Fit if model else Scan).FILES, *EXPORTS), overwrite=overwrite[trait])
-    Workers(running.jobs)
     build = build_name(exports.build)
-    options = asdict(tests)
-    options |= {"tests": split(tests.tests), "maf_cutoffs": split(tests.maf_cutoffs)}
-    options["masks"] = _named_conditions(options.pop("mask") or [])
-    # A max_maf that is out of range is for the study to refuse.
-    ScreenOptions(**options, max_maf=variants.max_maf if variants.max_maf > 0 else 0.5)
-    options |= {"genes": variants.gene, "scores": split(variants.scores), "condition_on": split(variants.condition_on)}
-    options |= {"effect_sizes": variants.effect_sizes, "importance": variants.importance}
-    options |= {"jobs": running.jobs, "scheduler": running.scheduler}
+    settings = _settings(variants, tests, model, running)
 
-    terminal, studies = Terminal(quiet=output.quiet), _load(people, counts, variants, list(folders))
+    terminal = Terminal(quiet=output.quiet)
+    studies = _load(people, counts, variants, list(folders))
+    genes, scores, shown = settings.selection.genes, settings.selection.scores, set[str]()
     for study in studies.values():
-        terminal.say(str(study.summary(options["genes"], options["scores"])), "")
-        check_requests(**asdict(answers or Answers()), binary=study.samples.binary)
-    shown = {note for study in studies.values() for note in study.notes}
+        terminal.say(str(study.summary(genes, scores)), "")
+        check_requests(**asdict(answers or Answers()), family=study.samples.family.name)
+        shown.update(study.notes, study.catalogue(genes, scores).notes)
     with ExitStack() as stack:
         progress = stack.enter_context(terminal.progress())
+        settings = replace(settings, running=replace(settings.running, progress=progress))
         chunks = {t: stack.enter_context(keeping_chunks(f, resume=running.resume)) for t, f in folders.items()}
-        chosen = ModelOptions(**asdict(model)) if model else None
-        for trait, result in each_trait(studies, chosen, chunks, progress=progress, **options):
+        for trait, result in each_trait(studies, settings, chunks):
             if answers and isinstance(result, Fit):
                 result.add_answers(**asdict(answers))
-                result.workings = None  # which nothing saves, and which hold an exome's curves
+                result.fitted = None  # which nothing saves, and which hold an exome's curves
             progress("Writing results", 0, 1)
             result.save(folders[trait], overwrite=overwrite[trait], build=build)
             discard(chunks[trait])
@@ -119,6 +113,18 @@ def _analyse(
                 stack.close()  # the progress bars end before the last summary
             terminal.say(*(note for note in result.info["notes"] if note not in shown))
             terminal.summarise(result, folders[trait])
+
+
+def _settings(variants: Variants, tests: Tests, model: Model | None, running: Running) -> Settings:
+    from hiervar.pipeline.settings import Settings
+    from hiervar.study.study import MAX_MAF
+
+    MAX_MAF.check_one("max_maf", variants.max_maf)
+    keywords = asdict(variants) | asdict(tests) | asdict(running) | (asdict(model) if model else {})
+    keywords |= {name: split(keywords[name]) for name in ("tests", "maf_cutoffs", "scores", "condition_on")}
+    # --genes and --masks name files for `load`. The keywords of those names are --gene and --mask.
+    keywords |= {"genes": variants.gene, "masks": _named_conditions(tests.mask or [])}
+    return Settings.of(keywords | {"checkpoint": None, "progress": None}, variants.max_maf)
 
 
 def _named_conditions(masks: list[str]) -> dict[str, str] | None:
@@ -133,8 +139,10 @@ def _named_conditions(masks: list[str]) -> dict[str, str] | None:
 
 
 def _load(people: People, counts: Counts, variants: Variants, traits: list[str]) -> dict[str, Study]:
-    shared = {"annotations": variants.annotations, "genes": variants.genes, "max_maf": variants.max_maf}
-    shared["masks"] = variants.masks
+    from hiervar.study.load import load, load_counts
+
+    shared: dict[str, Any] = {"annotations": variants.annotations, "genes": variants.genes}
+    shared |= {"masks": variants.masks, "max_maf": variants.max_maf}
     if given(people) and given(counts):
         raise InputError(
             f"{given(people)[0]} is for individual-level input and {given(counts)[0]} is for carrier counts. "
@@ -142,10 +150,11 @@ def _load(people: People, counts: Counts, variants: Variants, traits: list[str])
         )
     if given(counts):
         _require(counts, "counts", "cases", "controls")
-        return {"": hv.load_counts(**asdict(counts), **shared)}
+        return {"": load_counts(**asdict(counts), **shared)}
     if given(people):
         _require(people, "genotypes", "phenotypes", "trait")
-        return hv.load(**asdict(people) | {"covariates": people.covariates or (), "trait": traits}, **shared)
+        shared |= asdict(people) | {"covariates": people.covariates or (), "trait": traits}
+        return load(**shared)
     raise InputError("No input. Give --genotypes, --phenotypes and --trait, or else --counts, --cases and --controls.")
 
 

@@ -13,8 +13,7 @@ from hiervar.base.text import counted
 from hiervar.base.workers import Progress
 from hiervar.core.variant_keys import is_placed
 from hiervar.pipeline.fit import REPORT, Scan
-from hiervar.report import findings as sentences
-from hiervar.report import top_rows as tables
+from hiervar.report import findings, top_rows
 
 GENES, VARIANTS, SETS = 5, 10, 5
 
@@ -32,7 +31,7 @@ class Terminal:
         for line in lines:
             self._out.print(line, soft_wrap=True)
 
-    def show(self, title: str, table: tables.ShownTable) -> None:
+    def show(self, title: str, table: top_rows.ShownTable) -> None:
         if not table.rows:
             return
         grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -63,11 +62,11 @@ class Terminal:
 
     def summarise(self, result: Scan, folder: Path) -> None:
         """Print the top genes and variants, the findings, the warnings and where the rest is."""
-        self.show("Top genes", tables.top_genes(result, GENES))
-        self.show("Top variants", tables.top_variants(result, VARIANTS))
-        self.show("Credible sets", tables.credible_sets(result, SETS))
-        self.say("", f"Analysed {sentences.study_size(result)}")
-        self.say(*sentences.findings(result), *sentences.adjustments(result))
+        self.show("Top genes", top_rows.top_genes(result, GENES))
+        self.show("Top variants", top_rows.top_variants(result, VARIANTS))
+        self.show("Credible sets", top_rows.credible_sets(result, SETS))
+        self.say("", f"Analysed {findings.study_size(result)}")
+        self.say(*findings.findings(result), *findings.adjustments(result))
         if len(result.excluded):
             kinds = result.excluded.drop_duplicates(["kind", "id"])["kind"].value_counts()
             counts = ", ".join(counted(number, str(kind)) for kind, number in kinds.items())

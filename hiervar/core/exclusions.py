@@ -12,6 +12,11 @@ def excluded(kind: str, ids: Iterable[str], reason: str | Iterable[str]) -> pd.D
     return pd.DataFrame({"kind": kind, "id": np.asarray(ids, dtype=object), "reason": reasons}, dtype="str")
 
 
+def exclusion_table(rows: Iterable[tuple[str, str, str]]) -> pd.DataFrame:
+    """Return the table of these rows, each a kind, an id and a reason."""
+    return pd.DataFrame(list(rows), columns=["kind", "id", "reason"], dtype="str")
+
+
 def tally(left_out: pd.DataFrame, noun: str) -> list[str]:
     """Return a sentence that counts the reasons, or no sentence if nothing was left out."""
     counts = left_out["reason"].value_counts()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,19 +12,21 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from hiervar.base.arrays import Floats, Ints
+from hiervar.base.checks import FINITE, FRACTION, POSITIVE, Range
 from hiervar.base.errors import InputError
+from hiervar.core.result_columns import BINARY, DISPLAYS
+from hiervar.core.results import Results
 
 if TYPE_CHECKING:
     from xarray import Dataset
 
-    from hiervar.pipeline.fit import Fit
-
 # What identifies a row of the variants table, however it is sorted, filtered or numbered.
 KEY = ["variant_id", "gene"]
+_SHARE = Range("above 0 and below 1, such as 0.05 for 5%", FRACTION.holds)
 
 
 @dataclass(frozen=True)
-class EffectLaws:
+class PosteriorEffects:
     """`mass[j, g]` is the probability that variant j is causal with an effect near `nodes[j, g]`."""
 
     nodes: Floats
@@ -59,7 +60,7 @@ class EffectLaws:
 
     def below(self, effect: float) -> Floats:
         """Return the probability of an effect strictly less than this."""
-        return EffectLaws(-self.nodes[:, ::-1], self.mass[:, ::-1]).above(-effect)
+        return PosteriorEffects(-self.nodes[:, ::-1], self.mass[:, ::-1]).above(-effect)
 
     def quantile(self, level: float) -> Floats:
         edges, below = self._cumulative
@@ -89,34 +90,37 @@ def _interpolate(x: Floats, known_x: Floats, known_y: Floats) -> Floats:
     return y0 + np.clip((x - x0) / np.maximum(x1 - x0, 1e-300), 0, 1) * (y1 - y0)
 
 
-def check_requests(*, fdr: float, odds_ratio_above: float | None, prevalence: float | None, binary: bool) -> None:
+def check_requests(*, fdr: float, odds_ratio_above: float | None, prevalence: float | None, family: str) -> None:
     """Refuse what `Fit.add_answers` cannot answer. No fit is needed, so a command can ask before it starts one."""
-    _check_share(fdr, "false discovery rate")
+    _SHARE.check_one("The false discovery rate", fdr)
     if odds_ratio_above is not None:
-        if not binary:
-            raise InputError("An odds ratio needs a binary trait, and this one is quantitative.")
-        _as_effect(odds_ratio_above, binary=True)
+        if not DISPLAYS[family].is_ratio:
+            raise InputError(f"An odds ratio needs a binary trait, and this one is {family}.")
+        _as_effect(odds_ratio_above, family)
     if prevalence is not None:
-        _check_prevalence(prevalence, binary=binary)
+        _check_prevalence(prevalence, family)
 
 
-def probability_beyond(fit: Fit, threshold: float, *, above: bool) -> pd.Series:
-    effect, (laws, keys) = _as_effect(threshold, binary=fit.info["binary"]), _saved_laws(fit)
-    name, values = ("probability_above", laws.above(effect)) if above else ("probability_below", laws.below(effect))
+def probability_beyond(fit: Results, threshold: float, *, above: bool) -> pd.Series:
+    effect = _as_effect(threshold, fit.family)
+    effects, keys = _saved_effects(fit)
+    name, values = (
+        ("probability_above", effects.above(effect)) if above else ("probability_below", effects.below(effect))
+    )
     return _beside(fit.variants, keys.assign(**{name: values}))[name]
 
 
-def penetrance(fit: Fit, prevalence: float) -> pd.DataFrame:
-    _check_prevalence(prevalence, binary=fit.info["binary"])
-    laws, keys = _saved_laws(fit)
+def penetrance(fit: Results, prevalence: float) -> pd.DataFrame:
+    _check_prevalence(prevalence, fit.family)
+    effects, keys = _saved_effects(fit)
 
     def risk(effect: Floats) -> Floats:
         return expit(logit(prevalence) + effect)
 
     risks = {
-        "": prevalence + laws.expect(risk(laws.nodes) - prevalence),
-        "_lower": risk(laws.quantile(0.025)),
-        "_upper": risk(laws.quantile(0.975)),
+        "": prevalence + effects.expect(risk(effects.nodes) - prevalence),
+        "_lower": risk(effects.quantile(0.025)),
+        "_upper": risk(effects.quantile(0.975)),
     }
     columns = {f"relative_risk{end}": values / prevalence for end, values in risks.items()}
     columns |= {f"penetrance{end}": values for end, values in risks.items()}
@@ -124,7 +128,7 @@ def penetrance(fit: Fit, prevalence: float) -> pd.DataFrame:
 
 
 def discoveries(variants: pd.DataFrame, fdr: float) -> pd.DataFrame:
-    _check_share(fdr, "false discovery rate")
+    _SHARE.check_one("The false discovery rate", fdr)
     if len(variants) and variants["pip"].isna().all():
         raise InputError("A list of discoveries needs probabilities, and this prior gives none. Use spike_slab.")
     # Ids and genes break ties, so that the order of the table cannot matter.
@@ -145,12 +149,14 @@ def _below_any_list(variants: pd.DataFrame, fdr: float) -> float:
     return float(np.partition(best, -longest - 1)[-longest - 1]) if longest < len(best) else 0.0
 
 
-def _saved_laws(fit: Fit) -> tuple[EffectLaws, pd.DataFrame]:
+def _saved_effects(fit: Results) -> tuple[PosteriorEffects, pd.DataFrame]:
     """Return the modelled variants' posterior effects, and the key of each."""
-    if "effects" not in fit.posterior:
+    if fit.posterior is None or "effects" not in fit.posterior:
         raise InputError("These results do not hold the variants' posterior effects. Run the analysis again.")
     saved = fit.posterior["effects"].to_dataset()
-    return EffectLaws.from_dataset(saved), pd.DataFrame({name: saved[name].to_numpy() for name in KEY}, dtype="str")
+    return PosteriorEffects.from_dataset(saved), pd.DataFrame(
+        {name: saved[name].to_numpy() for name in KEY}, dtype="str"
+    )
 
 
 def _beside(variants: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
@@ -158,21 +164,14 @@ def _beside(variants: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     return variants[KEY].merge(answers, on=KEY, how="left").set_axis(variants.index)
 
 
-def _as_effect(threshold: float, *, binary: bool) -> float:
+def _as_effect(threshold: float, family: str) -> float:
     """Put a threshold on the scale of the model's effects."""
-    if not (isinstance(threshold, Real) and math.isfinite(threshold)):
-        raise InputError(f"The threshold must be a finite number, not {threshold!r}.")
-    if binary and threshold <= 0:
-        raise InputError(f"The threshold is an odds ratio, so it must be above 0, not {threshold!r}.")
-    return math.log(threshold) if binary else threshold
+    is_ratio = DISPLAYS[family].is_ratio
+    (POSITIVE if is_ratio else FINITE).check_one("The threshold", threshold)
+    return math.log(threshold) if is_ratio else threshold
 
 
-def _check_prevalence(prevalence: float, *, binary: bool) -> None:
-    if not binary:
-        raise InputError("A prevalence and penetrance need a binary trait, and this one is quantitative.")
-    _check_share(prevalence, "prevalence")
-
-
-def _check_share(value: float, name: str) -> None:
-    if not (isinstance(value, Real) and 0 < value < 1):
-        raise InputError(f"The {name} must be above 0 and below 1, such as 0.05 for 5%, not {value!r}.")
+def _check_prevalence(prevalence: float, family: str) -> None:
+    if family != BINARY:
+        raise InputError(f"A prevalence and penetrance need a binary trait, and this one is {family}.")
+    _SHARE.check_one("The prevalence", prevalence)

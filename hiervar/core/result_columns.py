@@ -1,10 +1,12 @@
 """Every column of the result tables, declared once. The report and docs/results.md take their words from here."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from hiervar.base.text import Kind
 
 DEFAULT_FDR = 0.05
+BINARY, QUANTITATIVE = "binary", "quantitative"  # the families' names
 
 
 class Column(NamedTuple):
@@ -130,3 +132,49 @@ EXCLUDED = {
 
 # By the name of the attribute of a result, which is also the stem of its file.
 TABLES = {"variants": VARIANTS, "genes": GENES, "masks": MASKS, "excluded": EXCLUDED}
+
+
+class Display(NamedTuple):
+    """How the results of one family of traits are shown.
+
+    Attributes
+    ----------
+    mean, sd, lower, upper : the columns of a variant's posterior effect
+    is_ratio : true if limits and thresholds are the exponential of the effect
+    carriers : the columns that count carriers
+    effect, regression, transform : words for the effect, the null model, and any change of the trait for the model
+    """
+
+    mean: str
+    sd: str
+    lower: str
+    upper: str
+    is_ratio: bool
+    carriers: tuple[str, ...]
+    effect: str
+    regression: str
+    transform: str = ""
+
+
+DISPLAYS = {
+    BINARY: Display(
+        *("log_or", "log_or_sd", "or_lower", "or_upper"),
+        is_ratio=True,
+        carriers=("case_carriers", "control_carriers"),
+        effect="Odds ratio",
+        regression="logistic",
+    ),
+    QUANTITATIVE: Display(
+        *("beta", "beta_sd", "beta_lower", "beta_upper"),
+        is_ratio=False,
+        carriers=("carriers",),
+        effect="Effect in residual SDs",
+        regression="linear",
+        transform="the covariate-adjusted trait was converted to normal scores by rank",
+    ),
+}
+
+
+def family_name(record: Mapping[str, Any]) -> str:
+    """Return the family of a run or of a saved prior. Some records say only whether it is binary."""
+    return record.get("family") or (BINARY if record["binary"] else QUANTITATIVE)

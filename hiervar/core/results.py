@@ -1,9 +1,67 @@
 """The tables and the record of a run, as the plots, the report and the exports take them."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
+
 import pandas as pd
 
 from hiervar.base.series import has_values
-from hiervar.pipeline.fit import Fit
+from hiervar.core.result_columns import TABLES, family_name
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+class RunInfo(TypedDict):
+    """What run.json records about a run. docs/results.md says what each entry means."""
+
+    trait: str
+    family: NotRequired[str]
+    binary: bool
+    people: int
+    cases: int | None
+    controls: int | None
+    covariates: list[str]
+    counts_only: bool
+    inputs: dict[str, Any]
+    options: dict[str, Any]
+    scores: list[str]
+    contigs: dict[str, str]
+    notes: list[str]
+    warnings: list[str]
+    seed: NotRequired[int]
+    prior: NotRequired[str]
+    diagnostics: NotRequired[dict[str, Any]]
+    build: NotRequired[str]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Results:
+    """A run's four tables and its record. If the model was fitted, also its posterior and the learned prior."""
+
+    variants: pd.DataFrame
+    genes: pd.DataFrame
+    masks: pd.DataFrame
+    excluded: pd.DataFrame
+    info: RunInfo
+    posterior: DataTree | None = None
+    prior: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name}: {len(getattr(self, name)):,}" for name in TABLES)
+        return f"<{type(self).__name__} of {self.info['trait']!r}; rows in {sizes}>"
+
+    @property
+    def family(self) -> str:
+        """The kind of trait, such as "binary"."""
+        return family_name(self.info)
+
+    @property
+    def case_share(self) -> float:
+        """The share of the people who are cases; 0 for a trait that has none."""
+        return (self.info["cases"] or 0) / self.info["people"]
 
 
 def ranked_genes(genes: pd.DataFrame) -> pd.DataFrame:
@@ -11,7 +69,7 @@ def ranked_genes(genes: pd.DataFrame) -> pd.DataFrame:
     return _ranked(genes, ["log10_bf", "neg_log10_p"])
 
 
-def modelled_genes(fit: Fit) -> pd.DataFrame:
+def modelled_genes(fit: Results) -> pd.DataFrame:
     """Return the genes that have a variant in the model, strongest first."""
     genes = ranked_genes(fit.genes)
     return genes[genes["gene"].isin(fit.variants.loc[fit.variants["z"].notna(), "gene"].unique())]

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
-from hiervar.null.regression import NullModel
+from hiervar.null.family import LOGISTIC, NORMAL, NullModel
 from hiervar.stats.tails import log_normaliser
 
 NODES = 48
@@ -22,6 +22,8 @@ DEFAULT_WIDTH = 0.4
 
 # Above this share of the information, a variant's effect moves the intercept and covariates noticeably.
 MOVING_LEVERAGE = 0.005
+
+type LogRatio = Callable[[Ints, Floats], Floats]  # of some variants, at each one's nodes
 
 
 def effect_nodes(centre: Floats, width: Floats) -> Floats:
@@ -32,12 +34,12 @@ def effect_nodes(centre: Floats, width: Floats) -> Floats:
 
 @inner_kernel
 def normal_mass(nodes: Floats, mean: float, sd: float, mass: Floats) -> None:
-    """Fill `mass` with the probabilities that a normal law gives to the nodes."""
+    """Fill `mass` with the probabilities that a normal gives to the nodes."""
     mean = min(max(mean, -LIMIT), LIMIT)
     above = 1
     while above < NODES - 1 and nodes[above] < mean:
         above += 1
-    # A law narrower than the spacing would fall between nodes and lose its mean.
+    # A normal narrower than the spacing would fall between nodes and lose its mean.
     precision = 1 / max(sd, 0.6 * (nodes[above] - nodes[above - 1])) ** 2
     total = 0.0
     for g in range(len(mass)):
@@ -50,9 +52,9 @@ def normal_mass(nodes: Floats, mean: float, sd: float, mass: Floats) -> None:
 
 @kernel
 def normal_masses(nodes: Floats, means: Floats, sds: Floats, masses: Floats) -> None:
-    """Fill `masses` (laws x NODES) for many normal laws on one grid."""
-    for law in range(len(means)):
-        normal_mass(nodes, means[law], sds[law], masses[law])
+    """Fill `masses` (normals x NODES) for many normals on one grid."""
+    for k in range(len(means)):
+        normal_mass(nodes, means[k], sds[k], masses[k])
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Curves:
         return np.exp(np.maximum(log_ratio - peak[:, None], -690)), peak
 
     def integrals(self, means: Floats, sds: Floats, dtype: type = np.float64) -> tuple[Floats, Floats]:
-        """Integrate the scaled curves against normal laws. Returns variants x laws, and the peaks."""
+        """Integrate the scaled curves against normals. Returns variants x normals, and the peaks."""
         ratio, peak = self.scaled()
         result: Floats = np.empty((len(self), len(means)), dtype)
         masses = np.empty((len(means), NODES))
@@ -115,11 +117,18 @@ def genotype_curves(null: NullModel, dosage: csc_array) -> Curves:
     weighted = csc_array((dosage.data * null.weights[dosage.indices], dosage.indices, dosage.indptr), dosage.shape)
     loading = weighted.T @ null.basis
     information = (weighted * dosage).sum(axis=0)
-    explained = (loading**2).sum(axis=1)
-    if not null.binary:
-        score, variance = dosage.T @ null.residual, information - explained
-        return _refine(len(score), lambda rows, b: b * (score[rows, None] - 0.5 * variance[rows, None] * b))
+    likelihood = {NORMAL: _normal_likelihood, LOGISTIC: _logistic_likelihood}[null.family.kernel_code]
+    return _refine(dosage.shape[1], likelihood(null, dosage, loading, information))
 
+
+def _normal_likelihood(null: NullModel, dosage: csc_array, loading: Floats, information: Floats) -> LogRatio:
+    score = dosage.T @ null.residual
+    variance = information - (loading**2).sum(axis=1)
+    return lambda rows, nodes: nodes * (score[rows, None] - 0.5 * variance[rows, None] * nodes)
+
+
+def _logistic_likelihood(null: NullModel, dosage: csc_array, loading: Floats, information: Floats) -> LogRatio:
+    explained = (loading**2).sum(axis=1)
     # Carriers who are mostly cases weigh more at their estimate than at the null.
     enrichment = np.maximum((dosage.T @ null.y) / np.maximum(dosage.T @ null.mu, 1e-12), 1)
     moves = enrichment * explained > MOVING_LEVERAGE * information
@@ -134,7 +143,7 @@ def genotype_curves(null: NullModel, dosage: csc_array) -> Curves:
             _profile_curve(people[span], dose[span], null.y, null.eta, null.mu, direction, nodes[j], log_ratio[j])
         return log_ratio
 
-    return _refine(dosage.shape[1], evaluate)
+    return evaluate
 
 
 def count_curves(case_carriers: Ints, control_carriers: Ints, cases: int, controls: int) -> Curves:
@@ -152,7 +161,7 @@ def count_curves(case_carriers: Ints, control_carriers: Ints, cases: int, contro
     return _refine(len(carriers), evaluate)
 
 
-def _refine(n_variants: int, evaluate: Callable[[Ints, Floats], Floats]) -> Curves:
+def _refine(n_variants: int, evaluate: LogRatio) -> Curves:
     """Evaluate on the default grid, then again on a grid of its own wherever a curve is too sharp for that."""
     centre, width = np.zeros(n_variants), np.full(n_variants, DEFAULT_WIDTH)
     log_ratio = np.empty((n_variants, NODES), np.float32)

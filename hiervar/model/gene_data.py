@@ -14,7 +14,7 @@ BATCH_VARIANTS = 5000  # bounds the memory that draws x variants take
 
 
 @dataclass(frozen=True)
-class Genes:
+class GeneData:
     """Variants in genes. Gene g holds rows `starts[g]` to `starts[g + 1]` of `curves` and `design`.
 
     `linkage` (genes x 1 x 1, or genes x regimes x scales) is what the product of a gene's curves misses of its log

@@ -26,7 +26,7 @@ def gene_terms(points: list[Point]) -> tuple[Floats, Floats, Floats]:
 
 
 def bridge_points(posterior: Gaussian, prior: Gaussian, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Return points that cover both laws, and the log of the number of points expected per unit volume at each."""
+    """Return points that cover both normals, and the log of the number of points expected per unit volume at each."""
     proposals = [(posterior.toward(prior, share), size) for share, size in PROPOSALS]
     theta = np.concatenate([proposal.draw(size, rng) for proposal, size in proposals])
     log_proposal = logsumexp([np.log(size) + proposal.log_density(theta) for proposal, size in proposals], axis=0)

@@ -1,8 +1,8 @@
 """The likelihood of the hyperparameters, with every variant's effect summed out.
 
 Integrating each curve against its prior at every step of the sampler would be slow. So each curve is integrated
-once against a table of normal laws, laid out by angle and log radius of (mean, sd), and steps read the table through
-quadratic B-splines. Their weights are positive, so what they give is the exact integral under a slightly blurred law.
+once against a table of normals, laid out by angle and log radius of (mean, sd), and steps read the table through
+quadratic B-splines. Their weights are positive, so they give the exact integral under a slightly blurred density.
 """
 
 import math

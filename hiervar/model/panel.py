@@ -13,11 +13,11 @@ from scipy.special import logsumexp
 
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.workers import Progress, Workers
-from hiervar.model.gene_data import Genes
+from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import gene_terms
 from hiervar.model.inference.hierarchy import Hierarchy
 from hiervar.model.joint.feedback import SMALLEST_PROBABILITY
-from hiervar.model.variant_posterior import independent_posterior, laws_at
+from hiervar.model.variant_posterior import independent_posterior, priors_at
 
 LARGEST_WHOLE_FIT = 50_000  # variants
 SAMPLED_VARIANTS = 30_000  # in the panel, besides those of genes with signal
@@ -39,14 +39,14 @@ class Exome:
     """More genes than are fitted at once."""
 
     hierarchy: Hierarchy
-    genes: Genes
+    genes: GeneData
     workers: Workers
     progress: Progress
 
-    def panel(self, theta: Floats) -> tuple[Ints, Genes]:
+    def panel(self, theta: Floats) -> tuple[Ints, GeneData]:
         """Choose genes by how much they could move the hyperparameters from `theta`. Returns their numbers too."""
         log_ratio, chance = np.empty((2, len(self.genes)))
-        work = partial(_glance, self.hierarchy, theta)
+        work = partial(_first_look, self.hierarchy, theta)
         for numbers, found in self._map("Looking over the genes", work, np.arange(len(self.genes))):
             log_ratio[numbers], chance[numbers] = found
         if self.hierarchy.sparse:
@@ -69,7 +69,7 @@ class Exome:
         if len(self.genes.curves) > HEAVY:
             self.workers.release()  # the tables that come next are the peak of memory
 
-    def _map(self, stage: str, work: Callable[[Genes], Any], numbers: Ints) -> Iterator[tuple[Ints, Any]]:
+    def _map(self, stage: str, work: Callable[[GeneData], Any], numbers: Ints) -> Iterator[tuple[Ints, Any]]:
         batches, heavy = self.genes.batches(numbers), len(self.genes.curves) > HEAVY
         results = self.workers.map(work, lambda n: self.genes.take(batches[n]), range(len(batches)), heavy=heavy)
         for done, (n, result) in enumerate(results, start=1):
@@ -77,17 +77,17 @@ class Exome:
             self.progress(stage, done, len(batches))
 
 
-def _glance(hierarchy: Hierarchy, theta: Floats, batch: Genes) -> tuple[Floats, Floats]:
+def _first_look(hierarchy: Hierarchy, theta: Floats, batch: GeneData) -> tuple[Floats, Floats]:
     if_matters, _, chance = gene_terms([hierarchy.on(batch)(theta)])
     return if_matters[0], chance[0]
 
 
-def _weigh(hierarchy: Hierarchy, theta: Floats, seed: int, batch: Genes) -> Weighed:
+def _weigh(hierarchy: Hierarchy, theta: Floats, seed: int, batch: GeneData) -> Weighed:
     points = [*map(hierarchy.on(batch), theta)]
     if_matters, _, chance = gene_terms(points)
-    priors, masses = [], []
-    for g, (laws, prior) in enumerate(laws_at(points, batch, hierarchy.scales, np.random.default_rng(seed))):
-        priors.append(prior)
-        masses.append(independent_posterior(batch.curves[batch.rows(g)], laws))
+    chances, masses = [], []
+    for g, (priors, prior) in enumerate(priors_at(points, batch, hierarchy.scales, np.random.default_rng(seed))):
+        chances.append(prior)
+        masses.append(independent_posterior(batch.curves[batch.rows(g)], priors))
     log_bf = logsumexp(if_matters, axis=0) - np.log(len(theta))
-    return Weighed(log_bf, chance.mean(axis=0), np.concatenate(priors), np.concatenate(masses, dtype=np.float32))
+    return Weighed(log_bf, chance.mean(axis=0), np.concatenate(chances), np.concatenate(masses, dtype=np.float32))

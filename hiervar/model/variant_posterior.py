@@ -7,12 +7,12 @@ import numpy as np
 
 from hiervar.base.arrays import Floats, Ints, kernel
 from hiervar.model.curves import NODES, Curves, normal_mass
-from hiervar.model.gene_data import Genes
+from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import gene_terms
 from hiervar.model.inference.hierarchy import Hierarchy, Point
 
 
-class Laws(NamedTuple):
+class VariantPriors(NamedTuple):
     """Draws of the prior that one gene's variants follow, each draws x variants."""
 
     causal: Floats
@@ -20,9 +20,9 @@ class Laws(NamedTuple):
     sd: Floats
 
 
-def _scaled(causal: Floats, mean: Floats, sd: Floats, scale: Floats) -> Laws:
+def _scaled(causal: Floats, mean: Floats, sd: Floats, scale: Floats) -> VariantPriors:
     # The samplers take logarithms of both chances.
-    return Laws(np.clip(causal, 1e-12, 1 - 1e-12), scale[:, None] * mean, np.abs(scale[:, None]) * sd)
+    return VariantPriors(np.clip(causal, 1e-12, 1 - 1e-12), scale[:, None] * mean, np.abs(scale[:, None]) * sd)
 
 
 def even_picks(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, ...]:
@@ -32,25 +32,25 @@ def even_picks(weights: Floats, size: int, rng: np.random.Generator) -> tuple[In
     return np.unravel_index(picks, weights.shape)
 
 
-def state_laws(point: Point, rows: slice, scales: Floats, regime: Ints, state: Ints) -> Laws:
-    """Return one gene's law in each of these states, at one value of the hyperparameters."""
+def state_priors(point: Point, rows: slice, scales: Floats, regime: Ints, state: Ints) -> VariantPriors:
+    """Return one gene's prior in each of these states, at one value of the hyperparameters."""
     return _scaled(point.causal[regime, rows], point.mean[rows], point.sd[rows], scales[state])
 
 
-def gene_laws(
-    hierarchy: Hierarchy, genes: Genes, chosen: Ints, theta: Floats, rng: np.random.Generator
-) -> Iterator[tuple[int, Laws, Floats]]:
-    """For each chosen gene, yield its number, posterior draws of its law if it matters, and its variants' priors."""
+def gene_priors(
+    hierarchy: Hierarchy, genes: GeneData, chosen: Ints, theta: Floats, rng: np.random.Generator
+) -> Iterator[tuple[int, VariantPriors, Floats]]:
+    """For each chosen gene, yield its number, posterior draws of its prior, and each variant's prior pip."""
     for numbers in genes.batches(chosen):
         batch = genes.take(numbers)
-        found = laws_at([*map(hierarchy.on(batch), theta)], batch, hierarchy.scales, rng)
-        yield from ((number, laws, prior) for number, (laws, prior) in zip(numbers, found, strict=True))
+        found = priors_at([*map(hierarchy.on(batch), theta)], batch, hierarchy.scales, rng)
+        yield from ((number, *gene) for number, gene in zip(numbers, found, strict=True))
 
 
-def laws_at(
-    points: list[Point], genes: Genes, scales: Floats, rng: np.random.Generator
-) -> Iterator[tuple[Laws, Floats]]:
-    """Like `gene_laws` for all these genes, from the model already evaluated on them at each draw."""
+def priors_at(
+    points: list[Point], genes: GeneData, scales: Floats, rng: np.random.Generator
+) -> Iterator[tuple[VariantPriors, Floats]]:
+    """Like `gene_priors` for all these genes, from the model already evaluated on them at each draw."""
     _, _, log_ratio, causal, mean, sd, weights, matters = map(np.array, zip(*points, strict=True))
     mixture, prior = gene_terms(points)[1], np.einsum("ta,taj->j", weights.sum(axis=2), causal) / len(points)
     for g in range(len(genes)):
@@ -60,12 +60,12 @@ def laws_at(
         yield _scaled(causal[draw, regime, rows], mean[draw, rows], sd[draw, rows], scales[state]), prior[rows]
 
 
-def independent_posterior(curves: Curves, laws: Laws) -> Floats:
+def independent_posterior(curves: Curves, priors: VariantPriors) -> Floats:
     """Return P(causal, with the effect at this node), variants x NODES, for variants that do not compete."""
     ratio, peak = curves.scaled()
     posterior = np.zeros(ratio.shape)
-    _add_draws(curves.nodes, ratio, np.exp(-peak), *laws, posterior)
-    return posterior / len(laws.causal)
+    _add_draws(curves.nodes, ratio, np.exp(-peak), *priors, posterior)
+    return posterior / len(priors.causal)
 
 
 @kernel

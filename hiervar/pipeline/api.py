@@ -1,177 +1,332 @@
-"""From a study to results: `screen`, `finemap`, `prioritize` and `run`."""
+"""From a study to results: `screen`, `prioritize`, `finemap` and `lamp`.
+
+Every keyword is spelt out, in each overload too, because that is all that `help` and an editor can show.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import fields
-from inspect import signature
-from numbers import Real
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from hiervar.association.options import ScreenOptions
 from hiervar.association.sets import lamp as combinations
-from hiervar.base.errors import InputError, suggestion
-from hiervar.base.text import Names, as_names
-from hiervar.base.workers import Progress, Workers, silent
+from hiervar.association.sets.masks import Mask
+from hiervar.association.sets.skat_kernels import Kernel
+from hiervar.base.errors import InputError
+from hiervar.base.workers import Progress
 from hiervar.core.genotypes import MAX_MISSING_SHARE
-from hiervar.core.known_scores import IMPORTANCE
-from hiervar.pipeline.conditioning import FLANK
 from hiervar.pipeline.fit import Fit, Scan
-from hiervar.pipeline.gather import Analysis, read_genotypes
-from hiervar.pipeline.plan import GlowModels, screen_catalogue
+from hiervar.pipeline.run import each_trait, folder_name
+from hiervar.pipeline.settings import Settings
 from hiervar.study.study import Study
 
 if TYPE_CHECKING:
+    from hiervar.glow import EffectSizeModel, ImportanceModel
     from hiervar.model.priors.choice import PriorChoice
 
 
-def screen(study: Study | Mapping[str, Study], **options: Any) -> Any:
-    """Test every variant and every gene. Returns a `Scan`, or one for each trait of a dictionary from `load`.
+@overload
+def screen(
+    study: Study,
+    *,
+    genes: str | Sequence[str] | None = None,
+    scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None,
+    effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None,
+    tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10,
+    rule: str = "default",
+    weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None,
+    min_study_carriers: int = 0,
+    seed: int = 1,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    checkpoint: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Scan: ...
+@overload
+def screen(
+    study: Mapping[str, Study],
+    *,
+    genes: str | Sequence[str] | None = None,
+    scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None,
+    effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None,
+    tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10,
+    rule: str = "default",
+    weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None,
+    min_study_carriers: int = 0,
+    seed: int = 1,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    checkpoint: str | Path | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Scan]: ...
+def screen(
+    study: Study | Mapping[str, Study],
+    *,
+    genes: str | Sequence[str] | None = None,
+    scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None,
+    effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None,
+    tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10,
+    rule: str = "default",
+    weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None,
+    min_study_carriers: int = 0,
+    seed: int = 1,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    checkpoint: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Scan | dict[str, Scan]:
+    """Test every variant and every gene.
 
     Parameters
     ----------
-    genes : names of the genes to test; all by default
-    scores : score columns to carry into the results; by default the known scores present
+    study : from `load`, `load_counts` or `Study.from_arrays`. A dictionary of traits from `load` gives one of results.
+    genes : the genes to analyse; all by default
+    scores : the score columns to use; by default the known scores present
     condition_on : variants whose genotypes join the covariates, as chrom:pos:ref:alt or by the file's own ids
-    effect_sizes, importance : GLOW's models of B and PI, or their files
-    tests, collapse_mac, rule, weights, kernel, masks, maf_cutoffs, seed, correction, min_study_carriers
-        See `hiervar.association.options.ScreenOptions` or docs/screen.md.
+    effect_sizes : GLOW's model of effect size B, or its file
+    importance : GLOW's model of importance PI, or its file
+    tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato and acatv
+    collapse_mac : set tests pool the variants with at most this many minor alleles; 0 turns pooling off
+    rule : how a binary trait's headline test is chosen: "default" or "sofer-guo"
+    weights : of variants in set tests: a column of the annotations, or a Beta density's parameters; by default 1, 25
+    kernel : adds SKAT with "linear", "ibs", "ibs_weighted", "quadratic", "gaussian" or a function as its kernel
+    masks : in place of the default masks, each name's condition, such as "cadd > 25", or function of the variants
+    maf_cutoffs : frequencies below the study's `max_maf`, or "singleton", at which every mask is tested again
+    correction : adds `p_adjusted` by "bonferroni", "holm", "hochberg", "bh", "by" or "tarone"
+    min_study_carriers : in pooled data, leave out variants with fewer carriers in the study with most cases
+    seed : the same seed gives the same results
     jobs : the number of processes; by default every core, if the study is large enough to gain
     scheduler : the address of a Dask scheduler, or a client, to work on a cluster
     checkpoint : a folder in which to keep finished chunks. The same call again goes on from them.
     progress : called with a stage's name, steps done and steps in all
+
+    Examples
+    --------
+    >>> study = hv.evaluate.simulate_cohort(genes=3, causal_genes=1).study()
+    >>> scan = hv.screen(study, tests="default,firth")
+    >>> scan.genes.nsmallest(1, "p")["gene"].item()
+    'GENE3'
     """
-    return _one_or_all(study, None, options)
+    return _analyse(study, locals())
 
 
+@overload
 def prioritize(
-    study: Study | Mapping[str, Study], *, prior: PriorChoice = "spike_slab", gene_prior: float = 0.5, **options: Any
-) -> Any:
-    """Screen the genes, then fit the hierarchical model to all of them together. Returns a `Fit`, or one a trait.
+    study: Study,
+    *,
+    genes: str | Sequence[str] | None = None,
+    scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None,
+    effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None,
+    prior: PriorChoice = "spike_slab",
+    gene_prior: float = 0.5,
+    tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10,
+    rule: str = "default",
+    weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None,
+    min_study_carriers: int = 0,
+    seed: int = 1,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    checkpoint: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Fit: ...
+@overload
+def prioritize(
+    study: Mapping[str, Study],
+    *,
+    genes: str | Sequence[str] | None = None,
+    scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None,
+    effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None,
+    prior: PriorChoice = "spike_slab",
+    gene_prior: float = 0.5,
+    tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10,
+    rule: str = "default",
+    weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None,
+    min_study_carriers: int = 0,
+    seed: int = 1,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    checkpoint: str | Path | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Fit]: ...
+def prioritize(
+    study: Study | Mapping[str, Study],
+    *,
+    genes: str | Sequence[str] | None = None,
+    scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None,
+    effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None,
+    prior: PriorChoice = "spike_slab",
+    gene_prior: float = 0.5,
+    tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10,
+    rule: str = "default",
+    weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None,
+    min_study_carriers: int = 0,
+    seed: int = 1,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    checkpoint: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Fit | dict[str, Fit]:
+    """Screen the genes, then fit the hierarchical model to all of them together.
 
     Parameters
     ----------
+    study : from `load`, `load_counts` or `Study.from_arrays`. A dictionary of traits from `load` gives one of results.
+    genes : the genes to analyse; all by default
+    scores : the score columns to use; by default the known scores present
+    condition_on : variants whose genotypes join the covariates, as chrom:pos:ref:alt or by the file's own ids
+    effect_sizes : GLOW's model of effect size B, or its file
+    importance : GLOW's model of importance PI, or its file
     prior : "spike_slab", "normal", a function written in PyMC, a Python file that defines `prior`, or a prior.json
     gene_prior : the prior probability that the gene matters, if there is only one; among several it is learned
+    tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato and acatv
+    collapse_mac : set tests pool the variants with at most this many minor alleles; 0 turns pooling off
+    rule : how a binary trait's headline test is chosen: "default" or "sofer-guo"
+    weights : of variants in set tests: a column of the annotations, or a Beta density's parameters; by default 1, 25
+    kernel : adds SKAT with "linear", "ibs", "ibs_weighted", "quadratic", "gaussian" or a function as its kernel
+    masks : in place of the default masks, each name's condition, such as "cadd > 25", or function of the variants
+    maf_cutoffs : frequencies below the study's `max_maf`, or "singleton", at which every mask is tested again
+    correction : adds `p_adjusted` by "bonferroni", "holm", "hochberg", "bh", "by" or "tarone"
+    min_study_carriers : in pooled data, leave out variants with fewer carriers in the study with most cases
+    seed : the same seed gives the same results
+    jobs : the number of processes; by default every core, if the study is large enough to gain
+    scheduler : the address of a Dask scheduler, or a client, to work on a cluster
+    checkpoint : a folder in which to keep finished chunks. The same call again goes on from them.
+    progress : called with a stage's name, steps done and steps in all
 
-    The other parameters are those of `screen`, whose `scores` inform the prior and whose `seed` serves the model too.
+    Examples
+    --------
+    >>> study = hv.evaluate.simulate_cohort(genes=3, causal_genes=1).study()
+    >>> fit = hv.prioritize(study, scores=["consequence", "cadd"])
+    >>> fit.variants.nlargest(1, "pip")["gene"].item()
+    'GENE3'
     """
-    return _one_or_all(study, ModelOptions(prior, gene_prior), options)
+    return _analyse(study, locals())
 
 
 run = prioritize
 
 
-def finemap(study: Study, gene: str | None = None, **options: Any) -> Fit:
-    """Fit the model to one gene, which need not be named if the study has no other. Options are as for `prioritize`."""
-    if gene is None and (names := study.variants["gene"].unique()).size > 1:
-        raise InputError(f"The study has {len(names)} genes. Name one, such as {names[0]!r}, or use prioritize.")
-    return prioritize(study, genes=gene, **options)
-
-
-class ModelOptions(NamedTuple):
-    prior: PriorChoice
-    gene_prior: float
-
-
-def _one_or_all(study: Study | Mapping[str, Study], model: ModelOptions | None, options: dict[str, Any]) -> Any:
-    checkpoint = options.pop("checkpoint", None)
-    if not isinstance(study, Mapping):
-        return dict(each_trait({"": study}, model, {"": checkpoint}, **options))[""]
-    # Several traits' chunks wait on disk, so that memory does not grow with their number.
-    with TemporaryDirectory(prefix="hiervar-") as scratch:
-        folders = {trait: Path(checkpoint or scratch, folder_name(trait)) for trait in study}
-        return dict(each_trait(study, model, folders, **options))
-
-
-def folder_name(trait: str) -> str:
-    """Return a trait's name as that of a folder, escaped as in a URL where it must be."""
-    return re.sub(r"^\.", "%2E", quote(trait, safe=" +,()"))
-
-
-def each_trait(
-    studies: Mapping[str, Study], model: ModelOptions | None, checkpoints: Mapping[str, Any], **options: Any
-) -> Iterator[tuple[str, Scan]]:
-    """Read the genotypes once for all the traits, then yield their results one at a time."""
-    if not all(isinstance(study, Study) for study in studies.values()) or not studies:
-        raise TypeError("Give a Study, or a dictionary of them, from hiervar.load or load_counts.")
-    if len({id(getattr(study.source, "shared", study.source)) for study in studies.values()}) > 1:
-        raise InputError("Studies that share a pass must come from one call of `load`, with a list of traits.")
-    if model:
-        from hiervar.model.priors.choice import choose_prior
-        from hiervar.model.result_tables import add_model  # PyMC loads here, and never for a screen
-
-        if not (isinstance(model.gene_prior, Real) and 0 < model.gene_prior < 1):
-            raise InputError(f"gene_prior is a probability above 0 and below 1, not {model.gene_prior!r}.")
-        prior = choose_prior(model.prior)
-        for study in studies.values():
-            options["scores"] = prior.scores(as_names(options.get("scores")), binary=study.samples.binary)
-    with threadpool_limits(1):
-        analyses = {t: _analysis(s, bool(model), checkpoint=checkpoints[t], **options) for t, s in studies.items()}
-        read_genotypes(list(analyses.values()))
-    for trait in studies:
-        analysis = analyses.pop(trait)
-        with threadpool_limits(1):
-            result = (
-                add_model(
-                    *analysis.screen_with_curves(), prior, float(model.gene_prior), analysis.workers, analysis.progress
-                )
-                if model
-                else analysis.screen()
-            )
-        result.variants.pop("site")
-        del analysis
-        yield trait, result
-
-
-def _analysis(
+def finemap(
     study: Study,
-    with_model: bool,
+    gene: str | None = None,
     *,
-    genes: Names = None,
-    scores: Names = None,
-    condition_on: Names = None,
-    effect_sizes: Any = None,
-    importance: Any = None,
+    scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None,
+    effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None,
+    prior: PriorChoice = "spike_slab",
+    gene_prior: float = 0.5,
+    tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10,
+    rule: str = "default",
+    weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None,
+    min_study_carriers: int = 0,
+    seed: int = 1,
     jobs: int | None = None,
     scheduler: Any = None,
     checkpoint: str | Path | None = None,
     progress: Progress | None = None,
-    **options: Any,
-) -> Analysis:
-    """Check the options, the cheap ones first, and list the variants."""
-    flank = FLANK if with_model else 0
-    settings, workers, glow = (
-        _settings(study, options),
-        Workers(jobs, scheduler),
-        GlowModels.of(effect_sizes, importance),
-    )
-    if glow.importance and (names := as_names(scores)):
-        scores = [name for name in names if name != IMPORTANCE]  # which no input has
-    catalogue = glow.with_importance(study, screen_catalogue(study, genes, scores, settings, flank), genes, flank)
-    folder = None if checkpoint is None else Path(checkpoint).expanduser()
-    return Analysis(
-        study, catalogue, settings, glow, as_names(condition_on) or (), workers, folder, progress or silent, with_model
-    )
+) -> Fit:
+    """Screen one gene, and fit the hierarchical model to it.
+
+    Parameters
+    ----------
+    study : from `load`, `load_counts` or `Study.from_arrays`
+    gene : need not be named if the study has no other
+    scores : the score columns to use; by default the known scores present
+    condition_on : variants whose genotypes join the covariates, as chrom:pos:ref:alt or by the file's own ids
+    effect_sizes : GLOW's model of effect size B, or its file
+    importance : GLOW's model of importance PI, or its file
+    prior : "spike_slab", "normal", a function written in PyMC, a Python file that defines `prior`, or a prior.json
+    gene_prior : the prior probability that the gene matters, if there is only one; among several it is learned
+    tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato and acatv
+    collapse_mac : set tests pool the variants with at most this many minor alleles; 0 turns pooling off
+    rule : how a binary trait's headline test is chosen: "default" or "sofer-guo"
+    weights : of variants in set tests: a column of the annotations, or a Beta density's parameters; by default 1, 25
+    kernel : adds SKAT with "linear", "ibs", "ibs_weighted", "quadratic", "gaussian" or a function as its kernel
+    masks : in place of the default masks, each name's condition, such as "cadd > 25", or function of the variants
+    maf_cutoffs : frequencies below the study's `max_maf`, or "singleton", at which every mask is tested again
+    correction : adds `p_adjusted` by "bonferroni", "holm", "hochberg", "bh", "by" or "tarone"
+    min_study_carriers : in pooled data, leave out variants with fewer carriers in the study with most cases
+    seed : the same seed gives the same results
+    jobs : the number of processes; by default every core, if the study is large enough to gain
+    scheduler : the address of a Dask scheduler, or a client, to work on a cluster
+    checkpoint : a folder in which to keep finished chunks. The same call again goes on from them.
+    progress : called with a stage's name, steps done and steps in all
+
+    Examples
+    --------
+    >>> study = hv.evaluate.simulate_cohort(genes=3, causal_genes=1).study()
+    >>> fit = hv.finemap(study, "GENE3")
+    >>> fit.genes["probability"].item() > 0.9
+    True
+    """
+    keywords = locals() | {"genes": gene}
+    if gene is None and (names := study.variants["gene"].unique()).size > 1:
+        raise InputError(f"The study has {len(names)} genes. Name one, such as {names[0]!r}, or use prioritize.")
+    return _analyse(study, keywords)
 
 
-def _settings(study: Study, options: dict[str, Any]) -> ScreenOptions:
-    if "max_maf" in options:
-        raise TypeError("max_maf belongs to the study. Give it to `load`, or give lower ones here as maf_cutoffs.")
-    known = [field.name for field in fields(ScreenOptions) if field.name != "max_maf"]
-    if unknown := [name for name in options if name not in known]:
-        nearest = suggestion(unknown[0], [*known, *signature(_analysis).parameters])
-        raise TypeError(f"There is no option called {unknown[0]!r}. {nearest}")
-    if options.get("min_study_carriers") and (study.samples.studies is None or not study.samples.binary):
-        raise InputError("min_study_carriers needs a binary trait and each person's study: --study (study= in `load`).")
-    return ScreenOptions(max_maf=study.max_maf, **options)
+def _analyse(study: Study | Mapping[str, Study], keywords: Mapping[str, Any]) -> Any:
+    studies = study if isinstance(study, Mapping) else {"": study}
+    if not studies or not all(isinstance(each, Study) for each in studies.values()):
+        raise TypeError("Give a Study, or a dictionary of them, from hiervar.load or load_counts.")
+    settings = Settings.of(keywords, next(iter(studies.values())).max_maf)
+    if isinstance(study, Study):
+        return dict(each_trait(studies, settings, {"": settings.running.checkpoint}))[""]
+    # Several traits' chunks wait on disk, so that memory does not grow with their number.
+    with TemporaryDirectory(prefix="hiervar-") as scratch:
+        folders = {trait: Path(settings.running.checkpoint or scratch, folder_name(trait)) for trait in studies}
+        return dict(each_trait(studies, settings, folders))
 
 
 def lamp(study: Study, gene: str | None = None, *, alpha: float = 0.05) -> combinations.Lamp:

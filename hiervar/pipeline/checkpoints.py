@@ -3,22 +3,25 @@
 import hashlib
 import json
 import os
-import pickle
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from hiervar.base.errors import InputError
+from hiervar.base.staging import SCRATCH, whole_file
 from hiervar.base.version import __version__
+from hiervar.io.files import read_json
 from hiervar.io.output.folder import RECORD
+from hiervar.pipeline.evidence import Evidence
+from hiervar.pipeline.plan import Plan
 
 MANIFEST = "manifest.json"
-_OWN_FILES = (MANIFEST, "*.chunk", "*.partial")
-
+FORMAT_VERSION = 2
 UNFINISHED = "unfinished"
 
 
@@ -40,20 +43,35 @@ def holds_chunks(folder: Path) -> bool:
 def discard(folder: Path) -> None:
     """Remove the chunks, and the folder if nothing else is in it."""
     if holds_chunks(folder):
-        for pattern in reversed(_OWN_FILES):
-            for path in folder.glob(pattern):
-                path.unlink()
+        for scratch in folder.glob(f"{SCRATCH}*"):
+            shutil.rmtree(scratch)
+        for path in [*folder.glob("*.chunk"), folder / MANIFEST]:
+            path.unlink()
         with suppress(OSError):
             folder.rmdir()
 
 
-class Checkpoints:
-    """One run's chunks, by number. `identity` maps what the results depend on, in words, to its fingerprint."""
+def identity_of(plan: Plan) -> dict[str, str]:
+    """Map what a run's chunks depend on, in words, to its fingerprint."""
+    study, samples, chunks = plan.study, plan.study.samples, plan.chunks
+    people = pd.DataFrame({"id": samples.ids, "study": samples.studies, "y": samples.y, "offset": samples.offset})
+    return {
+        "version of hiervar": f"{__version__}, chunk format {FORMAT_VERSION}",
+        "the people, trait or covariates": fingerprint(people, samples.covariates, samples.predictions),
+        "the genotypes": fingerprint(chunks.sites, *study.source.stamp()),
+        "the genes or scores": fingerprint(chunks.variants, chunks.starts),
+        "the options": fingerprint(plan.settings.of_chunks(), study.masks),
+        "the command": fingerprint(plan.settings.model is not None),
+    }
 
-    def __init__(self, folder: Path, identity: Mapping[str, str]) -> None:
-        self.folder, self.identity = folder, {"version of hiervar": __version__, **identity}
+
+class Checkpoints:
+    """The evidence of one run's chunks, by number."""
+
+    def __init__(self, folder: Path, plan: Plan) -> None:
+        self.folder, self.identity = folder, identity_of(plan)
         if holds_chunks(folder):
-            saved = json.loads((folder / MANIFEST).read_bytes())
+            saved = read_json(folder / MANIFEST)
             if changed := [name for name, digest in self.identity.items() if saved.get(name) != digest]:
                 raise InputError(
                     f"The unfinished run in {folder} cannot go on, because it differs in: {'; '.join(changed)}. "
@@ -63,26 +81,20 @@ class Checkpoints:
     def __contains__(self, number: int) -> bool:
         return holds_chunks(self.folder) and (self.folder / f"{number}.chunk").exists()
 
-    def __getitem__(self, number: int) -> Any:
-        return pickle.loads((self.folder / f"{number}.chunk").read_bytes())
+    def __getitem__(self, number: int) -> Evidence:
+        return Evidence.read((self.folder / f"{number}.chunk").read_bytes())
 
-    def __setitem__(self, number: int, result: Any) -> None:
+    def __setitem__(self, number: int, evidence: Evidence) -> None:
         if not holds_chunks(self.folder):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with _whole_or_absent(self.folder / MANIFEST) as file:
-                file.write(json.dumps(self.identity, indent=2).encode())
-        with _whole_or_absent(self.folder / f"{number}.chunk") as file:
-            pickle.dump(result, file)
+            self._keep(MANIFEST, lambda file: file.write(json.dumps(self.identity, indent=2).encode()))
+        self._keep(f"{number}.chunk", evidence.write)
 
-
-@contextmanager
-def _whole_or_absent(path: Path) -> Iterator[Any]:
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())  # or a power cut could leave the name without the content
-    partial.replace(path)
+    def _keep(self, name: str, write: Callable[[BinaryIO], object]) -> None:
+        with whole_file(self.folder / name, overwrite=True) as scratch, scratch.open("wb") as file:
+            write(file)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could leave the name without the content
 
 
 def is_complete(folder: Path) -> bool:

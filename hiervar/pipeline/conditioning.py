@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
 
-from hiervar.association.options import ScreenOptions
-from hiervar.association.screen import test_variants
+from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.variant.table import variant_table
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError
 from hiervar.base.workers import Progress, Workers
 from hiervar.core.genotypes import Genotypes
 from hiervar.io.genotypes.source import Source
 from hiervar.model.curves import Curves, genotype_curves
-from hiervar.null.regression import NullModel, fit_null
-from hiervar.pipeline.evidence import CHUNK_VARIANTS, is_heavy
-from hiervar.pipeline.null_models import Nulls
+from hiervar.null.family import NullModel
+from hiervar.pipeline.chunks import CHUNK_VARIANTS, is_heavy
+from hiervar.pipeline.null_models import NullModels
 from hiervar.study.catalogue import Catalogue
 from hiervar.study.study import Study
 
@@ -48,12 +48,13 @@ def named_covariates(study: Study, names: Sequence[str]) -> pd.DataFrame:
 
 
 def common_signals(
-    study: Study, catalogue: Catalogue, variants: pd.DataFrame, nulls: Nulls, workers: Workers, progress: Progress
+    study: Study, catalogue: Catalogue, variants: pd.DataFrame, nulls: NullModels, workers: Workers, progress: Progress
 ) -> pd.DataFrame:
     """Return the catalogue's sites that are common and significant, whether or not they are in the genes screened."""
     found = [variants.loc[(variants["maf"] > study.max_maf) & (variants["p"] < SIGNIFICANT), "site"].to_numpy()]
     others = np.setdiff1d(catalogue.sites.index, catalogue.variants["site"])
-    starts, work = range(0, len(others), CHUNK_VARIANTS), partial(_significant, study.source, nulls, study.max_maf)
+    starts = range(0, len(others), CHUNK_VARIANTS)
+    work = partial(_significant, study.source, nulls, study.max_maf)
 
     def chunk(start: int) -> pd.DataFrame:
         return catalogue.sites.loc[others[start : start + CHUNK_VARIANTS]]
@@ -64,11 +65,11 @@ def common_signals(
     return catalogue.sites.loc[np.unique(np.concatenate(found))]
 
 
-def _significant(source: Source, nulls: Nulls, max_maf: float, sites: pd.DataFrame) -> Ints:
+def _significant(source: Source, nulls: NullModels, max_maf: float, sites: pd.DataFrame) -> Ints:
     genotypes, significant = source.read(sites), np.zeros(len(sites), bool)
     for chrom in sites["chrom"].unique():
         common = np.flatnonzero((genotypes.maf > max_maf) & (sites["chrom"] == chrom))
-        tested = test_variants(nulls.on(chrom), genotypes.take(common), ScreenOptions(tests=("score",)))
+        tested = variant_table(ScoreStatistics.of_genotypes(nulls.on(chrom), genotypes.take(common)))
         significant[common] = tested["p"] < SIGNIFICANT
     return sites.index.to_numpy()[significant]
 
@@ -88,7 +89,7 @@ class GeneGenotypes:
     sites: pd.DataFrame
     signals: pd.DataFrame
     rare: pd.DataFrame
-    nulls: Nulls
+    nulls: NullModels
 
     def __post_init__(self) -> None:
         gene_of, self.names = pd.factorize(self.rare["gene"])
@@ -118,22 +119,24 @@ class GeneGenotypes:
             dosage = self.study.read(self.sites.loc[wanted]).dosage
             for gene, sites in zip(batch, by_gene, strict=True):
                 chrom, signals = self.sites["chrom"][sites[0]], tuple(self._near.get(gene, ()))
-                if surroundings != (surroundings := (chrom, signals)):
+                if surroundings != (chrom, signals):
+                    surroundings = chrom, signals
                     null = self.nulls.on(chrom, for_model=True)
                     null = self._null_with(null, signals) if signals else null
                 yield null, dosage[:, np.searchsorted(wanted, sites)]
 
     def _null_with(self, base: NullModel, signals: tuple[int, ...]) -> NullModel:
         """Add the signals one at a time, the strongest first."""
-        genotypes, null, chosen = self.study.read(self.sites.loc[list(signals)]), base, list[int]()
-        options = ScreenOptions(tests=("score",))
+        genotypes = self.study.read(self.sites.loc[list(signals)])
+        null, chosen = base, list[int]()
         while len(chosen) < min(MOST_SIGNALS, len(signals)):
-            strength = test_variants(null, genotypes, options)["neg_log10_p"].fillna(0).to_numpy(copy=True)
+            tested = variant_table(ScoreStatistics.of_genotypes(null, genotypes))
+            strength = tested["neg_log10_p"].fillna(0).to_numpy(copy=True)
             strength[chosen] = 0
             if chosen and strength.max() < -np.log10(STILL_INFORMATIVE):
                 break
             chosen.append(int(strength.argmax()))
             covariates = np.column_stack([base.basis, _dense(genotypes.take(np.array(chosen)))])
-            null = fit_null(null.y, covariates, binary=null.binary, offset=base.eta)
+            null = null.family.fit(null.y, covariates, base.eta)
         self._chosen[signals] = [signals[column] for column in chosen]
         return null

@@ -1,65 +1,31 @@
-"""The work on genotypes, which goes through a study in chunks of whole genes."""
+"""What one chunk of genes yields: its tests and its likelihood curves."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import BinaryIO, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hiervar.association.options import ScreenOptions
 from hiervar.association.pooled_studies import CARRIERS_IN, Studies
-from hiervar.association.screen import Screened, screen_block
+from hiervar.association.screen import screen_block
+from hiervar.association.sets.weights import relevance_columns
 from hiervar.base.arrays import Bools
+from hiervar.core.exclusions import exclusion_table
 from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes
+from hiervar.core.result_columns import TABLES
 from hiervar.io.genotypes.source import Source, Subset
-from hiervar.model.curves import Curves, count_curves, genotype_curves
-from hiervar.null.regression import NullModel
-from hiervar.pipeline.null_models import Nulls
-from hiervar.pipeline.plan import GlowModels
+from hiervar.model.curves import NODES, Curves, count_curves, genotype_curves
+from hiervar.null.family import NullModel
+from hiervar.pipeline.chunks import Chunk
+from hiervar.pipeline.glow_models import GlowModels
+from hiervar.pipeline.null_models import NullModels
+from hiervar.pipeline.plan import Plan
 from hiervar.pipeline.quality import missingness_p
-from hiervar.study.study import Study
 
-CHUNK_VARIANTS = 2000
 _CONSTANT = ("every called genotype is the same", "no variant varies among the people analysed")
-
-
-@dataclass(frozen=True)
-class Chunk:
-    """Rows of a catalogue: some genes' variants, and their sites."""
-
-    variants: pd.DataFrame
-    sites: pd.DataFrame
-
-    @property
-    def chrom(self) -> str:
-        return self.sites["chrom"][self.variants["site"].iloc[0]]
-
-
-class Chunks:
-    """A catalogue's variants, cut between genes into chunks of about CHUNK_VARIANTS. Each is made when asked for."""
-
-    def __init__(self, variants: pd.DataFrame, sites: pd.DataFrame, *, by_chromosome: bool) -> None:
-        self.variants, self.sites = variants, sites
-        gene_starts = np.flatnonzero(np.diff(pd.factorize(variants["gene"])[0], prepend=-1))
-        first_in_chunk = np.diff(gene_starts // CHUNK_VARIANTS, prepend=-1) > 0
-        if by_chromosome:
-            chroms = pd.factorize(sites["chrom"][variants["site"].to_numpy()[gene_starts]])[0]
-            first_in_chunk |= np.diff(chroms, prepend=-1) != 0
-        self.starts = np.append(gene_starts[first_in_chunk], len(variants))
-
-    def __len__(self) -> int:
-        return len(self.starts) - 1
-
-    def __getitem__(self, number: int) -> Chunk:
-        # Taking rows copies them, where a slice would carry the whole catalogue's text to a worker.
-        rows = self.variants.take(np.arange(self.starts[number], self.starts[number + 1]))
-        return Chunk(rows, self.sites.loc[np.unique(rows["site"])])
-
-
-def is_heavy(variants: int, people: int) -> bool:
-    """Say if a pass over so many genotypes takes more than a few seconds, and so repays starting processes."""
-    return variants * (1 + people / 20_000) > 80_000
 
 
 def in_model(variants: pd.DataFrame, max_maf: float) -> Bools:
@@ -68,29 +34,87 @@ def in_model(variants: pd.DataFrame, max_maf: float) -> Bools:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """What some genes yield. Workers return it, checkpoints store it and the model takes it. Nothing is per person.
+
+    Attributes
+    ----------
+    variants, genes, masks, excluded : the screen's tables, as in `Results`
+    curves : of the rows of `variants` that are `in_model`; None for a screen
+    """
+
+    variants: pd.DataFrame
+    genes: pd.DataFrame
+    masks: pd.DataFrame
+    excluded: pd.DataFrame
+    curves: Curves | None
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Put different genes' evidence end to end."""
+        tables = {}
+        for name in TABLES:
+            pieces = [getattr(part, name) for part in parts]
+            tables[name] = pd.concat([piece for piece in pieces if len(piece)] or pieces, ignore_index=True)
+        curves = [part.curves for part in parts if part.curves is not None]
+        return cls(**tables, curves=Curves.join(curves) if curves else None)
+
+    def write(self, file: BinaryIO) -> None:
+        """Write the tables and then any curves, as Arrow streams. Reading them runs no code."""
+        tables = [pa.Table.from_pandas(getattr(self, name), preserve_index=False, nthreads=1) for name in TABLES]
+        if (curves := self.curves) is not None:
+            log_ratio = pa.FixedSizeListArray.from_arrays(curves.log_ratio.ravel(), NODES)
+            tables.append(pa.table({"centre": curves.centre, "width": curves.width, "log_ratio": log_ratio}))
+        for table in tables:
+            with pa.ipc.new_stream(file, table.schema) as stream:
+                stream.write_table(table)
+
+    @classmethod
+    def read(cls, data: bytes) -> Self:
+        file = pa.BufferReader(data)
+        tables = {name: pa.ipc.open_stream(file).read_pandas(use_threads=False) for name in TABLES}
+        if file.tell() == len(data):
+            return cls(**tables, curves=None)
+        centre, width, log_ratio = (column.combine_chunks() for column in pa.ipc.open_stream(file).read_all().columns)
+        curves = Curves(centre.to_numpy(), width.to_numpy(), log_ratio.flatten().to_numpy().reshape(-1, NODES))
+        return cls(**tables, curves=curves)
+
+
+@dataclass(frozen=True)
 class ChunkWork:
-    """What to do with each chunk. Curves are made, for the rare variants, only `with_curves`."""
+    """What to do with each chunk: all that a worker needs of a plan, which leaves out the catalogue."""
 
     source: Source
     counts_only: bool
     masks: dict[str, list[str]] | None
     studies: Studies | None
-    nulls: Nulls
+    nulls: NullModels
     options: ScreenOptions
     glow: GlowModels
     with_curves: bool
 
     @classmethod
-    def of(cls, study: Study, nulls: Nulls, options: ScreenOptions, glow: GlowModels, *, with_curves: bool) -> Self:
-        """Take from the study only what a worker needs, and not its catalogue."""
-        samples = study.samples
-        studies = (
-            None if samples.studies is None else Studies.of(samples.studies, samples.y if samples.binary else None)
-        )
-        return cls(study.source, study.counts_only, study.masks, studies, nulls, options, glow, with_curves)
+    def of(cls, plan: Plan) -> Self:
+        study, samples, settings = plan.study, plan.study.samples, plan.settings
+        cases = samples.family.groups(samples.y).get("case")
+        studies = None if samples.studies is None else Studies.of(samples.studies, cases)
+        asked = settings.tests, settings.selection.glow, settings.model is not None
+        return cls(study.source, study.counts_only, study.masks, studies, plan.nulls, *asked)
 
-    def __call__(self, chunk: Chunk, read: Genotypes) -> tuple[Screened, Curves | None]:
+    def __call__(self, chunk: Chunk, read: Genotypes) -> Evidence:
         null = self.nulls.on(chunk.chrom)
+        variants, genotypes, left_out = self._testable(chunk, read)
+        variants = _describe(variants, chunk.sites, genotypes, null)
+        variants = variants.assign(**self.glow.sizes(genotypes.maf, null))
+        found = screen_block(null, genotypes, variants, self.options, self.masks)
+        by_study = [self.studies.carriers(genotypes)] if self.studies else []
+        variants = variants.drop(columns=relevance_columns(variants))
+        variants = pd.concat([variants, found.variants.reset_index(drop=True), *by_study], axis=1)
+        curves = self._curves(variants, genotypes, chunk.chrom) if self.with_curves else None
+        return Evidence(variants, found.genes, found.masks, pd.concat([*left_out, found.excluded]), curves)
+
+    def _testable(self, chunk: Chunk, read: Genotypes) -> tuple[pd.DataFrame, Genotypes, list[pd.DataFrame]]:
+        """Return the variants to test, a column of genotypes for each, and what was left out."""
         columns = chunk.sites.index.get_indexer(chunk.variants["site"])
         # A variant that everyone carries in the same dose says nothing, as does one that nobody carries.
         varies = ((read.mac > 0) & (read.carriers + np.diff(read.missing.indptr) < read.dosage.shape[0]))[columns]
@@ -104,24 +128,18 @@ class ChunkWork:
             reason = f"fewer than {least} carriers in {name}, the study with most cases"
             left_out.append(_left_out(variants, enough, reason, f"every variant has {reason}"))
             genotypes, variants = genotypes.take(np.flatnonzero(enough)), variants[enough]
-        variants = _describe(variants, chunk.sites, genotypes, null)
-        variants = variants.assign(**self.glow.sizes(genotypes.maf, null))
-        found = screen_block(null, genotypes, variants, self.options, self.masks)
-        excluded = pd.concat([*left_out, found.excluded])
-        by_study = [self.studies.carriers(genotypes)] if self.studies else []
-        variants = pd.concat([variants, found.variants.reset_index(drop=True), *by_study], axis=1)
-        curves = self._curves(variants, genotypes, chunk.chrom) if self.with_curves else None
-        return Screened(variants, found.genes, found.masks, excluded), curves
+        return variants, genotypes, left_out
 
     def _curves(self, variants: pd.DataFrame, genotypes: Genotypes, chrom: str) -> Curves:
-        rare, null = np.flatnonzero(in_model(variants, self.options.max_maf)), self.nulls.on(chrom, for_model=True)
+        rare = np.flatnonzero(in_model(variants, self.options.max_maf))
+        null = self.nulls.on(chrom, for_model=True)
         if not self.counts_only:
             return genotype_curves(null, genotypes.dosage[:, rare])
         counts = variants[["case_carriers", "control_carriers"]].to_numpy(np.int64)[rare]
         return count_curves(counts[:, 0], counts[:, 1], null.cases, len(null.y) - null.cases)
 
 
-def work_on(traits: Sequence[ChunkWork], chunk: Chunk) -> list[tuple[Screened, Curves | None]]:
+def work_on(traits: Sequence[ChunkWork], chunk: Chunk) -> list[Evidence]:
     """Read a chunk once, and do each trait's work on its own people."""
     source = traits[0].source
     read = (source.shared if isinstance(source, Subset) else source).read(chunk.sites)
@@ -147,4 +165,4 @@ def _left_out(variants: pd.DataFrame, kept: Bools, reason: str, gene_reason: str
     genes = variants.loc[~variants["gene"].isin(variants.loc[kept, "gene"]), "gene"].unique()
     rows = [("variant", name, reason) for name in ids]
     rows += [("gene", name, gene_reason) for name in genes]
-    return pd.DataFrame(rows, columns=["kind", "id", "reason"], dtype="str")
+    return exclusion_table(rows)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,8 +12,9 @@ import pandas as pd
 
 from hiervar.base.errors import InputError
 from hiervar.base.staging import writable_file
-from hiervar.core import posterior_effects as answers
+from hiervar.core import posterior_effects
 from hiervar.core.result_columns import DEFAULT_FDR, RISKS, TABLES
+from hiervar.core.results import Results
 from hiervar.core.variant_keys import build_name, is_placed
 from hiervar.io.files import read_json, write_json
 from hiervar.io.output.folder import RECORD, make_record, read_record, staged_results
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from xarray import DataTree
 
-    from hiervar.model.solve import Workings
+    from hiervar.model.fitted import FittedModel
 
 POSTERIOR, PRIOR, REPORT = "posterior.nc", "prior.json", "report.html"
 SUMMARY_STATISTICS, SITES = "gwas-ssf.tsv", "variants.vcf.gz"
@@ -32,20 +33,10 @@ EXPORTS = (SUMMARY_STATISTICS, f"{SUMMARY_STATISTICS}-meta.yaml", SITES, f"{SITE
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Scan:
+class Scan(Results):
     """The screen's tables. `info` holds what `run.json` records about the study and the options."""
 
     FILES: ClassVar[tuple[str, ...]] = (*(f"{name}.tsv" for name in TABLES), RECORD)
-
-    variants: pd.DataFrame
-    genes: pd.DataFrame
-    masks: pd.DataFrame
-    excluded: pd.DataFrame
-    info: dict[str, Any]
-
-    def __repr__(self) -> str:
-        sizes = ", ".join(f"{name}: {len(getattr(self, name)):,}" for name in TABLES)
-        return f"<{type(self).__name__} of {self.info['trait']!r}; rows in {sizes}>"
 
     def _repr_html_(self) -> str:
         from hiervar.report.markup import notebook_summary
@@ -62,7 +53,8 @@ class Scan:
         build : the genome build, such as "GRCh38", for the GWAS-SSF and VCF files. Those are written if the variants
             have positions.
         """
-        build, exports = self._build(build), EXPORTS if is_placed(self.variants).any() else ()
+        build = self._build(build)
+        exports = EXPORTS if is_placed(self.variants).any() else ()
         files = (*self.FILES, *exports)
         with staged_results(Path(folder).expanduser(), files, overwrite=overwrite) as scratch:
 
@@ -73,7 +65,7 @@ class Scan:
 
             with ThreadPoolExecutor(1) as beside:  # Arrow and htslib write without the interpreter's lock
                 exported = beside.submit(export)
-                self._write(scratch, files, self.info | {"build": build} if build else self.info)
+                self._write(scratch, files, {**self.info, "build": build} if build else self.info)
                 exported.result()
 
     def to_gwas_ssf(self, path: str | Path, *, build: str | None = None) -> None:
@@ -86,7 +78,7 @@ class Scan:
         """
         from hiervar.io.output.gwas_ssf import write_gwas_ssf
 
-        write_gwas_ssf(self.variants, self.info, writable_file(path), self._build(build))
+        write_gwas_ssf(self, writable_file(path), self._build(build))
 
     def to_vcf(self, path: str | Path, *, build: str | None = None) -> None:
         """Write a sorted, bgzipped, sites-only VCF with the results in INFO, and its .csi index.
@@ -103,7 +95,7 @@ class Scan:
     def _build(self, build: str | None) -> str | None:
         return build_name(build) or self.info.get("build")
 
-    def _write(self, folder: Path, files: Sequence[str], info: dict[str, Any]) -> None:
+    def _write(self, folder: Path, files: Sequence[str], info: Mapping[str, Any]) -> None:
         tables = {name: getattr(self, name) for name in TABLES}
         for name, table in tables.items():
             write_table(table, folder / f"{name}.tsv")
@@ -116,14 +108,13 @@ class Fit(Scan):
 
     FILES: ClassVar[tuple[str, ...]] = (*Scan.FILES, POSTERIOR, PRIOR, REPORT)
 
-    posterior: DataTree
-    prior: dict[str, Any]
-    workings: Workings | None = field(default=None, repr=False)
+    posterior: DataTree = field()
+    fitted: FittedModel | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         # Row numbers hold only until the user sorts the table, so the effects take their variants' names at once.
         if "effects" in self.posterior and "variant_id" not in (effects := self.posterior["effects"]).coords:
-            rows = self.variants[list(answers.KEY)].loc[effects["row"].to_numpy()]
+            rows = self.variants[list(posterior_effects.KEY)].loc[effects["row"].to_numpy()]
             gene, genes = pd.factorize(rows["gene"])  # so that a gene's name is one object, and not one a variant
             names = {
                 "variant_id": ("row", rows["variant_id"].to_numpy(object)),
@@ -134,7 +125,7 @@ class Fit(Scan):
     @property
     def model(self) -> pm.Model | None:
         """The PyMC model that was fitted; None for results read from disk."""
-        return self.workings.model if self.workings else None
+        return self.fitted.model if self.fitted else None
 
     def probability_above(self, threshold: float) -> pd.Series:
         """Give each variant's posterior probability of an effect above a threshold.
@@ -147,11 +138,11 @@ class Fit(Scan):
         -------
         One value for each row of `variants`, with its index; NaN for a variant that the model left out.
         """
-        return answers.probability_beyond(self, threshold, above=True)
+        return posterior_effects.probability_beyond(self, threshold, above=True)
 
     def probability_below(self, threshold: float) -> pd.Series:
         """Like `probability_above`, for protective effects: the probability of an effect below a threshold."""
-        return answers.probability_beyond(self, threshold, above=False)
+        return posterior_effects.probability_beyond(self, threshold, above=False)
 
     def penetrance(self, prevalence: float) -> pd.DataFrame:
         """Give the relative risk and penetrance of a heterozygous carrier of each variant, for a binary trait.
@@ -164,7 +155,7 @@ class Fit(Scan):
         -------
         Posterior means and 95% intervals over causal and not causal, with the rows and index of `variants`.
         """
-        return answers.penetrance(self, prevalence)
+        return posterior_effects.penetrance(self, prevalence)
 
     def discoveries(self, fdr: float = DEFAULT_FDR) -> pd.DataFrame:
         """List the most probable variants, as many as a Bayesian false discovery rate allows.
@@ -180,7 +171,7 @@ class Fit(Scan):
         -------
         Rows of `variants`, the most probable first, with `expected_fdr`: the rate of the list that ends there.
         """
-        return answers.discoveries(self.variants, fdr)
+        return posterior_effects.discoveries(self.variants, fdr)
 
     def add_answers(
         self, *, fdr: float = DEFAULT_FDR, odds_ratio_above: float | None = None, prevalence: float | None = None
@@ -193,8 +184,8 @@ class Fit(Scan):
         odds_ratio_above : for the column `probability_above`
         prevalence : for the columns of relative risk and penetrance
         """
-        answers.check_requests(
-            fdr=fdr, odds_ratio_above=odds_ratio_above, prevalence=prevalence, binary=self.info["binary"]
+        posterior_effects.check_requests(
+            fdr=fdr, odds_ratio_above=odds_ratio_above, prevalence=prevalence, family=self.family
         )
         variants = self.variants.drop(columns=["discovered", "probability_above", *RISKS], errors="ignore")
         if variants["pip"].notna().any():
@@ -213,10 +204,9 @@ class Fit(Scan):
         ----------
         gene : need not be named if the fit has no other
         """
-        workings = self._workings_for("full_model")
         from hiervar.model.checks.full_model import full_model
 
-        return full_model(workings, gene)
+        return full_model(self._fitted_for("full_model"), gene)
 
     def prior_predictive(self, draws: int = 500) -> DataTree:
         """Simulate data from the prior, to set beside the observed data.
@@ -225,10 +215,9 @@ class Fit(Scan):
         ----------
         draws : the number of simulated data sets
         """
-        workings = self._workings_for("prior_predictive")
         from hiervar.model.checks.predictive import prior_predictive
 
-        return prior_predictive(workings, draws)
+        return prior_predictive(self._fitted_for("prior_predictive"), draws)
 
     def posterior_predictive(self, draws: int = 500) -> DataTree:
         """Simulate data from the fitted model, to set beside the observed data.
@@ -237,17 +226,15 @@ class Fit(Scan):
         ----------
         draws : the number of simulated data sets
         """
-        workings = self._workings_for("posterior_predictive")
         from hiervar.model.checks.predictive import posterior_predictive
 
-        return posterior_predictive(workings, draws)
+        return posterior_predictive(self._fitted_for("posterior_predictive"), draws)
 
     def prior_sensitivity(self) -> pd.DataFrame:
         """Tabulate how far the answers move under other priors."""
-        workings = self._workings_for("prior_sensitivity")
         from hiervar.model.checks.sensitivity import prior_sensitivity
 
-        return prior_sensitivity(workings)
+        return prior_sensitivity(self._fitted_for("prior_sensitivity"))
 
     def leave_one_out(self, gene: str | None = None) -> pd.DataFrame:
         """Tabulate a gene's evidence without each of its variants in turn.
@@ -256,18 +243,17 @@ class Fit(Scan):
         ----------
         gene : need not be named if the fit has no other
         """
-        workings = self._workings_for("leave_one_out")
         from hiervar.model.checks.sensitivity import leave_one_out
 
-        return leave_one_out(workings, gene)
+        return leave_one_out(self._fitted_for("leave_one_out"), gene)
 
-    def _workings_for(self, method: str) -> Workings:
-        if self.workings is None:
+    def _fitted_for(self, method: str) -> FittedModel:
+        if self.fitted is None:
             raise InputError(
                 f"{method} needs the study's data, which saved results do not hold. "
                 "Fit again with hiervar.finemap or hiervar.prioritize, and call it on that result."
             )
-        return self.workings
+        return self.fitted
 
     def plot(self, gene: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw each variant's probability of being causal along a gene, above its score and its carriers.
@@ -276,16 +262,12 @@ class Fit(Scan):
         ----------
         gene : by default, the gene with the most evidence
         ax : the axes to draw on; by default those of a new figure
-
-        Returns
-        -------
-        The axes.
         """
         from hiervar.plots import gene_view
 
         return gene_view(self, gene, ax=ax)
 
-    def _write(self, folder: Path, files: Sequence[str], info: dict[str, Any]) -> None:
+    def _write(self, folder: Path, files: Sequence[str], info: Mapping[str, Any]) -> None:
         from hiervar.report.page import render
 
         super()._write(folder, files, info)

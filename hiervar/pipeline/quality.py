@@ -1,15 +1,21 @@
-"""Signs that a result should not be trusted: missing calls that follow the trait, and genes whose tests failed."""
+"""Warnings about a result: uneven missing calls, tests that failed, and options that did less than they seem to."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from hiervar.association.screen import FAILED
+from hiervar.association.options import ScreenOptions
+from hiervar.association.screen import FAILED, SKIPPED
+from hiervar.association.sets.standard import SET_TESTS
+from hiervar.association.sets.weights import relevance_columns
+from hiervar.association.variant.table import BALANCED, OPTIONAL
 from hiervar.base.arrays import Floats
 from hiervar.base.series import examples
 from hiervar.core.genotypes import Genotypes
-from hiervar.null.regression import NullModel
+from hiervar.core.results import Results
+from hiervar.null.family import NullModel
 from hiervar.stats.tails import SMALLEST_P
+from hiervar.study.catalogue import Catalogue
 
 MISSINGNESS_P = 1e-5
 
@@ -20,7 +26,7 @@ def missingness_p(null: NullModel, genotypes: Genotypes) -> Floats:
     The binomial test is a cheap stand-in for Fisher's, and errs on the safe side when many calls are missing.
     """
     missing = np.diff(genotypes.missing.indptr)
-    if not null.binary:
+    if "case" not in null.groups:
         return np.full(len(missing), np.nan)
     cases, share = (null.y @ genotypes.missing).astype(int), null.y.mean()
     smaller_tail = np.minimum(bdtr(cases, missing, share), bdtr(missing - cases, missing, 1 - share))
@@ -41,4 +47,24 @@ def quality_warnings(variants: pd.DataFrame, excluded: pd.DataFrame) -> list[str
             f"The set tests failed numerically for {len(failed):,} of the genes, which have no p-value: "
             f"{examples(failed)}. The table of exclusions has the reasons."
         )
+    return warnings
+
+
+def option_warnings(scan: Results, catalogue: Catalogue, options: ScreenOptions) -> list[str]:
+    """Return a sentence for each option that did less than it seems to."""
+    warnings = []
+    sizes = scan.masks.groupby("mask")["n_variants"].sum() if options.masks else pd.Series()
+    warnings += [f"No rare variant is in the mask {name!r}." for name in options.masks or () if not sizes.get(name)]
+    if "staar" in options.wanted and not relevance_columns(catalogue.variants):
+        warnings.append("STAAR has no numeric score to weight by, so `p_staar` is ACAT-O. Name some with `scores`.")
+    asked = {name: test for name, test in (OPTIONAL | SET_TESTS).items() if name in options.wanted}
+    if idle := [name for name, test in asked.items() if test.families and scan.family not in test.families]:
+        warnings.append(f"The trait is {scan.family}, so these tests for other traits were not run: {', '.join(idle)}.")
+    if "kernel" in options.wanted and scan.case_share and not BALANCED[0] <= scan.case_share <= BALANCED[1]:
+        warnings.append(
+            "Cases and controls are unequal in number. `p_kernel` is rescaled for that, but approximately, and can be "
+            "too small. Confirm a finding with the gene's standard tests."
+        )
+    if genes := scan.excluded.loc[scan.excluded["reason"].str.startswith(SKIPPED), "id"].nunique():
+        warnings.append(f"Genes too large for an optional test: {genes:,}. They are listed in `excluded`.")
     return warnings

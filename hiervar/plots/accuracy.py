@@ -26,10 +26,6 @@ def roc_plot(scores: MethodScores, truth: ArrayLike, *, ax: Axes | None = None) 
     scores : each method's name and its score for every variant; higher means more likely causal
     truth : whether each variant is causal
     ax : the axes to draw on; by default those of a new figure
-
-    Returns
-    -------
-    The axes.
     """
     curves = roc_curves(scores, truth)
     ax = _square(ax, "False positive rate", "True positive rate")

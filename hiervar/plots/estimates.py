@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
 from hiervar.base.arrays import Floats
+from hiervar.base.checks import SIZE
 from hiervar.base.errors import InputError
 from hiervar.base.series import has_values
 from hiervar.base.text import rounded
 from hiervar.core.known_scores import score_label
-from hiervar.core.results import ranked_variants
-from hiervar.pipeline.fit import Fit
+from hiervar.core.result_columns import DISPLAYS
+from hiervar.core.results import Results, ranked_variants
 from hiervar.plots.style import (
     BLUE,
     GUIDE,
@@ -29,7 +30,7 @@ from hiervar.plots.style import (
 )
 
 
-def forest_plot(fit: Fit, gene: str | None = None, top: int = 20, *, ax: Axes | None = None) -> Axes:
+def forest_plot(fit: Results, gene: str | None = None, top: int = 20, *, ax: Axes | None = None) -> Axes:
     """Draw the top variants' effects with their 95% intervals, which average over causal and not causal.
 
     Parameters
@@ -38,28 +39,22 @@ def forest_plot(fit: Fit, gene: str | None = None, top: int = 20, *, ax: Axes | 
     gene : by default, all genes
     top : the number of variants
     ax : the axes to draw on; by default those of a new figure
-
-    Returns
-    -------
-    The axes.
     """
-    if not (isinstance(top, int | np.integer) and top >= 1):
-        raise InputError(f"top must be a whole number, 1 or more, not {top!r}.")
-    binary = fit.info["binary"]
-    effect = ["log_or", "or_lower", "or_upper"] if binary else ["beta", "beta_lower", "beta_upper"]
+    SIZE.check_one("top", top)
+    shown = DISPLAYS[fit.family]
+    effect = [shown.mean, shown.lower, shown.upper]
     rows = ranked_variants(modelled(fit, gene, ["variant_id", "gene", "pip", "z", "neg_log10_p", *effect]), top)
     names = [
         short(name) if gene else f"{short(home)}  {short(name)}" for name, home in rows[["variant_id", "gene"]].values
     ]
     mean, lower, upper = rows[effect].to_numpy(float).T
-    ax = _intervals(ax, names, np.exp(mean) if binary else mean, lower, upper, null=int(binary))
-    if binary:
-        ax.set(xscale="log", xlabel="Odds ratio, with 95% interval")
+    ax = _intervals(ax, names, np.exp(mean) if shown.is_ratio else mean, lower, upper, null=int(shown.is_ratio))
+    ax.set_xlabel(f"{shown.effect}, with 95% interval")
+    if shown.is_ratio:
+        ax.set_xscale("log")
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if upper.max() < 300 * lower.min() else (1,)))
         ax.xaxis.set_minor_locator(NullLocator())
         ax.xaxis.set_major_formatter("{x:g}")
-    else:
-        ax.set_xlabel("Effect in residual SDs, with 95% interval")
     if has_values(rows, "pip"):
         _side_column(ax, "PIP", (rounded(pip, "probability") for pip in rows["pip"]))
     else:
@@ -68,7 +63,7 @@ def forest_plot(fit: Fit, gene: str | None = None, top: int = 20, *, ax: Axes | 
     return ax
 
 
-def prior_posterior_plot(fit: Fit, gene: str | None = None, *, ax: Axes | None = None) -> Axes:
+def prior_posterior_plot(fit: Results, gene: str | None = None, *, ax: Axes | None = None) -> Axes:
     """Draw each variant's probability from its scores alone against its probability given the data.
 
     The data lifted the variants above the diagonal. A prior that gives no probabilities shows the z of the variant's
@@ -79,10 +74,6 @@ def prior_posterior_plot(fit: Fit, gene: str | None = None, *, ax: Axes | None =
     fit : the result of the model
     gene : by default, all genes
     ax : the axes to draw on; by default those of a new figure
-
-    Returns
-    -------
-    The axes.
     """
     rows = modelled(fit, gene, ["prior", "pip", "score_z", "z", "consequence"])
     ax = prepared(ax, SQUARE)
@@ -103,17 +94,13 @@ def prior_posterior_plot(fit: Fit, gene: str | None = None, *, ax: Axes | None =
     return ax
 
 
-def score_weights_plot(fit: Fit, *, ax: Axes | None = None) -> Axes:
+def score_weights_plot(fit: Results, *, ax: Axes | None = None) -> Axes:
     """Draw the weight that the model learned for each score, with its 95% interval.
 
     Parameters
     ----------
     fit : the result of the model, with at least one score
     ax : the axes to draw on; by default those of a new figure
-
-    Returns
-    -------
-    The axes.
     """
     require_fit(fit)
     weights = pd.DataFrame(fit.prior["score_weights"])

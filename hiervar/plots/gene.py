@@ -11,8 +11,8 @@ from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import has_values
 from hiervar.core.known_scores import score_label
-from hiervar.core.results import modelled_genes
-from hiervar.pipeline.fit import Fit
+from hiervar.core.result_columns import DISPLAYS
+from hiervar.core.results import Results, modelled_genes
 from hiervar.plots.style import (
     GREY,
     PURPLE,
@@ -31,7 +31,7 @@ LABEL_X = -0.065
 CROWD, MOST_NUMBERS = 300, 40  # beyond these, stems and the credible sets' numbers would hide the marks
 
 
-def gene_view(fit: Fit, gene: str | None = None, *, score: str | None = None, ax: Axes | None = None) -> Axes:
+def gene_view(fit: Results, gene: str | None = None, *, score: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw each variant's probability of being causal along a gene, above its score and its carriers.
 
     Members of a credible set are ringed and numbered. Long gaps between variants, such as introns, are shortened and
@@ -54,7 +54,7 @@ def gene_view(fit: Fit, gene: str | None = None, *, score: str | None = None, ax
     score = _chosen_score(fit, rows, score)
     ax = prepared(ax, SIZE)
     x = _lay_out_positions(ax, rows)
-    _draw_carriers(_track(ax, 0), x, rows, binary=fit.info["binary"])
+    _draw_carriers(_track(ax, 0), x, rows, DISPLAYS[fit.family].carriers)
     if score:
         track = _track(ax, 1)
         draw_variants(track, x, rows[score].to_numpy(float, na_value=np.nan), rows, area=9)
@@ -66,7 +66,7 @@ def gene_view(fit: Fit, gene: str | None = None, *, score: str | None = None, ax
     return ax
 
 
-def _chosen_score(fit: Fit, rows: pd.DataFrame, score: str | None) -> str | None:
+def _chosen_score(fit: Results, rows: pd.DataFrame, score: str | None) -> str | None:
     numeric = rows.select_dtypes("number")
     if score is None:
         return next((name for name in fit.info["scores"] if has_values(numeric, name)), None)
@@ -101,8 +101,10 @@ def _track(ax: Axes, level: int) -> Axes:
     return track
 
 
-def _draw_carriers(track: Axes, x: Floats, rows: pd.DataFrame, *, binary: bool) -> None:
-    sides = {"case_carriers": (1, "#222222"), "control_carriers": (-1, GREY)} if binary else {"carriers": (1, GREY)}
+def _draw_carriers(track: Axes, x: Floats, rows: pd.DataFrame, columns: tuple[str, ...]) -> None:
+    """Draw one count of carriers, or those of two groups back to back."""
+    mirrored = len(columns) == 2
+    sides = dict(zip(columns, [(1, "#222222"), (-1, GREY)] if mirrored else [(1, GREY)], strict=True))
     counts = rows[list(sides)].astype(float).fillna(0)
     for column, (sign, colour) in sides.items():
         track.vlines(x, 0, sign * counts[column], color=colour, linewidth=1, rasterized=len(x) > CROWD)
@@ -110,10 +112,10 @@ def _draw_carriers(track: Axes, x: Floats, rows: pd.DataFrame, *, binary: bool) 
     # On a linear scale, one common variant would flatten all the singletons.
     track.set_yscale("function", functions=(np.arcsinh, np.sinh))
     track.axhline(0, color=GREY, linewidth=0.5)
-    ticks = [-most, 0, most] if binary else sorted({0, round(most**0.4), most})
+    ticks = [-most, 0, most] if mirrored else sorted({0, round(most**0.4), most})
     track.set_yticks(ticks, [f"{abs(tick):.0f}" for tick in ticks])
     track.set(ylabel="Carriers\n(log scale)", ylim=(ticks[0], most))
-    for name, height in {"cases": 0.77, "controls": 0.23}.items() if binary else ():
+    for name, height in {"cases": 0.77, "controls": 0.23}.items() if mirrored else ():
         track.text(1.005, height, name, transform=track.transAxes, va="center", fontsize="small")
 
 

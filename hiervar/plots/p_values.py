@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from hiervar.association.variant.qq_envelope import qq_envelope
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.text import counted
-from hiervar.pipeline.fit import Scan
+from hiervar.core.results import Results
 from hiervar.plots.style import (
     BLUE,
     GUIDE,
@@ -34,7 +34,7 @@ MOST_LABELS = 10
 BAND_POINTS = 200
 
 
-def manhattan_plot(result: Scan, level: Level = "genes", *, ax: Axes | None = None) -> Axes:
+def manhattan_plot(result: Results, level: Level = "genes", *, ax: Axes | None = None) -> Axes:
     """Draw p-values along the genome, with Bonferroni's 5% threshold and the genes of the strongest signals.
 
     Parameters
@@ -42,10 +42,6 @@ def manhattan_plot(result: Scan, level: Level = "genes", *, ax: Axes | None = No
     result : a screen or a fit
     level : "genes" or "variants"
     ax : the axes to draw on; by default those of a new figure
-
-    Returns
-    -------
-    The axes.
     """
     rows = tested(result, level, ["gene", "chrom", "pos"])
     if level == "genes":
@@ -108,7 +104,7 @@ def _label_peaks(ax: Axes, hits: pd.DataFrame) -> None:
             ax.annotate(short(gene), (x, y), (0, 4), ha=side, textcoords="offset points", **style)
 
 
-def qq_plot(result: Scan, level: Level = "genes", *, ax: Axes | None = None) -> Axes:
+def qq_plot(result: Results, level: Level = "genes", *, ax: Axes | None = None) -> Axes:
     """Draw sorted p-values against uniform ones, with a band that holds 95% of each rank under the null.
 
     For a binary trait's variants the band allows for the smallest p-value that each one's carriers could give, so it
@@ -119,14 +115,10 @@ def qq_plot(result: Scan, level: Level = "genes", *, ax: Axes | None = None) -> 
     result : a screen or a fit
     level : "genes" or "variants"
     ax : the axes to draw on; by default those of a new figure
-
-    Returns
-    -------
-    The axes.
     """
     rows = tested(result, level, ["test", "carriers", "p_minimum"])
-    discrete = level == "variants" and result.info["binary"] and "test" in rows
-    floors = _smallest_p(rows, result.info["cases"] / result.info["people"]) if discrete else np.zeros(len(rows))
+    discrete = level == "variants" and result.case_share > 0 and "test" in rows
+    floors = _smallest_p(rows, result.case_share) if discrete else np.zeros(len(rows))
     observed = np.sort(rows["neg_log10_p"].to_numpy(float))[::-1]
     expected = -np.log10((np.arange(len(rows)) + 0.5) / len(rows))
     ranks = np.unique(np.geomspace(1, len(rows), BAND_POINTS).round().astype(np.int64))

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError, suggestion
 from hiervar.core.known_scores import CONSEQUENCE
-from hiervar.pipeline.fit import Fit, Scan
+from hiervar.core.results import Results
 
 SIZE, SQUARE = (8.0, 3.2), (4.6, 4.4)  # inches
 # Okabe and Ito's colours. Each comes with a shape, a dash or a place of its own, so that no reader depends on colour.
@@ -126,13 +126,13 @@ def evidence_axis(ax: Axes, highest: float) -> None:
     ax.set(ylabel=f"{NEG_LOG10_P} (log scale above {LINEAR_UP_TO})", ylim=(-0.4, 1.6 * highest))
 
 
-def require_fit(result: Scan) -> None:
+def require_fit(result: Results) -> None:
     """Refuse a screen, which has none of the model's columns."""
-    if not isinstance(result, Fit):
+    if result.posterior is None:
         raise InputError("This figure shows the model. Give it the result of finemap, prioritize or hiervar run.")
 
 
-def modelled(fit: Fit, gene: str | None, columns: list[str] | None = None) -> pd.DataFrame:
+def modelled(fit: Results, gene: str | None, columns: list[str] | None = None) -> pd.DataFrame:
     """Return the variants that the model covers, in one gene or in all. Naming the columns saves copying the rest."""
     require_fit(fit)
     variants = fit.variants
@@ -144,7 +144,7 @@ def modelled(fit: Fit, gene: str | None, columns: list[str] | None = None) -> pd
     return variants.filter(columns or variants.columns)[chosen]
 
 
-def tested(result: Scan, level: Level, columns: list[str]) -> pd.DataFrame:
+def tested(result: Results, level: Level, columns: list[str]) -> pd.DataFrame:
     """Return one row for each test that gave a p-value, with `name`, `neg_log10_p` and those columns that exist."""
     if level not in ("genes", "variants"):
         raise InputError(f"level is 'genes' or 'variants', not {level!r}.")

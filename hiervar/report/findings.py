@@ -10,24 +10,23 @@ from hiervar.base.text import counted, rounded
 from hiervar.core.known_scores import score_label
 from hiervar.core.posterior_effects import discoveries
 from hiervar.core.result_columns import DEFAULT_FDR
-from hiervar.core.results import ranked_genes, ranked_variants
-from hiervar.pipeline.fit import Scan
+from hiervar.core.results import Results, ranked_genes, ranked_variants
 
 LIKELY = 0.9
 MOST_NAMES = 8
 
 
-def study_size(result: Scan) -> str:
+def study_size(result: Results) -> str:
     """Return a sentence on the people, variants and genes analysed."""
     info = result.info
     people = (
-        f"{info['cases']:,} cases and {info['controls']:,} controls" if info["binary"] else f"{info['people']:,} people"
+        f"{info['cases']:,} cases and {info['controls']:,} controls" if info["cases"] else f"{info['people']:,} people"
     )
     variants = counted(result.variants["variant_id"].nunique(), "variant")
     return f"{variants} in {counted(len(result.genes), 'gene')}, from {people}."
 
 
-def findings(result: Scan) -> list[str]:
+def findings(result: Results) -> list[str]:
     """Return the main findings, genes first. Where nothing stands out, they say so."""
     genes, variants = ranked_genes(result.genes), result.variants
     fdr, sentences = result.info["options"].get("fdr", DEFAULT_FDR), []
@@ -36,10 +35,9 @@ def findings(result: Scan) -> list[str]:
     if has_values(genes, "q"):
         sentences.append(_significant_genes(genes, fdr))
     if has_values(variants, "pip"):
-        probable = variants[["variant_id", "gene", "pip"]].sort_values("pip", ascending=False, kind="stable")
-        probable = probable.drop_duplicates("variant_id")
+        probable = variants.groupby("variant_id", sort=False)["pip"].max()
         best = ranked_variants(variants, 1).iloc[0]
-        sentences += [_likely_variants(probable["pip"], best), _discovered_variants(probable, fdr)]
+        sentences += [_likely_variants(probable, best), _discovered_variants(variants, fdr)]
         if has_values(variants, "credible_set"):
             sets = counted(variants["credible_set"].nunique(), "credible set")
             sentences.append(f"Variants that share carriers form {sets}. A set is 95% sure to hold a causal variant.")
@@ -52,7 +50,7 @@ def findings(result: Scan) -> list[str]:
     return sentences
 
 
-def adjustments(result: Scan) -> list[str]:
+def adjustments(result: Results) -> list[str]:
     """Return a sentence on the variants conditioned on, and one on the common signals, where there are any."""
     sentences = []
     if named := result.info["options"].get("condition_on"):
@@ -91,10 +89,8 @@ def _significant_genes(genes: pd.DataFrame, fdr: float) -> str:
     return f"At a false discovery rate of {100 * fdr:g}%, the set tests find {listed(found or ['no gene'])}."
 
 
-def _discovered_variants(probable: pd.DataFrame, fdr: float) -> str:
-    # The list's mean pip is at least 1 - fdr, which limits its length. Ordering the rest of an exome takes seconds.
-    longest = int(probable["pip"].sum() / (1 - fdr)) + 2
-    number = len(discoveries(probable.head(longest), fdr))
+def _discovered_variants(variants: pd.DataFrame, fdr: float) -> str:
+    number = len(discoveries(variants[["variant_id", "gene", "pip"]], fdr))
     found = counted(number, "variant") if number else "no variant"
     return f"At a Bayesian false discovery rate of {100 * fdr:g}%, the model finds {found}."
 

@@ -7,9 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hiervar.base.text import rounded
 from hiervar.core.known_scores import score_label
-from hiervar.pipeline.fit import Scan
-from hiervar.report import findings as sentences
-from hiervar.report import top_rows as tables
+from hiervar.core.results import Results
+from hiervar.report import findings, top_rows
 
 GENES, VARIANTS = 5, 8  # the rows that a notebook shows
 
@@ -19,15 +18,15 @@ def fill(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(**values)
 
 
-def notebook_summary(result: Scan) -> str:
+def notebook_summary(result: Results) -> str:
     """Return the findings and the top rows as a fragment of HTML, which takes its look from the notebook."""
     return fill(
         "notebook.html",
         kind=type(result).__name__,
         info=result.info,
-        size=sentences.study_size(result),
-        findings=sentences.findings(result) + sentences.adjustments(result),
-        tables={"genes": tables.top_genes(result, GENES), "variants": tables.top_variants(result, VARIANTS)},
+        size=findings.study_size(result),
+        findings=findings.findings(result) + findings.adjustments(result),
+        tables={"genes": top_rows.top_genes(result, GENES), "variants": top_rows.top_variants(result, VARIANTS)},
     )
 
 

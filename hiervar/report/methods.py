@@ -5,8 +5,8 @@ from typing import Any
 
 from hiervar.base.series import has_values
 from hiervar.core.known_scores import score_label
-from hiervar.core.result_columns import DEFAULT_FDR, GENES
-from hiervar.pipeline.fit import Fit
+from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, GENES
+from hiervar.core.results import Results
 from hiervar.report.findings import listed, study_size
 
 VARIANT_TESTS = {
@@ -23,7 +23,7 @@ PRIORS = {
 }
 
 
-def methods(fit: Fit, versions: Mapping[str, str]) -> str:
+def methods(fit: Results, versions: Mapping[str, str]) -> str:
     """Return what was done, in the past tense and with the versions of the software."""
     sentences = [*_study(fit), *_variant_tests(fit), *_set_tests(fit), *_model(fit), *_answers(fit)]
     software = [f"{name} {versions[name.lower()]}" for name in ("Python", "PyMC", "NumPy", "SciPy")]
@@ -34,12 +34,12 @@ def methods(fit: Fit, versions: Mapping[str, str]) -> str:
     )
 
 
-def _study(fit: Fit) -> list[str]:
+def _study(fit: Results) -> list[str]:
     info, sentences = fit.info, [f"We analysed {study_size(fit)}"]
     if info["counts_only"]:
         return [*sentences, "The data were counts of carriers, taken as heterozygous, with no adjustment for ancestry."]
     covariates = f"on {listed(info['covariates'], 'covariate')}" if info["covariates"] else "without covariates"
-    regression = "logistic" if info["binary"] else "linear"
+    regression = DISPLAYS[fit.family].regression
     sentences.append(f"People were taken as unrelated, and the null model was a {regression} regression {covariates}.")
     if named := info["options"].get("condition_on"):
         sentences.append(f"All analyses were conditional on {listed(named, 'variant')}.")
@@ -48,7 +48,7 @@ def _study(fit: Fit) -> list[str]:
     return sentences
 
 
-def _variant_tests(fit: Fit) -> list[str]:
+def _variant_tests(fit: Results) -> list[str]:
     used = set(fit.variants["test"].dropna().unique()) if "test" in fit.variants else set()
     tests = [words for name, words in VARIANT_TESTS.items() if name in used]
     choice = ", according to its carriers" if len(tests) > 1 else ""
@@ -58,7 +58,7 @@ def _variant_tests(fit: Fit) -> list[str]:
     return sentences
 
 
-def _set_tests(fit: Fit) -> list[str]:
+def _set_tests(fit: Results) -> list[str]:
     options = fit.info["options"]
     sentences = [f"Variants with a minor allele frequency of at most {100 * options['max_maf']:g}% counted as rare."]
     ran = [name for name in fit.masks if name.startswith("p_") and has_values(fit.masks, name)]
@@ -96,16 +96,16 @@ def _weights(weights: Any) -> str:
     return f"the Beta({first:g}, {second:g}) density of their frequency"
 
 
-def _model(fit: Fit) -> list[str]:
-    info, options, law = fit.info, fit.info["options"], fit.prior.get("law")
-    prior = PRIORS.get(law or "", f"the custom prior “{info['prior']}”")
+def _model(fit: Results) -> list[str]:
+    info, options, form = fit.info, fit.info["options"], fit.prior.get("law")
+    prior = PRIORS.get(form or "", f"the custom prior “{info['prior']}”")
     sentences = [f"Rare variants' effects were estimated in a hierarchical Bayesian model with {prior}."]
-    if law and info["prior"] != law:
+    if form and info["prior"] != form:
         sentences.append("Its shared parameters started from those learned in an earlier fit.")
-    if not info["binary"]:
-        sentences.append("For this model, the covariate-adjusted trait was converted to normal scores by rank.")
+    if transform := DISPLAYS[fit.family].transform:
+        sentences.append(f"For this model, {transform}.")
     scores = [score_label(name) for name in dict.fromkeys(item["score"] for item in fit.prior.get("features", ()))]
-    if scores and law:
+    if scores and form:
         sentences.append(f"The prior depended on {listed(scores, 'score')}, by weights that the data updated.")
     elif scores:
         sentences.append(f"The prior was given {listed(scores, 'score')}.")
@@ -122,7 +122,7 @@ def _model(fit: Fit) -> list[str]:
     return [*sentences, f"The shared parameters were {method}{failure}."]
 
 
-def _answers(fit: Fit) -> list[str]:
+def _answers(fit: Results) -> list[str]:
     options, sentences = fit.info["options"], []
     if has_values(fit.variants, "pip"):
         sentences.append(

@@ -9,12 +9,10 @@ from matplotlib.figure import Figure
 
 from hiervar import plots
 from hiervar.base.series import has_values
-from hiervar.core.results import modelled_genes
+from hiervar.core.results import Results, modelled_genes
 from hiervar.io.output.folder import package_versions
-from hiervar.pipeline.fit import Fit
 from hiervar.plots.style import Level
-from hiervar.report import findings as sentences
-from hiervar.report import top_rows as tables
+from hiervar.report import findings, top_rows
 from hiervar.report.markup import fill
 from hiervar.report.methods import methods
 from hiervar.report.top_rows import browsable
@@ -23,7 +21,7 @@ GENES, VARIANTS, SETS, RISKS, VIEWS, REASONS = 25_000, 5000, 20, 10, 6, 30  # th
 LEVELS: tuple[Level, ...] = ("genes", "variants")
 
 
-def render(fit: Fit) -> str:
+def render(fit: Results) -> str:
     """Return the report on a fit as HTML."""
     weights, versions = fit.prior["score_weights"], package_versions()
     # A single p-value makes neither a Manhattan nor a QQ plot.
@@ -31,17 +29,17 @@ def render(fit: Fit) -> str:
     return fill(
         "report.html",
         info=fit.info,
-        size=sentences.study_size(fit),
-        findings=sentences.findings(fit),
-        adjustments=sentences.adjustments(fit),
-        genes=browsable(tables.top_genes(fit, GENES, detailed=True), len(fit.genes)),
-        variants=browsable(tables.top_variants(fit, VARIANTS, detailed=True), len(fit.variants)),
-        sets=tables.credible_sets(fit, SETS),
-        risks=tables.top_risks(fit, RISKS),
+        size=findings.study_size(fit),
+        findings=findings.findings(fit),
+        adjustments=findings.adjustments(fit),
+        genes=browsable(top_rows.top_genes(fit, GENES, detailed=True), len(fit.genes)),
+        variants=browsable(top_rows.top_variants(fit, VARIANTS, detailed=True), len(fit.variants)),
+        sets=top_rows.credible_sets(fit, SETS),
+        risks=top_rows.top_risks(fit, RISKS),
         views={gene: gene_image(fit, gene) for gene in _genes_to_view(fit)},
-        law=fit.prior.get("law"),
+        form=fit.prior.get("law"),
         weights=weights,
-        contribution=sentences.contribution(weights),
+        contribution=findings.contribution(weights),
         weights_image=weights_image(fit) if weights else None,
         screens={level: screen_image(fit, level) for level in screened},
         exclusions=list(fit.excluded.value_counts(["kind", "reason"]).head(REASONS).items()),
@@ -50,21 +48,21 @@ def render(fit: Fit) -> str:
     )
 
 
-def _genes_to_view(fit: Fit) -> list[str]:
+def _genes_to_view(fit: Results) -> list[str]:
     """The first gene, and those of the next that have evidence."""
     genes = modelled_genes(fit).head(VIEWS)
     evident = genes["probability"] >= 0.5 if has_values(genes, "probability") else genes["log10_bf"] >= 1
     return list(genes["gene"].head(max(evident.sum(), 1)))
 
 
-def gene_image(fit: Fit, gene: str) -> str:
+def gene_image(fit: Results, gene: str) -> str:
     """Return a gene's view."""
     figure = Figure(figsize=(8.6, 4.4))
     plots.gene_view(fit, gene, ax=figure.add_axes((0.11, 0.11, 0.81, 0.81)))
     return _url(figure)
 
 
-def weights_image(fit: Fit) -> str:
+def weights_image(fit: Results) -> str:
     """Return the scores' weights."""
     rows = 0.26 * len(fit.prior["score_weights"])
     figure = Figure(figsize=(8.6, height := rows + 0.7))
@@ -72,7 +70,7 @@ def weights_image(fit: Fit) -> str:
     return _url(figure)
 
 
-def screen_image(fit: Fit, level: Level) -> str:
+def screen_image(fit: Results, level: Level) -> str:
     """Return the Manhattan and QQ plots side by side."""
     figure = Figure(figsize=(11.4, 3.4))
     plots.manhattan_plot(fit, level, ax=figure.add_axes((0.06, 0.15, 0.61, 0.76)))

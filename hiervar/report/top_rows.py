@@ -14,9 +14,8 @@ from jinja2.utils import htmlsafe_json_dumps
 from hiervar.base.series import has_values
 from hiervar.base.text import Kind, rounded
 from hiervar.core.known_scores import score_label
-from hiervar.core.result_columns import GENES, RISKS, VARIANTS, Column
-from hiervar.core.results import ranked_genes, ranked_variants
-from hiervar.pipeline.fit import Scan
+from hiervar.core.result_columns import DISPLAYS, GENES, RISKS, VARIANTS, Column
+from hiervar.core.results import Results, ranked_genes, ranked_variants
 
 _ODDS_RATIO = Column("OR", "number", "Odds ratio: the exponential of the mean log odds ratio, causal or not.")
 MOST_MEMBERS, MOST_SCORES = 6, 8
@@ -35,20 +34,20 @@ class ShownTable:
     values: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
 
 
-def top_genes(result: Scan, count: int, *, detailed: bool = False) -> ShownTable:
+def top_genes(result: Results, count: int, *, detailed: bool = False) -> ShownTable:
     """Return the strongest genes. Without the details, the table fits a terminal."""
     names = ["gene", "n_variants", "probability", "log10_bf", "p", "q", *(["adjusted_for"] if detailed else [])]
     return _table(ranked_genes(result.genes).head(count), names, GENES)
 
 
-def top_variants(result: Scan, count: int, *, detailed: bool = False) -> ShownTable:
+def top_variants(result: Results, count: int, *, detailed: bool = False) -> ShownTable:
     """Return the strongest variants. Without the details, the table fits a terminal."""
     top = ranked_variants(result.variants, count)
     if "log_or" in top:
         top = top.assign(odds_ratio=np.exp(top["log_or"]))
     own_scores = [name for name in result.info["scores"] if name not in VARIANTS]
     scores = {name: _score_column(name, top[name]) for name in own_scores[:MOST_SCORES]}
-    carriers = ["case_carriers", "control_carriers"] if result.info["binary"] else ["carriers"]
+    carriers = DISPLAYS[result.family].carriers
     measure = "pip" if has_values(top, "pip") else "z"
     if detailed:
         effects = ["odds_ratio", "or_lower", "or_upper", "beta", "beta_lower", "beta_upper"]
@@ -58,7 +57,7 @@ def top_variants(result: Scan, count: int, *, detailed: bool = False) -> ShownTa
     return _table(top, ["variant_id", "gene", *names], {**scores, **VARIANTS, "odds_ratio": _ODDS_RATIO})
 
 
-def top_risks(result: Scan, count: int) -> ShownTable:
+def top_risks(result: Results, count: int) -> ShownTable:
     """Return the strongest variants' odds ratios from carriers alone, and the answers that were asked for."""
     names = ["variant_id", "gene", "carrier_or", "carrier_or_lower", "carrier_or_upper", "probability_above", *RISKS]
     declared = dict(VARIANTS)
@@ -67,7 +66,7 @@ def top_risks(result: Scan, count: int) -> ShownTable:
     return _table(ranked_variants(result.variants, count), names, declared)
 
 
-def credible_sets(result: Scan, count: int) -> ShownTable:
+def credible_sets(result: Results, count: int) -> ShownTable:
     """Return the credible sets, in the order of their strongest members."""
     columns = [
         VARIANTS["credible_set"],

@@ -1,7 +1,7 @@
 """Make a study from files."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,42 @@ from hiervar.study.samples import select_samples, stand_ins
 from hiervar.study.study import Study
 
 
+@overload
+def load(
+    *,
+    genotypes: GenotypePaths,
+    phenotypes: TableSource | Sequence[TableSource],
+    trait: str,
+    covariates: Sequence[str] = (),
+    annotations: TableSource | Sequence[TableSource] | None = None,
+    genes: TableSource | None = None,
+    masks: FilePath | None = None,
+    max_maf: float = 0.01,
+    id_column: str | None = None,
+    study: str | None = None,
+    trait_type: str | None = None,
+    case_value: str | float | None = None,
+    offset: str | None = None,
+    predictions: FilePath | None = None,
+) -> Study: ...
+@overload
+def load(
+    *,
+    genotypes: GenotypePaths,
+    phenotypes: TableSource | Sequence[TableSource],
+    trait: list[str] | tuple[str, ...],
+    covariates: Sequence[str] = (),
+    annotations: TableSource | Sequence[TableSource] | None = None,
+    genes: TableSource | None = None,
+    masks: FilePath | None = None,
+    max_maf: float = 0.01,
+    id_column: str | None = None,
+    study: str | None = None,
+    trait_type: str | None = None,
+    case_value: str | float | None = None,
+    offset: str | None = None,
+    predictions: FilePath | None = None,
+) -> dict[str, Study]: ...
 def load(
     *,
     genotypes: GenotypePaths,
@@ -76,6 +112,15 @@ def load(
     ------
     InputError
         If an input is wrong or ambiguous.
+
+    Examples
+    --------
+    >>> study = hv.load(
+    ...     genotypes="data/cohort.vcf.gz", phenotypes="data/phenotypes.tsv", trait="case",
+    ...     covariates=["age", "sex"], annotations="data/annotations.tsv",
+    ... )
+    >>> study.summary().people
+    4000
     """
     covariates = as_names(covariates) or ()
     files = GenotypeFiles(genotypes)

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from hiervar.base.arrays import Floats, Ints
+from hiervar.base.checks import SIZE
 from hiervar.base.errors import InputError, suggestion
 from hiervar.core.exclusions import excluded, tally
+from hiervar.core.result_columns import BINARY
 from hiervar.io.phenotypes.coding import Coding, Trait, design, expand_names, read_covariate, read_trait
 from hiervar.io.phenotypes.read import NO_ID, match_people
 from hiervar.io.table.cells import Table
+from hiervar.null.family import Family
+from hiervar.null.regression import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,8 @@ class Samples:
     Attributes
     ----------
     ids : text
-    y : the trait; 1 for a case and 0 for a control if `binary`
-    trait : its name
+    y : the trait; 1 for a case and 0 for a control if it is binary
+    family, trait : its kind and its name
     covariates : numeric and of full rank, without an intercept
     studies : each person's study label in pooled data, otherwise None
     excluded, notes : who was left out, and how the columns were read
@@ -34,7 +37,7 @@ class Samples:
 
     ids: NDArray[np.object_]
     y: Floats
-    binary: bool
+    family: Family
     trait: str
     covariates: pd.DataFrame
     studies: NDArray[np.object_] | None = None
@@ -45,6 +48,11 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def size_of(self, group: str) -> int | None:
+        """Count the people of a group, such as "case", if this kind of trait has it."""
+        members = self.family.groups(self.y).get(group)
+        return None if members is None else int(members.sum())
 
 
 def select_samples(
@@ -106,9 +114,8 @@ def select_samples(
     people = matched[keep]
     kept_ids = ids[people].to_numpy(dtype=object)
     predictions = None if predictions is None else predictions[keep]
-    return Samples(
-        kept_ids, y, outcome.binary, trait, numeric, studies, left_out, tuple(notes), known, predictions
-    ), people
+    family = FAMILIES[outcome.family]
+    return Samples(kept_ids, y, family, trait, numeric, studies, left_out, tuple(notes), known, predictions), people
 
 
 def _locate(tables: Sequence[Table], name: str, purpose: str, notes: list[str]) -> tuple[str, int]:
@@ -147,18 +154,19 @@ def _reasons_to_leave_out(outcome: Trait, trait: str, covariates: pd.DataFrame) 
     reasons = np.where(np.isnan(outcome.y), f"no value for {trait}", "").astype(object)
     for name, values in covariates.items():
         reasons[(reasons == "") & values.isna().to_numpy()] = f"no value for {name}"
-    if not outcome.binary or len(np.unique(outcome.y[reasons == ""])) < 2:
+    if len(np.unique(outcome.y[reasons == ""])) < 2:
         return reasons
     # A group of only cases or only controls has an infinite intercept and says nothing about any variant.
     # Removing one can leave another covariate with such a group.
-    remaining = None
-    while remaining != (remaining := (reasons == "").sum()):
+    groups = pd.DataFrame(FAMILIES[outcome.family].groups(outcome.y), covariates.index)
+    while True:
+        remaining = (reasons == "").sum()
         for name, levels in covariates.select_dtypes(exclude="number").items():
-            case_share = pd.Series(outcome.y)[reasons == ""].groupby(levels).mean()
-            for level, share in case_share[case_share.isin([0, 1])].items():
-                reason = f"{name} {level!r} has no {'controls' if share else 'cases'}"
-                reasons[(reasons == "") & (levels == level).to_numpy()] = reason
-    return reasons
+            present = groups[reasons == ""].groupby(levels).any().stack()
+            for level, group in present.index[~present.to_numpy(bool)]:
+                reasons[(reasons == "") & (levels == level).to_numpy()] = f"{name} {level!r} has no {group}s"
+        if remaining == (reasons == "").sum():
+            return reasons
 
 
 def _describe(name: str, outcome: Trait, y: Floats) -> str:
@@ -171,8 +179,7 @@ def _describe(name: str, outcome: Trait, y: Floats) -> str:
 def stand_ins(cases: int, controls: int) -> Samples:
     """Make the people, cases first."""
     for name, total in (("cases", cases), ("controls", controls)):
-        if not (isinstance(total, Real) and float(total) >= 1 and float(total).is_integer()):
-            raise InputError(f"{name} must be the number of {name} in the study, at least 1, but is {total!r}.")
+        SIZE.check_one(name, int(total) if isinstance(total, float) and total.is_integer() else total)
     cases, controls = int(cases), int(controls)
     ids = [*(f"case{k + 1}" for k in range(cases)), *(f"control{k + 1}" for k in range(controls))]
     y = np.repeat([1.0, 0.0], [cases, controls])
@@ -180,4 +187,6 @@ def stand_ins(cases: int, controls: int) -> Samples:
         f"Counts of carriers among {cases:,} cases and {controls:,} controls. Variants are taken to share no carriers, "
         "and nothing is adjusted for ancestry."
     )
-    return Samples(np.array(ids, dtype=object), y, True, "case", pd.DataFrame(index=range(len(y))), notes=(note,))
+    return Samples(
+        np.array(ids, dtype=object), y, FAMILIES[BINARY], "case", pd.DataFrame(index=range(len(y))), notes=(note,)
+    )

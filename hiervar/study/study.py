@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any, Self
 
 import pandas as pd
 
-from hiervar.base.errors import InputError
+from hiervar.base.checks import Range
 from hiervar.base.text import as_names
 from hiervar.core.genotypes import Genotypes
 from hiervar.io.annotations.rows import Annotator
@@ -17,6 +16,8 @@ from hiervar.study.from_arrays import align_arrays
 from hiervar.study.partial_join import Joiner
 from hiervar.study.samples import Samples
 from hiervar.study.summary import Summary
+
+MAX_MAF = Range("above 0 and at most 0.5 (0.01 means 1%)", lambda x: (x > 0) & (x <= 0.5))
 
 
 @dataclass(eq=False, repr=False)
@@ -34,7 +35,7 @@ class Study:
     counts_only : true if the people are stand-ins, made from counts of carriers
     masks : each mask's labels, if a mask file replaces the default masks
     inputs : the paths and options that the study was made from
-    notes : sentences on how the inputs were read. Those on variants come from the latest catalogue.
+    notes : sentences on how the inputs were read. Each catalogue has its own on the variants.
     """
 
     samples: Samples
@@ -47,12 +48,10 @@ class Study:
     inputs: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     _joiner: Joiner = field(init=False)
-    _variant_notes: Sequence[str] = field(default=(), init=False)
     _catalogues: dict[tuple[Any, ...], Catalogue] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.max_maf, Real) and 0 < float(self.max_maf) <= 0.5):
-            raise InputError(f"max_maf must be above 0 and at most 0.5 (0.01 means 1%), but is {self.max_maf!r}.")
+        MAX_MAF.check_one("max_maf", self.max_maf)
         self.inputs = {**self.inputs, "max_maf": float(self.max_maf)}
         self.notes = [*self.samples.notes, *self.notes]
         self._joiner = Joiner(self.source, self.annotators, self.genes)
@@ -102,7 +101,8 @@ class Study:
             Also list the sites within this many bases of the genes' variants. Counts say nothing about which
             variants share carriers, so they get no neighbours.
         """
-        genes, scores, flank = as_names(genes), as_names(scores), 0 if self.counts_only else flank
+        genes, scores = as_names(genes), as_names(scores)
+        flank = 0 if self.counts_only else flank
         if (key := (genes, scores, flank)) not in self._catalogues:
             asked = {score.casefold() for score in scores or ()}
             unread = self._joiner.join((), genes, flank).unread
@@ -110,9 +110,6 @@ class Study:
             if genes is not None:
                 joined = keep_genes(joined, genes, self._joiner.regions(genes))
             self._catalogues[key] = cut_catalogue(joined, self.samples.excluded, scores, flank, whole=genes is None)
-        others = [note for note in self.notes if note not in self._variant_notes]
-        self._variant_notes = self._catalogues[key].notes
-        self.notes = list(dict.fromkeys([*others, *self._variant_notes]))
         return self._catalogues[key]
 
     def of_trait(self, samples: Samples, source: Source) -> Self:

@@ -46,19 +46,19 @@ class Summary:
     @classmethod
     def of(cls, samples: Samples, catalogue: Catalogue | None, source: str, notes: Sequence[str]) -> Self:
         """Count the people and, if there is a catalogue, its variants."""
-        cases = int(samples.y.sum()) if samples.binary else None
         n_variants, n_genes, scores = None, None, {}
         if catalogue is not None:
             variants = catalogue.variants
             n_variants, n_genes = variants["site"].nunique(), variants["gene"].nunique()
             scores = {name: variants.loc[variants[name].notna(), "site"].nunique() for name in catalogue.scores}
         excluded = samples.excluded if catalogue is None else catalogue.excluded
+        notes = list(dict.fromkeys([*notes, *(catalogue.notes if catalogue else ())]))
         return cls(
             trait=samples.trait,
             source=source,
             people=len(samples),
-            cases=cases,
-            controls=None if cases is None else len(samples) - cases,
+            cases=samples.size_of("case"),
+            controls=samples.size_of("control"),
             covariates=tuple(samples.covariates.columns),
             variants=n_variants,
             genes=n_genes,

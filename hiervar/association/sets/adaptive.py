@@ -9,6 +9,7 @@ from hiervar.association.score_statistics import EXPLAINED, ScoreStatistics
 from hiervar.association.sparse_columns import carrier_matrix, square_root
 from hiervar.association.variant.binomirare import TIE
 from hiervar.base.arrays import Floats
+from hiervar.core.result_columns import BINARY, QUANTITATIVE
 
 # A variant counts as protective if its z is below this, where its two-sided p-value is 0.1.
 PROTECTIVE_BELOW = -1.6448536269514722
@@ -18,6 +19,8 @@ MIN_DRAWS, MAX_DRAWS = 10_000, 1_000_000
 # Between those two, a set gets as many draws as this number of random values allows.
 MAX_VALUES = 300_000_000
 BATCH_VALUES = 2_000_000
+
+type Draw = Callable[[int], Floats]
 
 
 def adaptive_log_p(scores: ScoreStatistics, covariance: Floats, weights: Floats, seed: Sequence[int]) -> float:
@@ -31,7 +34,7 @@ def adaptive_log_p(scores: ScoreStatistics, covariance: Floats, weights: Floats,
         return np.einsum("ij,ij->i", signed, score) ** 2 / variance
 
     rng = np.random.default_rng(seed)
-    draw, values = _binary_scores(scores, rng) if scores.null.binary else _normal_scores(covariance, rng)
+    draw, values = NULL_SCORES[scores.null.family.name](scores, covariance, rng)
     limit = min(max(MAX_VALUES // values, MIN_DRAWS), MAX_DRAWS)
     observed, drawn, reached = statistic(scores.score[None])[0] * (1 - TIE), 0, 0
     while drawn < limit:
@@ -43,13 +46,13 @@ def adaptive_log_p(scores: ScoreStatistics, covariance: Floats, weights: Floats,
     return math.log((1 + reached) / (1 + drawn))
 
 
-def _normal_scores(covariance: Floats, rng: np.random.Generator) -> tuple[Callable[[int], Floats], int]:
+def _normal_scores(scores: ScoreStatistics, covariance: Floats, rng: np.random.Generator) -> tuple[Draw, int]:
     """Return a function that draws rows of scores under the null, and the work in one row, counted in random values."""
     root = square_root(covariance)
     return lambda count: rng.standard_normal((count, len(root))) @ root.T, len(root) * (3 + len(root) // 50)
 
 
-def _binary_scores(scores: ScoreStatistics, rng: np.random.Generator) -> tuple[Callable[[int], Floats], int]:
+def _redrawn_scores(scores: ScoreStatistics, covariance: Floats, rng: np.random.Generator) -> tuple[Draw, int]:
     """As `_normal_scores`, with a new trait for each carrier. The others add a normal term per covariate."""
     people, dosage = carrier_matrix(scores.columns)
     mu, basis = scores.null.mu[people, None], scores.null.basis[people]
@@ -61,3 +64,6 @@ def _binary_scores(scores: ScoreStatistics, rng: np.random.Generator) -> tuple[C
         return (dosage.T @ residual - scores.projection @ along_covariates).T
 
     return draw, len(people) + len(others) + dosage.shape[1] ** 2 // 100
+
+
+NULL_SCORES = {BINARY: _redrawn_scores, QUANTITATIVE: _normal_scores}

@@ -55,7 +55,7 @@ class Moments:
         return cls(weighted.sum(axis=1), (weighted * values).sum(axis=1), hermite)
 
     def mixed(self, chance: Floats, other: "Moments") -> Self:
-        """Return the moments of variables that follow these laws with this chance, and otherwise the other."""
+        """Return the moments of variables that have these moments with this chance, and otherwise the other."""
         pairs = ((self.mean, other.mean), (self.square, other.square), (self.hermite, other.hermite))
         return type(self)(*(chance * own + (1 - chance) * rest for own, rest in pairs))
 

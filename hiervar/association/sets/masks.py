@@ -12,6 +12,7 @@ from hiervar.association.sets.mask_language import meets
 from hiervar.association.sets.standard import VariantSet
 from hiervar.association.sets.weights import Weighting
 from hiervar.association.sparse_columns import Columns
+from hiervar.association.variant.table import VARIANT_TESTS
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.errors import InputError
 from hiervar.core.genotypes import Genotypes
@@ -100,7 +101,7 @@ def build_sets(
     parts = [scores.columns.take(alone), *(_pool(scores.columns, pool, shares) for pool in pooled)]
     joined = ScoreStatistics.of(scores.null, Columns.join(parts))
     weighting = _pooled_weighting(each, alone, pooled)
-    everything = VariantSet.of(joined, weighting, robust=scores.null.binary, exact=False)
+    everything = VariantSet.of(joined, weighting, robust=VARIANT_TESTS["spa"].serves(scores.null), exact=False)
 
     pool_columns = iter(range(len(alone), len(joined.score)))
     sets: list[VariantSet | None] = []

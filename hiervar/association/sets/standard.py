@@ -1,15 +1,15 @@
 """The set tests, and their robust forms for binary traits (Zhao et al. 2020)."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from hiervar.association.method import Method
 from hiervar.association.score_statistics import EXPLAINED, ScoreStatistics
-from hiervar.association.sets.adaptive import adaptive_log_p
+from hiervar.association.sets.adaptive import NULL_SCORES, adaptive_log_p
 from hiervar.association.sets.glow import OMNIBUS, Alternative, GlowSet, glow_tests
 from hiervar.association.sets.skat_kernels import Kernel, kernel_columns, kernel_spectrum
 from hiervar.association.sets.skato import skato_log_p
@@ -52,7 +52,8 @@ class VariantSet:
 
     @classmethod
     def of(cls, scores: ScoreStatistics, weighting: Weighting, *, robust: bool, exact: bool) -> Self:
-        log_p, stretch = scores.log_p() if scores.null.binary else scores.t_test_log_p(), np.ones(len(scores.score))
+        log_p = scores.plain_log_p()
+        stretch = np.ones(len(log_p))
         if robust:
             for j in np.flatnonzero(np.abs(scores.z) > NORMAL_WITHIN):
                 log_p[j] = _robust_single_log_p(scores.take(np.array([j])), exact)
@@ -198,14 +199,14 @@ def glow(variants: VariantSet) -> float:
 
 
 # Each test here can be named in the screen's options, and gets a column `p_<name>`.
-SET_TESTS: dict[str, Callable[[VariantSet], float]] = {
-    "burden": burden,
-    "skat": skat,
-    "skato": skato,
-    "acatv": acatv,
-    "acato": acato,
-    "staar": staar,
-    "adaptive": adaptive,
-    "kernel": kernel_skat,
-    "glow": glow,
+SET_TESTS: dict[str, Method[VariantSet, float]] = {
+    "burden": Method("The burden test", burden),
+    "skat": Method("SKAT", skat),
+    "skato": Method("SKAT-O", skato),
+    "acatv": Method("ACAT-V", acatv),
+    "acato": Method("ACAT-O", acato),
+    "staar": Method("STAAR", staar),
+    "adaptive": Method("The adaptive burden test", adaptive, NULL_SCORES),
+    "kernel": Method("The kernel test", kernel_skat),
+    "glow": Method("GLOW", glow),
 }

@@ -18,9 +18,7 @@ from hiervar.core.known_scores import EFFECT_SIZE, IMPORTANCE, KNOWN_SCORES
 SCARCE_MAC = 10
 # A set whose variants all have the lowest score is then weighted evenly, and not left without weights.
 LEAST_RELEVANCE = 1e-12
-# What GLOW assumes unless told: the rarest variants' log odds ratio, or effect in residual standard deviations.
-USUAL_LOG_ODDS_RATIO, USUAL_STANDARD_EFFECT = 1.0, 0.5
-USUAL_IMPORTANCE = 0.5
+USUAL_IMPORTANCE = 0.5  # what GLOW assumes unless told
 
 # The start of the names of working columns, which travel with the variants to their chunks and are not reported.
 RELEVANCE = "\0relevance of "
@@ -43,7 +41,7 @@ def phred_relevance(phred: Floats) -> Floats:
 def glow_prior(scores: ScoreStatistics, given: Floats) -> Floats:
     """Fill the gaps in one gene's rows of effect size and importance: by the mean of the rest, or else by stand-ins."""
     null, prior = scores.null, given.copy()
-    largest = USUAL_LOG_ODDS_RATIO if null.binary else USUAL_STANDARD_EFFECT * np.sqrt(null.dispersion)
+    largest = null.family.bayes_factor_sd * np.sqrt(null.dispersion)  # for the rarest variants
     stand_ins = (largest * beta_weights(scores.maf) / beta_weights(np.zeros(1)), USUAL_IMPORTANCE)
     for values, stand_in in zip(prior.T, stand_ins, strict=True):
         missing = np.isnan(values)

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import expit
 
 from hiervar.association.score_statistics import ScoreStatistics
-from hiervar.association.variant.binomirare import case_carriers
 from hiervar.base.arrays import Bools, Floats, Ints
-from hiervar.null.regression import ETA_LIMIT, NullModel
+from hiervar.null.binomial import ETA_LIMIT
+from hiervar.null.family import NullModel
 from hiervar.stats.tails import chi2_log_p
 
 MAX_STEPS = 200
@@ -154,7 +154,7 @@ def firth_fits(scores: ScoreStatistics, *, exact: bool) -> FirthFits:
             continue
         beta[j], se[j] = free.theta[-1], math.sqrt(np.linalg.inv(free.curvature)[-1, -1])
         statistic[j] = max(2 * (free.value - held.value), 0)
-    cases = case_carriers(scores.null, scores.columns)
+    cases = scores.columns.carriers_among(scores.null.groups["case"])
     # The likelihood alone would send these estimates to infinity, so their size and even their sign are the penalty's.
     one_sided = (cases == 0) | (cases == scores.columns.carriers)
     return FirthFits(beta, se, chi2_log_p(statistic), one_sided & ~np.isnan(beta))

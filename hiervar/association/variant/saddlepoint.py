@@ -10,7 +10,7 @@ from scipy.special import gammaln, log_ndtr, logit
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.variant.binomirare import TIE, binomirare_log_p
 from hiervar.base.arrays import Floats, Ints, kernel
-from hiervar.null.regression import NullModel
+from hiervar.null.family import NullModel
 
 # Nearer the mean than this many standard deviations, the normal approximation stands.
 NORMAL_WITHIN = 2.0
@@ -127,7 +127,7 @@ def resampling_log_mid_p(null: NullModel, rows: Ints, values: Floats) -> float:
     mu = null.mu[carriers]
     patterns, cases = _patterns(len(g))
     odds = np.exp(patterns @ null.eta[carriers])
-    chance = odds * (_case_count_law(null, mu, patterns, cases) / np.bincount(cases, odds))[cases]
+    chance = odds * (_case_count_chances(null, mu, patterns, cases) / np.bincount(cases, odds))[cases]
     statistic = (patterns @ g - mu @ g) ** 2
     observed = statistic[int(null.y[carriers] @ 2 ** np.arange(len(g)))]
     tied = np.abs(statistic - observed) <= TIE * observed
@@ -141,7 +141,7 @@ def _patterns(carriers: int) -> tuple[Floats, Ints]:
     return patterns.astype(float), patterns.sum(axis=1)
 
 
-def _case_count_law(null: NullModel, mu: Floats, patterns: Floats, cases: Ints) -> Floats:
+def _case_count_chances(null: NullModel, mu: Floats, patterns: Floats, cases: Ints) -> Floats:
     """Return the chance of each number of cases among the carriers, given the number in the whole sample."""
     decile = (mu * 10).astype(int)
     binned = np.bincount(decile, mu)[decile] / np.bincount(decile)[decile]
@@ -150,6 +150,8 @@ def _case_count_law(null: NullModel, mu: Floats, patterns: Floats, cases: Ints) 
     others, other_cases = len(null.y) - len(mu), null.cases - np.arange(len(mu) + 1)
     risk = min(max((null.cases - float(mu.sum())) / max(others, 1), 1e-13), 1 - 1e-13)
     # An impossible count meets a pole of the gamma function and gets probability 0.
-    log_law = other_cases * math.log(risk / (1 - risk)) - gammaln(other_cases + 1) - gammaln(others - other_cases + 1)
-    law = among_carriers * np.exp(log_law - log_law.max())
-    return law / law.sum()
+    log_chance = (
+        other_cases * math.log(risk / (1 - risk)) - gammaln(other_cases + 1) - gammaln(others - other_cases + 1)
+    )
+    chance = among_carriers * np.exp(log_chance - log_chance.max())
+    return chance / chance.sum()

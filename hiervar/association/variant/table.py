@@ -1,77 +1,105 @@
-"""The table of single-variant tests, and the choice of each variant's headline p-value."""
+"""The registry of single-variant tests, their table, and the choice of each variant's headline p-value."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hiervar.association.options import ScreenOptions
+from hiervar.association.method import Method
 from hiervar.association.score_statistics import ScoreStatistics
-from hiervar.association.variant.binomirare import binomirare_log_p, case_carriers, minimum_log_p
+from hiervar.association.variant.binomirare import binomirare_log_p, minimum_log_p
 from hiervar.association.variant.firth import firth_fits
 from hiervar.association.variant.saddlepoint import resampling_tests, spa_log_p
-from hiervar.base.arrays import Floats
+from hiervar.base.arrays import Bools, Floats
+from hiervar.core.result_columns import BINARY
 from hiervar.stats.tails import neg_log10, p_from_log
 
 SPA_FROM_CARRIERS = 90
 # The shares of cases that the "sofer-guo" rule counts as half the sample.
 BALANCED = (0.45, 0.55)
-# Each p-value column, and the name in `ScreenOptions.tests` that asks for it.
+# The p-value columns that every table has, and the test that fills each.
 _REPORTED = {"score": "score", "spa": "spa", "binomirare": "binomirare", "binomirare_mid": "binomirare"}
 
-
-def variant_table(scores: ScoreStatistics, options: ScreenOptions) -> pd.DataFrame:
-    """Return one row per column of `scores`. A standard test that does not apply or was not asked for is NA."""
-    carriers, nothing = scores.columns.carriers, np.full(len(scores.score), np.nan)
-    counts = {"carriers": carriers}
-    if scores.null.binary:
-        cases = case_carriers(scores.null, scores.columns)
-        counts |= {"case_carriers": cases, "control_carriers": carriers - cases}
-        log_p, chosen = _binary_tests(scores, options)
-    else:
-        log_p, chosen = {"score": scores.log_p(), "t-test": scores.t_test_log_p()}, np.full(len(carriers), "t-test")
-    headline = np.select([chosen == name for name in log_p], list(log_p.values()), np.nan)
-    beta, se = scores.effects()
-    return pd.DataFrame(
-        counts
-        | {"p": p_from_log(headline), "neg_log10_p": neg_log10(headline)}
-        | {"test": pd.Series(chosen, dtype="str").mask(np.isnan(headline))}
-        | {
-            f"p_{column}": p_from_log(log_p.get(column, nothing) if options.wants(test) else nothing)
-            for column, test in _REPORTED.items()
-        }
-        | {"score_z": scores.z, "score_beta": beta, "score_se": se}
-        | (_firth_columns(scores) if scores.null.binary and options.wants("firth") else {})
-        | (_resampling_columns(scores) if scores.null.binary and options.wants("er") else {})
-        | (_minimum_column(scores) if scores.null.binary and options.wants("minimum") else {})
-    )
+type Named = Mapping[str, Any]
 
 
-def _firth_columns(scores: ScoreStatistics) -> dict[str, object]:
+def _binomirare(scores: ScoreStatistics) -> Named:
+    ordinary, mid = binomirare_log_p(scores.null, scores.columns)
+    return {"binomirare": ordinary, "binomirare_mid": mid}
+
+
+def _firth(scores: ScoreStatistics) -> Named:
     fits = firth_fits(scores, exact=False)
     flags = pd.Series(fits.penalty_dominates, dtype="boolean").mask(np.isnan(fits.beta))
     return {"p_firth": p_from_log(fits.log_p), "firth_beta": fits.beta, "firth_se": fits.se, "firth_by_penalty": flags}
 
 
-def _resampling_columns(scores: ScoreStatistics) -> dict[str, object]:
+def _resampling(scores: ScoreStatistics) -> Named:
     log_p, methods = resampling_tests(scores, exact=False)
     return {"p_er": p_from_log(log_p), "er_method": pd.Series(methods, dtype="str").mask(np.isnan(log_p))}
 
 
-def _minimum_column(scores: ScoreStatistics) -> dict[str, object]:
-    return {"p_minimum": p_from_log(minimum_log_p(scores))}
+# The standard tests give log p-values by name, and the optional ones give finished columns.
+STANDARD: dict[str, Method[ScoreStatistics, Named]] = {
+    "score": Method("The score test", lambda scores: {"score": scores.log_p()}),
+    "spa": Method("SPA", lambda scores: {"spa": spa_log_p(scores, exact=False)}, [BINARY]),
+    "binomirare": Method("BinomiRare", _binomirare, [BINARY]),
+}
+OPTIONAL: dict[str, Method[ScoreStatistics, Named]] = {
+    "firth": Method("Firth's regression", _firth, [BINARY]),
+    "er": Method("Efficient resampling", _resampling, [BINARY]),
+    "minimum": Method("The minimum p", lambda scores: {"p_minimum": p_from_log(minimum_log_p(scores))}, [BINARY]),
+}
+VARIANT_TESTS = STANDARD | OPTIONAL
 
 
-def _binary_tests(scores: ScoreStatistics, options: ScreenOptions) -> tuple[dict[str, Floats], NDArray[np.str_]]:
-    """Return the log p-values of each test, and the name of each variant's headline test."""
-    null, few = scores.null, scores.columns.carriers < SPA_FROM_CARRIERS
-    spa, ordinary, mid = np.full((3, len(few)), np.nan)
-    needed = np.flatnonzero(~few | options.wants("spa"))
-    spa[needed] = spa_log_p(scores.take(needed), exact=False)
-    counted = few | np.isnan(spa)
-    needed = np.flatnonzero((counted | options.wants("binomirare")) & ~np.isnan(scores.variance))
-    ordinary[needed], mid[needed] = binomirare_log_p(null, scores.columns.take(needed))
+def variant_table(scores: ScoreStatistics, tests: Collection[str] = (), rule: str = "default") -> pd.DataFrame:
+    """Return one row per column of `scores`: carriers, the headline `p`, and those of `tests` that serve the trait.
 
-    chosen = np.where(counted, "binomirare" if options.rule == "default" else "binomirare_mid", "spa")
-    if options.rule == "sofer-guo" and BALANCED[0] <= null.cases / len(null.y) <= BALANCED[1]:
+    A standard test that was not run is NA, and so is a variant that the covariates explain.
+    """
+    null, nothing = scores.null, np.full(len(scores.score), np.nan)
+    table: dict[str, Any] = {"carriers": scores.columns.carriers}
+    table |= {f"{group}_carriers": scores.columns.carriers_among(people) for group, people in null.groups.items()}
+    log_p = {"score": scores.log_p(), null.family.plain_test: scores.plain_log_p()}
+    chosen = np.full(len(nothing), null.family.plain_test)
+    if STANDARD["binomirare"].serves(null):
+        discrete, chosen = _discrete_tests(scores, tests, rule)
+        log_p |= discrete
+    headline = np.select([chosen == name for name in log_p], list(log_p.values()), np.nan)
+    table |= {"p": p_from_log(headline), "neg_log10_p": neg_log10(headline)}
+    table["test"] = pd.Series(chosen, dtype="str").mask(np.isnan(headline))
+    for column, test in _REPORTED.items():
+        table[f"p_{column}"] = p_from_log(log_p.get(column, nothing) if test in tests else nothing)
+    beta, se = scores.effects()
+    table |= {"score_z": scores.z, "score_beta": beta, "score_se": se}
+    for name, test_method in OPTIONAL.items():
+        if name in tests and test_method.serves(null):
+            table |= test_method.run(scores)
+    return pd.DataFrame(table)
+
+
+def _discrete_tests(
+    scores: ScoreStatistics, tests: Collection[str], rule: str
+) -> tuple[dict[str, Floats], NDArray[np.str_]]:
+    """Return the log p-values of SPA and BinomiRare where they are needed, and each variant's headline test."""
+    few = scores.columns.carriers < SPA_FROM_CARRIERS
+    log_p = _run_on("spa", scores, ~few | ("spa" in tests))
+    counted = few | np.isnan(log_p["spa"])
+    log_p |= _run_on("binomirare", scores, counted | ("binomirare" in tests))
+    chosen = np.where(counted, "binomirare" if rule == "default" else "binomirare_mid", "spa")
+    if rule == "sofer-guo" and BALANCED[0] <= scores.null.y.mean() <= BALANCED[1]:
         chosen[:] = "score"
-    return {"score": scores.log_p(), "spa": spa, "binomirare": ordinary, "binomirare_mid": mid}, chosen
+    return log_p, chosen
+
+
+def _run_on(test: str, scores: ScoreStatistics, needed: Bools) -> dict[str, Floats]:
+    """Run a standard test on these columns, if they are testable. The others get NaN."""
+    columns = np.flatnonzero(needed & ~np.isnan(scores.variance))
+    log_p = {}
+    for name, values in STANDARD[test].run(scores.take(columns)).items():
+        log_p[name] = np.full(len(needed), np.nan)
+        log_p[name][columns] = values
+    return log_p

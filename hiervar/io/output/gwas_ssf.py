@@ -1,10 +1,10 @@
 """Summary statistics in the GWAS Catalog's format, GWAS-SSF, with their metadata file."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ import yaml
 
 from hiervar.base.arrays import Floats
 from hiervar.base.version import __version__
+from hiervar.core.result_columns import BINARY, QUANTITATIVE
+from hiervar.core.results import Results
 from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, placed_variants
 from hiervar.stats.tails import chi2_from_log_p
 
@@ -22,15 +24,16 @@ _TESTED = ("effect_allele", "maf", "neg_log10_p", "score_beta", "score_se")
 _WITH_SCORE = np.array([[1], [-1], [-1], [1]])  # how the score moves each cell of the table of alleles
 
 
-def write_gwas_ssf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build: str | None) -> None:
+def write_gwas_ssf(result: Results, path: Path, build: str | None) -> None:
     """Write one row per variant to `path`, gzipped if it ends in .gz, and the metadata beside it."""
-    rows = _allowed_rows(variants)
+    rows = _allowed_rows(result.variants)
     options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style="none", quoting_header="none", null_string="#NA")
     with pyarrow.output_stream(path) as file:
         for start in range(0, max(len(rows), 1), BLOCK):  # without rows there is still a header
-            block, options.include_header = _table(rows.iloc[start : start + BLOCK], info), start == 0
+            block = _table(rows.iloc[start : start + BLOCK], result)
+            options.include_header = start == 0
             pyarrow.csv.write_csv(pyarrow.Table.from_pandas(block, preserve_index=False, nthreads=1), file, options)
-    metadata = yaml.safe_dump(_metadata(info, path, build), sort_keys=False, allow_unicode=True)
+    metadata = yaml.safe_dump(_metadata(result, path, build), sort_keys=False, allow_unicode=True)
     Path(f"{path}-meta.yaml").write_text(metadata, encoding="utf-8")
 
 
@@ -41,12 +44,10 @@ def _allowed_rows(variants: pd.DataFrame) -> pd.DataFrame:
     return rows[allowed & rows["neg_log10_p"].notna()]
 
 
-def _table(rows: pd.DataFrame, info: Mapping[str, Any]) -> pd.DataFrame:
-    chromosome, flipped = rows["chrom"].map(_CHROMOSOMES).astype(int), rows["effect_allele"] == rows["ref"]
-    if info["binary"]:
-        beta, se = log_odds_ratios(rows, info["cases"] / info["people"])
-    else:
-        beta, se = rows["score_beta"], rows["score_se"]
+def _table(rows: pd.DataFrame, result: Results) -> pd.DataFrame:
+    chromosome = rows["chrom"].map(_CHROMOSOMES).astype(int)
+    flipped = rows["effect_allele"] == rows["ref"]
+    beta, se = _EFFECTS[result.family].estimate(rows, result)
     place = chromosome.astype("str") + "_" + rows["pos"].astype("str")
     return pd.DataFrame(
         {
@@ -60,21 +61,20 @@ def _table(rows: pd.DataFrame, info: Mapping[str, Any]) -> pd.DataFrame:
             "neg_log_10_p_value": rows["neg_log10_p"],
             "variant_id": place + "_" + rows["ref"] + "_" + rows["alt"],
             "ref_allele": np.where(flipped, "EA", "OA"),
-            "n": info["people"],
+            "n": result.info["people"],
         }
     )
 
 
-def _metadata(info: Mapping[str, Any], path: Path, build: str | None) -> dict[str, Any]:
-    people = {"sample_size": int(info["people"]), "case_control_study": bool(info["binary"])}
-    notes = "beta is the least-squares effect per effect allele, in the trait's units."
-    if info["binary"]:
-        people |= {"case_count": int(info["cases"]), "control_count": int(info["controls"])}
-        notes = "beta is an approximate log odds ratio per effect allele; standard_error is set to agree with p."
+def _metadata(result: Results, path: Path, build: str | None) -> dict[str, Any]:
+    info = result.info
+    people = {"sample_size": info["people"], "case_control_study": bool(info["cases"])}
+    if info["cases"] and info["controls"]:
+        people |= {"case_count": info["cases"], "control_count": info["controls"]}
     with path.open("rb") as file:
         checksum = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
     return {
-        "author_notes": notes,
+        "author_notes": _EFFECTS[result.family].note,
         "date_metadata_last_modified": date.today(),
         "trait_description": [info["trait"]],
         "genome_assembly": build or "NR",  # the standard's "not reported"
@@ -111,3 +111,20 @@ def log_odds_ratios(variants: pd.DataFrame, case_share: float) -> tuple[Floats, 
     widest = np.maximum(score_se, np.sqrt((1 / observed).sum(axis=0)))
     se = np.divide(size, z, out=widest.copy(), where=(size > 0) & (size < z * widest))
     return np.where(score_beta < 0, -z, z) * se + 0.0, se  # adding zero turns -0.0 into 0.0
+
+
+class _Effect(NamedTuple):
+    estimate: Callable[[pd.DataFrame, Results], tuple[Floats, Floats]]
+    note: str
+
+
+_EFFECTS = {
+    BINARY: _Effect(
+        lambda rows, result: log_odds_ratios(rows, result.case_share),
+        "beta is an approximate log odds ratio per effect allele; standard_error is set to agree with p.",
+    ),
+    QUANTITATIVE: _Effect(
+        lambda rows, _: (rows["score_beta"], rows["score_se"]),
+        "beta is the least-squares effect per effect allele, in the trait's units.",
+    ),
+}

@@ -10,9 +10,10 @@ import pandas as pd
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import examples, per_distinct
+from hiervar.core.result_columns import BINARY, QUANTITATIVE
 from hiervar.io.table.cells import Table, measurements
 
-TRAIT_TYPES = ("binary", "quantitative")
+TRAIT_TYPES = (BINARY, QUANTITATIVE)
 
 _CASE = "1 case cases yes y true t affected aff positive pos present disease diseased patient"
 _CONTROL = "0 control controls ctrl ctl no n false f unaffected unaff negative neg absent healthy non-case noncase"
@@ -36,30 +37,27 @@ class Coding:
         if self.trait_type not in (None, *TRAIT_TYPES):
             nearest = suggestion(str(self.trait_type), TRAIT_TYPES)
             raise InputError(f"There is no trait type {self.trait_type!r}. {nearest}")
-        if self.trait_type == "quantitative" and self.case_value is not None:
+        if self.trait_type == QUANTITATIVE and self.case_value is not None:
             raise InputError("A quantitative trait has no cases. Leave out --case-value or --trait-type.")
 
 
 @dataclass(frozen=True)
 class Trait:
-    """A trait's values, NaN where missing, and for a binary trait the cells that mean case and control."""
+    """A trait's values, NaN where missing, its family, and for a binary trait the cells that mean case and control."""
 
     y: Floats
-    meaning: tuple[str, str] | None
-
-    @property
-    def binary(self) -> bool:
-        return self.meaning is not None
+    family: str = QUANTITATIVE
+    meaning: tuple[str, str] | None = None
 
 
 def read_trait(table: Table, column: str, coding: Coding, notes: list[str]) -> Trait:
     """Read a binary trait as 0 and 1, or a quantitative one as it is."""
-    if coding.trait_type == "quantitative":
-        return Trait(measurements(table, column, notes), None)
+    if coding.trait_type == QUANTITATIVE:
+        return Trait(measurements(table, column, notes))
     cells = table.text(column)
     if table.is_numeric(column):
         values = pd.Series(measurements(table, column, notes))
-        if _levels(values) == _PLINK_LEVELS and (coding.trait_type == "binary" or table.from_plink):
+        if _levels(values) == _PLINK_LEVELS and (coding.trait_type == BINARY or table.from_plink):
             notes.append(f"In {column!r}, 0 ({(values == 0).sum():,} people) is read as missing, as PLINK does.")
             values = values.mask(values == 0)
     else:
@@ -75,8 +73,8 @@ def read_trait(table: Table, column: str, coding: Coding, notes: list[str]) -> T
         y = values.to_numpy() - (levels == [1, 2])
     else:
         _refuse_unclear_coding(table, column, levels, coding)
-        return Trait(values.to_numpy(), None)
-    return Trait(y, (examples(cells[y == 1]), examples(cells[y == 0])))
+        return Trait(values.to_numpy())
+    return Trait(y, BINARY, (examples(cells[y == 1]), examples(cells[y == 0])))
 
 
 def _levels(values: pd.Series) -> list[float]:
@@ -103,7 +101,7 @@ def _refuse_unclear_coding(table: Table, column: str, levels: list[float], codin
         advice = "For PLINK's coding (0 missing, 1 control, 2 case), give --trait-type binary."
     elif len(levels) == 2:
         advice = "For cases and controls, name the value that means case (--case-value)."
-    elif coding.trait_type == "binary" or (len(levels) == 3 and 1 in levels and (0 in levels or 2 in levels)):
+    elif coding.trait_type == BINARY or (len(levels) == 3 and 1 in levels and (0 in levels or 2 in levels)):
         advice = "For cases and controls, keep two values and write NA for the rest."
     else:
         return

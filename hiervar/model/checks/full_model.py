@@ -5,26 +5,25 @@ import pymc as pm
 import pytensor.tensor as pt
 from scipy.optimize import minimize
 from scipy.sparse import csc_array
-from scipy.special import expit
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
+from hiervar.model.fitted import FittedModel
 from hiervar.model.priors.contract import Effects, Scores, Tensor
-from hiervar.model.solve import Workings
-from hiervar.null.regression import NullModel
+from hiervar.null.family import LOGISTIC, NORMAL, NullModel
 
 COVARIATE_SD = 100.0  # standard errors, so flat in effect
 OWN_NAMES = {"gene_regime", "gene_scale", "causal", "slab", "beta", "covariate_shift", "residual_sd", "trait"}
 
 
-def full_model(workings: Workings, gene: str | None = None) -> pm.Model:
+def full_model(fitted: FittedModel, gene: str | None = None) -> pm.Model:
     """Build the individual-level model of one gene, given that the gene matters.
 
     The hyperparameters start from their prior and learn from this gene alone, as in `finemap`.
 
     Parameters
     ----------
-    workings : of a fit to genotypes
+    fitted : of a fit to genotypes
     gene : need not be named if the fit has only one
 
     Returns
@@ -32,22 +31,22 @@ def full_model(workings: Workings, gene: str | None = None) -> pm.Model:
     A model with the prior's own variables, `gene_regime` and `gene_scale` (if the prior has several), `causal` (if it
     is sparse) and `beta` by variant, and `covariate_shift`, which moves the intercept and covariates from the null's.
     """
-    if workings.read is None:
+    if fitted.read is None:
         raise InputError("The full model needs genotypes, and this fit is to counts. Its PyMC model is `fit.model`.")
-    number = workings.gene_number(gene)
-    rows, prior = workings.genes.rows(number), workings.prior_function()
-    null, dosage = next(workings.read(np.array([number])))
+    number = fitted.gene_number(gene)
+    rows, prior = fitted.genes.rows(number), fitted.prior_function()
+    null, dosage = next(fitted.read(np.array([number])))
     coords = {
-        "variant": workings.variants["variant_id"].iloc[rows].tolist(),
+        "variant": fitted.variants["variant_id"].iloc[rows].tolist(),
         "person": range(len(null.y)),
         "covariate": range(null.basis.shape[1]),
     }
     with pm.Model(coords=coords) as model:
-        scores = Scores(workings.genes.design[rows], workings.features, 1, binary=null.binary)
+        scores = Scores(fitted.genes.design[rows], fitted.features, 1, null.family)
         effects = prior(scores)
         if taken := sorted(OWN_NAMES & set(model.named_vars)):
             raise InputError(f"The full model has a variable called {taken[0]!r}. Rename the one in the prior.")
-        _add_trait(null, dosage, _add_beta(effects, scores, workings.hierarchy.states, null, dosage))
+        _add_trait(null, dosage, _add_beta(effects, scores, fitted.hierarchy.states, null, dosage))
     return model
 
 
@@ -62,7 +61,7 @@ def _add_beta(effects: Effects, scores: Scores, states: tuple[int, int], null: N
         return pm.Deterministic("beta", scale * (mean + sd * pm.Normal("slab", dims="variant")), dims="variant")
 
     causal = pm.Bernoulli("causal", chance[regime], dims="variant")
-    # The slab of a variant that is off touches no data, so its law is free (Carlin and Chib 1995). Left near where
+    # The slab of a variant that is off touches no data, so its prior is free (Carlin and Chib 1995). Left near where
     # the data would have it, it lets the indicator switch and does not pin the gene's state.
     idle_mean, idle_sd = _ridge_posterior(null, dosage, float(scores.typical_effect.get_value()))
     slab_mean, slab_sd = pt.switch(causal, scale * mean, idle_mean), pt.switch(causal, abs(scale) * sd, idle_sd)
@@ -73,25 +72,31 @@ def _add_trait(null: NullModel, dosage: csc_array, beta: Tensor) -> None:
     shift, calls = pm.Normal("covariate_shift", 0, COVARIATE_SD, dims="covariate"), dosage.tocoo()
     baseline = null.eta + pt.dot(null.basis, shift)
     predictor = pt.inc_subtensor(baseline[calls.row], calls.data.astype(float) * beta[calls.col])
-    if null.binary:
-        pm.Bernoulli("trait", logit_p=predictor, observed=null.y.astype(int), dims="person")
-    else:
-        residual_sd = pm.LogNormal("residual_sd", 0.5 * np.log(null.dispersion), 0.5)
-        pm.Normal("trait", predictor, residual_sd, observed=null.y, dims="person")
+    _OBSERVED[null.family.kernel_code](null, predictor)
+
+
+def _logistic(null: NullModel, predictor: Tensor) -> None:
+    pm.Bernoulli("trait", logit_p=predictor, observed=null.y.astype(int), dims="person")
+
+
+def _normal(null: NullModel, predictor: Tensor) -> None:
+    residual_sd = pm.LogNormal("residual_sd", 0.5 * np.log(null.dispersion), 0.5)
+    pm.Normal("trait", predictor, residual_sd, observed=null.y, dims="person")
+
+
+_OBSERVED = {LOGISTIC: _logistic, NORMAL: _normal}
 
 
 def _ridge_posterior(null: NullModel, dosage: csc_array, prior_sd: float) -> tuple[Floats, Floats]:
     """Return the effects' joint mode under a normal prior, and their rough standard deviations."""
-    dosage = dosage.astype(float)
+    dosage, family = dosage.astype(float), null.family
 
     def loss(beta: Floats) -> tuple[float, Floats]:
         eta = null.eta + dosage @ beta
-        cumulant, mu = (np.logaddexp(0, eta), expit(eta)) if null.binary else (eta**2 / 2, eta)
-        value = (cumulant - null.y * eta).sum() / null.dispersion + 0.5 * beta @ beta / prior_sd**2
-        return value, dosage.T @ (mu - null.y) / null.dispersion + beta / prior_sd**2
+        value = 0.5 * beta @ beta / prior_sd**2 - family.log_likelihood(null.y, eta, null.dispersion)
+        return float(value), dosage.T @ (family.mean(eta) - null.y) / null.dispersion + beta / prior_sd**2
 
     mode = minimize(loss, np.zeros(dosage.shape[1]), jac=True, method="L-BFGS-B").x
-    risk = expit(null.eta + dosage @ mode)
-    weights = risk * (1 - risk) if null.binary else null.weights
+    weights = family.weights(family.mean(null.eta + dosage @ mode), null.dispersion)
     precision = (dosage.T @ (dosage * weights[:, None])).toarray() + np.eye(len(mode)) / prior_sd**2
     return mode, np.sqrt(np.diag(np.linalg.inv(precision)))

@@ -7,18 +7,18 @@ from typing import Any, Self
 import numpy as np
 import nutpie
 from arviz_stats.base import array_stats
-from nutpie.compiled_pyfunc import from_pyfunc
 from scipy.linalg import eigh
 from scipy.optimize import minimize
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
+from hiervar.model.inference.backend import nuts_target
 from hiervar.model.inference.hierarchy import Point
 
 type Density = Callable[[Floats], Point]
 
 REACH = 1.5  # standard deviations
-SETTLED_SHIFT, SETTLED_STRETCH = 0.4, 1.5  # the most that a further step would move the mean, in SDs, or an SD
+CONVERGED_SHIFT, CONVERGED_STRETCH = 0.4, 1.5  # the most that a further step would move the mean, in SDs, or an SD
 
 CHAINS = 2
 DRAWS, LAPLACE_DRAWS = 300, 1000
@@ -82,8 +82,8 @@ def laplace(density: Density, start: Gaussian) -> Gaussian:
     return _rescaled(at_mode, origin, np.maximum(values, 0.5), vectors)
 
 
-def settle(density: Density, gaussian: Gaussian, prior: Gaussian | None, steps: int) -> tuple[Gaussian, bool]:
-    """Match the gradient and curvature averaged over the normal law, not those at one point. Says if it came to rest.
+def match_moments(density: Density, gaussian: Gaussian, prior: Gaussian | None, steps: int) -> tuple[Gaussian, bool]:
+    """Match the gradient and curvature averaged over the normal, not those at one point. Says if it converged.
 
     Few genes may carry signal even in a large study. The posterior is then skewed, and its mode is a poor centre.
     """
@@ -96,7 +96,7 @@ def settle(density: Density, gaussian: Gaussian, prior: Gaussian | None, steps: 
         moved = moved if prior is None else moved.no_wider_than(prior)
         stretch = np.abs(np.log(gaussian.axes(moved)[0])).max() / 2
         gaussian = moved
-        if np.abs(shift).max() < damping * SETTLED_SHIFT and stretch < damping * np.log(SETTLED_STRETCH):
+        if np.abs(shift).max() < damping * CONVERGED_SHIFT and stretch < damping * np.log(CONVERGED_STRETCH):
             return gaussian, True
     return gaussian, False
 
@@ -115,7 +115,7 @@ def _probe(density: Density, gaussian: Gaussian, reach: float) -> tuple[Floats, 
 
 
 def _rescaled(gaussian: Gaussian, shift: Floats, values: Floats, vectors: Floats) -> Gaussian:
-    """Return the law with this mean and these eigenpairs of precision, both in `gaussian`'s whitened coordinates."""
+    """Return the normal with this mean and these eigenpairs of precision, both in `gaussian`'s whitened coordinates."""
     root = gaussian.root
     directions = np.linalg.solve(root, vectors)
     return Gaussian(gaussian.mean + shift @ root, (directions * values) @ directions.T)
@@ -136,8 +136,8 @@ class Draws:
 
 
 def laplace_draws(density: Density, gaussian: Gaussian, prior: Gaussian, rng: np.random.Generator) -> Draws:
-    """Independent draws have no R-hat. The fit has converged if its normal law has stopped moving."""
-    gaussian, converged = settle(density, gaussian, prior, steps=12)
+    """Independent draws have no R-hat. The fit has converged if its normal has stopped moving."""
+    gaussian, converged = match_moments(density, gaussian, prior, steps=12)
     diagnostics = {"method": "laplace", "converged": converged, "draws": LAPLACE_DRAWS}
     return Draws(
         gaussian.draw(LAPLACE_DRAWS, rng)[None], gaussian, diagnostics | dict.fromkeys(["r_hat", "ess", "divergences"])
@@ -152,15 +152,7 @@ def nuts_draws(density: Density, gaussian: Gaussian, rng: np.random.Generator) -
         point = density(mean + standard @ root)
         return float(point.logp), root @ point.gradient
 
-    compiled = from_pyfunc(
-        len(mean),
-        lambda: logp,
-        lambda *seeds: lambda standard: {"standard": standard.copy()},
-        [np.dtype(float)],
-        [mean.shape],
-        ["standard"],
-        make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(len(mean)),
-    )
+    compiled = nuts_target(logp, len(mean))
     for draws, accept in ATTEMPTS:
         options = {"draws": draws, "tune": draws // 8, "target_accept": accept, "seed": int(rng.integers(2**31))}
         trace = nutpie.sample(compiled, chains=CHAINS, cores=1, progress_bar=False, save_warmup=False, **options)

@@ -13,10 +13,11 @@ from pytensor.graph.traversal import graph_inputs
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
-from hiervar.model.gene_data import Genes
+from hiervar.model.gene_data import GeneData
 from hiervar.model.inference.backend import SummedLikelihood, density_function
 from hiervar.model.priors.contract import Effects, Prior, Scores, gene_probability
 from hiervar.model.priors.features import Feature
+from hiervar.null.family import Family
 
 LARGEST_NUTS_FIT = 2000  # variants; beyond that the posterior of the hyperparameters is close to normal
 _UNOPTIMISED = Mode("py", "fast_compile")
@@ -42,11 +43,11 @@ class Hierarchy:
     """
 
     def __init__(
-        self, prior: Prior, genes: Genes, features: Sequence[Feature], binary: bool, n_genes: int, n_variants: int
+        self, prior: Prior, genes: GeneData, features: Sequence[Feature], family: Family, n_genes: int, n_variants: int
     ) -> None:
-        self._arguments = prior, genes, features, binary, n_genes, n_variants
+        self._arguments = prior, genes, features, family, n_genes, n_variants
         with pm.Model() as self.model:
-            scores = Scores(genes.design, features, n_genes, binary=binary)
+            scores = Scores(genes.design, features, n_genes, family)
             effects = prior(scores)
             if not isinstance(effects, Effects):
                 raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
@@ -76,7 +77,7 @@ class Hierarchy:
         """A worker builds its own, since a compiled function does not travel."""
         return type(self), self._arguments
 
-    def on(self, genes: Genes) -> Callable[[Floats], Point]:
+    def on(self, genes: GeneData) -> Callable[[Floats], Point]:
         """Return the model as a function of its hyperparameters, with these genes as its data."""
         own = genes.data(self.states)
         data = [own.get(v.name, v.get_value(borrow=True)) for v in self._inputs]

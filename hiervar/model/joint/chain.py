@@ -2,14 +2,13 @@
 
 import numpy as np
 from scipy.sparse import csc_array, triu
-from scipy.special import expit
 
 from hiervar.base.arrays import Floats, Ints
 from hiervar.model.curves import NODES, Curves, effect_powers
 from hiervar.model.joint.kernels import OFF, Background, Carriers, Tallies, gibbs, log_evidence
-from hiervar.model.joint.ld import find_rivals, followers, rival_groups
-from hiervar.model.variant_posterior import Laws
-from hiervar.null.regression import NullModel
+from hiervar.model.joint.ld import ld_groups, ld_pairs, proxies
+from hiervar.model.variant_posterior import VariantPriors
+from hiervar.null.family import NullModel
 
 # A direction of the covariates along which people weigh less than this is one of separation, and is held fixed.
 SMALLEST_WEIGHT = 1e-7
@@ -27,31 +26,19 @@ class JointGene:
 
     def __init__(self, null: NullModel, dosage: csc_array, curves: Curves, rng: np.random.Generator) -> None:
         self.null, self.curves, self.rng = null, curves, rng
-        self.rivals = find_rivals(dosage)
-        self.followers = followers(self.rivals, curves.log_bayes_factor(1.0))
+        self.ld = ld_pairs(dosage)
+        self.proxies = proxies(self.ld, curves.log_bayes_factor(1.0))
         self.cost = len(curves) + dosage.nnz / 15  # of one pass, in updates of a singleton
         self._people, local = np.unique(dosage.indices, return_inverse=True)
-        precision, nodes = 0.0 if null.binary else 1 / null.dispersion, curves.nodes
+        nodes = curves.nodes
         starts = dosage.indptr.astype(np.int64)
-        self._gene = Carriers(starts, local, dosage.data, null.y[self._people], precision, nodes, effect_powers(nodes))
+        trait = null.y[self._people], null.family.kernel_code, 1 / null.dispersion
+        self._gene = Carriers(starts, local, dosage.data, *trait, nodes, effect_powers(nodes))
         self._dosage = csc_array((dosage.data, local, starts), (len(self._people), len(curves)))
         self._state = np.full(len(curves), OFF)
         spread, directions = np.linalg.eigh(null.basis.T @ null.basis)
-        self._free = directions[:, spread * SMALLEST_WEIGHT < 1] if null.binary else directions
+        self._free = directions[:, spread * SMALLEST_WEIGHT < 1]
         self._recentre(np.zeros(len(spread)))
-
-    def _moments(self, eta: Floats) -> tuple[Floats, Floats]:
-        """Return the trait's mean and each person's weight."""
-        if not self.null.binary:
-            return eta.copy(), np.full(len(eta), 1 / self.null.dispersion)
-        mu = expit(eta)
-        return mu, mu * (1 - mu)
-
-    def _log_likelihood(self, eta: Floats) -> float:
-        y = self.null.y
-        if self.null.binary:
-            return -float(np.logaddexp(0, (1 - 2 * y) * eta).sum())
-        return -0.5 * float(((y - eta) ** 2).sum()) / self.null.dispersion
 
     def _effects(self) -> Floats:
         return np.where(self._state == OFF, 0, self._gene.nodes[np.arange(len(self._state)), self._state])
@@ -61,59 +48,65 @@ class JointGene:
 
     def _recentre(self, centre: Floats) -> None:
         """Expand the likelihood of the non-carriers about these coefficients. Nothing else here visits everyone."""
-        null, people = self.null, self._people
+        null, family, people = self.null, self.null.family, self._people
         eta = null.eta + null.basis @ centre
         self.covariate_shift, self._eta = centre, eta[people]
-        self._log_cost = self._log_likelihood(eta) - self._log_likelihood(null.eta)
-        mu, weights = self._moments(eta)
+        self._log_cost = family.log_likelihood(null.y, eta, null.dispersion)
+        self._log_cost -= family.log_likelihood(null.y, null.eta, null.dispersion)
+        mu = family.mean(eta)
+        weights = family.weights(mu, null.dispersion)
         residual = (null.y - mu) / null.dispersion
         residual[people] = weights[people] = 0
-        rest, design = null.basis.T @ (null.basis * weights[:, None]), null.basis[people]
-        carriers = design.T @ (design * self._moments(self._eta + self._genetic_value())[1][:, None])
+        rest = null.basis.T @ (null.basis * weights[:, None])
+        design = null.basis[people]
+        carrier_weights = family.weights(family.mean(self._eta + self._genetic_value()), null.dispersion)
+        carriers = design.T @ (design * carrier_weights[:, None])
         values, vectors = np.linalg.eigh(self._free.T @ (rest + carriers) @ self._free)
         values = np.maximum(values, 1e-3)
         self._whitener = root = self._free @ vectors / np.sqrt(values)
         self._log_volume = -0.5 * np.log(values).sum()
         self._background = Background(design @ root, residual @ null.basis @ root, root.T @ rest @ root)
 
-    def _sweep(self, laws: Laws, sweeps: int) -> Tallies:
-        n_laws, n_variants = laws.causal.shape
+    def _sweep(self, priors: VariantPriors, sweeps: int) -> Tallies:
+        n_priors, n_variants = priors.causal.shape
         tallies = Tallies(
             np.zeros((n_variants, NODES)),
             np.zeros((n_variants, NODES + 1)),
-            np.zeros((n_laws * sweeps, n_variants), np.uint8),
-            np.zeros((n_laws, self._whitener.shape[1])),
+            np.zeros((n_priors * sweeps, n_variants), np.uint8),
+            np.zeros((n_priors, self._whitener.shape[1])),
         )
-        later = triu(self.rivals, format="csr")
-        rivals = later.indptr.astype(np.int64), later.indices.astype(np.int64)
+        later = triu(self.ld, format="csr")
+        ld = later.indptr.astype(np.int64), later.indices.astype(np.int64)
         eta = self._eta + self._genetic_value()
-        gibbs(self._gene, self._background, *rivals, *laws, self._state, eta, self._moments(eta)[0], tallies, self.rng)
+        mu = self.null.family.mean(eta)
+        gibbs(self._gene, self._background, *ld, *priors, self._state, eta, mu, tallies, self.rng)
         return tallies
 
-    def draw_effects(self, law: Laws) -> Floats:
-        """Move the chain on under one law and return its effects, with the coefficients held at `covariate_shift`."""
-        self._sweep(law, 1)
+    def draw_effects(self, priors: VariantPriors) -> Floats:
+        """Move the chain on under one prior and return its effects, with the coefficients held at `covariate_shift`."""
+        self._sweep(priors, 1)
         return self._effects()
 
-    def sample(self, laws: Laws, sweeps: int) -> None:
-        """Run `sweeps` recorded sweeps under each law."""
-        tallies, n_laws = self._sweep(laws, sweeps), len(laws.causal)
+    def sample(self, priors: VariantPriors, sweeps: int) -> None:
+        """Run `sweeps` recorded sweeps under each prior."""
+        tallies, n_priors = self._sweep(priors, sweeps), len(priors.causal)
         self.mass, self.causal = tallies.mass / len(tallies.causal), tallies.causal
         log_curve = np.log(np.maximum(tallies.curve, 1e-300))
         self.curves = Curves(self.curves.centre, self.curves.width, log_curve[:, :-1] - log_curve[:, -1:])
-        shifts = tallies.newton[n_laws // 8 :]
+        shifts = tallies.newton[n_priors // 8 :]
         self._log_spread = 0.5 * np.linalg.slogdet(np.eye(shifts.shape[1]) + np.cov(shifts.T))[1]
         self._recentre(self.covariate_shift + self._whitener @ shifts.mean(axis=0))
 
-    def log_ratios(self, laws: Laws, particles: Ints) -> Floats:
-        """Return the gene's joint log likelihood ratio under each law, from so many particles. Call `sample` first.
+    def log_ratios(self, priors: VariantPriors, particles: Ints) -> Floats:
+        """Return the gene's joint log likelihood ratio under each prior, from so many particles. Call `sample` first.
 
         The coefficients are held at their posterior mean. By Chib's identity, integrating over them multiplies the
         result by their density there under the null, over their density under the alternative.
         """
-        groups, mu = rival_groups(self.rivals, self.mass.sum(axis=1) + np.abs(self._z())), self._moments(self._eta)[0]
+        groups = ld_groups(self.ld, self.mass.sum(axis=1) + np.abs(self._z()))
+        mu = self.null.family.mean(self._eta)
         held = []
-        for n, causal, mean, sd in zip(particles, laws.causal, laws.mean, laws.sd, strict=True):
+        for n, causal, mean, sd in zip(particles, priors.causal, priors.mean, priors.sd, strict=True):
             start = np.tile(self._eta, (n, 1)), np.tile(mu, (n, 1))
             held.append(log_evidence(self._gene, *groups, causal, mean, sd, *start, self.rng))
         # The last bits vary with where arrays lie in memory, and would keep one seed from giving one result.

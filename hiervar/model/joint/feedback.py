@@ -15,12 +15,12 @@ from scipy.sparse import csc_array
 from scipy.special import softmax
 
 from hiervar.base.arrays import Floats, Ints
-from hiervar.model.gene_data import Genes
+from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import gene_terms
 from hiervar.model.inference.hierarchy import Hierarchy, Point
 from hiervar.model.joint.chain import JointGene
-from hiervar.model.variant_posterior import Laws, even_picks, state_laws
-from hiervar.null.regression import NullModel
+from hiervar.model.variant_posterior import VariantPriors, even_picks, state_priors
+from hiervar.null.family import NullModel
 
 # Given gene numbers, yields each gene's null model and the dosages of its variants.
 type GeneReader = Callable[[Ints], Iterator[tuple[NullModel, csc_array]]]
@@ -30,8 +30,8 @@ FEW_GENES = 20  # up to this many, all are sampled jointly
 SMALLEST_PROBABILITY = 0.1
 SMALLEST_LOG_BF = 3.0  # of some variant in the gene, for priors under which every gene matters
 NEGLIGIBLE_STATE = 10.0  # log odds against the best state
-SETTLED = 0.15  # a gene is not sampled again once a round moves less than this share of its posterior over states
-LAWS = 32
+CONVERGED = 0.15  # a gene is not sampled again once a round moves less than this share of its posterior over states
+PRIORS_A_ROUND = 32
 # The fewest and the most passes over a gene. Between them, a small gene gets more than a large one.
 SWEEPS, PARTICLES, FINAL_SWEEPS = (128, 2000), (120, 4000), (600, 6000)
 FEWEST_PARTICLES = 6  # in a state
@@ -45,39 +45,39 @@ class Linkage:
     ) -> None:
         self.hierarchy, self.read, self.rng, self.each = hierarchy, read, rng, each
         self.joint: dict[int, JointGene] = {}
-        self.settled: set[int] = set()
+        self.converged: set[int] = set()
 
     @property
-    def at_rest(self) -> bool:
-        return self.settled == self.joint.keys()
+    def all_converged(self) -> bool:
+        return self.converged == self.joint.keys()
 
     def _passes(self, gene: int, limits: tuple[int, int]) -> int:
         """Return how many passes over a gene can be afforded. A few genes get more each than many do."""
         return int(np.clip(4e5 / self.joint[gene].cost / max(len(self.joint) / 4, 1), *limits))
 
-    def update(self, genes: Genes, theta: Floats) -> Genes:
-        """Sample the unsettled genes with signal at these hyperparameters. Returns the genes with what that shows."""
+    def update(self, genes: GeneData, theta: Floats) -> GeneData:
+        """Sample the unconverged genes with signal at these hyperparameters. Returns the genes with what that shows."""
         if self.read is None:
             return genes
         before = self.hierarchy.on(genes)(theta)
         new = np.array([g for g in self._with_signal(genes, before) if g not in self.joint], int)
         for g, (null, dosage), rng in zip(new, self.read(new), self.rng.spawn(len(new)), strict=True):
             self.joint[g] = JointGene(null, dosage, genes.curves[genes.rows(g)], rng)
-        if not (sampled := sorted(self.joint.keys() - self.settled)):
+        if not (sampled := sorted(self.joint.keys() - self.converged)):
             return genes
 
         log_ratio, log_weights = genes.curves.log_ratio.copy(), np.log(before.weights + 1e-300)
 
         def sample(g: int) -> None:
             joint, rows = self.joint[g], genes.rows(g)
-            state, regime = even_picks(softmax(before.log_ratio[g] + log_weights).T, LAWS, joint.rng)
-            laws = state_laws(before, rows, self.hierarchy.scales, regime, state)
+            state, regime = even_picks(softmax(before.log_ratio[g] + log_weights).T, PRIORS_A_ROUND, joint.rng)
+            priors = state_priors(before, rows, self.hierarchy.scales, regime, state)
             # Many near-copies would each say that variants are often causal, where together they say so once. So one
-            # speaks for them all in the curves; the level still counts every one.
-            silent = joint.followers & self.hierarchy.sparse
-            laws.causal[:, silent] = 1e-12
-            joint.sample(laws, self._passes(g, SWEEPS) // LAWS)
-            log_ratio[rows] = np.where(silent[:, None], 0, joint.curves.log_ratio)
+            # tags them all in the curves; the level still counts every one.
+            tagged = joint.proxies & self.hierarchy.sparse
+            priors.causal[:, tagged] = 1e-12
+            joint.sample(priors, self._passes(g, SWEEPS) // PRIORS_A_ROUND)
+            log_ratio[rows] = np.where(tagged[:, None], 0, joint.curves.log_ratio)
 
         list(self.each(sample, sampled))
         linkage = np.broadcast_to(genes.linkage, before.log_ratio.shape).copy()
@@ -88,22 +88,22 @@ class Linkage:
         def level(g: int) -> None:
             old, rough = softmax(before.log_ratio[g] + log_weights), softmax(after.log_ratio[g] + log_weights)
             linkage[g] = self._missing_level(g, genes.rows(g), after, (old + rough) / 2)
-            if np.abs(softmax(after.log_ratio[g] + linkage[g] + log_weights) - old).sum() / 2 < SETTLED:
-                self.settled.add(g)
+            if np.abs(softmax(after.log_ratio[g] + linkage[g] + log_weights) - old).sum() / 2 < CONVERGED:
+                self.converged.add(g)
 
         list(self.each(level, sampled))
         return effective
 
-    def finish(self, gene: int, laws: Laws) -> JointGene:
-        """Sample a gene at length, under draws of its law from the posterior."""
+    def finish(self, gene: int, priors: VariantPriors) -> JointGene:
+        """Sample a gene at length, under draws of its prior from the posterior."""
         sweeps = self._passes(gene, FINAL_SWEEPS)
-        # Each new law costs a few sweeps, so a large gene takes fewer of them.
-        stride = math.ceil(4 * len(laws.causal) / sweeps)
-        laws = Laws(*(np.ascontiguousarray(part[::stride]) for part in laws))
-        self.joint[gene].sample(laws, sweeps // len(laws.causal))
+        # Each new prior costs a few sweeps, so a large gene takes fewer of them.
+        stride = math.ceil(4 * len(priors.causal) / sweeps)
+        priors = VariantPriors(*(np.ascontiguousarray(part[::stride]) for part in priors))
+        self.joint[gene].sample(priors, sweeps // len(priors.causal))
         return self.joint[gene]
 
-    def _with_signal(self, genes: Genes, point: Point) -> Ints:
+    def _with_signal(self, genes: GeneData, point: Point) -> Ints:
         if len(genes) <= FEW_GENES:
             return np.arange(len(genes))
         if not self.hierarchy.sparse:
@@ -117,11 +117,11 @@ class Linkage:
         `share` is a guess at the states' posterior, and says where to spend particles.
         """
         joint, plausible = self.joint[gene], share > share.max() * np.exp(-NEGLIGIBLE_STATE)
-        # Without rivals, all particles get nearly the same weight.
-        particles = self._passes(gene, PARTICLES) if joint.rivals.nnz else PARTICLES[0]
+        # Without LD, all particles get nearly the same weight.
+        particles = self._passes(gene, PARTICLES) if joint.ld.nnz else PARTICLES[0]
         each = np.maximum(particles * share[plausible], FEWEST_PARTICLES).astype(int)
-        laws = state_laws(point, rows, self.hierarchy.scales, *np.nonzero(plausible))
-        missing = joint.log_ratios(laws, each) - point.log_ratio[gene][plausible]
+        priors = state_priors(point, rows, self.hierarchy.scales, *np.nonzero(plausible))
+        missing = joint.log_ratios(priors, each) - point.log_ratio[gene][plausible]
         level = np.full(plausible.shape, missing.min())
         level[plausible] = missing
         return level

@@ -7,6 +7,7 @@ import numpy as np
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
 from hiervar.model.curves import NODES, carrier_curve, normal_mass
+from hiervar.null.family import NORMAL
 
 OFF = -1  # the state of a variant that is not causal; otherwise it is the node of its effect
 
@@ -18,14 +19,15 @@ class Carriers(NamedTuple):
     people: Ints
     dose: Ints
     y: Floats
-    precision: float  # of a quantitative trait's residual; 0 for a binary trait
+    likelihood: int  # the family's `kernel_code`
+    precision: float  # 1 / dispersion
     nodes: Floats
     powers: Floats
 
 
 @inner_kernel
-def _mean(precision: float, eta: float) -> float:
-    return eta if precision else 1 / (1 + math.exp(-eta))
+def _mean(likelihood: int, eta: float) -> float:
+    return eta if likelihood == NORMAL else 1 / (1 + math.exp(-eta))
 
 
 @inner_kernel
@@ -33,7 +35,7 @@ def _add_effect(gene: Carriers, j: int, node: int, sign: float, eta: Floats, mu:
     for n in range(gene.starts[j], gene.starts[j + 1]):
         i = gene.people[n]
         eta[i] += sign * gene.nodes[j, node] * gene.dose[n]
-        mu[i] = _mean(gene.precision, eta[i])
+        mu[i] = _mean(gene.likelihood, eta[i])
 
 
 @inner_kernel
@@ -42,7 +44,7 @@ def _conditional(
 ) -> tuple[float, float]:
     """Fill `ratio` with j's likelihood given the others, over exp(peak). Returns its integral by `mass`, and peak."""
     first, last = gene.starts[j], gene.starts[j + 1]
-    if gene.precision:
+    if gene.likelihood == NORMAL:
         score = information = 0.0
         for n in range(first, last):
             score += gene.precision * gene.dose[n] * (gene.y[gene.people[n]] - mu[gene.people[n]])
@@ -93,7 +95,7 @@ def _covariate_fit(gene: Carriers, rest: Background, shift: Floats, eta: Floats,
         newton[a] = shift[a] + rest.score[a] - pull
     for i in range(len(eta)):
         residual = gene.y[i] - mu[i]
-        if gene.precision:
+        if gene.likelihood == NORMAL:
             value -= 0.5 * gene.precision * residual**2
             residual *= gene.precision
         else:
@@ -117,7 +119,7 @@ def _move_covariates(
         moved = eta[i]
         for a in range(len(shift)):
             moved += rest.design[i, a] * (proposal[a] - shift[a])
-        new_eta[i], new_mu[i] = moved, _mean(gene.precision, moved)
+        new_eta[i], new_mu[i] = moved, _mean(gene.likelihood, moved)
     log_odds += _covariate_fit(gene, rest, proposal, new_eta, new_mu, back)
     for a in range(len(shift)):
         log_odds += 0.5 * ((proposal[a] - newton[a]) ** 2 - (shift[a] - back[a]) ** 2)
@@ -134,15 +136,15 @@ class Tallies(NamedTuple):
     mass: Floats  # variants x NODES: the posterior
     curve: Floats  # variants x NODES + 1: the posterior over the prior, with no effect last
     causal: Ints  # recorded sweeps x variants
-    newton: Floats  # laws x covariates
+    newton: Floats  # priors x covariates
 
 
 @kernel
 def gibbs(
     gene: Carriers,
     rest: Background,
-    rival_starts: Ints,
-    rivals: Ints,
+    linked_starts: Ints,
+    linked: Ints,
     causal: Floats,
     mean: Floats,
     sd: Floats,
@@ -152,12 +154,12 @@ def gibbs(
     tallies: Tallies,
     rng: np.random.Generator,
 ) -> None:
-    """Sweep under each law in turn, from `state`, which `eta` and `mu` match. A law's first sweep is not recorded."""
-    n_laws, n_variants = causal.shape
-    recorded = len(tallies.causal) // n_laws
+    """Sweep under each prior in turn, from `state`, which `eta` and `mu` match. Each first sweep is not recorded."""
+    n_priors, n_variants = causal.shape
+    recorded = len(tallies.causal) // n_priors
     mass, shift = np.empty((n_variants, NODES)), np.zeros(len(rest.score))
     ratio, other_ratio, scratch = np.empty(NODES), np.empty(NODES), np.empty(NODES)
-    for t in range(n_laws):
+    for t in range(n_priors):
         for j in range(n_variants):
             normal_mass(gene.nodes[j], mean[t, j], sd[t, j], mass[j])
         for sweep in range(-1, recorded):
@@ -180,10 +182,10 @@ def gibbs(
 
             # One variant at a time cannot hand a strong signal to another on its haplotype, so offer an exchange.
             for j in range(n_variants):
-                choices = rival_starts[j + 1] - rival_starts[j]
+                choices = linked_starts[j + 1] - linked_starts[j]
                 if not choices:
                     continue
-                k = rivals[rival_starts[j] + int(rng.random() * choices)]
+                k = linked[linked_starts[j] + int(rng.random() * choices)]
                 if (state[j] == OFF) == (state[k] == OFF):
                     continue
                 old, new = (k, j) if state[j] == OFF else (j, k)
@@ -214,7 +216,7 @@ def _add_group(
     work: Floats,
     rng: np.random.Generator,
 ) -> float:
-    """Draw the effects of a group of rival variants into one particle, and return the log of its weight.
+    """Draw the effects of a group of variants in LD into one particle, and return the log of its weight.
 
     Taken one by one, the first member would claim any shared signal, and the ways in which another member holds it
     would go uncounted. So the first causal member is drawn from among all of them, and only later ones follow in turn.
@@ -254,7 +256,7 @@ def log_evidence(
     mu: Floats,
     rng: np.random.Generator,
 ) -> float:
-    """Estimate the gene's joint log likelihood ratio under one law, by sequential Monte Carlo over groups of variants.
+    """Estimate the gene's joint log likelihood ratio under one prior, by sequential Monte Carlo over LD groups.
 
     `eta` and `mu` are particles x people, without effects. The estimate is exact where variants share no carriers.
     """

@@ -54,7 +54,7 @@ def linear_spike_slab(
     indifferent: Tensor,
     protective: Tensor,
 ) -> Effects:
-    """The spike-and-slab law at given hyperparameters.
+    """The spike-and-slab prior at given hyperparameters.
 
     Four are log odds: `ceiling`, that a variant with the worst scores is causal; `shifted` and `indifferent`, of
     those regimes against the typical one; and `protective`, that a gene lowers the trait.
@@ -85,7 +85,7 @@ def normal(scores: Scores) -> Effects:
 
 
 def linear_normal(scores: Scores, *, base: Tensor, gamma: Tensor, log_tau: Tensor) -> Effects:
-    """The normal law at given hyperparameters."""
+    """The normal prior at given hyperparameters."""
     return Effects(mean=base + scores.values @ gamma, sd=pt.exp(log_tau))
 
 

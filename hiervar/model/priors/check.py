@@ -15,6 +15,7 @@ from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
 from hiervar.model.priors.contract import Effects, Prior, Scores, gene_probability
 from hiervar.model.priors.features import Feature
+from hiervar.null.family import Family
 
 CHECKED_DRAWS = 50
 
@@ -33,11 +34,9 @@ class PriorDraw(NamedTuple):
 class PriorSampler:
     """A prior on given variants, without a likelihood."""
 
-    def __init__(
-        self, prior: Prior, design: Floats, features: Sequence[Feature], n_genes: int, *, binary: bool
-    ) -> None:
+    def __init__(self, prior: Prior, design: Floats, features: Sequence[Feature], n_genes: int, family: Family) -> None:
         with pm.Model() as self.model:
-            self.scores = Scores(design, features, n_genes, binary=binary)
+            self.scores = Scores(design, features, n_genes, family)
             effects = prior(self.scores)
             if not isinstance(effects, Effects):
                 raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
@@ -66,18 +65,18 @@ def blamed_on(name: str, filename: str | None) -> Iterator[None]:
 
 
 def check_prior(
-    name: str, prior: Prior, design: Floats, features: Sequence[Feature], n_genes: int, *, binary: bool
+    name: str, prior: Prior, design: Floats, features: Sequence[Feature], n_genes: int, family: Family
 ) -> Floats:
     """Refuse a prior that would give wrong answers. Returns numbers that change if the prior does."""
     with blamed_on(name, getattr(getattr(prior, "__code__", None), "co_filename", None)):
-        sampler = PriorSampler(prior, design, features, n_genes, binary=binary)
+        sampler = PriorSampler(prior, design, features, n_genes, family)
         fingerprint = []
         for draw in islice(sampler.draws(0), CHECKED_DRAWS):
             _check_values(name, draw, len(design))
             fingerprint.append([np.square(array).sum() for array in draw])
     if not _stands_alone(sampler, design):
         raise InputError(
-            f"In the prior {name}, a variant's law may depend only on its own scores and on shared parameters. Use no "
+            f"In the prior {name}, a variant may depend only on its own scores and on shared parameters. Use no "
             "random variable or array with one entry per variant (`sd` gives that spread), and no mean over variants."
         )
     return np.array(fingerprint)
@@ -105,7 +104,7 @@ def _check_values(name: str, draw: PriorDraw, n_variants: int) -> None:
 
 
 def _stands_alone(sampler: PriorSampler, design: Floats) -> bool:
-    """Say if some variants keep their laws when the others are taken away, as the fit does gene by gene."""
+    """Say if some variants keep their priors when the others are taken away, as the fit does gene by gene."""
     kept, shapes, whole = len(design) // 2, sampler.model.eval_rv_shapes(), next(sampler.draws(0))
     sampler.scores.design.set_value(design[:kept])
     try:

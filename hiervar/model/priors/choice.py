@@ -15,6 +15,7 @@ import xarray as xr
 
 from hiervar.base.errors import InputError, suggestion
 from hiervar.core.known_scores import canonical_name
+from hiervar.core.result_columns import BINARY, family_name
 from hiervar.model.priors.built_in import linear_normal, linear_spike_slab, normal, spike_slab
 from hiervar.model.priors.check import blamed_on
 from hiervar.model.priors.contract import Effects, Prior, Scores
@@ -25,28 +26,27 @@ BUILT_IN: dict[str, Prior] = {"spike_slab": spike_slab, "normal": normal}
 type PriorChoice = str | Path | Prior | dict[str, Any]
 
 FORMAT_VERSION = 1
-# The laws that a record can name. Each keyword argument is a hyperparameter.
+# The forms that a record can name. Each keyword argument is a hyperparameter.
 FORMS: dict[str, Callable[..., Effects]] = {"spike_slab": linear_spike_slab, "normal": linear_normal}
 PER_FEATURE = ("omega", "gamma")
 
 
 @dataclass(frozen=True)
 class ChosenPrior:
-    """A prior function. `law` names the built-in law that it follows, if any. A learned prior brings its features."""
+    """A prior function. `form` names the built-in form that it follows, if any. A learned prior brings its features."""
 
     name: str
     function: Prior
-    law: str | None = None
+    form: str | None = None
     learned_features: list[Feature] | None = None
-    binary: bool | None = None
+    family: str | None = None
 
-    def scores(self, asked: Sequence[str] | None, *, binary: bool) -> Sequence[str] | None:
+    def scores(self, asked: Sequence[str] | None, family: str) -> Sequence[str] | None:
         """Return the scores to load, after checking that a learned prior suits the study."""
         if self.learned_features is None:
             return asked
-        if self.binary != binary:
-            kinds = ("binary", "quantitative") if self.binary else ("quantitative", "binary")
-            raise InputError(f"{self.name} was learned on a {kinds[0]} trait, and does not fit a {kinds[1]} one.")
+        if self.family != family:
+            raise InputError(f"{self.name} was learned on a {self.family} trait, and does not fit a {family} one.")
         needed = list(dict.fromkeys(feature.score for feature in self.learned_features))
         if asked is not None and {(canonical_name(s) or s).casefold() for s in asked} != {s.casefold() for s in needed}:
             raise InputError(f"{self.name} has its own scores ({', '.join(needed) or 'none'}). Leave the scores out.")
@@ -70,8 +70,8 @@ def choose_prior(prior: PriorChoice) -> ChosenPrior:
     if isinstance(prior, dict):
         return _from_record(prior, "The learned prior")
     if callable(prior):
-        law = next((name for name, function in BUILT_IN.items() if function is prior), None)
-        return ChosenPrior(getattr(prior, "__name__", "custom"), prior, law)
+        form = next((name for name, function in BUILT_IN.items() if function is prior), None)
+        return ChosenPrior(getattr(prior, "__name__", "custom"), prior, form)
     if (name := str(prior)) in BUILT_IN:
         return ChosenPrior(name, BUILT_IN[name], name)
     path = Path(prior).expanduser()
@@ -104,21 +104,21 @@ def _from_record(record: Any, name: str) -> ChosenPrior:
             raise InputError(f"{name} has format {record['format_version']}, which needs a newer hiervar.")
         if record["law"] is None:
             raise InputError(f"{name} summarises a custom prior, {record['prior']}. Pass that function or file itself.")
-        return ChosenPrior(name, saved_prior(record), record["law"], saved_features(record), record["binary"])
+        return ChosenPrior(name, saved_prior(record), record["law"], saved_features(record), family_name(record))
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{name} is not a prior that hiervar saved, or is damaged ({error!r}).") from error
 
 
-def _hyperparameters(law: str) -> list[str]:
-    return list(signature(FORMS[law]).parameters)[1:]
+def _hyperparameters(form: str) -> list[str]:
+    return list(signature(FORMS[form]).parameters)[1:]
 
 
 def prior_record(
-    name: str, law: str | None, features: list[Feature], posterior: xr.Dataset, *, binary: bool
+    name: str, form: str | None, features: list[Feature], posterior: xr.Dataset, family: str
 ) -> dict[str, Any]:
-    """Summarise the posterior. For a built-in law, that includes a normal fit to all its hyperparameters."""
+    """Summarise the posterior. For a built-in form, that includes a normal fit to all its hyperparameters."""
     draws = {
         key: array.to_numpy().reshape(array.shape[0] * array.shape[1], -1)
         for key, array in posterior.items()
@@ -130,10 +130,11 @@ def prior_record(
     for feature, values in zip(features, draws[by_score[0]].T if by_score else (), strict=False):
         lower, upper = np.quantile(values, [0.025, 0.975]).tolist()
         weights.append({"score": feature.name, "mean": float(values.mean()), "lower": lower, "upper": upper})
-    record = {"format_version": FORMAT_VERSION, "prior": name, "law": law, "binary": binary, "score_weights": weights}
+    record: dict[str, Any] = {"format_version": FORMAT_VERSION, "prior": name, "law": form}
+    record |= {"binary": family == BINARY, "family": family, "score_weights": weights}
     record["features"] = [asdict(feature) for feature in features]
-    if law is not None:
-        names = [key for key in _hyperparameters(law) if key in draws]
+    if form is not None:
+        names = [key for key in _hyperparameters(form) if key in draws]
         values = np.hstack([draws[key] for key in names])
         record["hyperparameters"] = {
             "mean": {key: draws[key].mean(axis=0).tolist() for key in names},
@@ -157,8 +158,8 @@ def saved_features(record: dict[str, Any]) -> list[Feature]:
 
 def saved_prior(record: dict[str, Any]) -> Prior:
     """Return a prior that starts from what the record learned, and goes on learning from new data."""
-    law, means = record["law"], record["hyperparameters"]["mean"]
-    names = _hyperparameters(law)
+    form, means = record["law"], record["hyperparameters"]["mean"]
+    names = _hyperparameters(form)
     parts = [np.array(means[key] if key not in PER_FEATURE or record["features"] else [], float) for key in names]
     mean, edges = np.concatenate(parts), np.cumsum([0, *map(len, parts)]).tolist()
     root = np.linalg.cholesky(np.reshape(record["hyperparameters"]["covariance"], (len(mean), len(mean))))
@@ -172,6 +173,6 @@ def saved_prior(record: dict[str, Any]) -> Prior:
         for key, start, stop in zip(names, edges, edges[1:], strict=False):
             value, dims = (flat[start:stop], "score") if key in PER_FEATURE else (flat[start], None)
             named[key] = pm.Deterministic(key, value, dims=dims)
-        return FORMS[law](scores, **named)
+        return FORMS[form](scores, **named)
 
     return prior

@@ -11,6 +11,7 @@ import pytensor.tensor as pt
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError, suggestion
 from hiervar.model.priors.features import Feature
+from hiervar.null.family import Family
 
 type Tensor = Any  # a PyTensor variable, a NumPy array or a number
 
@@ -29,7 +30,7 @@ class Scores:
     n_genes : the number of genes in the fit
     """
 
-    def __init__(self, design: Floats, features: Sequence[Feature], n_genes: int, *, binary: bool) -> None:
+    def __init__(self, design: Floats, features: Sequence[Feature], n_genes: int, family: Family) -> None:
         def per_feature(field: str) -> Tensor:
             return pm.Data(f"score_{field}", np.array([getattr(f, field) for f in features], float), dims="score")
 
@@ -40,7 +41,7 @@ class Scores:
         self.expected, self.trusted = per_feature("expected"), per_feature("trusted")
         self.spread, self.known = per_feature("spread"), per_feature("known")
         self.n_genes = pm.Data("n_genes", np.array(float(n_genes)))
-        self.typical_effect = pm.Data("typical_effect", np.array(1.0 if binary else 0.6))
+        self.typical_effect = pm.Data("typical_effect", np.array(family.typical_effect))
 
     def __getitem__(self, name: str) -> Tensor:
         if name not in self.names:
@@ -52,7 +53,7 @@ class Scores:
 
 @dataclass(frozen=True, kw_only=True)
 class Effects:
-    """The law of the variants' effects. Each variant's law may depend on its own scores and on shared parameters.
+    """The distribution of the variants' effects. Each variant's may depend on its own scores and on shared parameters.
 
     Attributes
     ----------

@@ -1,0 +1,160 @@
+"""What a kind of trait knows, and the null model that it fits."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.linalg import qr
+
+from hiervar.base.arrays import Bools, Floats
+from hiervar.base.errors import InputError
+from hiervar.stats.tails import chi2_log_p
+
+LOGISTIC, NORMAL = 0, 1  # the likelihoods that compiled code knows
+DEPENDENCE_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class NullModel:
+    """A trait regressed on its covariates. Arrays have one row per person.
+
+    Attributes
+    ----------
+    eta, mu : the linear predictor, offset included, and the fitted mean
+    weights : ``mu (1 - mu)`` for a binary trait, otherwise ``1 / dispersion``
+    residual : ``(y - mu) / dispersion``
+    dispersion : 1 for a binary trait, otherwise the residual variance
+    basis : people x k, spanning the intercept and the covariates, with ``basis.T @ diag(weights) @ basis = I``
+    """
+
+    family: Family
+    y: Floats
+    eta: Floats
+    mu: Floats
+    weights: Floats
+    residual: Floats
+    dispersion: float
+    basis: Floats
+
+    @cached_property
+    def groups(self) -> dict[str, Bools]:
+        return self.family.groups(self.y)
+
+    @cached_property
+    def cases(self) -> int:
+        return int(np.count_nonzero(self.y))
+
+    @cached_property
+    def mean_weight(self) -> float:
+        return float(self.weights.mean())
+
+
+class Family(ABC):
+    """A kind of trait.
+
+    Attributes
+    ----------
+    name : what users call it, and its key in the registries of tests and in `result_columns.DISPLAYS`
+    kernel_code : its likelihood, for compiled code
+    typical_effect : of a causal variant
+    bayes_factor_sd : of the normal prior behind a variant's own Bayes factor
+    plain_test, carrier_statistic : the names of what `log_p` and `among_carriers` give
+    """
+
+    name: ClassVar[str]
+    kernel_code: ClassVar[int]
+    typical_effect: ClassVar[float]
+    bayes_factor_sd: ClassVar[float]
+    plain_test: ClassVar[str] = "score"
+    carrier_statistic: ClassVar[str] = "mean_residual"
+
+    def fit(
+        self, y: ArrayLike, covariates: ArrayLike | pd.DataFrame | None = None, offset: ArrayLike | None = None
+    ) -> NullModel:
+        """Regress the trait on an intercept and the covariates."""
+        trait = np.array(y, dtype=float)
+        known = np.zeros(len(trait)) if offset is None else np.asarray(offset, dtype=float)
+        columns = np.empty((len(trait), 0)) if covariates is None else np.asarray(covariates, dtype=float)
+        _check(trait, columns, known)
+        design = _orthonormal_design(columns.reshape(len(trait), -1))
+        if design.shape[1] + 2 > len(trait):
+            raise InputError(
+                f"A test needs two more people than covariates and intercept ({design.shape[1]}), "
+                f"but there are {len(trait)}. Use fewer covariates."
+            )
+        return self.regress(trait, design, known)
+
+    @abstractmethod
+    def regress(self, y: Floats, design: Floats, offset: Floats) -> NullModel:
+        """Fit the trait to a design with orthonormal columns."""
+
+    @abstractmethod
+    def mean(self, eta: Floats) -> Floats:
+        """Return the trait's mean at this linear predictor, as a new array."""
+
+    @abstractmethod
+    def weights(self, mu: Floats, dispersion: float) -> Floats:
+        """Return each person's information about their linear predictor."""
+
+    @abstractmethod
+    def log_likelihood(self, y: Floats, eta: Floats, dispersion: float) -> float:
+        """Return the log likelihood, up to a constant."""
+
+    @abstractmethod
+    def draw(self, eta: Floats, dispersion: float, rng: np.random.Generator) -> Floats:
+        """Simulate the trait."""
+
+    @abstractmethod
+    def scale(self, null: NullModel) -> dict[str, float]:
+        """Return what turns a standardised effect into one on this trait, as arguments for GLOW's effect sizes."""
+
+    def groups(self, y: Floats) -> dict[str, Bools]:
+        """Mark the people of each group, such as "case", in which carriers are counted."""
+        return {}
+
+    def fit_with_prediction(self, y: Floats, covariates: Floats, offset: Floats | None, score: Floats) -> NullModel:
+        """Fit the trait, given REGENIE's step 1 prediction of its linear predictor."""
+        return self.fit(y, covariates, score if offset is None else score + offset)
+
+    def for_model(self, null: NullModel) -> NullModel:
+        """Return the null of the hierarchical model, given that of the tests."""
+        return null
+
+    def standard_error(self, score: Floats, variance: Floats, degrees: int) -> Floats:
+        """Return the standard error of U / V. `degrees` is the number of people less that of the coefficients."""
+        return np.sqrt(1 / variance)
+
+    def log_p(self, score: Floats, variance: Floats, degrees: int) -> Floats:
+        """Return the log p-values of the best test that needs only U and V."""
+        return chi2_log_p(score**2 / variance)
+
+    def among_carriers(self, y: Floats, mu: Floats, carriers: Floats) -> Floats:
+        """Summarise rows of traits among the people marked in each column of `carriers`, for predictive checks."""
+        return (y - mu) @ carriers / carriers.sum(axis=0)
+
+
+def _check(y: Floats, covariates: Floats, offset: Floats) -> None:
+    for name, values in {"trait": y, "covariates": covariates, "offset": offset}.items():
+        if len(values) != len(y):
+            raise InputError(f"The trait has {len(y)} rows, but the {name} {len(values)}. Give one row per person.")
+        if not np.isfinite(values).all():
+            raise InputError(f"There are missing or infinite values in the {name}. Remove those people first.")
+    if len(y) == 0 or y.min() == y.max():
+        raise InputError("The trait is the same for everyone, so nothing can be associated with it.")
+
+
+def _orthonormal_design(covariates: Floats) -> Floats:
+    """Return orthonormal columns that span the intercept and the covariates."""
+    # A column that is constant but for rounding would be scaled up into an indicator of a few people.
+    varying = covariates[:, np.ptp(covariates, axis=0) > 1e-10 * np.abs(covariates).max(axis=0)]
+    design = np.ones((len(covariates), varying.shape[1] + 1), order="F")
+    np.subtract(varying, varying.mean(axis=0), out=design[:, 1:])
+    design /= np.linalg.norm(design, axis=0)
+    q, r, _ = qr(design, mode="economic", pivoting=True, overwrite_a=True, check_finite=False)
+    return q[:, : np.count_nonzero(np.abs(np.diag(r)) > DEPENDENCE_TOLERANCE)]

@@ -1,0 +1,63 @@
+"""A quantitative trait, by least squares."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from hiervar.base.arrays import Floats
+from hiervar.base.errors import InputError
+from hiervar.core.result_columns import QUANTITATIVE
+from hiervar.null.family import NORMAL, Family, NullModel
+from hiervar.stats.tails import t_log_p
+
+LARGEST_TIE = 0.05  # the share of people with one value, beyond which the trait is ranked and not its residuals
+
+
+class Gaussian(Family):
+    name, kernel_code, plain_test = QUANTITATIVE, NORMAL, "t-test"
+    typical_effect, bayes_factor_sd = 0.6, 0.5
+
+    def regress(self, y: Floats, design: Floats, offset: Floats) -> NullModel:
+        mu = offset + design @ (design.T @ (y - offset))
+        dispersion = float(np.sum((y - mu) ** 2)) / (len(y) - design.shape[1])
+        if dispersion <= 1e-20 * y.var():
+            raise InputError("The covariates predict the trait exactly. Remove the covariate that repeats the trait.")
+        basis = np.ascontiguousarray(design * np.sqrt(dispersion))
+        return NullModel(self, y, mu, mu, self.weights(mu, dispersion), (y - mu) / dispersion, dispersion, basis)
+
+    def mean(self, eta: Floats) -> Floats:
+        return eta.copy()
+
+    def weights(self, mu: Floats, dispersion: float) -> Floats:
+        return np.full(len(mu), 1 / dispersion)
+
+    def log_likelihood(self, y: Floats, eta: Floats, dispersion: float) -> float:
+        return -0.5 * float(((y - eta) ** 2).sum()) / dispersion
+
+    def draw(self, eta: Floats, dispersion: float, rng: np.random.Generator) -> Floats:
+        return rng.normal(eta, np.sqrt(dispersion))
+
+    def scale(self, null: NullModel) -> dict[str, float]:
+        return {"sd": np.sqrt(null.dispersion)}
+
+    def fit_with_prediction(self, y: Floats, covariates: Floats, offset: Floats | None, score: Floats) -> NullModel:
+        # REGENIE predicts a rescaled trait, so the coefficient must be fitted.
+        return self.fit(y, np.column_stack([covariates, score]), offset)
+
+    def for_model(self, null: NullModel) -> NullModel:
+        """Replace the trait by the normal scores of its residuals, so that no outlier decides."""
+        # Residuals would order people with one value by their covariates, and ranks would blow that up into a signal.
+        tied = np.unique(null.y, return_counts=True)[1].max() > LARGEST_TIE * len(null.y)
+        # Rounding keeps equal values tied whatever the order of the sums that gave them.
+        values = pd.Series(null.y if tied else np.round((null.y - null.mu) / np.sqrt(null.dispersion), 10))
+        scores = ndtri((values.rank().to_numpy() - 0.5) / len(values))
+        # The fitted mean carries any offset, which the trait's own ranks still hold.
+        return self.fit(scores, np.column_stack([null.basis, null.mu]) if tied else null.basis)
+
+    def standard_error(self, score: Floats, variance: Floats, degrees: int) -> Floats:
+        # With the variant in the model, less of the trait's variance is left.
+        left = np.maximum(degrees + 1 - (score / np.sqrt(variance)) ** 2, 1e-12) / degrees
+        return np.sqrt(left / variance)
+
+    def log_p(self, score: Floats, variance: Floats, degrees: int) -> Floats:
+        return t_log_p(score / variance / self.standard_error(score, variance, degrees), degrees)

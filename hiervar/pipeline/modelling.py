@@ -1,0 +1,68 @@
+"""Fit the model to a screen's rare variants, and add its answers to the screen's tables."""
+
+from hiervar.base.errors import InputError
+from hiervar.core.known_scores import EFFECT_SIZE
+from hiervar.model.curves import Curves
+from hiervar.model.fitted import FittedModel
+from hiervar.model.priors.choice import prior_record
+from hiervar.model.result_tables import gene_columns, posterior_tree, variant_columns
+from hiervar.pipeline.conditioning import GeneGenotypes, common_signals
+from hiervar.pipeline.evidence import in_model
+from hiervar.pipeline.fit import Fit, Scan
+from hiervar.pipeline.plan import Plan
+
+_NEEDED = ("chrom", "pos", "carriers", "case_carriers", "control_carriers", EFFECT_SIZE)  # besides the catalogue's
+
+
+def add_model(plan: Plan, scan: Scan, curves: Curves) -> Fit:
+    """`curves` are those of the scan's variants that are `in_model`."""
+    fitted, running = _prepare(plan, scan, curves), plan.settings.running
+    diagnostics = fitted.solution(running.workers, running.progress).draws.diagnostics
+    info = scan.info.copy()
+    info.update({"seed": fitted.seed, "prior": fitted.prior.name, "diagnostics": diagnostics})
+    if not diagnostics["converged"]:
+        info["warnings"].append("The model did not converge, even when run for longer. Its probabilities may be wrong.")
+    posterior = posterior_tree(fitted)
+    draws = posterior["posterior"].to_dataset()
+    return Fit(
+        variants=scan.variants.join(variant_columns(fitted)),
+        genes=scan.genes.join(gene_columns(fitted), on="gene"),
+        masks=scan.masks,
+        excluded=scan.excluded,
+        info=info,
+        posterior=posterior,
+        prior=prior_record(fitted.prior.name, fitted.prior.form, fitted.features, draws, scan.family),
+        fitted=fitted,
+    )
+
+
+def _prepare(plan: Plan, scan: Scan, curves: Curves) -> FittedModel:
+    """Choose the variants, and let their curves allow for the common signals near each gene."""
+    study, catalogue, settings = plan.study, plan.catalogue, plan.settings
+    assert settings.model is not None
+    modelled = in_model(scan.variants, study.max_maf)
+    if not modelled.any():
+        maf, missing = scan.variants[["maf", "missing"]].min()
+        raise InputError(
+            f"No variant is both rare and well called. max_maf is {study.max_maf:g} and the lowest frequency "
+            f"{maf:.3g}; the smallest share of missing calls is {missing:.0%}."
+        )
+    rare = scan.variants.loc[modelled, scan.variants.columns.isin([*catalogue.variants.columns, *_NEEDED])]
+    reader = None
+    if not study.counts_only:
+        running = settings.running
+        signals = common_signals(study, catalogue, scan.variants, plan.nulls, running.workers, running.progress)
+        reader = GeneGenotypes(study, catalogue.sites, signals, rare[["site", "gene", "chrom", "pos"]], plan.nulls)
+        scan.genes["adjusted_for"] = reader.adjust(curves).reindex(scan.genes["gene"]).array
+    return FittedModel(
+        variants=rare,
+        curves=curves,
+        read=reader,
+        features=settings.model.prior.features(rare, catalogue.scores),
+        prior=settings.model.prior,
+        family=study.samples.family,
+        case_share=scan.case_share,
+        gene_prior=settings.model.gene_prior,
+        seed=int(settings.tests.seed),
+        effect_sizes=settings.selection.glow.effect_sizes is not None,
+    )

@@ -1,0 +1,84 @@
+"""What a run is asked to do, checked once before any of the study's files is read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from hiervar.association.options import ScreenOptions
+from hiervar.base.checks import FRACTION
+from hiervar.base.text import as_names
+from hiervar.base.workers import Progress, Workers, silent
+from hiervar.pipeline.glow_models import GlowModels
+
+if TYPE_CHECKING:
+    from hiervar.model.priors.choice import ChosenPrior
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which genes to analyse, and what to know of their variants."""
+
+    genes: tuple[str, ...] | None
+    scores: tuple[str, ...] | None
+    condition_on: tuple[str, ...]
+    glow: GlowModels
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    prior: ChosenPrior
+    gene_prior: float
+
+
+@dataclass(frozen=True)
+class Running:
+    """How the work is done. None of it changes the results."""
+
+    workers: Workers
+    checkpoint: Path | None
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A run's settings. `model` is None for a screen."""
+
+    selection: Selection
+    tests: ScreenOptions
+    model: ModelSettings | None
+    running: Running
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any], max_maf: float) -> Self:
+        """Check the keywords of `screen` or `prioritize`. Their signatures hold the defaults, so all must be here."""
+        names = [field.name for field in fields(ScreenOptions) if field.name != "max_maf"]
+        tests = ScreenOptions(max_maf=max_maf, **{name: keywords[name] for name in names})
+        workers = Workers(keywords["jobs"], keywords["scheduler"])
+        folder = None if keywords["checkpoint"] is None else Path(keywords["checkpoint"]).expanduser()
+        running = Running(workers, folder, keywords["progress"] or silent)
+        genes, scores, named = (as_names(keywords[name]) for name in ("genes", "scores", "condition_on"))
+        selection = Selection(
+            genes, scores, named or (), GlowModels.of(keywords["effect_sizes"], keywords["importance"])
+        )
+        if "prior" not in keywords:
+            return cls(selection, tests, None, running)
+        FRACTION.check_one("gene_prior", keywords["gene_prior"])
+        from hiervar.model.priors.choice import choose_prior  # PyMC loads here, and never for a screen
+
+        return cls(
+            selection, tests, ModelSettings(choose_prior(keywords["prior"]), float(keywords["gene_prior"])), running
+        )
+
+    def record(self) -> dict[str, Any]:
+        """Return the options as run.json holds them."""
+        record = self.tests.record() | {"condition_on": list(self.selection.condition_on)}
+        record |= {name: model is not None for name, model in vars(self.selection.glow).items()}
+        return record | {"gene_prior": self.model.gene_prior} if self.model else record
+
+    def of_chunks(self) -> list[Any]:
+        """Return, as plain values, all that a chunk's evidence depends on."""
+        models = [model and model.to_dict() for model in vars(self.selection.glow).values()]
+        return [self.tests.record(), self.selection.condition_on, models]
