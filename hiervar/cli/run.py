@@ -96,7 +96,7 @@ def _analyse(
     for study in studies.values():
         terminal.say(str(study.summary(genes, scores)), "")
         check_requests(**asdict(answers or Answers()), family=study.samples.family.name)
-        shown.update(study.notes, study.catalogue(genes, scores).notes)
+        shown.update(study.input_notes, study.catalogue(genes, scores).notes)
     with ExitStack() as stack:
         progress = stack.enter_context(terminal.progress())
         settings = replace(settings, running=replace(settings.running, progress=progress))

@@ -88,6 +88,6 @@ def _info(plan: Plan) -> RunInfo:
         options=plan.settings.record() | {"condition_on": list(plan.condition_on)},
         scores=list(plan.catalogue.scores),
         contigs=contig_names(plan.catalogue.sites),
-        notes=list(dict.fromkeys([*study.notes, *plan.catalogue.notes])),
+        notes=list(dict.fromkeys([*study.input_notes, *plan.catalogue.notes])),
         warnings=[],
     )

@@ -218,7 +218,15 @@ def load_counts(
     }
     own_masks = read_masks(masks, [*annotators, gene_table])
     loaded = Study(
-        samples, source, annotators, gene_table, max_maf, counts_only=True, masks=own_masks, inputs=inputs, notes=notes
+        samples,
+        source,
+        annotators,
+        gene_table,
+        max_maf,
+        counts_only=True,
+        masks=own_masks,
+        inputs=inputs,
+        input_notes=notes,
     )
     source.seat_carriers(loaded.catalogue())
     return loaded

@@ -35,7 +35,7 @@ class Study:
     counts_only : true if the people are stand-ins, made from counts of carriers
     masks : each mask's labels, if a mask file replaces the default masks
     inputs : the paths and options that the study was made from
-    notes : sentences on how the inputs were read. Each catalogue has its own on the variants.
+    input_notes : sentences on how the inputs were read. Each catalogue has its own on the variants.
     """
 
     samples: Samples
@@ -46,14 +46,14 @@ class Study:
     counts_only: bool = False
     masks: dict[str, list[str]] | None = None
     inputs: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    input_notes: list[str] = field(default_factory=list)
     _joiner: Joiner = field(init=False)
     _catalogues: dict[tuple[Any, ...], Catalogue] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         MAX_MAF.check_one("max_maf", self.max_maf)
         self.inputs = {**self.inputs, "max_maf": float(self.max_maf)}
-        self.notes = [*self.samples.notes, *self.notes]
+        self.input_notes = [*self.samples.notes, *self.input_notes]
         self._joiner = Joiner(self.source, self.annotators, self.genes)
 
     @classmethod
@@ -86,6 +86,11 @@ class Study:
         """One row per variant and gene, with the known scores."""
         return self.catalogue().variants
 
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on how the inputs were read, with those on the variants once all have been listed."""
+        return list(dict.fromkeys([*self.input_notes, *(self.catalogue().notes if self._joiner.whole else ())]))
+
     def catalogue(
         self, genes: Iterable[str] | None = None, scores: Iterable[str] | None = None, flank: int = 0
     ) -> Catalogue:
@@ -114,7 +119,9 @@ class Study:
 
     def of_trait(self, samples: Samples, source: Source) -> Self:
         """Return the study of another trait, which shares this one's listing of variants."""
-        other = replace(self, samples=samples, source=source, inputs=self.inputs | {"trait": samples.trait}, notes=[])
+        other = replace(
+            self, samples=samples, source=source, inputs=self.inputs | {"trait": samples.trait}, input_notes=[]
+        )
         other._joiner = self._joiner
         return other
 
@@ -135,11 +142,13 @@ class Study:
             As for `catalogue`. Without `genes`, this lists every variant of the genotypes.
         """
         catalogue = self.catalogue(genes, scores)
-        return Summary.of(self.samples, catalogue, self.source.name, self.notes)
+        return Summary.of(self.samples, catalogue, self.source.name, self.input_notes)
 
     def _summary_so_far(self) -> Summary:
         """Showing a study must not start a pass over a huge file."""
-        return self.summary() if self._joiner.whole else Summary.of(self.samples, None, self.source.name, self.notes)
+        return (
+            self.summary() if self._joiner.whole else Summary.of(self.samples, None, self.source.name, self.input_notes)
+        )
 
     def __repr__(self) -> str:
         return repr(self._summary_so_far())

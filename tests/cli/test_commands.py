@@ -177,7 +177,7 @@ def test_run__adds_the_answers_that_saved_results_give(tmp_path):
         ("--counts absent.tsv --fdr 5", "false discovery rate must be above 0 and below 1"),
         ("--counts absent.tsv --fdr 0.1 --prior normal", "gives none"),
         ("--counts absent.tsv --prevalence nan", "prevalence must be"),
-        ("--counts absent.tsv --odds-ratio-above 0", "must be above 0"),
+        ("--counts absent.tsv --odds-ratio-above 0", "above 0"),
         (f"{PEOPLE} --trait age --prevalence 0.1", "binary trait"),
         (f"{PEOPLE} --trait age --odds-ratio-above 2", "binary trait"),
         (f"{PEOPLE} --trait case --condition-on rs0", "rs0"),

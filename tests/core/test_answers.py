@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 import hiervar as hv
-from hiervar.core.posterior_effects import EffectLaws, discoveries, effects_dataset
+from hiervar.core.posterior_effects import PosteriorEffects, discoveries, effects_dataset
 
 # Each modelled variant is causal with probability PIP, and then has a normal effect. Row 1 is not modelled.
 ROWS, PIP, MEAN, SD = np.array([0, 2, 3]), np.array([0.2, 1.0, 0.7]), np.array([0.5, 2.0, -1.0]), 0.6
@@ -20,11 +20,11 @@ ROWS, PIP, MEAN, SD = np.array([0, 2, 3]), np.array([0.2, 1.0, 0.7]), np.array([
 def fit_with_effects(**info):
     nodes = np.tile(np.linspace(-8, 8, 1600), (3, 1))
     density = norm.pdf(nodes, MEAN[:, None], SD)
-    laws = EffectLaws(nodes, PIP[:, None] * density / density.sum(axis=1, keepdims=True))
+    effects = PosteriorEffects(nodes, PIP[:, None] * density / density.sum(axis=1, keepdims=True))
     return replace(
         make_fit(**info),
         posterior=xr.DataTree.from_dict(
-            {"effects": effects_dataset(laws.mass, np.ones(len(ROWS)), laws.nodes, np.arange(len(ROWS)), ROWS)}
+            {"effects": effects_dataset(effects.mass, np.ones(len(ROWS)), effects.nodes, np.arange(len(ROWS)), ROWS)}
         ),
     )
 

@@ -35,7 +35,7 @@ def undisturbed(study):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("hiervar.pipeline.evidence.CHUNK_VARIANTS", 100)
+    monkeypatch.setattr("hiervar.pipeline.chunks.CHUNK_VARIANTS", 100)
 
 
 def assert_same(found, expected, **tolerance):
@@ -51,8 +51,8 @@ def test_jobs_and_chunks__change_no_result(study, monkeypatch):
     monkeypatch.setattr("hiervar.model.panel.SAMPLED_VARIANTS", 600)
     monkeypatch.setattr("hiervar.model.gene_data.BATCH_VARIANTS", 700)
     alone = hv.prioritize(study, jobs=1)
-    assert 4 < len(alone.workings.solution().members) < 30
-    monkeypatch.setattr("hiervar.pipeline.evidence.CHUNK_VARIANTS", 100)
+    assert 4 < len(alone.fitted.solution().members) < 30
+    monkeypatch.setattr("hiervar.pipeline.chunks.CHUNK_VARIANTS", 100)
     assert_same(hv.prioritize(study, jobs=2), alone, rtol=1e-8)
 
 
@@ -105,15 +105,15 @@ def test_local_worker__that_is_killed_has_its_chunks_redone(study, undisturbed, 
 # The command line, with small chunks, killed outright once `KILL_AT` are on disk.
 KILLABLE = """
 import os, signal, sys
-import hiervar.pipeline.evidence, hiervar.checkpoints, hiervar.cli
-hiervar.pipeline.evidence.CHUNK_VARIANTS = 100
-kill_at, add = int(sys.argv.pop()), hiervar.checkpoints.Checkpoints.__setitem__
+import hiervar.pipeline.chunks, hiervar.pipeline.checkpoints, hiervar.cli
+hiervar.pipeline.chunks.CHUNK_VARIANTS = 100
+kill_at, add = int(sys.argv.pop()), hiervar.pipeline.checkpoints.Checkpoints.__setitem__
 def add_then_die(self, number, result):
     print(number, flush=True)
     add(self, number, result)
     if number == kill_at:
         os.kill(os.getpid(), signal.SIGKILL)
-hiervar.checkpoints.Checkpoints.__setitem__ = add_then_die
+hiervar.pipeline.checkpoints.Checkpoints.__setitem__ = add_then_die
 hiervar.cli.main()
 """
 
