@@ -105,7 +105,7 @@ def test_qq_plot__band_stops_at_the_smallest_p_that_carriers_allow():
     assert top_of_band() == pytest.approx(np.log10(3))  # a third of the people are cases
     fit.variants["p_minimum"] = 0.1
     assert top_of_band() == pytest.approx(1)
-    fit.info["binary"] = False
+    fit.info |= {"binary": False, "cases": None, "controls": None}
     assert top_of_band() == pytest.approx(-np.log10(1 - 0.975 ** (1 / 40)))
 
 
