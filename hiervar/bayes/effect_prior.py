@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import broadcast, checked
+from hiervar.base.checks import broadcast
 from hiervar.base.errors import InputError
+from hiervar.stats.arguments import checked
 
 
 @dataclass(frozen=True)

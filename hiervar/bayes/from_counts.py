@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import check_at_most, checked, for_each
+from hiervar.base.checks import check_at_most, one_of
 from hiervar.base.errors import InputError
 from hiervar.bayes.effect_prior import EffectPrior, check_effect_prior, log10_average, mixing_weights
-from hiervar.stats.power import MODELS, check_model
+from hiervar.stats.arguments import checked, for_each
+from hiervar.stats.power import MODELS
 from hiervar.stats.tails import log_normaliser
 
 _STEPS, _MOST_STEPS = 64, 2**14
@@ -68,13 +69,12 @@ def log10_bf_genotypes(
     if any(group.shape[-1:] != (3,) for group in groups):
         raise InputError("Give three counts for cases and three for controls: people with 0, 1 and 2 copies.")
     checked(cases=groups[0].sum(axis=-1), controls=groups[1].sum(axis=-1))
-    if isinstance(model, Mapping):
-        names, weights = list(model), list(model.values())
-    else:
-        names, weights = list(MODELS) if model == "average" else [model], None
-    for name in names:
-        check_model(name)
-    shares, counts = mixing_weights(weights, len(names)), [group[..., g] for group in groups for g in range(3)]
+    if model == "average":
+        model = dict.fromkeys(MODELS, 1 / len(MODELS))
+    weights = model if isinstance(model, Mapping) else {model: 1.0}
+    names = [one_of(name, MODELS, "model") for name in weights]
+    shares = mixing_weights(list(weights.values()), len(names))
+    counts = [group[..., copies] for group in groups for copies in range(3)]
     by_model = (partial(for_each, partial(_genotype_log_bf, name)) for name in names)
     return log10_average((check_effect_prior(prior).log10_bf(log_bf, *counts) for log_bf in by_model), shares)
 

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import broadcast, checked
+from hiervar.base.checks import broadcast
 from hiervar.base.errors import InputError
 from hiervar.base.text import counted
 from hiervar.bayes.effect_prior import EffectPrior, check_effect_prior
+from hiervar.stats.arguments import checked
 from hiervar.stats.power import genotype_variance
 from hiervar.stats.tails import chi2_from_log_p
 

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import checked
+from hiervar.stats.arguments import checked
 
 
 def posterior_odds(log10_bf: ArrayLike, prior_odds: ArrayLike) -> Floats:

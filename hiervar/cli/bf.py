@@ -112,11 +112,6 @@ def _effect_prior(options: Hypothesis) -> tuple["EffectPrior", str]:
 
 
 def _floats(name: str, values: Names) -> list[float]:
-    refusal = InputError(f"{flag(name)} takes numbers that are 0 or more, but is {','.join(values or [])!r}.")
-    try:
-        numbers = [float(value) for value in split(values) or []]
-    except ValueError as error:
-        raise refusal from error
-    if not numbers or not all(number >= 0 for number in numbers):
-        raise refusal
-    return numbers
+    from hiervar.base.checks import NOT_NEGATIVE
+
+    return NOT_NEGATIVE.check(flag(name), split(values) or None, missing=False).tolist()

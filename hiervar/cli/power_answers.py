@@ -5,9 +5,10 @@ import numpy as np
 from hiervar import bayes
 from hiervar.association import binomirare_power
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import check_at_most, for_each
+from hiervar.base.checks import check_at_most
 from hiervar.base.errors import InputError
 from hiervar.cli.sheet import Sheet
+from hiervar.stats.arguments import for_each
 from hiervar.stats.power import sums_over_counts
 
 DEFAULT_ALPHA, DEFAULT_POWER = 0.05, 0.8

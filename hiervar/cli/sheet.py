@@ -1,6 +1,5 @@
 """The numbers that `bf` and `power` work on: each comes from an option, or from a column of the same name."""
 
-import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
@@ -11,13 +10,13 @@ import numpy as np
 import typer
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import RANGES
 from hiervar.base.errors import InputError
 from hiervar.base.staging import whole_file, writable_file
 from hiervar.base.text import counted
 from hiervar.cli.options import Batch, flag
 from hiervar.io.table.read import read_table
 from hiervar.io.table.write import write_table
+from hiervar.stats.arguments import RANGES
 
 _ALIASES = {
     "se": ("standard_error", "stderr"),
@@ -67,10 +66,8 @@ class Sheet:
         if name not in self._options:
             where = f", or a column {name!r} in {self.table.name}" if self.table else ""
             raise InputError(f"Give {flag(name)} too{where}.")
-        if math.isnan(self._options[name]):
-            raise InputError(f"{flag(name)} must be {allowed.words}, but found nan.")
         self._unused.discard(name)
-        return allowed.check(flag(name), self._options[name])
+        return allowed.check(flag(name), self._options[name], missing=False)
 
     def get(self, name: str, default: float) -> Floats:
         return self[name] if self.has(name) else np.asarray(default)

@@ -1,16 +1,32 @@
-"""Simulated case-control cohorts. The work grows with the number of carriers, not with people x variants."""
+"""Simulated cohorts, and the steps and settings that every design shares.
+
+The work grows with the number of carriers, not with people x variants.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 from scipy.sparse import csc_array
 from scipy.special import expit, logit
 
 from hiervar.base.arrays import Bools, Floats, Ints
+from hiervar.base.checks import COUNT, FRACTION, NOT_NEGATIVE, POSITIVE, PROBABILITY, SIZE, Range
 from hiervar.base.errors import InputError
 from hiervar.study.study import Study
+
+_RANGES = {
+    **dict.fromkeys(("genes", "variants", "variants_per_gene"), SIZE),
+    **dict.fromkeys(("causal_genes", "carriers"), COUNT),
+    **dict.fromkeys(("causal_share", "protective_share"), PROBABILITY),
+    **dict.fromkeys(("odds_ratio", "beta", "score_risk", "controls_per_case"), POSITIVE),
+    **dict.fromkeys(("effect_spread", "spectrum"), NOT_NEGATIVE),
+    "baseline_risk": FRACTION,
+    "people": Range("a whole number, 2 or more", lambda x: x >= 2, whole=True),
+    "max_maf": Range("above 0 and at most 0.5", lambda x: (x > 0) & (x <= 0.5)),
+}
 
 # A damaging variant is causal if its gene matters. CADD sees damage, noisily, and knows nothing of which genes matter.
 _CLASSES = pd.DataFrame(
@@ -122,6 +138,19 @@ def simulate_status(dosage: csc_array, effects: Floats, baseline: Floats | float
     True for each case.
     """
     return rng.random(dosage.shape[0]) < expit(baseline + dosage @ effects)
+
+
+def check_settings(**settings: ArrayLike | None) -> None:
+    """Name the first setting of a simulation that is out of range. None means that it is not used."""
+    for name, value in settings.items():
+        if value is not None:
+            _RANGES[name].check(name, value, missing=False)
+
+
+def random_stream(seed: int, purpose: str) -> Generator:
+    """Return random numbers of their own for each purpose, so that one seed can serve genotypes and trait alike."""
+    COUNT.check_one("seed", seed)
+    return np.random.default_rng([seed, *purpose.encode()])
 
 
 def person_ids(people: int) -> list[str]:

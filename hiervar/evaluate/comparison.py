@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from math import inf, nan, sqrt
-from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
@@ -14,11 +13,13 @@ from scipy.special import betaincinv, expit, logit, ndtr, ndtri
 from scipy.stats import rankdata
 
 from hiervar.base.arrays import Bools, Floats
+from hiervar.base.checks import SIZE, Range
 from hiervar.base.errors import InputError
 from hiervar.core.result_columns import DEFAULT_FDR
 
 type MethodScores = Mapping[str, ArrayLike] | pd.DataFrame
 
+_FDR = Range("at least 0 and below 1 (0.05 means 5%)", lambda x: (x >= 0) & (x < 1))
 _Z_95 = float(ndtri(0.975))
 _MEASURES = ["auc", "average_precision", "auc_se", "auc_lower", "auc_upper", "recall_at_fdr"]
 _DIFFERENCES = ["auc_difference", "se", "lower", "upper", "p", "average_precision_difference"]
@@ -115,8 +116,7 @@ def compare(scores: MethodScores, truth: ArrayLike, *, fdr: float = DEFAULT_FDR)
     >>> float(compare({"mine": [0.9, 0.2, None]}, [True, False, False]).loc["mine", "auc"])
     1.0
     """
-    if not (isinstance(fdr, Real) and 0 <= fdr < 1):
-        raise InputError(f"fdr must be at least 0 and below 1 (0.05 means 5%), but is {fdr!r}.")
+    _FDR.check_one("fdr", fdr)
     methods = rankings(scores, truth)
     rows = [_measures(ranking, fdr) for ranking in methods.values()]
     return pd.DataFrame(rows, index=pd.Index(list(methods), name="method"), columns=_MEASURES)
@@ -226,8 +226,7 @@ def calibration(scores: MethodScores, truth: ArrayLike, bins: int = 10) -> pd.Da
     InputError
         If no method gives probabilities.
     """
-    if not (isinstance(bins, Integral) and bins >= 1):
-        raise InputError(f"bins must be a whole number of 1 or more, but is {bins!r}.")
+    SIZE.check_one("bins", bins)
     methods = {name: ranking for name, ranking in rankings(scores, truth).items() if are_probabilities(ranking.scores)}
     if not methods:
         raise InputError("Calibration needs probabilities, but no method's scores all lie between 0 and 1.")

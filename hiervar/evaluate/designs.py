@@ -13,9 +13,16 @@ from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.checks import broadcast, check_at_most
 from hiervar.base.errors import InputError, suggestion
 from hiervar.core.known_scores import KNOWN_SCORES, canonical_name
-from hiervar.evaluate.cohorts import Cohort, person_ids, simulate_annotations, simulate_status, truth_table
+from hiervar.evaluate.cohorts import (
+    Cohort,
+    check_settings,
+    person_ids,
+    random_stream,
+    simulate_annotations,
+    simulate_status,
+    truth_table,
+)
 from hiervar.evaluate.populations import Population, load_population
-from hiervar.evaluate.settings import check_settings, random_stream
 from hiervar.study.study import Study
 
 CAPANU_POPULATION: dict[str, Any] = {"people": 861, "variants_per_gene": 166, "max_maf": 0.05}

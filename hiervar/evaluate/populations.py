@@ -11,8 +11,7 @@ from scipy.sparse import csc_array, hstack
 from hiervar.base.errors import InputError
 from hiervar.core.known_scores import SET_LABEL
 from hiervar.core.variant_keys import KEY_COLUMNS, NO_CHROMOSOME
-from hiervar.evaluate.cohorts import person_ids, simulate_annotations, simulate_genotypes
-from hiervar.evaluate.settings import check_settings, random_stream
+from hiervar.evaluate.cohorts import check_settings, person_ids, random_stream, simulate_annotations, simulate_genotypes
 from hiervar.io.genotypes.detect import GenotypeFiles, GenotypePaths
 from hiervar.study.load import load
 from hiervar.study.study import Study

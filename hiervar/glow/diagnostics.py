@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.stats import shapiro
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import per_variant, require
+from hiervar.base.checks import FRACTION
+from hiervar.glow.arguments import per_variant
 from hiervar.glow.effect_lines import COOK_LIMIT, Regression, effects, points
 from hiervar.glow.effect_sizes import EffectSizeModel
 
@@ -142,8 +143,7 @@ def diagnose(model: EffectSizeModel, maf: ArrayLike | None, method: str, target:
 def _compare(model: EffectSizeModel, maf: ArrayLike | None, target: dict[str, Any]) -> Comparison | None:
     if len(model.curves) < 2:
         return None
-    q = np.geomspace(*model.maf_range, _GRID_POINTS) if maf is None else per_variant(maf, "maf")
-    require(q * (1 - q) > 0, q, "Frequencies at which to compare must lie between 0 and 1")
+    q = np.geomspace(*model.maf_range, _GRID_POINTS) if maf is None else per_variant("maf", maf, FRACTION)
     if target.get("case_share") is not None or target.get("sd") is not None:
         return Comparison(q, *(model.predict(q, method=name, warn=False, **target) for name in ("beta", "pvalue")))
     if model.spread is None:

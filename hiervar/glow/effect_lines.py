@@ -12,8 +12,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import per_variant, require
+from hiervar.base.checks import FINITE, FRACTION, POSITIVE, Range
 from hiervar.base.errors import InputError
+from hiervar.glow.arguments import per_variant
 
 FORMULAS = tuple(f"{response} ~ {x}" for response in ("Y", "log(Y)") for x in ("q", "f", "log(q)", "log(f)"))
 POWER_LAW = "log(Y) ~ log(f)"
@@ -22,6 +23,7 @@ FEWEST_ROWS = 3
 _FORMULA = re.compile(r"(Y|log\(Y\))~(?:log\(([qf])\)|([qf])(?:\^(-?[0-9]*\.?[0-9]+))?)")
 
 COLUMNS = ("maf", "beta", "se", "z", "n")
+_P_VALUE = Range("at least 0 and below 1", lambda x: (x >= 0) & (x < 1))
 
 SCREENS = ("none", "statistical", "biological", "both")
 COOK_LIMIT = 4.0  # over the number of rows
@@ -143,24 +145,18 @@ def checked_hits(
     """Return the columns of `COLUMNS`, NaN where unknown, and add to `notes` what was changed."""
     from hiervar.stats.tails import SMALLEST_P, chi2_from_log_p
 
-    q = per_variant(maf, "maf")
-    require((q > 0) & (q < 1), q, "Training frequencies must lie between 0 and 1")
+    q = per_variant("maf", maf, FRACTION)
     if folded := int((q > 0.5).sum()):
         notes.append(f"Frequencies above 0.5 were folded to 1 - q: {folded:,} of {len(q):,}.")
     if p is not None and neg_log10_p is not None:
         raise InputError("Give p or neg_log10_p, not both.")
-    effect, error, size = (per_variant(v, name, len(q)) for v, name in ((beta, "beta"), (se, "se"), (n, "n")))
-    require(~np.isinf(effect), effect, "beta must be finite")
-    for name, values in (("se", error), ("n", size)):
-        require(~((values <= 0) | np.isinf(values)), values, f"{name} must be positive and finite")
+    effect = per_variant("beta", beta, FINITE, len(q), missing=True)
+    error = per_variant("se", se, POSITIVE, len(q), missing=True)
+    size = per_variant("n", n, POSITIVE, len(q), missing=True)
     if neg_log10_p is None:
-        values = per_variant(p, "p", len(q))
-        require(~((values < 0) | (values >= 1)), values, "p must be at least 0 and below 1")
-        log_p = np.log(np.maximum(values, SMALLEST_P))
+        log_p = np.log(np.maximum(per_variant("p", p, _P_VALUE, len(q), missing=True), SMALLEST_P))
     else:
-        values = per_variant(neg_log10_p, "neg_log10_p", len(q))
-        require(~((values <= 0) | np.isinf(values)), values, "neg_log10_p must be positive and finite")
-        log_p = -np.log(10) * values
+        log_p = -np.log(10) * per_variant("neg_log10_p", neg_log10_p, POSITIVE, len(q), missing=True)
     z = np.where(np.isnan(log_p), np.abs(effect) / error, np.sqrt(chi2_from_log_p(log_p)))
     return pd.DataFrame(dict(zip(COLUMNS, (np.minimum(q, 1 - q), effect, error, z, size), strict=True)))
 

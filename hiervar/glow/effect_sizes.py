@@ -12,9 +12,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import one_of, per_variant, require
+from hiervar.base.checks import POSITIVE, PROBABILITY, one_of
 from hiervar.base.errors import InputError
-from hiervar.glow.arguments import trait_spread, trait_type
+from hiervar.glow.arguments import per_variant, trait_spread, trait_type
 from hiervar.glow.effect_lines import (
     COLUMNS,
     COOK_LIMIT,
@@ -192,8 +192,7 @@ class EffectSizeModel(SavedModel):
         extrapolate : overrides the choice made in `fit`
         warn : say how many variants were folded, floored or outside the training range
         """
-        q = per_variant(maf, "maf")
-        require((q >= 0) & (q <= 1), q, "Frequencies must lie from 0 to 1")
+        q = per_variant("maf", maf, PROBABILITY)
         if trait is None and (case_share is None) != (sd is None):
             trait = "binary" if sd is None else "continuous"
         if (trait := trait_type(trait)) == "mixed" or (trait is None and sd is not None):
@@ -284,8 +283,7 @@ class EffectSizeModel(SavedModel):
         if not 0 < low <= high <= 0.5 or not (model.spread is None or 0 < model.spread < np.inf):
             raise ValueError("the training range or the trait's spread is impossible")
         for name in (model.method, *model.curves):
-            trial = model.predict([low, high], method=name, warn=False)
-            require(np.isfinite(trial) & (trial > 0), trial, "B must be positive")
+            POSITIVE.check("B", model.predict([low, high], method=name, warn=False), missing=False)
         return model
 
 

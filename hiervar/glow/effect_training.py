@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import log_ndtr, ndtri
 
 from hiervar.base.arrays import Floats
+from hiervar.base.checks import Range
 from hiervar.base.errors import InputError
 from hiervar.glow.effect_lines import (
     POWER_LAW,
@@ -24,6 +25,7 @@ from hiervar.glow.effect_lines import (
 _NEEDS = {"beta": "a beta other than 0", "pvalue": "a p-value and a sample size"}
 _ADVISED_ROWS, _ADVISED_SAMPLE, _LARGE_BETA = 50, 500, 2.0
 
+_THRESHOLD = Range("a p-value between 0 and 1, auto or none", lambda x: (x > 0) & (x < 1))
 _USUAL_THRESHOLDS = (1e-12, 1e-11, 1e-10, 1e-9, 5e-9, 1e-8, 5e-8, 1e-7, 5e-7, 1e-6, 2.5e-6, 5e-6, 1e-5, 5e-5, 1e-4)
 _EVIDENT_ROWS, _EVIDENT_SHARE = 10, 0.98  # a compiled table often has a few strays from a looser study
 _SLOPES = (-3.0, 3.0)
@@ -55,10 +57,11 @@ def threshold_to_use(
     hits: pd.DataFrame, threshold: float | str | None, criterion: str, notes: list[str]
 ) -> float | None:
     """Return the p-value at which the hits were selected, if the fit should allow for one."""
+    if threshold is None:
+        return None
     if threshold != "auto":
-        if threshold is not None and (isinstance(threshold, str) or not 0 < threshold < 1):
-            raise InputError(f"threshold must be a p-value between 0 and 1, auto or none, but is {threshold!r}.")
-        return threshold
+        _THRESHOLD.check_one("threshold", threshold)
+        return float(threshold)
     if hits["z"].isna().all():
         notes.append("Without p-values or standard errors, the winner's curse can be neither seen nor corrected.")
     if (evident := evident_threshold(hits["z"])) is None:

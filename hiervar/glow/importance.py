@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import one_of
+from hiervar.base.checks import COUNT, FRACTION, POSITIVE, SIZE, Range, one_of
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.text import plain_name
 from hiervar.core.known_scores import canonical_name
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from hiervar.io.table.read import TableSource
 
 METHODS = ("glm", "lasso")
+_HELD_OUT = Range("a share from 0 to 0.5", lambda x: (x >= 0) & (x <= 0.5))
 ROC_GRID = np.linspace(0, 1, 21) ** 2  # false positive rates, closest where curves bend most
 
 
@@ -115,7 +116,12 @@ class ImportanceModel(SavedModel):
         from hiervar.glow import importance_training as training
 
         method = one_of(method, METHODS, "method")
-        training.check_settings(models, control_ratio, causal_share, held_out, seed)
+        SIZE.check_one("models", models)
+        POSITIVE.check_one("control_ratio", control_ratio)
+        _HELD_OUT.check_one("held_out", held_out)
+        COUNT.check_one("seed", seed)
+        if causal_share is not None:
+            FRACTION.check_one("causal_share", causal_share)
         rng, notes = np.random.default_rng(seed), list[str]()
         names, medians, known, background = training.training_values(cases, controls, features, rng, notes)
         trainer = training.Trainer(method, control_ratio, rng)

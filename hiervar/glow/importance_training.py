@@ -27,20 +27,6 @@ _PENALTY_PATH = np.geomspace(1, 1e-3, 16)  # shares of the least penalty that dr
 _NOT_ANNOTATIONS = {"chr", "chrom", "chromosome", "pos", "position", "bp", "start", "end", "id", "n", "p", "beta", "se"}
 
 
-def check_settings(models: int, control_ratio: float, causal_share: float | None, held_out: float, seed: int) -> None:
-    """Refuse settings with no meaning."""
-    rules = {
-        f"models must be a whole number, 1 or more, but is {models}": models >= 1 and models == int(models),
-        f"control_ratio must be positive, but is {control_ratio}": 0 < control_ratio < np.inf,
-        f"causal_share must lie between 0 and 1, but is {causal_share}": causal_share is None or 0 < causal_share < 1,
-        f"held_out must lie from 0 to 0.5, but is {held_out}": 0 <= held_out <= 0.5,
-        f"seed must be 0 or more, but is {seed}": seed >= 0,
-    }
-    for rule, kept in rules.items():
-        if not kept:
-            raise InputError(f"{rule}.")
-
-
 def training_values(
     cases: TableSource,
     controls: TableSource | Sequence[TableSource],
@@ -119,7 +105,7 @@ class Trainer:
     def draws(self, n_cases: int, n_controls: int, models: int) -> list[list[int]]:
         """Return each model's controls."""
         size = min(max(round(self.control_ratio * n_cases), FEWEST_ROWS), n_controls)
-        return [self.rng.choice(n_controls, size, replace=False).tolist() for _ in range(int(models))]
+        return [self.rng.choice(n_controls, size, replace=False).tolist() for _ in range(models)]
 
     def ensemble(
         self,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hiervar.base.checks import one_of
+from hiervar.base.checks import POSITIVE, Range, one_of
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples, per_distinct
 from hiervar.core.variant_keys import normalise_chrom
@@ -21,6 +21,7 @@ from hiervar.io.table.read import TableSource, read_table
 from hiervar.stats.tails import SMALLEST_P
 
 Filters = Mapping[str, str | Sequence[str]]
+_MAX_P = Range("above 0 and at most 1", lambda x: (x > 0) & (x <= 1))
 _AUTOSOMES = [str(number) for number in range(1, 23)]
 _UNCLEAR_SIZE = "sample size cannot be read plainly"
 
@@ -123,13 +124,13 @@ def prepare_training_table(
     exact : match whole cells, and not parts in any letter case
     min_n, max_p, min_maf : the limits on rows to keep
     """
-    if not 0 < max_p <= 1 or not (n is None or 0 < n < np.inf):
-        raise InputError(f"max_p must lie above 0 and up to 1, and n must be positive, but they are {max_p} and {n}.")
+    _MAX_P.check_one("max_p", max_p)
     given = read_table(source, "training", [*chain(*ALIASES.values()), *(columns or {}).values()])
     found = find_columns(given, columns or {})
     cells = Cells(given, found)
     rows, size_text = read_rows(cells, trait_type(trait)), cells.text("n")
     if n is not None:
+        POSITIVE.check_one("n", n)
         rows["n"] = rows["n"].mask(size_text.isna() & rows["n"].isna(), n)
     significance, too_weak = rows["neg_log10_p"], f"p-value above {max_p:g}"
     steps = {

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -30,8 +29,9 @@ from hiervar.association.sets.masks import build_sets
 from hiervar.association.sets.weights import Weighting
 from hiervar.association.sparse_columns import check_side
 from hiervar.base.arrays import Bools, Floats, Ints
-from hiervar.base.checks import one_of, per_variant, require
+from hiervar.base.checks import FINITE, NOT_NEGATIVE, PROBABILITY, SIZE, one_of
 from hiervar.base.errors import InputError
+from hiervar.glow.arguments import per_variant
 from hiervar.null.regression import NullModel
 from hiervar.stats.tails import chi2_log_p, neg_log10, p_from_log
 
@@ -39,6 +39,7 @@ type OwnWeights = Mapping[str, Callable[[Floats, Floats, Floats], ArrayLike]]
 
 # Correlations that were written to a file with a few decimals are off by about this.
 ROUNDING = 1e-3
+_DEGREES = "A family's degrees of freedom"
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def glow_test(
     """
     calls = as_genotypes(genotypes)
     scores, count = ScoreStatistics.of_genotypes(null, calls), len(calls.mac)
-    prior = np.column_stack([finite(b, "b", count), chances(pi, count)])
+    prior = np.column_stack([per_variant("b", b, NOT_NEGATIVE, count), per_variant("pi", pi, PROBABILITY, count)])
     usable = fit_for_sets(scores, calls)
     pooled = usable & (calls.mac <= ScreenOptions(collapse_mac=collapse_mac).collapse_mac)
     pooled &= pooled.sum() > 1
@@ -134,7 +135,7 @@ def glow_summary_test(
     """
     alternative = checked_alternative(b, pi, corr)
     count = len(alternative.b)
-    scores = finite(np.atleast_1d(z), "z", count, signed=True)
+    scores = per_variant("z", np.atleast_1d(z), FINITE, count)
 
     def burden_log_p(shares: Floats) -> float:
         return float(chi2_log_p(float((shares @ scores) ** 2 / (shares @ alternative.corr @ shares))))
@@ -153,7 +154,10 @@ def _result(
     labels: pd.Index | None,
 ) -> GlowResult:
     """Run the tests. `column` holds each variant's place in `columns`, or -1."""
-    families = FAMILIES | {f"chi2_{d}": checked_degrees(d) for d in np.atleast_1d(degrees).tolist()}
+    families = dict(FAMILIES)
+    for number in np.atleast_1d(degrees).tolist():
+        SIZE.check_one(_DEGREES, number)
+        families[f"chi2_{number}"] = number
     own = {} if own is None else own
     if not (isinstance(own, Mapping) and all(map(callable, own.values()))):
         raise InputError("weights maps names to functions of (b, pi, corr), such as {'mine': lambda b, pi, corr: pi}.")
@@ -167,7 +171,8 @@ def _result(
 def _checked_function(name: str, weigh: Callable[[Floats, Floats, Floats], ArrayLike]) -> WeightFunction:
     if name in (*SCHEMES, "equal"):
         raise InputError(f"GLOW already has weights called {name!r}. Give yours another name.")
-    return lambda b, pi, corr: finite(weigh(b.copy(), pi.copy(), corr.copy()), f"The weighting {name!r}", len(b))
+    label = f"The weighting {name!r}"
+    return lambda b, pi, corr: per_variant(label, weigh(b.copy(), pi.copy(), corr.copy()), NOT_NEGATIVE, len(b))
 
 
 def optimal_weights(
@@ -195,7 +200,9 @@ def optimal_weights(
     -------
     One weight per variant, with a mean absolute value of 1.
     """
-    degrees = FAMILIES[one_of(test, FAMILIES, "test")] if isinstance(test, str) else checked_degrees(test)
+    if not isinstance(test, str):
+        SIZE.check_one(_DEGREES, test)
+    degrees = FAMILIES[one_of(test, FAMILIES, "test")] if isinstance(test, str) else int(test)
     scheme = one_of(scheme, schemes_of(degrees), f"The scheme of the test {test!r}")
     negative = one_of(negative, NEGATIVE_RULES, "negative")
     weights = family_weights(checked_alternative(b, pi, corr), degrees, negative)[scheme]
@@ -220,27 +227,5 @@ def checked_alternative(b: ArrayLike, pi: ArrayLike, corr: ArrayLike) -> Alterna
         raise InputError(
             f"corr has the eigenvalue {least:.3g}, so it is no correlation matrix. Use one sample for all."
         )
-    count = len(matrix)
-    return Alternative(finite(b, "b", count, signed=True), chances(pi, count), matrix.clip(-1, 1))
-
-
-def finite(given: ArrayLike, name: str, count: int, *, signed: bool = False) -> Floats:
-    """Return a finite number for each variant, given these or one for all."""
-    values = per_variant(given, name, count)
-    require(np.isfinite(values), values, f"{name} must be finite")
-    require(signed | (values >= 0), values, f"{name} must be 0 or more")
-    return values
-
-
-def chances(pi: ArrayLike, count: int) -> Floats:
-    """Return each variant's chance of being causal."""
-    values = per_variant(pi, "pi", count)
-    require((values >= 0) & (values <= 1), values, "pi must lie between 0 and 1")
-    return values
-
-
-def checked_degrees(degrees: int) -> int:
-    """Return a family's degrees of freedom."""
-    if not (isinstance(degrees, Integral) and degrees >= 1):
-        raise InputError(f"A family's degrees of freedom are a whole number, 1 or more, not {degrees!r}.")
-    return int(degrees)
+    expected = per_variant("b", b, FINITE, len(matrix))
+    return Alternative(expected, per_variant("pi", pi, PROBABILITY, len(matrix)), matrix.clip(-1, 1))

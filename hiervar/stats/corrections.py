@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hiervar.base.arrays import Bools, Floats
-from hiervar.base.checks import as_probabilities, check_level
-from hiervar.base.errors import InputError, suggestion
+from hiervar.base.checks import FRACTION, as_probabilities, one_of
+from hiervar.base.errors import InputError
 
 # Each adjustment, and its name in statsmodels.
 ADJUSTMENTS = {"bonferroni": "bonferroni", "holm": "holm", "hochberg": "simes-hochberg", "bh": "fdr_bh", "by": "fdr_by"}
@@ -45,8 +45,7 @@ def adjust_p(p: ArrayLike, method: str) -> Floats:
     """
     from statsmodels.stats.multitest import multipletests  # slow to import
 
-    if (name := str(method).lower()) not in ADJUSTMENTS:
-        raise InputError(f"There is no adjustment called {method!r}. {suggestion(name, ADJUSTMENTS)}")
+    name = one_of(method, ADJUSTMENTS, "method")
     adjusted = as_probabilities(p)
     if (tested := ~np.isnan(adjusted)).any():
         adjusted[tested] = multipletests(adjusted[tested], method=ADJUSTMENTS[name])[1]
@@ -70,7 +69,7 @@ def tarone(p: ArrayLike, minimum_p: ArrayLike, *, alpha: float = 0.05) -> Tarone
     minimum_p : the smallest p-value that each test could give; 0 or NaN if that is not known
     alpha : the family-wise error rate
     """
-    check_level(alpha)
+    FRACTION.check_one("alpha", alpha)
     values, floors = as_probabilities(p), np.nan_to_num(as_probabilities(minimum_p))
     if values.shape != floors.shape:
         raise InputError(f"Give one minimum for each of the {values.size} p-values, not {floors.size}.")

@@ -10,8 +10,9 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from hiervar.base.arrays import Bools, Floats
-from hiervar.base.checks import checked, for_each
-from hiervar.base.errors import InputError, suggestion
+from hiervar.base.checks import one_of
+from hiervar.base.errors import InputError
+from hiervar.stats.arguments import checked, for_each
 
 MODELS = ("additive", "dominant", "recessive")
 
@@ -21,15 +22,9 @@ LARGEST_LOG_ODDS_RATIO = 16
 _NEGLIGIBLE = 1e-14
 
 
-def check_model(model: str) -> None:
-    """Refuse a name that is no genetic model."""
-    if model not in MODELS:
-        raise InputError(f"{model!r} is not a genetic model that can be used here. {suggestion(str(model), MODELS)}")
-
-
 def exposure(frequency: Floats, model: str) -> tuple[int, Floats]:
     """Return n and u such that a person's coded genotype is Binomial(n, u)."""
-    check_model(model)
+    model = one_of(model, MODELS, "model")
     if model == "additive":
         return 2, frequency
     return 1, frequency * (2 - frequency) if model == "dominant" else frequency**2

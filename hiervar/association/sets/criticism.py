@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from scipy.special import bdtrc, factorial, ndtr
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.sparse_columns import SetTooLarge
 from hiervar.base.arrays import Bools, Floats, Ints, kernel
-from hiervar.base.checks import as_probabilities
+from hiervar.base.checks import as_probabilities, up_to
 from hiervar.base.errors import InputError
 from hiervar.stats.tails import SMALLEST_P, cauchy_log_p, chi2_from_log_p
 
@@ -64,8 +63,8 @@ def higher_criticism(p: ArrayLike, *, first: int = 1, last: int | None = None) -
     if not (tests := len(ordered)):
         return Criticism(math.nan, math.nan, np.zeros(values.shape, bool))
     last = max(1, tests // 2) if last is None else last
-    if not (isinstance(first, Integral) and isinstance(last, Integral) and 1 <= first <= last <= tests):
-        raise InputError(f"first and last must be ranks from 1 to {tests}, in order, but are {first!r} and {last!r}.")
+    up_to(tests, "one of the ranks").check_one("last", last)
+    up_to(last, "one of the ranks").check_one("first", first)
     ranks = np.arange(last, first - 1, -1)
     tails = ordered[ranks - 1]
     excess = _standardised(ranks - tests * tails, tests * tails * (1 - tails))

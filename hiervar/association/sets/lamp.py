@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import check_level
+from hiervar.base.checks import FRACTION
 from hiervar.base.errors import InputError
 from hiervar.stats.tails import SMALLEST_P
 
@@ -54,7 +54,7 @@ def lamp(features: Any, y: ArrayLike, *, alpha: float = 0.05, names: ArrayLike |
     """
     from scipy.stats import hypergeom  # slow to import
 
-    check_level(alpha)
+    FRACTION.check_one("alpha", alpha)
     matrix, case = features if issparse(features) else np.asarray(features, dtype=float), np.asarray(y, dtype=float)
     if matrix.ndim != 2 or case.shape != matrix.shape[:1]:
         raise InputError(f"features must have a row for each of the {case.size} people, but is {matrix.shape}.")

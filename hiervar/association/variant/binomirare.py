@@ -1,7 +1,6 @@
 """BinomiRare (Sofer 2017), an exact test of how many carriers are cases, and its power."""
 
 import math
-from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +9,7 @@ from scipy.special import expit, log_expit, logit
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.sparse_columns import Columns
 from hiervar.base.arrays import Floats, Ints, kernel
-from hiervar.base.checks import as_probabilities, check_level
+from hiervar.base.checks import POSITIVE, SIZE, Range, as_probabilities, up_to
 from hiervar.base.errors import InputError
 from hiervar.null.regression import NullModel
 
@@ -20,6 +19,7 @@ NEGLIGIBLE = 1e-30
 TRUSTED = 1e-17
 # Longer lists of carriers are halved, which makes the cost nearly linear in their number.
 BLOCK = 2048
+_LEVEL = Range(f"at least {TRUSTED:g} and below 1", lambda x: (x >= TRUSTED) & (x < 1))
 
 
 def case_carriers(null: NullModel, columns: Columns) -> Ints:
@@ -160,18 +160,15 @@ def binomirare_power(
     mid : use the mid-p-value
     carriers, draws, seed : average over `draws` random sets of this many people
     """
-    check_level(alpha)
-    if alpha < TRUSTED:
-        raise InputError(f"Power is computed for levels down to {TRUSTED:g}, but alpha is {alpha:g}.")
-    if not (isinstance(odds_ratio, Real) and 0 < odds_ratio < math.inf):
-        raise InputError(f"odds_ratio must be a finite number above 0, but is {odds_ratio!r}.")
+    _LEVEL.check_one("alpha", alpha)
+    POSITIVE.check_one("odds_ratio", odds_ratio)
     mu = as_probabilities(risks, "Risks").ravel()
     if not len(mu) or np.isnan(mu).any():
         raise InputError("Give one risk or more, none of them missing.")
     if carriers is None:
         return _power(mu, odds_ratio, alpha, mid)
-    if not (isinstance(carriers, Integral) and 1 <= carriers <= len(mu) and draws >= 1):
-        raise InputError(f"carriers must be from 1 to {len(mu)} and draws 1 or more, but are {carriers} and {draws}.")
+    up_to(len(mu)).check_one("carriers", carriers)
+    SIZE.check_one("draws", draws)
     rng = np.random.default_rng(seed)
     return sum(_power(rng.choice(mu, carriers, replace=False), odds_ratio, alpha, mid) for _ in range(draws)) / draws
 

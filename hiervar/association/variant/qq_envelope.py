@@ -9,8 +9,7 @@ from scipy.special import bdtrc, betaincinv
 
 from hiervar.association.variant.binomirare import outcome_p
 from hiervar.base.arrays import Floats, Ints
-from hiervar.base.checks import as_probabilities, check_level
-from hiervar.base.errors import InputError
+from hiervar.base.checks import FRACTION, SIZE, as_probabilities, up_to
 
 
 class Envelope(NamedTuple):
@@ -32,17 +31,16 @@ def qq_envelope(minimum_p: ArrayLike, *, coverage: float = 0.95, ranks: ArrayLik
     """
     floors = as_probabilities(minimum_p)
     floors = np.sort(floors[~np.isnan(floors)])
-    wanted = np.arange(1, len(floors) + 1) if ranks is None else np.array(ranks, ndmin=1)
-    if wanted.dtype.kind not in "iu" or ((wanted < 1) | (wanted > len(floors))).any():
-        raise InputError(f"ranks must be whole numbers from 1 to {len(floors)}.")
+    wanted = np.arange(1, len(floors) + 1) if ranks is None else np.atleast_1d(ranks)
+    up_to(len(floors), "whole numbers").check("ranks", wanted, missing=False)
     return Envelope(*(_quantile(floors, wanted.astype(np.int64), level) for level in _levels(coverage)))
 
 
 def simulated_envelope(risks: Iterable[Floats], *, mid: bool, coverage: float, draws: int, seed: int) -> Envelope:
     """Return the envelope of BinomiRare's own outcomes, given each variant's carriers' risks."""
-    levels, rng, drawn = _levels(coverage), np.random.default_rng(seed), []
-    if draws < 1:
-        raise InputError(f"draws must be 1 or more, but is {draws!r}.")
+    SIZE.check_one("draws", draws)
+    levels = _levels(coverage)
+    rng, drawn = np.random.default_rng(seed), []
     for mu in risks:
         _, mass, p = outcome_p(mu, mid=mid)
         drawn.append(rng.choice(p, draws, p=mass))
@@ -50,7 +48,7 @@ def simulated_envelope(risks: Iterable[Floats], *, mid: bool, coverage: float, d
 
 
 def _levels(coverage: float) -> tuple[float, float, float]:
-    check_level(coverage, "coverage")
+    FRACTION.check_one("coverage", coverage)
     return 0.5, (1 - coverage) / 2, (1 + coverage) / 2
 
 
