@@ -69,7 +69,7 @@ def test_power__of_binomirare():
         (f"{CARRIERS} --prior-sd 1 --beta 2", "--beta cannot be used"),
         (f"{CARRIERS} --prior-sd 1 --model recessive", "--model applies only"),
         (f"{CARRIERS} --prior-sd 1 --either-direction", "goes with --odds-ratio"),
-        (f"{CARRIERS} --prior-sd wide", "--prior-sd takes numbers"),
+        (f"{CARRIERS} --prior-sd wide", "--prior-sd must be a finite number"),
         (f"{CARRIERS} --prior-sd 1 --out a.tsv", "--table"),
         ("bf --prior-sd 1", "Give counts"),
         ("bf --prior-sd 1 --beta 1", "Give --se too"),

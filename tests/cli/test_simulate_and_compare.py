@@ -62,7 +62,7 @@ def test_simulate__replaces_files_only_on_request_and_never_its_input():
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("simulate --causal-share 2", "from 0 to 1"),
+        ("simulate --causal-share 2", "between 0 and 1"),
         ("simulate --odds-ratio nan", "found nan"),
         ("simulate --seed -1", "seed must be"),
         ("simulate --people 1e3", "whole numbers"),

@@ -151,7 +151,7 @@ def test_too_large_a_set__is_refused_on_arrays_and_skipped_in_the_screen(monkeyp
         (lambda: glow_test(NULL, CALLS, B, PI, degrees=[0]), "degrees of freedom"),
         (lambda: glow_test(NULL, CALLS, B, PI, weights=B), "names to functions"),
         (lambda: glow_test(NULL, CALLS, B, PI, weights={"be": max}), "already has"),
-        (lambda: glow_test(NULL, CALLS, B, PI, weights={"mine": lambda b, pi, corr: -b}), "'mine' must be 0 or more"),
+        (lambda: glow_test(NULL, CALLS, B, PI, weights={"mine": lambda b, pi, corr: -b}), "'mine' must .* 0 or more"),
         (lambda: glow_summary_test(3, np.eye(5), 1, 0.5), "z has shape"),
         (lambda: screened(VARIANTS.assign(importance=2)), "probability"),
         (lambda: screened(VARIANTS.assign(effect_size="large")), "needs numbers"),

@@ -81,7 +81,7 @@ def test_effect_sizes_for__trains_and_predicts_with_a_formula_of_the_users():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"maf": [0, 0.1, 0.2, 0.3, 0.4]}, "value 1 of 5 is 0"),
+        ({"maf": [0, 0.1, 0.2, 0.3, 0.4]}, r"found 0 \(value 1 of 5"),
         ({"maf": [0.1] * 5}, "different frequency"),
         ({"beta": [1, 2]}, "one number for each"),
         ({"p": [1] * 5}, "below 1"),

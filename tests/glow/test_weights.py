@@ -68,7 +68,7 @@ def test_optimal_weights__are_equal_for_identical_variants_and_without_effects(t
     [
         ({"b": [1, 2]}, "one number for each"),
         ({"b": np.inf}, "finite"),
-        ({"b": "large"}, "must be numbers"),
+        ({"b": "large"}, "must be a finite number"),
         ({"pi": 1.5}, "between 0 and 1"),
         ({"corr": CORR * np.nan}, "missing"),
         ({"corr": CORR[1:]}, "square"),
