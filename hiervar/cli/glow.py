@@ -106,14 +106,12 @@ def prepare(literature: Literature, to: Destination) -> None:
 
 def train_b(literature: Literature, scale: Scale, fit: EffectFit, to: Destination) -> None:
     """Learn effect size B against frequency. --case-share and --sd describe the training study."""
-    from hiervar.glow.diagnostics import describe
-
     options = asdict(fit) | {"threshold": _threshold(fit.threshold)}
     options["formulas"] = options.pop("formula") or ()
     with _writing(to.out, to.overwrite) as scratch:
         model = _prepared(literature).fit(**options, **asdict(scale))
         model.save(scratch)
-        typer.echo("\n".join(describe(model)))
+        typer.echo(model.describe())
         _warn(model.notes)
 
 

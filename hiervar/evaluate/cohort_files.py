@@ -1,10 +1,7 @@
 """Write a simulated cohort as the ordinary files that a user would have."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,10 +10,8 @@ from scipy.sparse import csc_array
 
 from hiervar.base.errors import InputError
 from hiervar.base.staging import check_new_files, staged
+from hiervar.evaluate.cohorts import Cohort
 from hiervar.io.table.write import write_table
-
-if TYPE_CHECKING:
-    from hiervar.evaluate import Cohort
 
 _VCF = "cohort.vcf.gz"
 _TABLES = {name: f"{name}.tsv" for name in ("phenotypes", "annotations", "truth")}

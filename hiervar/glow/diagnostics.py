@@ -1,18 +1,12 @@
 """How well an effect-size model fits, and whether its two methods agree."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from scipy.stats import shapiro
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import FRACTION
-from hiervar.glow.arguments import per_variant
-from hiervar.glow.effect_lines import COOK_LIMIT, Regression, effects, points
-from hiervar.glow.effect_sizes import EffectSizeModel
+from hiervar.glow.effect_lines import COOK_LIMIT, Curve, Regression
 
 FLAGS = {
     "non_normal": "the residuals are not normal (Shapiro-Wilk p < 0.05)",
@@ -22,7 +16,7 @@ FLAGS = {
     "low_r2": "frequency explains little of the squared effects (R2 < 0.3)",
     "moderate_r2": "frequency explains only part of the squared effects (R2 < 0.5)",
 }
-_SHAPIRO_ROWS, _GRID_POINTS, _SHOWN_OUTLIERS = 5000, 50, 10
+_SHAPIRO_ROWS, _SHOWN_OUTLIERS = 5000, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,52 +53,76 @@ class Diagnostics:
 
     Attributes
     ----------
-    model, method, line : what was checked
-    fits : the best line of each method
-    residuals : their mean, sd, min, q1, median, q3, max and normality_p
-    influential : Cook's distances above 4/n, indexed by position in the input
+    method, line : what was checked
+    curves, candidates : each method's curve, and its least-squares lines
     comparison : the two methods side by side, if both were fitted and can be put on one scale
-    flags : keys of `FLAGS`
+    criterion, outliers, description, notes : those of the model
     """
 
-    model: EffectSizeModel
     method: str
     line: Regression
-    fits: pd.DataFrame
-    residuals: dict[str, float]
-    influential: pd.Series
+    curves: dict[str, Curve]
+    candidates: dict[str, pd.DataFrame]
     comparison: Comparison | None
-    flags: list[str]
+    criterion: str
+    outliers: pd.DataFrame
+    description: str
+    notes: tuple[str, ...]
+
+    @property
+    def fits(self) -> pd.DataFrame:
+        """The best line of each method."""
+        best = [self.candidates[method].loc[curve.model] for method, curve in self.curves.items()]
+        return pd.DataFrame(best, index=list(self.curves))
+
+    @property
+    def residuals(self) -> dict[str, float]:
+        """Their mean, sd, min, q1, median, q3, max and normality_p."""
+        from scipy.stats import shapiro  # slow to import
+
+        errors = self.line.residuals
+        quartiles = dict(zip(("min", "q1", "median", "q3", "max"), np.quantile(errors, np.arange(5) / 4), strict=True))
+        normality_p = shapiro(errors).pvalue if len(errors) <= _SHAPIRO_ROWS and np.ptp(errors) else np.nan
+        return {"mean": float(errors.mean()), "sd": float(errors.std(ddof=1)), **quartiles, "normality_p": normality_p}
+
+    @property
+    def influential(self) -> pd.Series:
+        """Cook's distances above 4/n, indexed by position in the input."""
+        distance = self.line.cooks_distance()
+        return distance[distance > COOK_LIMIT / self.line.n]
+
+    @property
+    def flags(self) -> list[str]:
+        """The keys of `FLAGS` that apply."""
+        measures = self.comparison.measures() if self.comparison else {}
+        r2 = self.fits.loc[self.method, "r2"]
+        raised = {
+            "non_normal": self.residuals["normality_p"] < 0.05,
+            "many_outliers": len(self.influential) > 0.1 * self.line.n,
+            "low_correlation": measures.get("correlation", 1) < 0.7,
+            "large_difference": measures.get("mean_percent_difference", 0) > 20,
+            "low_r2": r2 < 0.3,
+            "moderate_r2": 0.3 <= r2 < 0.5,
+        }
+        return [flag for flag in FLAGS if raised[flag]]
 
     def __str__(self) -> str:
-        model, lines = self.model, []
-        for method in model.curves:
-            ranked = model.candidates_of(method).sort_values(model.criterion, ascending=False, kind="stable")
-            lines += [f"Candidates of the {method} method, by {model.criterion}", _text(ranked.reset_index()), ""]
-        lines += [*describe(model), "", f"Residuals of {self.line.formula} ({self.method}): {_pairs(self.residuals)}"]
+        lines = []
+        for method, candidates in self.candidates.items():
+            ranked = candidates.sort_values(self.criterion, ascending=False, kind="stable")
+            lines += [f"Candidates of the {method} method, by {self.criterion}", _text(ranked.reset_index()), ""]
+        lines += [self.description, "", f"Residuals of {self.line.formula} ({self.method}): {_pairs(self.residuals)}"]
         lines.append(f"Rows above Cook's limit: {len(self.influential):,} of {self.line.n:,}")
-        if len(model.outliers):
-            lines += ["", f"Outliers ({len(model.outliers):,} findings; rows count from 0)"]
-            lines.append(_text(model.outliers.head(_SHOWN_OUTLIERS)))
+        if len(self.outliers):
+            lines += ["", f"Outliers ({len(self.outliers):,} findings; rows count from 0)"]
+            lines.append(_text(self.outliers.head(_SHOWN_OUTLIERS)))
         if self.comparison is not None:
             lines += ["", f"The two methods: {_pairs(self.comparison.measures())}"]
             lines.append(_text(self.comparison.curves.reset_index(names="method")))
-        elif len(model.curves) > 1:
+        elif len(self.curves) > 1:
             lines += ["", "To compare the two methods, give the target's share of cases or standard deviation."]
         lines += ["", *([f"Flag {flag}: {FLAGS[flag]}." for flag in self.flags] or ["No flags."])]
-        return "\n".join([*lines, *(f"Note: {note}" for note in model.notes)])
-
-
-def describe(model: EffectSizeModel) -> list[str]:
-    """Return a line for each curve that the model predicts from."""
-    lines = []
-    for method, curve in model.curves.items():
-        origin = f"model {curve.model}" if curve.threshold is None else f"corrected for p < {curve.threshold:g}"
-        numbers = _pairs({"intercept": curve.intercept, "slope": curve.slope, "smearing": curve.smearing})
-        lines.append(
-            f"{'Primary' if method == model.method else 'Check'} ({method}, {origin}): {curve.formula}; {numbers}"
-        )
-    return [*lines, "Training frequencies: {:.3g} to {:.3g}".format(*model.maf_range)]
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
 
 def _text(table: pd.DataFrame) -> str:
@@ -113,40 +131,3 @@ def _text(table: pd.DataFrame) -> str:
 
 def _pairs(values: dict[str, float]) -> str:
     return ", ".join(f"{name} {value:.3g}" for name, value in values.items())
-
-
-def diagnose(model: EffectSizeModel, maf: ArrayLike | None, method: str, target: dict[str, Any]) -> Diagnostics:
-    """Check one method of a model. The arguments are those of `EffectSizeModel.diagnostics`."""
-    fits = pd.DataFrame({name: model.candidates_of(name).loc[c.model] for name, c in model.curves.items()}).T
-    rows = effects(model.hits, method)
-    line = Regression(fits.loc[method, "formula"], *points(rows))
-    errors = line.residuals
-    residuals = {"mean": float(errors.mean()), "sd": float(errors.std(ddof=1))}
-    residuals |= zip(("min", "q1", "median", "q3", "max"), np.quantile(errors, [0, 0.25, 0.5, 0.75, 1]), strict=True)
-    residuals["normality_p"] = shapiro(errors).pvalue if line.n <= _SHAPIRO_ROWS and np.ptp(errors) else np.nan
-    distance = pd.Series(line.cooks_distance(), rows.index)
-    influential = distance[distance > COOK_LIMIT / line.n]
-    comparison = _compare(model, maf, target)
-    measures, r2 = comparison.measures() if comparison else {}, fits.loc[method, "r2"]
-    raised = {
-        "non_normal": residuals["normality_p"] < 0.05,
-        "many_outliers": len(influential) > 0.1 * line.n,
-        "low_correlation": measures.get("correlation", 1) < 0.7,
-        "large_difference": measures.get("mean_percent_difference", 0) > 20,
-        "low_r2": r2 < 0.3,
-        "moderate_r2": 0.3 <= r2 < 0.5,
-    }
-    flags = [flag for flag in FLAGS if raised[flag]]
-    return Diagnostics(model, method, line, fits.infer_objects(), residuals, influential, comparison, flags)
-
-
-def _compare(model: EffectSizeModel, maf: ArrayLike | None, target: dict[str, Any]) -> Comparison | None:
-    if len(model.curves) < 2:
-        return None
-    q = np.geomspace(*model.maf_range, _GRID_POINTS) if maf is None else per_variant("maf", maf, FRACTION)
-    if target.get("case_share") is not None or target.get("sd") is not None:
-        return Comparison(q, *(model.predict(q, method=name, warn=False, **target) for name in ("beta", "pvalue")))
-    if model.spread is None:
-        return None
-    beta, standardised = (model.predict(q, method=name, warn=False) for name in ("beta", "pvalue"))
-    return Comparison(q, beta, standardised * model.spread)

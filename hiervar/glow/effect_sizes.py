@@ -1,7 +1,5 @@
 """The effect size B that a causal variant is expected to have, given its frequency."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -12,31 +10,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hiervar.base.arrays import Floats
-from hiervar.base.checks import POSITIVE, PROBABILITY, one_of
+from hiervar.base.checks import FRACTION, POSITIVE, PROBABILITY, one_of
 from hiervar.base.errors import InputError
 from hiervar.glow.arguments import per_variant, trait_spread, trait_type
-from hiervar.glow.effect_lines import (
-    COLUMNS,
-    COOK_LIMIT,
-    CRITERIA,
-    FORMULAS,
-    IMPLAUSIBLE,
-    SCREENS,
-    Curve,
-    best_model,
-    candidate_table,
-    checked_hits,
-    effects,
-    find_outliers,
-    points,
-)
+from hiervar.glow.diagnostics import Comparison, Diagnostics
+from hiervar.glow.effect_lines import COOK_LIMIT, CRITERIA, FORMULAS, Curve, Regression, candidate_table, effects
 from hiervar.glow.saved import SavedModel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from hiervar.glow.diagnostics import Diagnostics
-
+IMPLAUSIBLE = ((0.05, 10.0),)
+_HIT_COLUMNS = ("maf", "beta", "se", "z", "n")
+_COMPARED_FREQUENCIES = 50
 _SPREAD = {"binary": "case_share", "continuous": "sd"}
 
 
@@ -115,35 +101,34 @@ class EffectSizeModel(SavedModel):
         from hiervar.glow import effect_training as training
 
         method = one_of(method, ("auto", "beta", "pvalue", "both"), "method")
-        criterion, screen = one_of(criterion, CRITERIA, "criterion"), one_of(outliers, SCREENS, "outliers")
-        trait, notes = trait_type(trait), list[str]()
+        criterion = one_of(criterion, CRITERIA, "criterion")
+        outliers = one_of(outliers, ("none", "statistical", "biological", "both"), "outliers")
+        trait = trait_type(trait)
         spread = trait_spread(trait, case_share, sd, 1)
         if spread is None and (case_share is not None or sd is not None):
             raise InputError("case_share goes with a binary trait, and sd with a continuous one. Check the trait.")
         formulas = (*FORMULAS, *([formulas] if isinstance(formulas, str) else formulas))
-        hits = checked_hits(maf, beta, se, p, neg_log10_p, n, notes)
-        methods, found = training.methods_to_fit(hits, method, trait), []
-        for name in methods:
-            chosen = formulas[best_model(candidate_table(*points(effects(hits, name)), formulas), criterion) - 1]
-            found += find_outliers(hits, name, cook_formula or chosen, screen, cook_limit, implausible)
+        notes: list[str] = []
+        hits = training.checked_hits(maf, beta, se, p, neg_log10_p, n, notes)
+        found = []
+        for name in training.methods_to_fit(hits, method, trait):
+            best, _ = training.best_candidate(effects(hits, name), formulas, criterion)
+            screened = cook_formula or formulas[best - 1]
+            found += training.find_outliers(hits, name, screened, outliers, cook_limit, implausible)
         flagged = pd.DataFrame(sorted(found), columns=["row", "reason"]).assign(removed=remove_outliers)
         if remove_outliers:
             hits = hits.drop(index=flagged["row"])
-            methods = training.methods_to_fit(hits, method, trait)
 
+        methods = training.methods_to_fit(hits, method, trait)
         level = training.threshold_to_use(hits, threshold, criterion, notes)
         curves, used, merit = {}, {}, {}
         for name in methods:
             rows = effects(hits, name)
-            curves[name], used[name] = training.fit_curve(rows, formulas, criterion, level, retransform=retransform)
-            merit[name] = candidate_table(*points(rows), formulas)[criterion].max()
+            best, merit[name] = training.best_candidate(rows, formulas, criterion)
+            curves[name], used[name] = training.fit_curve(rows, formulas[best - 1], best, level, retransform)
         # Likelihoods of different responses cannot be compared, and betas need the fewer assumptions.
         primary = methods[0] if criterion == "likelihood" else max(reversed(methods), key=merit.__getitem__)
         q = used[primary]["maf"]
-        if len(q) < len(hits):
-            notes.append(
-                f"Rows left out as incomplete, zero or not significant: {len(hits) - len(q):,} of {len(hits):,}."
-            )
         return cls(
             curves=curves,
             method=primary,
@@ -168,7 +153,7 @@ class EffectSizeModel(SavedModel):
 
     def candidates_of(self, method: str) -> pd.DataFrame:
         """Return one method's least-squares lines, with `intercept`, `slope` and every criterion."""
-        return candidate_table(*points(effects(self.hits, one_of(method, self.curves, "method"))), self.formulas)
+        return candidate_table(effects(self.hits, one_of(method, self.curves, "method")), self.formulas)
 
     def predict(
         self,
@@ -195,10 +180,12 @@ class EffectSizeModel(SavedModel):
         q = per_variant("maf", maf, PROBABILITY)
         if trait is None and (case_share is None) != (sd is None):
             trait = "binary" if sd is None else "continuous"
-        if (trait := trait_type(trait)) == "mixed" or (trait is None and sd is not None):
+        trait = trait_type(trait)
+        if trait == "mixed" or (trait is None and sd is not None):
             raise InputError("Say whether the target trait is binary or continuous.")
         method, factor = self._conversion(method, trait, trait_spread(trait, case_share, sd, len(q)))
-        minor, free = np.minimum(q, 1 - q), self.extrapolate if extrapolate is None else extrapolate
+        free = self.extrapolate if extrapolate is None else extrapolate
+        minor = np.minimum(q, 1 - q)
         curve, seen = self.curves[method], minor > 0
         held = np.clip(minor, *self.maf_range)
         at = np.where(seen & free, minor, held)
@@ -239,11 +226,41 @@ class EffectSizeModel(SavedModel):
 
         Two methods are compared at `maf`, by default across the training range, for a `target` as in `predict`.
         """
-        from hiervar.glow.diagnostics import diagnose
+        method = one_of(method or self.method, self.curves, "method")
+        return Diagnostics(
+            method=method,
+            line=Regression(self.formulas[self.curves[method].model - 1], effects(self.hits, method)),
+            curves=self.curves,
+            candidates={name: self.candidates_of(name) for name in self.curves},
+            criterion=self.criterion,
+            outliers=self.outliers,
+            comparison=self._comparison(maf, target),
+            description=self.describe(),
+            notes=self.notes,
+        )
 
-        return diagnose(self, maf, one_of(method or self.method, self.curves, "method"), target)
+    def _comparison(self, maf: ArrayLike | None, target: dict[str, Any]) -> Comparison | None:
+        if len(self.curves) < 2:
+            return None
+        q = np.geomspace(*self.maf_range, _COMPARED_FREQUENCIES) if maf is None else per_variant("maf", maf, FRACTION)
+        if target.get("case_share") is not None or target.get("sd") is not None:
+            return Comparison(q, *(self.predict(q, method=name, warn=False, **target) for name in ("beta", "pvalue")))
+        if self.spread is None:
+            return None
+        beta, standardised = (self.predict(q, method=name, warn=False) for name in ("beta", "pvalue"))
+        return Comparison(q, beta, standardised * self.spread)
 
-    def plot(self, kind: str = "all", maf: ArrayLike | None = None, **options: Any) -> Figure:
+    def describe(self) -> str:
+        """Return a line of text for each curve, and one for the training frequencies."""
+        lines = []
+        for method, curve in self.curves.items():
+            role = "Primary" if method == self.method else "Check"
+            origin = f"model {curve.model}" if curve.threshold is None else f"corrected for p < {curve.threshold:g}"
+            numbers = f"intercept {curve.intercept:.3g}, slope {curve.slope:.3g}, smearing {curve.smearing:.3g}"
+            lines.append(f"{role} ({method}, {origin}): {curve.formula}; {numbers}")
+        return "\n".join([*lines, "Training frequencies: {:.3g} to {:.3g}".format(*self.maf_range)])
+
+    def plot(self, kind: str = "all", maf: ArrayLike | None = None, **options: Any) -> "Figure":
         """Draw "fit", "residuals", "comparison", "models" or "all". The other arguments are those of `diagnostics`."""
         from hiervar.glow.figures import effect_size_figure
 
@@ -276,7 +293,7 @@ class EffectSizeModel(SavedModel):
             formulas=tuple(record["formulas"]),
             maf_range=(low, high),
             extrapolate=bool(record["extrapolate"]),
-            hits=pd.DataFrame(record["hits"]).set_index("row").reindex(columns=COLUMNS).astype(float),
+            hits=pd.DataFrame(record["hits"]).set_index("row").reindex(columns=_HIT_COLUMNS).astype(float),
             outliers=pd.DataFrame(record["outliers"]),
             notes=tuple(record["notes"]),
         )

@@ -1,4 +1,7 @@
-"""Fit and judge the logistic regressions behind PI."""
+"""The ensemble of logistic regressions behind PI, on arrays: fit it, judge it and predict from it.
+
+scikit-learn is imported only where it is used, so that a prediction never pays for it.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -8,86 +11,44 @@ from typing import Any
 import numpy as np
 from scipy.linalg import LinAlgWarning
 from scipy.special import expit
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score, roc_curve
-from sklearn.model_selection import StratifiedKFold
 
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.errors import InputError
-from hiervar.base.text import plain_name
-from hiervar.core.known_scores import KNOWN_SCORES, canonical_name
-from hiervar.glow.importance import ROC_GRID, ensemble_mean, feature_column, feature_values
-from hiervar.io.table.cells import Table
-from hiervar.io.table.read import TableSource, read_table
 
-MOST_CONTROLS, FEWEST_ROWS = 50_000, 10
+FEWEST_ROWS = 10
+ROC_GRID = np.linspace(0, 1, 21) ** 2  # false positive rates, closest where curves bend most
 _TRIAL_MODELS, _FOLDS = 10, 10
 _PENALTY_PATH = np.geomspace(1, 1e-3, 16)  # shares of the least penalty that drops every feature
-_NOT_ANNOTATIONS = {"chr", "chrom", "chromosome", "pos", "position", "bp", "start", "end", "id", "n", "p", "beta", "se"}
 
 
-def training_values(
-    cases: TableSource,
-    controls: TableSource | Sequence[TableSource],
-    features: Sequence[str] | None,
-    rng: np.random.Generator,
-    notes: list[str],
-) -> tuple[list[str], Floats, Floats, Floats]:
-    """Return the features, their medians, and the values of cases and of controls with the gaps filled."""
-    features = [features] if isinstance(features, str) else features
-    expect = [*(features or KNOWN_SCORES), "chrom", "pos"]
-    sources: Any = controls if isinstance(controls, list | tuple) else [controls]
-    tables = [read_table(cases, "cases", expect), *(read_table(source, "controls", expect) for source in sources)]
-    chosen = _shared_annotations(tables) if features is None else features
-    if not (names := list(dict.fromkeys(canonical_name(name) or name for name in chosen))) or len(tables) < 2:
-        raise InputError("The cases and controls share no numeric annotation. Give both the same score columns.")
-    known = feature_values(tables[0], names)
-    background = np.vstack([feature_values(table, names) for table in tables[1:]])
-    if min(len(known), len(background)) < FEWEST_ROWS:
-        raise InputError(
-            f"Training needs {FEWEST_ROWS} cases and controls, and found {len(known)} and {len(background)}."
-        )
-    if len(background) > MOST_CONTROLS:
-        notes.append(f"{MOST_CONTROLS:,} of the {len(background):,} controls were drawn at random.")
-        background = rng.choice(background, MOST_CONTROLS, replace=False)
-    for name, ours, theirs in zip(names, known.T, background.T, strict=True):
-        if np.isnan(ours).all() or np.isnan(theirs).all() or np.nanstd(np.r_[ours, theirs]) == 0:
-            raise InputError(
-                f"The feature {name!r} is constant, or missing in all cases or all controls. Leave it out."
-            )
-    # One set of medians for both: filling each group with its own would write the label into the gaps.
-    medians = np.nanmedian(background, axis=0)
-    known, background = (np.where(np.isnan(values), medians, values) for values in (known, background))
-    return names, medians, known, background
-
-
-def _shared_annotations(tables: list[Table]) -> list[str]:
-    def usable(table: Table, name: str) -> bool:
-        column = feature_column(table, name)
-        return column is not None and table.is_numeric(column) and bool(table.text(column).notna().any())
-
-    names = [name for name in tables[0].columns if plain_name(name) not in _NOT_ANNOTATIONS]
-    return [name for name in names if all(usable(table, name) for table in tables)]
+def ensemble_mean(coefficients: Floats, values: Floats, shift: float = 0.0) -> Floats:
+    """Return the mean probability over the models, one at a time so that memory does not grow with their number."""
+    total = np.zeros(len(values))
+    for row in coefficients:
+        total += expit(row[0] + shift + values @ row[1:])
+    return total / len(coefficients)
 
 
 def _stacked(known: Floats, background: Floats) -> tuple[Floats, Bools]:
     return np.vstack([known, background]), np.arange(len(known) + len(background)) < len(known)
 
 
-def _line(model: LogisticRegression) -> Floats:
+def _logistic(x: Floats, y: Bools, **options: Any) -> Floats:
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(**options).fit(x, y)
     return np.r_[model.intercept_, model.coef_[0]]
 
 
 def _lasso(x: Floats, y: Bools, penalty: float, tolerance: float) -> Floats:
     # Of scikit-learn's lasso solvers, only saga leaves the intercept free.
     options = {"l1_ratio": 1, "solver": "saga", "max_iter": 5000, "random_state": 0}
-    return _line(LogisticRegression(C=1 / (len(y) * penalty), tol=tolerance, **options).fit(x, y))
+    return _logistic(x, y, C=1 / (len(y) * penalty), tol=tolerance, **options)
 
 
 def _glm(x: Floats, y: Bools) -> tuple[Floats, Bools]:
     """Return the coefficients, and which slopes have a Wald p below 0.05."""
-    line = _line(LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10).fit(x, y))
+    line = _logistic(x, y, C=np.inf, solver="newton-cholesky", tol=1e-10)
     design = np.column_stack([np.ones(len(y)), x])
     fitted = expit(design @ line)
     variance = np.diag(np.linalg.pinv(design.T * (fitted * (1 - fitted)) @ design))
@@ -116,6 +77,8 @@ class Trainer:
         notes: list[str],
     ) -> tuple[Floats, Floats]:
         """Return each model's coefficients, and the share of models that select each feature."""
+        from sklearn.exceptions import ConvergenceWarning
+
         if not len(draws) or not all(len(rows) and min(rows) >= 0 and max(rows) < len(background) for rows in draws):
             raise InputError(f"control_rows must hold a list for each model, of rows from 0 to {len(background) - 1}.")
         if penalties is not None and (self.method != "lasso" or len(penalties) != len(draws) or min(penalties) <= 0):
@@ -123,14 +86,15 @@ class Trainer:
         lines, selected, separated = [], [], 0
         for k, rows in enumerate(draws):
             values, y = _stacked(known, background[list(rows)])
-            centre, scale = values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)
+            centre = values.mean(axis=0)
+            scale = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)
             x = (values - centre) / scale
             with warnings.catch_warnings(record=True) as complaints:
                 warnings.simplefilter("always")
                 if self.method == "glm":
                     line, kept = _glm(x, y)
-                    unsettled = any(issubclass(c.category, ConvergenceWarning | LinAlgWarning) for c in complaints)
-                    separated += unsettled or np.array_equal(line[0] + x @ line[1:] > 0, y)
+                    diverged = any(issubclass(c.category, ConvergenceWarning | LinAlgWarning) for c in complaints)
+                    separated += diverged or np.array_equal(line[0] + x @ line[1:] > 0, y)
                 else:
                     line = _lasso(x, y, self._penalty(x, y) if penalties is None else penalties[k], 1e-7)
                     kept = line[1:] != 0
@@ -145,6 +109,8 @@ class Trainer:
 
     def _penalty(self, x: Floats, y: Bools) -> float:
         """Return the lasso penalty with the least cross-validated deviance."""
+        from sklearn.model_selection import StratifiedKFold
+
         path = max(np.abs(x.T @ (y - y.mean())).max() / len(y), 1e-6) * _PENALTY_PATH
         n_folds = min(_FOLDS, int(y.sum()), int((~y).sum()))
         deviance = np.zeros(len(path))
@@ -160,10 +126,8 @@ class Trainer:
         """Return the performance of a small ensemble on variants that it never saw."""
         if not share:
             return None
-        (test_cases, cases), (test_controls, controls) = (
-            np.split(self.rng.permutation(values), [max(round(share * len(values)), 1)])
-            for values in (known, background)
-        )
+        test_cases, cases = np.split(self.rng.permutation(known), [max(round(share * len(known)), 1)])
+        test_controls, controls = np.split(self.rng.permutation(background), [max(round(share * len(background)), 1)])
         if len(test_cases) < FEWEST_ROWS:
             notes.append(f"The held-out AUC is rough: it rests on {len(test_cases)} of the cases.")
         draws = self.draws(len(cases), len(controls), min(models, _TRIAL_MODELS))
@@ -172,6 +136,8 @@ class Trainer:
 
 def performance(coefficients: Floats, known: Floats, background: Floats) -> dict[str, Any]:
     """Return the AUC and the ROC curve, as true positive rates on `ROC_GRID`, of the ensemble and of each model."""
+    from sklearn.metrics import roc_auc_score, roc_curve
+
     values, y = _stacked(known, background)
     scores = [ensemble_mean(coefficients, values), *(values @ line[1:] for line in coefficients)]
     areas = [float(roc_auc_score(y, score)) for score in scores]
