@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from hiervar.base.errors import InputError, suggestion
-from hiervar.base.text import counted
+from hiervar.base.staging import check_new_files, staged
+from hiervar.base.text import Kind, counted, rounded
 from hiervar.cli.options import Names, panel, split
 from hiervar.core.result_columns import DEFAULT_FDR, Column
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from hiervar.report.top_rows import ShownTable
 
 _input, _output = panel("Input"), panel("Output")
+_KINDS: dict[str, Kind] = {"method": "text", "other": "text", "p": "p-value"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +38,8 @@ def compare(options: Comparison) -> None:
     from hiervar.evaluate.comparison import are_probabilities
     from hiervar.evaluate.score_files import read_scores, read_truth
 
-    sources, reverse = _sources(options.method), split(options.smaller_first) or []
+    sources = _sources(options.method)
+    reverse = split(options.smaller_first) or []
     if unknown := [name for name in reverse if name not in sources]:
         raise InputError(f"--smaller-first names no method {unknown[0]!r}. {suggestion(unknown[0], sources)}")
     truth = read_truth(options.truth, options.truth_column)
@@ -58,8 +61,12 @@ def compare(options: Comparison) -> None:
     for name, values in scores.items():
         if gaps := int(values.isna().sum()):
             terminal.say(f"{name} has no score for {counted(gaps, 'variant')}, ranked last.")
-    terminal.show("Ranking (1 is perfect)", _measures(tables["measures"], options.fdr))
-    terminal.show("Paired differences in AUC", _differences(tables["differences"]))
+    measures = {"method": "Method", "auc": "AUC", "auc_lower": "95% from", "auc_upper": "to"}
+    measures |= {"average_precision": "Average precision", "recall_at_fdr": f"Recall at FDR {options.fdr:g}"}
+    terminal.show("Ranking (1 is perfect)", _shown(tables["measures"], measures))
+    differences = {"method": "Method", "other": "minus", "auc_difference": "Difference"}
+    differences |= {"lower": "95% from", "upper": "to", "p": "p"}
+    terminal.show("Paired differences in AUC", _shown(tables["differences"], differences))
     if options.out:
         terminal.say("", f"Tables: {options.out}")
 
@@ -67,10 +74,9 @@ def compare(options: Comparison) -> None:
 def _sources(methods: list[str]) -> dict[str, tuple[Path, str]]:
     sources: dict[str, tuple[Path, str]] = {}
     for text in methods:
-        if not (parts := re.fullmatch(r"([^=]+)=(.+):([^:]+)", text)):
-            raise InputError(
-                f"Write --method as NAME=FILE:COLUMN, such as ours=results/variants.tsv:pip, not {text!r}."
-            )
+        parts = re.fullmatch(r"([^=]+)=(.+):([^:]+)", text)
+        if not parts:
+            raise InputError(f"Write --method as NAME=FILE:COLUMN, such as ours=out/variants.tsv:pip, not {text!r}.")
         if parts[1] in sources:
             raise InputError(f"Two methods are called {parts[1]!r}. Give each its own name.")
         sources[parts[1]] = Path(parts[2]), parts[3]
@@ -80,7 +86,6 @@ def _sources(methods: list[str]) -> dict[str, tuple[Path, str]]:
 def _write(tables: dict[str, "pd.DataFrame"], folder: Path, inputs: list[Path], *, overwrite: bool) -> None:
     import pandas as pd
 
-    from hiervar.base.staging import check_new_files, staged
     from hiervar.io.table.write import write_table
 
     # Always written, so that the calibration of an earlier comparison never outlives it.
@@ -92,33 +97,9 @@ def _write(tables: dict[str, "pd.DataFrame"], folder: Path, inputs: list[Path], 
             write_table(table, scratch / name)
 
 
-def _measures(table: "pd.DataFrame", fdr: float) -> "ShownTable":
-    columns = {
-        "method": Column("Method", "text", "The name given."),
-        "auc": Column("AUC", "number", "Area under the ROC curve."),
-        "auc_lower": Column("95% from", "number", "The lower limit."),
-        "auc_upper": Column("to", "number", "The upper limit."),
-        "average_precision": Column("Average precision", "number", "Area under the precision-recall curve."),
-        "recall_at_fdr": Column(f"Recall at FDR {fdr:g}", "number", "The share of causal variants that is found."),
-    }
-    return _rounded(table, columns)
-
-
-def _differences(table: "pd.DataFrame") -> "ShownTable":
-    columns = {
-        "method": Column("Method", "text", "The name given."),
-        "other": Column("minus", "text", "The method it is compared with."),
-        "auc_difference": Column("Difference", "number", "In AUC."),
-        "lower": Column("95% from", "number", "The lower limit."),
-        "upper": Column("to", "number", "The upper limit."),
-        "p": Column("p", "p-value", "DeLong's test."),
-    }
-    return _rounded(table, columns)
-
-
-def _rounded(table: "pd.DataFrame", columns: dict[str, Column]) -> "ShownTable":
-    from hiervar.base.text import rounded
+def _shown(table: "pd.DataFrame", headings: dict[str, str]) -> "ShownTable":
     from hiervar.report.top_rows import ShownTable
 
+    columns = {name: Column(heading, _KINDS.get(name, "number"), meaning="") for name, heading in headings.items()}
     rows = [[rounded(row[name], column.kind) for name, column in columns.items()] for row in table.to_dict("records")]
     return ShownTable(list(columns.values()), rows)

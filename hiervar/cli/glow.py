@@ -1,4 +1,4 @@
-"""The options of `hiervar glow`."""
+"""`hiervar glow`: prepare training tables, and train, check and apply models of effect size and importance."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,17 +10,14 @@ from warnings import catch_warnings, simplefilter
 import typer
 
 from hiervar.base.errors import InputError
+from hiervar.base.staging import whole_file
 from hiervar.base.text import counted
-from hiervar.cli.options import Names, as_command, split
+from hiervar.cli.options import Names, as_command, panel, split
 
 if TYPE_CHECKING:
     from hiervar.glow.literature import TrainingTable
 
-
-def _option(metavar: str | None, text: str, *flags: str) -> Any:
-    return typer.Option(*flags, metavar=metavar, help=text)
-
-
+_option = panel("Options")
 _Overwrite = Annotated[bool, _option(None, "Replace the file if it exists.", "--overwrite")]
 
 
@@ -34,7 +31,7 @@ class Destination:
 class Literature:
     table: Annotated[Path, _option("FILE", "Associations: a GWAS Catalog export, GWAS-SSF or a similar table.")]
     trait_type: Annotated[str | None, _option("TYPE", "binary or continuous; by default guessed.")] = None
-    column: Annotated[Names, _option("ROLE=NAME", "A column that is not recognised, as in maf=A1FREQ.")] = None
+    column: Annotated[Names, _option("ROLE=NAME", "A column that is not recognised, as in maf=FRQ.")] = None
     n: Annotated[float | None, _option("N", "The sample size of rows that state none.")] = None
     include: Annotated[Names, _option("COLUMN=TEXT", "Keep only rows with this text; repeatable.")] = None
     exclude: Annotated[Names, _option("COLUMN=TEXT", "Drop rows with this text; repeatable.")] = None
@@ -119,9 +116,8 @@ def train_pi(fit: ImportanceFit, to: Destination) -> None:
     """Learn importance PI from the annotations of known associations and of a background."""
     from hiervar.glow.importance import ImportanceModel
 
+    options: dict[str, Any] = asdict(fit) | {"features": split(fit.features)}
     with _writing(to.out, to.overwrite) as scratch:
-        options = asdict(fit)
-        options["features"] = split(fit.features)
         model = ImportanceModel.fit(**options)
         model.save(scratch)
         typer.echo(model.report())
@@ -130,6 +126,7 @@ def train_pi(fit: ImportanceFit, to: Destination) -> None:
 
 def predict(targets: Targets, models: Models, scale: Scale, to: Destination) -> None:
     """Add the columns B and PI to a table of variants. --case-share and --sd describe the target study."""
+    from hiervar.cli.sheet import with_results
     from hiervar.glow import EffectSizeModel, ImportanceModel
     from hiervar.glow.literature import ALIASES
     from hiervar.io.table.read import read_table
@@ -146,18 +143,11 @@ def predict(targets: Targets, models: Models, scale: Scale, to: Destination) -> 
             column = table.require(table.find(frequencies) or frequencies[0], "the frequencies (--maf-column)")
             maf = table.numbers(column)
             table.refuse(column, ~((maf >= 0) & (maf <= 1)), "Give a frequency from 0 to 1.")
-            added["B"] = EffectSizeModel.load(models.effect_sizes).predict(
-                maf, trait=targets.trait_type, **asdict(scale)
-            )
+            sizes = EffectSizeModel.load(models.effect_sizes)
+            added["B"] = sizes.predict(maf, trait=targets.trait_type, **asdict(scale))
         if importance:
             added["PI"] = importance.predict(table)
-        names = [*table.columns, *added]
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise InputError(f"The result would have two columns called {repeated[0]!r}. Rename one in {table.name}.")
-        # The writer guards text that starts with a minus sign against spreadsheets, so give it numbers.
-        signed = [name for name in table.columns if table.cells(name).str.match(r"-[0-9.]").any()]
-        numbers = {name: table.numbers(name) for name in signed if table.is_numeric(name)}
-        write_table(table.frame.assign(**numbers, **added), scratch)
+        write_table(with_results(table, added), scratch)
 
 
 def diagnose(models: Models, scale: Scale, picture: Picture) -> None:
@@ -233,8 +223,6 @@ def _showing_warnings() -> Iterator[None]:
 
 @contextmanager
 def _writing(path: Path, overwrite: bool) -> Iterator[Path]:
-    from hiervar.base.staging import whole_file
-
     with whole_file(path, overwrite=overwrite) as scratch:
         yield scratch
     typer.echo(f"Wrote {path}")

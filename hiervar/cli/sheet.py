@@ -7,6 +7,7 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import typer
 
 from hiervar.base.arrays import Floats
@@ -14,20 +15,13 @@ from hiervar.base.errors import InputError
 from hiervar.base.staging import whole_file, writable_file
 from hiervar.base.text import counted
 from hiervar.cli.options import Batch, flag
+from hiervar.io.table.cells import Table
 from hiervar.io.table.read import read_table
+from hiervar.io.table.summary_columns import SUMMARY_COLUMNS
 from hiervar.io.table.write import write_table
 from hiervar.stats.arguments import RANGES
 
-_ALIASES = {
-    "se": ("standard_error", "stderr"),
-    "p_value": ("p", "pval"),
-    "neg_log10_p": ("neg_log_10_p_value", "log10p"),
-    "frequency": ("effect_allele_frequency", "eaf", "a1freq", "af", "maf"),
-    "odds_ratio": ("or",),
-    "cases": ("n_cases", "n_case"),
-    "controls": ("n_controls", "n_control"),
-    "people": ("n",),
-}
+_ALIASES = SUMMARY_COLUMNS | {"neg_log10_p": (*SUMMARY_COLUMNS["neg_log10_p"], "log10p")}  # as in REGENIE
 
 
 class Sheet:
@@ -57,9 +51,7 @@ class Sheet:
         allowed, column = RANGES[name], self.columns.get(name)
         if self.table and column:
             if name in self._options:
-                raise InputError(
-                    f"Both {flag(name)} and the column {column!r} of {self.table.name} are given. Use one."
-                )
+                raise InputError(f"Give {flag(name)} or the column {column!r} of {self.table.name}, not both.")
             values = self.table.numbers(column)
             self.table.refuse(column, allowed.outside(values), f"Give {allowed.words}, or NA.")
             return values
@@ -83,24 +75,28 @@ class Sheet:
     def write(self, results: Mapping[str, Floats]) -> None:
         """Write the table with these columns added. A file appears only once it is complete."""
         assert self.table is not None
-        frame = self.table.frame.copy()
-        if taken := [name for name in results if name in frame]:
-            raise InputError(f"{self.table.name} already has a column {taken[0]!r}. Rename or remove it.")
-        for column in self.table.columns:
-            # Left as text, negative numbers would be escaped like spreadsheet formulas.
-            if self.table.labels(column).str.match(r"[-+][\d.,]").any():
-                with suppress(InputError):
-                    frame[column] = self.table.numbers(column)
-        frame = frame.assign(**{name: np.broadcast_to(values, len(frame)) for name, values in results.items()})
+        frame = with_results(self.table, results)
         if self._out:
             with whole_file(self._out, overwrite=True) as draft:
                 write_table(frame, draft)
             typer.echo(f"Wrote {counted(len(frame), 'row')} to {self._out}.")
         else:
-            write_table(frame, text := BytesIO())
+            text = BytesIO()
+            write_table(frame, text)
             typer.echo(text.getvalue(), nl=False)
         if gaps := int(frame[list(results)].isna().any(axis=1).sum()):
-            typer.echo(
-                f"Warning: results are incomplete in {counted(gaps, 'row')}: a value is missing or unattainable.",
-                err=True,
-            )
+            rows = counted(gaps, "row")
+            typer.echo(f"Warning: results are incomplete in {rows}: a value is missing or unattainable.", err=True)
+
+
+def with_results(table: Table, results: Mapping[str, Floats]) -> pd.DataFrame:
+    """Return a user's table with these columns added, ready to be written."""
+    frame = table.frame.copy()
+    if taken := [name for name in results if name in frame]:
+        raise InputError(f"{table.name} already has a column {taken[0]!r}. Rename or remove it.")
+    for column in table.columns:
+        # Left as text, negative numbers would be escaped like spreadsheet formulas.
+        if table.labels(column).str.match(r"[-+][\d.,]").any():
+            with suppress(InputError):
+                frame[column] = table.numbers(column)
+    return frame.assign(**{name: np.broadcast_to(values, len(frame)) for name, values in results.items()})

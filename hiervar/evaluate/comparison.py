@@ -42,19 +42,17 @@ class Ranking:
         return pd.Series(self.scores).rank(na_option="top").to_numpy(float)
 
     @cached_property
-    def top_lists(self) -> tuple[Floats, Floats]:
-        """The numbers of causal and of other variants in each top list, shortest first. No list splits a tie."""
-        step = np.unique(-self.ranks, return_inverse=True)[1]
-        return np.bincount(step, self.causal).cumsum(), np.bincount(step, ~self.causal).cumsum()
+    def top_lists(self) -> pd.DataFrame:
+        """The `recall` and `precision` of each top list, shortest first, after recall 0. No list splits a tie."""
+        from sklearn.metrics import precision_recall_curve  # slow to import
+
+        precision, recall, _ = precision_recall_curve(self.causal, self.ranks)
+        precision[-1] = precision[-2]  # the empty list has no precision of its own
+        return pd.DataFrame({"recall": recall[::-1], "precision": precision[::-1]})
 
     @property
-    def recall(self) -> Floats:
-        return self.top_lists[0] / self.causal.sum()
-
-    @property
-    def precision(self) -> Floats:
-        hits, misses = self.top_lists
-        return hits / (hits + misses)
+    def average_precision(self) -> float:
+        return float((self.top_lists["recall"].diff() * self.top_lists["precision"]).sum())
 
     @cached_property
     def placements(self) -> tuple[Floats, Floats]:
@@ -69,7 +67,8 @@ def rankings(scores: MethodScores, truth: ArrayLike) -> dict[str, Ranking]:
         raise InputError('Give the scores of one method or more by name, as in {"hiervar": pip, "CADD": cadd}.')
     labels = _column(truth, "The truth")
     known = labels.notna().to_numpy()
-    if (found := set(labels[known].tolist())) != {0, 1}:
+    found = set(labels[known].tolist())
+    if found != {0, 1}:
         shown = sorted(found, key=str)[:5]
         raise InputError(f"The truth must hold both true and false (or 1 and 0) and nothing else, but holds {shown}.")
     causal = labels[known].to_numpy(bool)
@@ -145,9 +144,8 @@ def _measures(ranking: Ranking, fdr: float) -> list[float]:
     auc, se = _delong(*ranking.placements)
     # On the logit scale the limits stay between 0 and 1, and follow the skew of a high AUC.
     lower, upper = expit(logit(auc) + np.array([-1, 1]) * _Z_95 * se / (auc * (1 - auc))) if se > 0 else [auc + se] * 2
-    hits, misses = ranking.top_lists
-    recall = float(ranking.recall[misses / (hits + misses) <= fdr].max(initial=0))
-    return [auc, _average_precision(ranking), se, lower, upper, recall]
+    allowed = ranking.top_lists["precision"] >= 1 - fdr - 1e-12  # a list that is false at exactly that rate counts
+    return [auc, ranking.average_precision, se, lower, upper, ranking.top_lists["recall"].where(allowed, 0).max()]
 
 
 def _differences(first: Ranking, second: Ranking) -> list[float]:
@@ -156,17 +154,13 @@ def _differences(first: Ranking, second: Ranking) -> list[float]:
     difference, se = _delong(*(a - b for a, b in zip(first.placements, second.placements, strict=True)))
     z = abs(difference) / se if se != 0 else inf if difference else 0.0
     limits = difference - _Z_95 * se, difference + _Z_95 * se
-    return [difference, se, *limits, 2 * ndtr(-z), _average_precision(first) - _average_precision(second)]
+    return [difference, se, *limits, 2 * ndtr(-z), first.average_precision - second.average_precision]
 
 
 def _delong(of_causal: Floats, of_others: Floats) -> tuple[float, float]:
     """Return the mean placement and its standard error (DeLong et al. 1988), which needs two variants of each kind."""
     variance = sum(values.var(ddof=1) / len(values) if len(values) > 1 else nan for values in (of_causal, of_others))
     return float(of_causal.mean()), sqrt(variance)
-
-
-def _average_precision(ranking: Ranking) -> float:
-    return float(np.diff(ranking.top_lists[0], prepend=0) @ ranking.precision / ranking.causal.sum())
 
 
 def roc_curves(scores: MethodScores, truth: ArrayLike) -> pd.DataFrame:
@@ -180,9 +174,10 @@ def roc_curves(scores: MethodScores, truth: ArrayLike) -> pd.DataFrame:
     -------
     `method`, `false_positive_rate` and `true_positive_rate`, from (0, 0) through each distinct score to (1, 1).
     """
+    from sklearn.metrics import roc_curve  # slow to import
 
     def curve(ranking: Ranking) -> pd.DataFrame:
-        hits, misses = (np.r_[0, counts / counts[-1]] for counts in ranking.top_lists)
+        misses, hits, _ = roc_curve(ranking.causal, ranking.ranks, drop_intermediate=False)
         return pd.DataFrame({"false_positive_rate": misses, "true_positive_rate": hits})
 
     return _by_method(rankings(scores, truth), curve)
@@ -200,12 +195,7 @@ def precision_recall_curves(scores: MethodScores, truth: ArrayLike) -> pd.DataFr
     `method`, `recall` and `precision` at each distinct score, highest first, after a point at recall 0 that has the
     precision of the shortest list.
     """
-
-    def curve(ranking: Ranking) -> pd.DataFrame:
-        precision = ranking.precision
-        return pd.DataFrame({"recall": np.r_[0, ranking.recall], "precision": np.r_[precision[0], precision]})
-
-    return _by_method(rankings(scores, truth), curve)
+    return _by_method(rankings(scores, truth), lambda ranking: ranking.top_lists)
 
 
 def calibration(scores: MethodScores, truth: ArrayLike, bins: int = 10) -> pd.DataFrame:

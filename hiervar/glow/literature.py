@@ -18,6 +18,7 @@ from hiervar.glow.arguments import trait_type
 from hiervar.glow.effect_sizes import EffectSizeModel
 from hiervar.io.table.cells import Table
 from hiervar.io.table.read import TableSource, read_table
+from hiervar.io.table.summary_columns import SUMMARY_COLUMNS
 from hiervar.stats.tails import SMALLEST_P
 
 Filters = Mapping[str, str | Sequence[str]]
@@ -25,21 +26,20 @@ _MAX_P = Range("above 0 and at most 1", lambda x: (x > 0) & (x <= 1))
 _AUTOSOMES = [str(number) for number in range(1, 23)]
 _UNCLEAR_SIZE = "sample size cannot be read plainly"
 
+# The names beyond `SUMMARY_COLUMNS` are those of compiled catalogues, and too loose for other uses.
 ALIASES = {
     "id": ("rsid", "snp", "snps", "variant_id", "id", "markername"),
     "chrom": ("chrom", "chr", "chr_id", "chromosome"),
     "pos": ("pos", "position", "bp", "chr_pos", "base_pair_location"),
-    "maf": ("maf", "raf", "freq", "eaf", "af", "risk_allele_frequency", "effect_allele_frequency", "alt_freqs"),
-    "p": ("p", "p_value", "pval"),
-    "neg_log10_p": ("neg_log10_p", "neg_log_10_p_value", "pvalue_mlog", "mlog10p", "p_mlog10"),
+    "maf": ("maf", "raf", "freq", *SUMMARY_COLUMNS["frequency"], "risk_allele_frequency", "alt_freqs"),
+    "p": ("p", *SUMMARY_COLUMNS["p_value"]),
+    "neg_log10_p": (*SUMMARY_COLUMNS["neg_log10_p"], "pvalue_mlog", "mlog10p", "p_mlog10"),
     "beta": ("beta", "effect", "effect_size", "b"),
-    "se": ("se", "standard_error", "stderr"),
-    "odds_ratio": ("odds_ratio", "or"),
+    **{role: SUMMARY_COLUMNS[role] for role in ("se", "odds_ratio")},
     "or_or_beta": ("OR or BETA",),
     "interval": ("95% CI (TEXT)",),
-    "n": ("n", "sample_size", "initial_sample_size", "n_total", "neff"),
-    "n_cases": ("n_cases", "ncase", "cases"),
-    "n_controls": ("n_controls", "ncontrol", "controls"),
+    "n": (*SUMMARY_COLUMNS["people"], "sample_size", "initial_sample_size", "n_total", "neff"),
+    **{f"n_{group}": SUMMARY_COLUMNS[group] for group in ("cases", "controls")},
     "trait_type": ("trait_type",),
     "trait_name": ("DISEASE/TRAIT", "trait", "mapped_trait", "phenotype"),
 }
@@ -118,7 +118,7 @@ def prepare_training_table(
     ----------
     source : a path or a DataFrame
     trait : "binary" or "continuous"; by default guessed for each row
-    columns : the column for a role that is not recognised, as in {"maf": "A1FREQ"}
+    columns : the column for a role that is not recognised, as in {"maf": "FRQ"}
     n : the sample size of rows that state none
     include, exclude : text to look for, by column. A row stays if every included column and no excluded one has it.
     exact : match whole cells, and not parts in any letter case

@@ -10,9 +10,9 @@ from hiervar.base.arrays import Bools, Floats
 from hiervar.base.checks import FRACTION, as_probabilities, one_of
 from hiervar.base.errors import InputError
 
-# Each adjustment, and its name in statsmodels.
-ADJUSTMENTS = {"bonferroni": "bonferroni", "holm": "holm", "hochberg": "simes-hochberg", "bh": "fdr_bh", "by": "fdr_by"}
+ADJUSTMENTS = ("bonferroni", "holm", "hochberg", "bh", "by")
 CORRECTIONS = (*ADJUSTMENTS, "tarone")
+_IN_STATSMODELS = {"hochberg": "simes-hochberg", "by": "fdr_by"}
 
 # Tarone's factor depends on the level, so its adjusted p-values are to be compared with this one.
 TARONE_LEVEL = 0.05
@@ -43,17 +43,20 @@ def adjust_p(p: ArrayLike, method: str) -> Floats:
         (Benjamini-Yekutieli) for the false discovery rate. "hochberg" and "bh" assume independence or positive
         dependence.
     """
+    method = one_of(method, ADJUSTMENTS, "method")
+    if method == "bh":
+        return false_discovery_q(p)
     from statsmodels.stats.multitest import multipletests  # slow to import
 
-    name = one_of(method, ADJUSTMENTS, "method")
     adjusted = as_probabilities(p)
-    if (tested := ~np.isnan(adjusted)).any():
-        adjusted[tested] = multipletests(adjusted[tested], method=ADJUSTMENTS[name])[1]
+    tested = ~np.isnan(adjusted)
+    if tested.any():
+        adjusted[tested] = multipletests(adjusted[tested], method=_IN_STATSMODELS.get(method, method))[1]
     return adjusted
 
 
 def false_discovery_q(p: ArrayLike) -> Floats:
-    """Return Benjamini-Hochberg adjusted p-values, as `adjust_p` does, but without its slow import."""
+    """Return Benjamini-Hochberg adjusted p-values. Every screen needs them, so they do without statsmodels."""
     q = as_probabilities(p)
     falling = np.argsort(q, axis=None)[: np.count_nonzero(~np.isnan(q))][::-1]
     q.flat[falling] = np.minimum.accumulate(q.flat[falling] * len(falling) / np.arange(len(falling), 0, -1))
