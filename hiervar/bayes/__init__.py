@@ -1,4 +1,4 @@
-"""Likelihood curves, PyMC priors and the fitting of both; and single-variant Bayes factors, which need no PyMC."""
+"""Bayes factors, posterior odds and power for one variant at a time. None of it needs PyMC."""
 
 from hiervar.bayes.effect_prior import EffectPrior, prior_sd
 from hiervar.bayes.from_counts import log10_bf_alleles, log10_bf_carriers, log10_bf_genotypes

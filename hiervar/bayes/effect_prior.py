@@ -53,9 +53,8 @@ class EffectPrior:
 
     def log10_bf(self, log_bf: Callable[..., Floats], *data: Floats) -> Floats:
         """Average `log_bf(*data, mean, sd)`, a natural logarithm, over the components."""
-        return log10_average(
-            (log_bf(*broadcast(*data, *component)) / np.log(10) for component in self.components), self.weights
-        )
+        by_component = [log_bf(*broadcast(*data, *component)) / np.log(10) for component in self.components]
+        return log10_average(by_component, self.weights)
 
 
 def check_effect_prior(prior: EffectPrior) -> EffectPrior:
@@ -66,16 +65,14 @@ def check_effect_prior(prior: EffectPrior) -> EffectPrior:
 
 
 def mixing_weights(weights: ArrayLike | None, parts: int) -> Floats:
-    """Return checked weights for so many parts, or equal ones."""
+    """Return checked weights for so many components, or equal ones."""
     if not parts:
-        raise InputError("A mixture needs at least one part.")
+        raise InputError("A mixture needs at least one component.")
     if weights is None:
         return np.full(parts, 1 / parts)
     (shares,) = checked(weights=weights)
     if shares.shape != (parts,) or not abs(shares.sum() - 1) < 1e-6:
-        raise InputError(
-            f"Give one weight for each part of the mixture ({parts}), summing to 1, not {shares.tolist()}."
-        )
+        raise InputError(f"Give each of the {parts} components a weight, summing to 1, not {shares.tolist()}.")
     return shares / shares.sum()
 
 

@@ -99,9 +99,8 @@ def _genotype_log_bf(model: str, *values: float) -> float:
     cases, controls, component = np.array(values[:3]), np.array(values[3:6]), values[6:]
     # Without homozygotes the additive model is the dominant one, whose likelihood has no intercept to estimate.
     if model == "additive" and cases[2] + controls[2] > 0:
-        return _log_integral(
-            lambda b: _profile(cases, controls, b) - _profile(cases, controls, np.zeros(1)), *component
-        )
+        at_null = _profile(cases, controls, np.zeros(1))
+        return _log_integral(lambda effects: _profile(cases, controls, effects) - at_null, *component)
     exposed = slice(2 if model == "recessive" else 1, None)
     return _conditional_log_bf(cases[exposed].sum(), controls[exposed].sum(), cases.sum(), controls.sum(), *component)
 

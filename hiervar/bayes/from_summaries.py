@@ -84,9 +84,8 @@ def log10_bf_p(
         q, n, spread = checked(frequency=frequency, people=people, trait_sd=trait_sd)
         variance = spread**2 / (n * genotype_variance(q, model))
     expected = check_effect_prior(prior).mean
-    z, v, side = broadcast(
-        np.sqrt(chi2_from_log_p(log_p)), variance, expected if sign is None else checked(sign=sign)[0]
-    )
+    side = expected if sign is None else checked(sign=sign)[0]
+    z, v, side = broadcast(np.sqrt(chi2_from_log_p(log_p)), variance, side)
     # A missing sign matters only to a prior that has a direction.
     side = np.where(np.isnan(side) & (expected != 0), np.nan, np.where(side < 0, -1, 1))
     result = prior.log10_bf(_log_bf, side * z * np.sqrt(v), v)
@@ -107,7 +106,8 @@ def _warn_if_unreliable(
     groups = "groups that may be unbalanced"
     if cases is not None or controls is not None:
         _, n1, n0 = broadcast(result, *checked(cases=cases, controls=controls))
-        doubtful, groups = doubtful & (np.maximum(n1, n0) > UNBALANCED_RATIO * np.minimum(n1, n0)), "unbalanced groups"
+        doubtful = doubtful & (np.maximum(n1, n0) > UNBALANCED_RATIO * np.minimum(n1, n0))
+        groups = "unbalanced groups"
     if doubtful.any():
         message = (
             f"For {counted(int(doubtful.sum()), 'variant')}, a wide prior meets few carriers and {groups}. A Bayes "

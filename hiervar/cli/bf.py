@@ -65,9 +65,8 @@ def bf(numbers: Numbers, hypothesis: Hypothesis, batch: Batch) -> None:
     sheet.refuse_unused(f"a Bayes factor {method}")
     results = {"log10_bf": log10_bf}
     if odds is not None:
-        results |= {
-            f.__name__: f(log10_bf, odds) for f in (bayes.posterior_odds, bayes.posterior_probability, bayes.bfdp)
-        }
+        for answer in (bayes.posterior_odds, bayes.posterior_probability, bayes.bfdp):
+            results[answer.__name__] = answer(log10_bf, odds)
     typer.echo(f"Bayes factor {method}.\nPrior: {prior_words}.", err=sheet.table is not None)
     if sheet.table:
         sheet.write(results)
@@ -107,8 +106,8 @@ def _effect_prior(options: Hypothesis) -> tuple["EffectPrior", str]:
     else:
         raise InputError("--prior-tail takes an odds ratio above 1 and a probability below 0.5, such as 1.5,0.025.")
     prior = EffectPrior.mixture(sds, _floats("prior_weights", options.prior_weights) if options.prior_weights else None)
-    laws = [f"SD {sd:.4g}" + f" (weight {w:.3g})" * (len(sds) > 1) for sd, w in zip(sds, prior.weights, strict=True)]
-    return prior, f"a normal effect with {', '.join(laws)}"
+    components = [f"SD {sd:.4g} (weight {weight:.3g})" for sd, weight in zip(sds, prior.weights, strict=True)]
+    return prior, "a normal effect with " + (", ".join(components) if len(sds) > 1 else f"SD {sds[0]:.4g}")
 
 
 def _floats(name: str, values: Names) -> list[float]:

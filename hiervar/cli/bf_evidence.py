@@ -9,6 +9,7 @@ from hiervar.base.errors import InputError
 from hiervar.cli.sheet import Sheet
 
 _GROUPS = ("case", "control")
+_ESTIMATES = ("beta", "odds_ratio")
 
 
 def weigh(sheet: Sheet, prior: bayes.EffectPrior, model: str | None) -> tuple[Floats, str]:
@@ -19,11 +20,12 @@ def weigh(sheet: Sheet, prior: bayes.EffectPrior, model: str | None) -> tuple[Fl
         model = model or "additive"
         return bayes.log10_bf_genotypes(cases, controls, prior, model=model), f"from genotype counts ({model} model)"
     for counted, function in (("carriers", bayes.log10_bf_carriers), ("alleles", bayes.log10_bf_alleles)):
-        if sheet.has(*(names := [f"{group}_{counted}" for group in _GROUPS])):
+        names = [f"{group}_{counted}" for group in _GROUPS]
+        if sheet.has(*names):
             _refuse_model(model)
             return function(**sheet.take(*names, "cases", "controls"), prior=prior), f"from counts of {counted} (exact)"
     has_p = sheet.has("p_value", "neg_log10_p")
-    if sheet.has("se") or (_has_estimate(sheet) and not has_p):
+    if sheet.has("se") or (sheet.has(*_ESTIMATES) and not has_p):
         _refuse_model(model)
         return _from_estimate(sheet, prior), "from an estimate and its standard error (approximate)"
     if has_p:
@@ -56,10 +58,6 @@ def _genotypes(sheet: Sheet, group: str) -> Floats:
     return np.stack(np.broadcast_arrays(everyone - one - two, one, two), axis=-1)
 
 
-def _has_estimate(sheet: Sheet) -> bool:
-    return sheet.has("beta", "odds_ratio")
-
-
 def _estimate(sheet: Sheet) -> Floats:
     return np.log(sheet["odds_ratio"]) if sheet.has("odds_ratio") and not sheet.has("beta") else sheet["beta"]
 
@@ -78,7 +76,7 @@ def _from_p(sheet: Sheet, prior: bayes.EffectPrior, model: str) -> tuple[Floats,
     numbers = sheet.take("people", "trait_sd") if sheet.has("trait_sd") else sheet.take("cases", "controls")
     numbers |= sheet.take("neg_log10_p") if sheet.has("neg_log10_p") else {"p": sheet["p_value"]}
     words = f"from a p-value (approximate, {model} model)"
-    if _has_estimate(sheet):
+    if sheet.has(*_ESTIMATES):
         numbers["sign"] = _estimate(sheet)
     elif prior.mean != 0:
         if sheet.table:

@@ -9,6 +9,7 @@ from warnings import catch_warnings, simplefilter
 
 import typer
 
+import hiervar.glow  # its names load on first use
 from hiervar.base.errors import InputError
 from hiervar.base.staging import whole_file
 from hiervar.base.text import counted
@@ -114,11 +115,9 @@ def train_b(literature: Literature, scale: Scale, fit: EffectFit, to: Destinatio
 
 def train_pi(fit: ImportanceFit, to: Destination) -> None:
     """Learn importance PI from the annotations of known associations and of a background."""
-    from hiervar.glow.importance import ImportanceModel
-
     options: dict[str, Any] = asdict(fit) | {"features": split(fit.features)}
     with _writing(to.out, to.overwrite) as scratch:
-        model = ImportanceModel.fit(**options)
+        model = hiervar.glow.ImportanceModel.fit(**options)
         model.save(scratch)
         typer.echo(model.report())
         _warn(model.notes)
@@ -127,7 +126,6 @@ def train_pi(fit: ImportanceFit, to: Destination) -> None:
 def predict(targets: Targets, models: Models, scale: Scale, to: Destination) -> None:
     """Add the columns B and PI to a table of variants. --case-share and --sd describe the target study."""
     from hiervar.cli.sheet import with_results
-    from hiervar.glow import EffectSizeModel, ImportanceModel
     from hiervar.glow.literature import ALIASES
     from hiervar.io.table.read import read_table
     from hiervar.io.table.write import write_table
@@ -135,7 +133,7 @@ def predict(targets: Targets, models: Models, scale: Scale, to: Destination) -> 
     if not (models.effect_sizes or models.importance):
         raise InputError("Give --effect-sizes, --importance or both.")
     with _writing(to.out, to.overwrite) as scratch, _showing_warnings():
-        importance = ImportanceModel.load(models.importance) if models.importance else None
+        importance = hiervar.glow.ImportanceModel.load(models.importance) if models.importance else None
         frequencies = [targets.maf_column] if targets.maf_column else ALIASES["maf"]
         table = read_table(targets.variants, "variants", [*frequencies, *(importance.features if importance else ())])
         added = {}
@@ -143,7 +141,7 @@ def predict(targets: Targets, models: Models, scale: Scale, to: Destination) -> 
             column = table.require(table.find(frequencies) or frequencies[0], "the frequencies (--maf-column)")
             maf = table.numbers(column)
             table.refuse(column, ~((maf >= 0) & (maf <= 1)), "Give a frequency from 0 to 1.")
-            sizes = EffectSizeModel.load(models.effect_sizes)
+            sizes = hiervar.glow.EffectSizeModel.load(models.effect_sizes)
             added["B"] = sizes.predict(maf, trait=targets.trait_type, **asdict(scale))
         if importance:
             added["PI"] = importance.predict(table)
@@ -152,17 +150,15 @@ def predict(targets: Targets, models: Models, scale: Scale, to: Destination) -> 
 
 def diagnose(models: Models, scale: Scale, picture: Picture) -> None:
     """Report how well a trained model fits. --case-share and --sd describe the target study."""
-    from hiervar.glow import EffectSizeModel, ImportanceModel
-
     if picture.plot and picture.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"Cannot draw {picture.plot}. End its name in .png, .pdf or .svg.")
     with _showing_warnings():
         if models.effect_sizes and not models.importance:
-            sizes = EffectSizeModel.load(models.effect_sizes)
+            sizes = hiervar.glow.EffectSizeModel.load(models.effect_sizes)
             typer.echo(sizes.diagnostics(**asdict(scale)))
             figure = sizes.plot(picture.kind, **asdict(scale)) if picture.plot else None
         elif models.importance and not models.effect_sizes:
-            importance = ImportanceModel.load(models.importance)
+            importance = hiervar.glow.ImportanceModel.load(models.importance)
             typer.echo(importance.report())
             _warn(importance.notes)
             figure = importance.plot() if picture.plot else None
@@ -174,9 +170,7 @@ def diagnose(models: Models, scale: Scale, picture: Picture) -> None:
 
 
 def _prepared(options: Literature) -> "TrainingTable":
-    from hiervar.glow.literature import prepare_training_table
-
-    prepared = prepare_training_table(
+    prepared = hiervar.glow.prepare_training_table(
         options.table,
         trait=options.trait_type,
         columns={role: names[-1] for role, names in _pairs(options.column, "--column").items()},

@@ -31,17 +31,16 @@ def answer(sheet: Sheet, model: str | None) -> Answer:
     results = {}
     if sheet.has("posterior_odds"):
         if sheet.has("odds_ratio") and sheet.has("cases", "controls"):
-            raise InputError(
-                "--posterior-odds sets the level for a power wanted. Leave out the odds ratio or the sizes."
-            )
+            raise InputError("--posterior-odds sets the level for a power. Leave out the odds ratio or the sizes.")
         odds = sheet.take("prior_odds", "posterior_odds")
         results["alpha_needed"] = alpha = bayes.significance_level(**odds, power=sheet.get("power", DEFAULT_POWER))
     else:
         alpha = sheet.get("alpha", DEFAULT_ALPHA)
     prior_odds = sheet["prior_odds"] if sheet.has("prior_odds") else None
-    found, test = (
-        _binomirare(sheet, alpha) if sheet.has("carriers") else _by_frequency(sheet, alpha, model or "additive")
-    )
+    if sheet.has("carriers"):
+        found, test = _binomirare(sheet, alpha)
+    else:
+        found, test = _by_frequency(sheet, alpha, model or "additive")
     results |= found
     if prior_odds is not None:
         results["fprp"] = bayes.fprp(alpha, results["achieved_power"], prior_odds)
@@ -62,17 +61,17 @@ def _binomirare(sheet: Sheet, alpha: Floats) -> Answer:
 def _by_frequency(sheet: Sheet, alpha: Floats, model: str) -> Answer:
     frequency, results = sheet["frequency"], {}
     if not sheet.has("cases", "controls"):
-        odds_ratio, ratio, wanted = sheet["odds_ratio"], sheet.get("controls_per_case", 1), _wanted(sheet)
+        odds_ratio, ratio = sheet["odds_ratio"], sheet.get("controls_per_case", 1)
+        power = sheet.get("power", DEFAULT_POWER)
         sheet.refuse_unused("a sample size")
-        cases = bayes.sample_size(
-            odds_ratio, frequency, power=wanted, alpha=alpha, controls_per_case=ratio, model=model
-        )
+        cases = bayes.sample_size(odds_ratio, frequency, power=power, alpha=alpha, controls_per_case=ratio, model=model)
         controls = np.ceil(ratio * cases)
         results = {"cases_needed": cases, "controls_needed": controls}
     elif not sheet.has("odds_ratio"):
-        cases, controls, wanted = sheet["cases"], sheet["controls"], _wanted(sheet)
+        cases, controls = sheet["cases"], sheet["controls"]
+        power = sheet.get("power", DEFAULT_POWER)
         sheet.refuse_unused("the smallest detectable odds ratio")
-        odds_ratio = bayes.detectable_odds_ratio(frequency, cases, controls, power=wanted, alpha=alpha, model=model)
+        odds_ratio = bayes.detectable_odds_ratio(frequency, cases, controls, power=power, alpha=alpha, model=model)
         results = {"detectable_odds_ratio": odds_ratio}
     else:
         odds_ratio, cases, controls = sheet["odds_ratio"], sheet["cases"], sheet["controls"]
@@ -84,7 +83,3 @@ def _by_frequency(sheet: Sheet, alpha: Floats, model: str) -> Answer:
     exact = sums_over_counts(frequency, cases, controls, model).all()
     test = "Fisher's exact test, as few carriers are expected" if exact else "Comparison of two proportions"
     return results, f"{test} ({model} model)"
-
-
-def _wanted(sheet: Sheet) -> Floats:
-    return sheet.get("power", DEFAULT_POWER)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from hiervar.base.errors import InputError
+from hiervar.base.staging import check_new_files
 from hiervar.base.text import counted
 from hiervar.cli.options import Names, flag, panel, split
 
@@ -58,7 +59,6 @@ class Settings:
 
 def simulate(simulation: Simulation, settings: Settings) -> None:
     """Simulate a trait on made-up genotypes or on your own, and write the files with the truth."""
-    from hiervar.base.staging import check_new_files
     from hiervar.evaluate.cohort_files import cohort_files, write_cohort
 
     folder, made_up = simulation.out.expanduser(), not settings.genotypes
@@ -100,13 +100,12 @@ def _cohort(design: str, given: dict[str, Any], seed: int) -> tuple["Cohort", fl
         _refuse(given.keys() - _taken_by(evaluate.simulate_pooled, given), "with --design pooled")
         return evaluate.simulate_pooled(**given, seed=seed), None
     make_trait = evaluate.simulate_capanu if design == "capanu" else evaluate.simulate_trait
-    trait, defaults = _taken_by(make_trait, given), CAPANU_POPULATION if design == "capanu" else {}
+    trait = _taken_by(make_trait, given)
+    defaults = CAPANU_POPULATION if design == "capanu" else {}
     rest = {name: value for name, value in given.items() if name not in trait}
     if "genotypes" in rest:
-        _refuse(
-            rest.keys() - {"genotypes", "annotations", "genes", "gene", "max_maf"},
-            f"with --genotypes and --design {design}",
-        )
+        allowed = {"genotypes", "annotations", "genes", "gene", "max_maf"}
+        _refuse(rest.keys() - allowed, f"with --genotypes and --design {design}")
         rest = {name: value for name, value in defaults.items() if name == "max_maf"} | rest
         population = evaluate.load_population(gene=split(rest.pop("gene", None)), scores=trait.get("score"), **rest)
     else:

@@ -1,12 +1,9 @@
 """Write a simulated cohort as the ordinary files that a user would have."""
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pysam
-from scipy.sparse import csc_array
 
 from hiervar.base.errors import InputError
 from hiervar.base.staging import check_new_files, staged
@@ -48,17 +45,15 @@ def cohort_files(*, genotypes: bool) -> list[str]:
 
 
 def _write_vcf(cohort: Cohort, path: Path) -> None:
+    header = [
+        "##fileformat=VCFv4.2",
+        *(f"##contig=<ID={chrom}>" for chrom in cohort.annotations["chrom"].unique()),
+        '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">',
+        "\t".join(["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *cohort.phenotypes["id"]]),
+    ]
     with pysam.BGZFile(str(path), "wb", index=None) as file:
-        for line in _vcf_lines(cohort.dosage, cohort.annotations, cohort.phenotypes["id"].tolist()):
-            file.write(line + b"\n")
+        file.write("\n".join(header).encode() + b"\n")
+        for column, site in enumerate(cohort.annotations.itertuples()):
+            file.write(f"{site.chrom}\t{site.pos}\t.\t{site.ref}\t{site.alt}\t.\tPASS\t.\tGT".encode())
+            file.write(_CALLS[cohort.dosage[:, [column]].toarray()].tobytes() + b"\n")
     pysam.tabix_index(str(path), preset="vcf")
-
-
-def _vcf_lines(dosage: csc_array, sites: pd.DataFrame, samples: Sequence[str]) -> Iterator[bytes]:
-    yield b"##fileformat=VCFv4.2"
-    yield from (f"##contig=<ID={chrom}>".encode() for chrom in sites["chrom"].unique())
-    yield b'##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">'
-    yield "\t".join(["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *samples]).encode()
-    for column, site in enumerate(sites.itertuples()):
-        calls = _CALLS[dosage[:, [column]].toarray()].tobytes()
-        yield f"{site.chrom}\t{site.pos}\t.\t{site.ref}\t{site.alt}\t.\tPASS\t.\tGT".encode() + calls

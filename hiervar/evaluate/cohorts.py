@@ -72,7 +72,7 @@ def simulate_cohort(
     baseline_risk: float = 0.3,
     seed: int = 1,
 ) -> Cohort:
-    """Simulate unrelated people with independent rare variants and a binary trait.
+    """Simulate unrelated people with independent rare variants and a binary trait, and the truth about each variant.
 
     Parameters
     ----------
@@ -81,10 +81,6 @@ def simulate_cohort(
     odds_ratio : the median over causal variants
     baseline_risk : the risk of a typical person with no causal variant
     seed : the same seed gives the same cohort
-
-    Returns
-    -------
-    The cohort, with the truth about every variant.
     """
     if not 0 <= causal_genes <= genes:
         raise InputError(f"causal_genes must be from 0 to the number of genes ({genes}), but is {causal_genes}.")
@@ -97,7 +93,8 @@ def simulate_cohort(
     # Log-uniform from one allele upward, which gives the 1/f spectrum of neutral variation.
     alleles = np.exp(rng.uniform(0, np.log(max(2 * people * _HIGHEST_FREQUENCY, 2)), len(causal))).astype(int)
     dosage = simulate_genotypes(people, alleles, rng)
-    age, male = rng.normal(58, 9, people).round().astype(int), rng.random(people) < 0.5
+    age = rng.normal(58, 9, people).round().astype(int)
+    male = rng.random(people) < 0.5
     case = simulate_status(dosage, effects, logit(baseline_risk) + 0.04 * (age - 58) + 0.3 * (male - 0.5), rng)
 
     ids = person_ids(people)
@@ -106,17 +103,13 @@ def simulate_cohort(
 
 
 def simulate_genotypes(people: int, alleles: Ints, rng: Generator) -> csc_array:
-    """Scatter each variant's alleles at random over the chromosomes of diploid people.
+    """Return people x variants, with values 0, 1 and 2, by scattering alleles at random over diploid people.
 
     Parameters
     ----------
     people : the number of rows
     alleles : the ALT allele count of each variant
     rng : the source of randomness
-
-    Returns
-    -------
-    People x variants, with values 0, 1 and 2.
     """
     carriers = np.concatenate([rng.choice(2 * people, count, replace=False) // 2 for count in alleles])
     variants = np.repeat(np.arange(len(alleles)), alleles)
@@ -124,7 +117,7 @@ def simulate_genotypes(people: int, alleles: Ints, rng: Generator) -> csc_array:
 
 
 def simulate_status(dosage: csc_array, effects: Floats, baseline: Floats | float, rng: Generator) -> Bools:
-    """Draw who is a case from a logistic model.
+    """Return true for each case, drawn from a logistic model.
 
     Parameters
     ----------
@@ -132,10 +125,6 @@ def simulate_status(dosage: csc_array, effects: Floats, baseline: Floats | float
     effects : each variant's log odds ratio
     baseline : the log odds without any variant, for everyone or per person
     rng : the source of randomness
-
-    Returns
-    -------
-    True for each case.
     """
     return rng.random(dosage.shape[0]) < expit(baseline + dosage @ effects)
 

@@ -199,7 +199,7 @@ def precision_recall_curves(scores: MethodScores, truth: ArrayLike) -> pd.DataFr
 
 
 def calibration(scores: MethodScores, truth: ArrayLike, bins: int = 10) -> pd.DataFrame:
-    """Set each method's probabilities against the share of variants that are causal.
+    """Set each method's probabilities against the share of variants that are causal. It is an error if none gives any.
 
     Parameters
     ----------
@@ -210,11 +210,6 @@ def calibration(scores: MethodScores, truth: ArrayLike, bins: int = 10) -> pd.Da
     -------
     A row for each bin that is not empty: `method`, `predicted` (the mean probability), `observed` (the share causal),
     its Clopper-Pearson 95% limits `lower` and `upper`, and the number of `variants`.
-
-    Raises
-    ------
-    InputError
-        If no method gives probabilities.
     """
     SIZE.check_one("bins", bins)
     methods = {name: ranking for name, ranking in rankings(scores, truth).items() if are_probabilities(ranking.scores)}

@@ -67,15 +67,15 @@ def simulate_trait(
     check_settings(effect_spread=effect_spread, protective_share=protective_share)
     if beta is not None and (odds_ratio or baseline_risk):
         raise InputError("beta is for a quantitative trait, and odds_ratio and baseline_risk for a binary one.")
-    population, rng = _as_population(population, score, score_risk), random_stream(seed, "trait")
+    population = _as_population(population, score, score_risk)
+    rng = random_stream(seed, "trait")
     dosage, annotations = population.dosage, population.annotations
-    causal = choose_causal(
-        annotations, rng, causal_share=causal_share, causal_genes=causal_genes, score=score, score_risk=score_risk
-    )
+    causal = _choose_causal(annotations, rng, causal_share, causal_genes, score, score_risk)
     count, effects = int(causal.sum()), np.zeros(len(causal))
     signs = np.where(rng.permutation(count) < round(protective_share * count), -1, 1)
     effects[causal] = (beta or np.log(odds_ratio or _ODDS_RATIO)) * signs * rng.lognormal(0, effect_spread, count)
-    phenotypes, truth = pd.DataFrame({"id": population.ids}), truth_table(annotations, effects != 0)
+    phenotypes = pd.DataFrame({"id": population.ids})
+    truth = truth_table(annotations, effects != 0)
     if beta is None:
         phenotypes["case"] = simulate_status(dosage, effects, logit(baseline_risk or _BASELINE_RISK), rng).astype(int)
         truth["log_or"] = effects
@@ -107,23 +107,14 @@ def simulate_capanu(
     -------
     The cohort. A second causal allele adds nothing, so the truth has no effect sizes.
     """
-    population, rng = _as_population(population, score, score_risk), random_stream(seed, "trait")
+    population = _as_population(population, score, score_risk)
+    rng = random_stream(seed, "trait")
     annotations = population.annotations
-    causal = choose_causal(
-        annotations, rng, causal_share=causal_share, causal_genes=causal_genes, score=score, score_risk=score_risk
-    )
+    causal = _choose_causal(annotations, rng, causal_share, causal_genes, score, score_risk)
     carrier = population.dosage @ causal.astype(float) > 0
     liability = rng.normal(np.where(carrier, _CARRIER_MEAN, 0), np.where(carrier, _CARRIER_SD, 1))
     phenotypes = pd.DataFrame({"id": population.ids, "case": (liability > np.median(liability)).astype(int)})
     return Cohort(population.dosage, phenotypes, annotations, truth_table(annotations, causal))
-
-
-def _as_population(source: Population | Study, score: str, score_risk: float) -> Population:
-    if isinstance(source, Study):
-        return load_population(source, scores=None if score_risk == 1 else score)
-    if not isinstance(source, Population):
-        raise InputError("Give a Population or a Study. Read genotype files with load_population first.")
-    return source
 
 
 def simulate_pooled(
@@ -158,7 +149,8 @@ def simulate_pooled(
     if len(sizes) < 2:
         raise InputError("Pooling needs two studies or more. Give people, baseline_risk or carriers for each.")
     check_at_most(counts, sizes, "carriers", "people in their study")
-    rng, study = random_stream(seed, "pooled"), np.arange(len(sizes)).repeat(sizes.astype(int))
+    rng = random_stream(seed, "pooled")
+    study = np.arange(len(sizes)).repeat(sizes.astype(int))
     annotations = simulate_annotations(variants, 1, rng)[0].drop(columns=["consequence", "cadd"])
     effects = np.log(odds_ratio) * (rng.permutation(variants) < max(round(causal_share * variants), causal_share > 0))
     blocks = [_heterozygotes(int(size), int(count), variants, rng) for size, count in zip(sizes, counts, strict=True)]
@@ -184,23 +176,25 @@ def _sample_controls(case: Bools, study: Ints, controls_per_case: float, rng: Ge
     return case | (place <= np.round(controls_per_case * np.bincount(study, case))[study])
 
 
-def choose_causal(
-    annotations: pd.DataFrame,
-    rng: Generator,
-    *,
-    causal_share: float,
-    causal_genes: int | None,
-    score: str,
-    score_risk: float,
+def _as_population(source: Population | Study, score: str, score_risk: float) -> Population:
+    if isinstance(source, Study):
+        return load_population(source, scores=None if score_risk == 1 else score)
+    if not isinstance(source, Population):
+        raise InputError("Give a Population or a Study. Read genotype files with load_population first.")
+    return source
+
+
+def _choose_causal(
+    variants: pd.DataFrame, rng: Generator, causal_share: float, causal_genes: int | None, score: str, score_risk: float
 ) -> Bools:
     """Draw each causal gene's variants without replacement, with weights of `score_risk` per SD of the score."""
     check_settings(causal_share=causal_share, causal_genes=causal_genes, score_risk=score_risk)
-    gene, names = pd.factorize(annotations["gene"])
+    gene, names = pd.factorize(variants["gene"])
     if causal_genes is not None and causal_genes > len(names):
         raise InputError(f"causal_genes is {causal_genes}, but the number of genes is {len(names)}.")
     matters = rng.permutation(len(names)) < (len(names) if causal_genes is None else causal_genes)
     wanted = matters * np.maximum(np.round(causal_share * np.bincount(gene)), causal_share > 0)
-    log_weights = 0.0 if score_risk == 1 else np.log(score_risk) * _standardised(annotations, score)
+    log_weights = 0.0 if score_risk == 1 else np.log(score_risk) * _standardised(variants, score)
     # The largest of the log weights plus Gumbel noise are a weighted sample without replacement.
     order = pd.Series(log_weights + rng.gumbel(size=len(gene))).groupby(gene).rank(method="first", ascending=False)
     return order.to_numpy() <= wanted[gene]

@@ -31,11 +31,6 @@ class Comparison:
     def percent_difference(self) -> Floats:
         return 200 * np.abs(self.beta - self.pvalue) / (self.beta + self.pvalue)
 
-    @property
-    def curves(self) -> pd.DataFrame:
-        """Each curve's mean, standard deviation and range."""
-        return pd.DataFrame({"beta": self.beta, "pvalue": self.pvalue}).agg(["mean", "std", "min", "max"]).T
-
     def measures(self) -> dict[str, float]:
         """Return the correlation, which is NaN if a curve is flat, and the sizes of the differences."""
         varies = np.ptp(self.beta) > 0 and np.ptp(self.pvalue) > 0
@@ -118,7 +113,8 @@ class Diagnostics:
             lines.append(_text(self.outliers.head(_SHOWN_OUTLIERS)))
         if self.comparison is not None:
             lines += ["", f"The two methods: {_pairs(self.comparison.measures())}"]
-            lines.append(_text(self.comparison.curves.reset_index(names="method")))
+            both = pd.DataFrame({"beta": self.comparison.beta, "pvalue": self.comparison.pvalue})
+            lines.append(_text(both.agg(["mean", "std", "min", "max"]).T.reset_index(names="method")))
         elif len(self.curves) > 1:
             lines += ["", "To compare the two methods, give the target's share of cases or standard deviation."]
         lines += ["", *([f"Flag {flag}: {FLAGS[flag]}." for flag in self.flags] or ["No flags."])]

@@ -20,7 +20,6 @@ from hiervar.glow.saved import SavedModel
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-IMPLAUSIBLE = ((0.05, 10.0),)
 _HIT_COLUMNS = ("maf", "beta", "se", "z", "n")
 _COMPARED_FREQUENCIES = 50
 _SPREAD = {"binary": "case_share", "continuous": "sd"}
@@ -79,7 +78,7 @@ class EffectSizeModel(SavedModel):
         remove_outliers: bool = False,
         cook_formula: str | None = None,
         cook_limit: float = COOK_LIMIT,
-        implausible: Sequence[tuple[float, float]] = IMPLAUSIBLE,
+        implausible: Sequence[tuple[float, float]] = ((0.05, 10.0),),
     ) -> Self:
         """Learn B from published associations, which must not come from the sample to be tested.
 

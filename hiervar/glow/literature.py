@@ -128,7 +128,8 @@ def prepare_training_table(
     given = read_table(source, "training", [*chain(*ALIASES.values()), *(columns or {}).values()])
     found = find_columns(given, columns or {})
     cells = Cells(given, found)
-    rows, size_text = read_rows(cells, trait_type(trait)), cells.text("n")
+    rows = read_rows(cells, trait_type(trait))
+    size_text = cells.text("n")
     if n is not None:
         POSITIVE.check_one("n", n)
         rows["n"] = rows["n"].mask(size_text.isna() & rows["n"].isna(), n)
@@ -155,8 +156,10 @@ def prepare_training_table(
         dropped |= dict.fromkeys(rows.index[repeated], reason)
         rows = rows[~repeated]
 
-    reasons, notes = pd.Series(dropped, dtype="str"), _doubts(rows)
-    if len(unclear := reasons.index[reasons == _UNCLEAR_SIZE]):
+    reasons = pd.Series(dropped, dtype="str")
+    notes = _doubts(rows)
+    unclear = reasons.index[reasons == _UNCLEAR_SIZE]
+    if len(unclear):
         notes.append(
             f"Rows whose {_UNCLEAR_SIZE} were left out: {len(unclear):,}, from row {unclear[0]}, with "
             f"{examples(size_text[unclear])}. Write a number in those cells to keep them."
@@ -202,7 +205,8 @@ def find_columns(table: Table, mapping: Mapping[str, str]) -> dict[str, str]:
     """Return the table's column for each role that it has. The user's mapping comes first."""
     found = {one_of(role, ALIASES, "A column's role"): table.require(name, role) for role, name in mapping.items()}
     for role, aliases in ALIASES.items():
-        if role not in found and (column := table.find(aliases)) and column not in found.values():
+        column = table.find(aliases)
+        if column and role not in found and column not in found.values():
             found[role] = column
     if "maf" not in found:
         raise InputError(f"{table.name} has no column of allele frequencies. Name it, as in --column maf=NAME.")
@@ -236,8 +240,8 @@ class Cells:
 
 def read_rows(cells: Cells, trait: str | None) -> pd.DataFrame:
     """Return the training table's columns for every row, missing where a cell cannot be read."""
-    p_text, frequency = cells.text("p"), cells.numbers("maf")
-    from_p = per_distinct(p_text, lambda texts: texts.map(neg_log10_p)).astype(float)
+    frequency = cells.numbers("maf")
+    from_p = per_distinct(cells.text("p"), lambda texts: texts.map(neg_log10_p)).astype(float)
     # A catalogue may round p to one digit or to 0, so its logarithm comes first.
     significance = cells.numbers("neg_log10_p").fillna(from_p)
     ratio, either = cells.numbers("odds_ratio"), cells.numbers("or_or_beta")
@@ -290,8 +294,9 @@ def sample_size(text: str) -> float:
     """Return the number of people, or NaN unless the text is one count or a list of groups that cannot overlap."""
     text = " ".join(text.lower().replace("+", " + ").split()).replace(" + ", "+").removesuffix(".")
     text = re.sub(r"\btype [12]\b", "type", text)
-    groups = [_GROUP.fullmatch(part) for part in _BETWEEN_GROUPS.split(text)]
-    if _UNCLEAR.search(text) or len(read := [group for group in groups if group]) < len(groups):
+    parts = _BETWEEN_GROUPS.split(text)
+    read = [group for group in map(_GROUP.fullmatch, parts) if group]
+    if _UNCLEAR.search(text) or len(read) < len(parts):
         return math.nan
     kinds = {next((kind for kind, words in _KINDS.items() if words.search(g[2] or "")), None) for g in read}
     # In "900 individuals, 400 women" the second group may be part of the first, and "900, 400" says nothing.

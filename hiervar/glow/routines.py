@@ -75,7 +75,7 @@ def glow_test(
     degrees: Sequence[int] = (),
     weights: OwnWeights | None = None,
 ) -> GlowResult:
-    """Test a set of variants by GLOW (Zhang et al. 2026), as the screen does.
+    """Test a set by GLOW (Zhang et al. 2026), as the screen does, and return every test's p-value and weights.
 
     Parameters
     ----------
@@ -87,16 +87,14 @@ def glow_test(
     degrees : adds the family "chi2_<d>" for each d, which turns Z scores into chi-squares of d degrees of freedom
     weights : adds weightings to every family. Each function gets the tested columns' expected Z scores, `pi` and
         correlation matrix, and returns a weight, not negative, for each column.
-
-    Returns
-    -------
-    Every test's p-value and weights.
     """
+    options = ScreenOptions(collapse_mac=collapse_mac)
     calls = as_genotypes(genotypes)
-    scores, count = ScoreStatistics.of_genotypes(null, calls), len(calls.mac)
+    scores = ScoreStatistics.of_genotypes(null, calls)
+    count = len(calls.mac)
     prior = np.column_stack([per_variant("b", b, NOT_NEGATIVE, count), per_variant("pi", pi, PROBABILITY, count)])
     usable = fit_for_sets(scores, calls)
-    pooled = usable & (calls.mac <= ScreenOptions(collapse_mac=collapse_mac).collapse_mac)
+    pooled = usable & (calls.mac <= options.collapse_mac)
     pooled &= pooled.sum() > 1
     # The set holds the separate variants in order, and then the pool.
     alone = np.flatnonzero(usable & ~pooled)
@@ -120,7 +118,7 @@ def glow_summary_test(
     degrees: Sequence[int] = (),
     weights: OwnWeights | None = None,
 ) -> GlowResult:
-    """Test a set of variants by GLOW from their Z scores, which must be normal under the null.
+    """Return what `glow_test` does, from the variants' Z scores, which must be normal under the null.
 
     Parameters
     ----------
@@ -128,12 +126,8 @@ def glow_summary_test(
     corr : the correlation matrix of the Z scores
     b : each variant's expected Z score if it is causal: its effect size over the standard error of its estimate
     pi, degrees, weights : as for `glow_test`
-
-    Returns
-    -------
-    Every test's p-value and weights.
     """
-    alternative = checked_alternative(b, pi, corr)
+    alternative = _checked_alternative(b, pi, corr)
     count = len(alternative.b)
     scores = per_variant("z", np.atleast_1d(z), FINITE, count)
 
@@ -143,36 +137,6 @@ def glow_summary_test(
     columns = GlowSet(scores, chi2_log_p(scores**2), alternative, np.zeros(count), burden_log_p)
     labels = z.index if isinstance(z, pd.Series) else None
     return _result(columns, degrees, weights, np.arange(count), np.zeros(count, bool), labels)
-
-
-def _result(
-    columns: GlowSet,
-    degrees: Sequence[int],
-    own: OwnWeights | None,
-    column: Ints,
-    pooled: Bools,
-    labels: pd.Index | None,
-) -> GlowResult:
-    """Run the tests. `column` holds each variant's place in `columns`, or -1."""
-    families = dict(FAMILIES)
-    for number in np.atleast_1d(degrees).tolist():
-        SIZE.check_one(_DEGREES, number)
-        families[f"chi2_{number}"] = number
-    own = {} if own is None else own
-    if not (isinstance(own, Mapping) and all(map(callable, own.values()))):
-        raise InputError("weights maps names to functions of (b, pi, corr), such as {'mine': lambda b, pi, corr: pi}.")
-    found = glow_tests(columns, families, {name: _checked_function(name, weigh) for name, weigh in own.items()})
-    log_p = np.array(list(found.log_p.values()))
-    tests = pd.DataFrame({"p": p_from_log(log_p), "neg_log10_p": neg_log10(log_p)}, list(found.log_p))
-    weights = pd.DataFrame(found.weights, found.kept).reindex(column)
-    return GlowResult(tests, weights.set_axis(pd.RangeIndex(len(column)) if labels is None else labels), pooled)
-
-
-def _checked_function(name: str, weigh: Callable[[Floats, Floats, Floats], ArrayLike]) -> WeightFunction:
-    if name in (*SCHEMES, "equal"):
-        raise InputError(f"GLOW already has weights called {name!r}. Give yours another name.")
-    label = f"The weighting {name!r}"
-    return lambda b, pi, corr: per_variant(label, weigh(b.copy(), pi.copy(), corr.copy()), NOT_NEGATIVE, len(b))
 
 
 def optimal_weights(
@@ -205,27 +169,53 @@ def optimal_weights(
     degrees = FAMILIES[one_of(test, FAMILIES, "test")] if isinstance(test, str) else int(test)
     scheme = one_of(scheme, schemes_of(degrees), f"The scheme of the test {test!r}")
     negative = one_of(negative, NEGATIVE_RULES, "negative")
-    weights = family_weights(checked_alternative(b, pi, corr), degrees, negative)[scheme]
+    weights = family_weights(_checked_alternative(b, pi, corr), degrees, negative)[scheme]
     if not weights.any():
         warnings.warn("No variant has a positive weight under this b and pi, so the weights are equal.", stacklevel=2)
     return scaled(weights)
 
 
-def checked_alternative(b: ArrayLike, pi: ArrayLike, corr: ArrayLike) -> Alternative:
+def _checked_alternative(b: ArrayLike, pi: ArrayLike, corr: ArrayLike) -> Alternative:
     """Return the alternative that a user's arrays describe."""
-    try:
-        matrix = np.asarray_chkfinite(corr, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError("corr must be a matrix of numbers, none of them missing or infinite.") from None
+    matrix = FINITE.check("corr", corr, missing=False)
     if matrix.ndim != 2 or not 0 < len(matrix) == matrix.shape[1]:
         raise InputError(f"corr must be a square matrix with a row for each variant, but its shape is {matrix.shape}.")
     if max(np.abs(matrix - matrix.T).max(), np.abs(matrix.diagonal() - 1).max()) > ROUNDING:
         raise InputError("corr must be symmetric with ones on its diagonal. Scale a covariance matrix first.")
     matrix = (matrix + matrix.T) / 2
     np.fill_diagonal(matrix, 1)
-    if (least := np.linalg.eigvalsh(matrix)[0]) < -ROUNDING * np.sqrt(len(matrix)):
-        raise InputError(
-            f"corr has the eigenvalue {least:.3g}, so it is no correlation matrix. Use one sample for all."
-        )
+    least = np.linalg.eigvalsh(matrix)[0]
+    if least < -ROUNDING * np.sqrt(len(matrix)):
+        raise InputError(f"corr is no correlation matrix: it has the eigenvalue {least:.3g}. Use one sample for all.")
     expected = per_variant("b", b, FINITE, len(matrix))
     return Alternative(expected, per_variant("pi", pi, PROBABILITY, len(matrix)), matrix.clip(-1, 1))
+
+
+def _result(
+    columns: GlowSet,
+    degrees: Sequence[int],
+    own: OwnWeights | None,
+    column: Ints,
+    pooled: Bools,
+    labels: pd.Index | None,
+) -> GlowResult:
+    """Run the tests. `column` holds each variant's place in `columns`, or -1."""
+    families = dict(FAMILIES)
+    for number in np.atleast_1d(degrees).tolist():
+        SIZE.check_one(_DEGREES, number)
+        families[f"chi2_{number}"] = number
+    own = {} if own is None else own
+    if not (isinstance(own, Mapping) and all(map(callable, own.values()))):
+        raise InputError("weights maps names to functions of (b, pi, corr), such as {'mine': lambda b, pi, corr: pi}.")
+    found = glow_tests(columns, families, {name: _checked_function(name, weigh) for name, weigh in own.items()})
+    log_p = np.array(list(found.log_p.values()))
+    tests = pd.DataFrame({"p": p_from_log(log_p), "neg_log10_p": neg_log10(log_p)}, list(found.log_p))
+    weights = pd.DataFrame(found.weights, found.kept).reindex(column)
+    return GlowResult(tests, weights.set_axis(pd.RangeIndex(len(column)) if labels is None else labels), pooled)
+
+
+def _checked_function(name: str, weigh: Callable[[Floats, Floats, Floats], ArrayLike]) -> WeightFunction:
+    if name in (*SCHEMES, "equal"):
+        raise InputError(f"GLOW already has weights called {name!r}. Give yours another name.")
+    label = f"The weighting {name!r}"
+    return lambda b, pi, corr: per_variant(label, weigh(b.copy(), pi.copy(), corr.copy()), NOT_NEGATIVE, len(b))

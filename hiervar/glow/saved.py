@@ -39,19 +39,19 @@ class SavedModel(ABC):
     @classmethod
     def load(cls, path: FilePath) -> Self:
         """Read a model that `save` wrote, if this version of hiervar understands it."""
-        kind = cls.KIND
         record = read_json(existing_file(path))
         found = record.get("kind") if isinstance(record, dict) else None
-        advice = f"Make one with: hiervar glow {_COMMANDS[kind]}"
-        if found != kind or not isinstance(version := record.get("format_version"), int):
-            other = f" but an {found} model" if found != kind and found in list(_COMMANDS) else ""
-            raise InputError(f"{path} is not an {kind} model{other}. {advice}")
+        advice = f"Make one with: hiervar glow {_COMMANDS[cls.KIND]}"
+        if found != cls.KIND or not isinstance(record.get("format_version"), int):
+            other = f" but an {found} model" if found != cls.KIND and found in list(_COMMANDS) else ""
+            raise InputError(f"{path} is not an {cls.KIND} model{other}. {advice}")
+        version, made_by = record["format_version"], record.get("hiervar_version")
         if version > FORMAT_VERSION:
             raise InputError(f"{path} has format version {version}, newer than hiervar {__version__}. Upgrade hiervar.")
         try:
             model = cls.from_dict(record)
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is damaged ({type(error).__name__}: {error}). {advice}") from error
-        if (made_by := record.get("hiervar_version")) != __version__:
+        if made_by != __version__:
             warnings.warn(f"{path} was saved by hiervar {made_by}, and this is {__version__}.", stacklevel=2)
         return model

@@ -76,7 +76,8 @@ def _saddlepoint(q: float, weights: Floats, squares: Floats, multiple: float) ->
         variance += 2 * weights[j] * (weights[j] + 2 * multiple * squares[j])
     low, high = (0.0, 0.5) if q >= mean else (-math.inf, 0.0)
     c = (abs(q - mean) + math.sqrt((q - mean) * (q - mean) + 4 * variance)) / (2 * variance)
-    c, width = -c if q < mean else c if c < 0.4 else 0.4, 0.0
+    c = -c if q < mean else c if c < 0.4 else 0.4
+    width = 0.0
     for _ in range(300):
         slope, curvature = -q - 1 / c, 1 / (c * c)
         for j in range(len(weights)):

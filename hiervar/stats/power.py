@@ -1,6 +1,7 @@
 """Power, sample size and the smallest detectable odds ratio of a two-sided test of one variant."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 
@@ -150,14 +151,12 @@ def _first(reached: Callable[[int], bool]) -> float:
         if high >= MOST_CASES:
             return math.inf
         low, high = high, 2 * high
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if reached(middle) else (middle, high)
-    return high
+    return bisect_left(range(high), True, lo=low + 1, key=reached)
 
 
 def _power(draws: int, q0: float, odds_ratio: float, cases: float, controls: float, alpha: float) -> float:
-    m1, m0, q1 = draws * cases, draws * controls, q0 * odds_ratio / (1 - q0 + q0 * odds_ratio)
+    m1, m0 = draws * cases, draws * controls
+    q1 = q0 * odds_ratio / (1 - q0 + q0 * odds_ratio)
     if _few(q0, m1, m0):
         return _exact_power(q1, q0, int(m1), int(m0), alpha)
     pooled = (m1 * q1 + m0 * q0) / (m1 + m0)
@@ -172,7 +171,7 @@ def _exact_power(q1: float, q0: float, m1: int, m0: int, alpha: float) -> float:
 
     fewest, most = np.add(binom.interval(1 - _NEGLIGIBLE, m1, q1), binom.interval(1 - _NEGLIGIBLE, m0, q0))
     totals = np.arange(fewest, most + 1)[:, None]
-    # By Bernstein's inequality, the null law beyond this reach is negligible beside alpha.
+    # By Bernstein's inequality, the null distribution beyond this reach is negligible beside alpha.
     case_share, depth = m1 / (m1 + m0), 20 - math.log(alpha)
     variance = min(most, m1 + m0 - fewest) * case_share * (1 - case_share)
     reach = math.ceil(math.sqrt(2 * variance * depth) + 2 * depth / 3)

@@ -1,4 +1,4 @@
-"""Tail probabilities and the Cauchy combination, all as natural logs so that nothing underflows."""
+"""Tail probabilities, the Cauchy combination and a hypergeometric normaliser, as logs so that nothing underflows."""
 
 import math
 
@@ -38,7 +38,8 @@ def t_log_p(t: Floats, degrees: int) -> Floats:
     """Return the two-sided log p-values of Student's t."""
     p = 2 * stdtr(degrees, -np.abs(t))
     log_p = np.log(np.maximum(p, _NEAR_UNDERFLOW))
-    if (far := p < _NEAR_UNDERFLOW).any():
+    far = p < _NEAR_UNDERFLOW
+    if far.any():
         # p is the incomplete beta function I_x(a, 1/2). With x^a taken out, a smooth Laguerre integral is left.
         a, log_x = degrees / 2, -np.log1p(t[far] ** 2 / degrees)
         nodes, weights = laggauss(8)

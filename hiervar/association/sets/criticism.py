@@ -1,4 +1,4 @@
-"""Higher criticism (Donoho and Jin 2004), and its generalised form for correlated tests (Barnett et al. 2017)."""
+"""Higher criticism (Donoho and Jin 2004), generalised to correlated tests (Barnett et al. 2017) such as a mask's."""
 
 import math
 from collections.abc import Mapping
@@ -28,7 +28,6 @@ MAX_VARIANTS = 10_000
 # The terms of the series for the chance that two correlated statistics both pass a threshold.
 _ORDERS = np.arange(1, 6)
 _FACTORIALS = factorial(2 * _ORDERS)
-
 # Paths are dropped when they are this much less likely than a crossing at any one rank.
 NEGLIGIBLE_PATH = 1e-18
 
@@ -50,6 +49,21 @@ class Criticism:
     selected: Bools
 
 
+class MaskCriticism(NamedTuple):
+    """Higher criticism of a chunk.
+
+    Attributes
+    ----------
+    table : `p_hc` and `hc_selected`, with a row per gene and mask
+    gene_log_p : each gene's distinct masks, combined
+    skipped : the genes with a mask that was too large, and why
+    """
+
+    table: pd.DataFrame
+    gene_log_p: Floats
+    skipped: dict[str, str]
+
+
 def higher_criticism(p: ArrayLike, *, first: int = 1, last: int | None = None) -> Criticism:
     """Test whether independent p-values hold more small ones than they should. The p-value is exact.
 
@@ -60,7 +74,8 @@ def higher_criticism(p: ArrayLike, *, first: int = 1, last: int | None = None) -
     """
     values = as_probabilities(p)
     ordered = np.maximum(np.sort(values[~np.isnan(values)]), SMALLEST_INPUT)
-    if not (tests := len(ordered)):
+    tests = len(ordered)
+    if not tests:
         return Criticism(math.nan, math.nan, np.zeros(values.shape, bool))
     last = max(1, tests // 2) if last is None else last
     up_to(tests, "one of the ranks").check_one("last", last)
@@ -68,7 +83,8 @@ def higher_criticism(p: ArrayLike, *, first: int = 1, last: int | None = None) -
     ranks = np.arange(last, first - 1, -1)
     tails = ordered[ranks - 1]
     excess = _standardised(ranks - tests * tails, tests * tails * (1 - tails))
-    if (h := float(excess.max())) == -math.inf:
+    h = float(excess.max())
+    if h == -math.inf:
         return Criticism(h, 1.0, np.zeros(values.shape, bool))
     # The usual form of this root of a quadratic cancels for large h.
     bounds = 2 * ranks**2 / (2 * ranks + h**2 + h * np.sqrt(h**2 + 4 * ranks * (1 - ranks / tests))) / tests
@@ -83,7 +99,8 @@ def higher_criticism_threshold(p: ArrayLike) -> Bools:
     """
     values = as_probabilities(p)
     ordered = np.sort(values[~np.isnan(values)])
-    if not (tests := len(ordered)):
+    tests = len(ordered)
+    if not tests:
         return np.zeros(values.shape, bool)
     ranks = np.arange(1, max(1, tests // 10) + 1)
     return values <= ordered[_standardised(ranks - tests * ordered[ranks - 1], ranks * (1 - ranks / tests)).argmax()]
@@ -117,21 +134,51 @@ def variant_criticism(scores: ScoreStatistics, neg_log10_p: Floats) -> Criticism
         return Criticism(math.nan, math.nan, np.zeros(0, bool))
     if len(neg_log10_p) > MAX_VARIANTS:
         raise SetTooLarge(f"The set has {len(neg_log10_p):,} variants, and this test takes at most {MAX_VARIANTS:,}.")
-    z, correlation = np.sqrt(chi2_from_log_p(-math.log(10) * neg_log10_p)), scores.covariance()
+    z = np.sqrt(chi2_from_log_p(-math.log(10) * neg_log10_p))
+    correlation = scores.covariance()
     scale = correlation.diagonal() ** -0.5
     correlation *= scale
     correlation *= scale[:, None]
     firsts = ((correlation > IDENTICAL) | (correlation < -IDENTICAL)).argmax(axis=1)
     distinct, groups = np.unique(firsts, return_inverse=True)
-    found = _generalized(
-        z[distinct], correlation if len(distinct) == len(z) else correlation[distinct[:, None], distinct]
-    )
+    if len(distinct) < len(z):
+        correlation = correlation[distinct[:, None], distinct]
+    found = _generalized(z[distinct], correlation)
     return replace(found, selected=found.selected[groups])
+
+
+def criticise_masks(
+    scores: ScoreStatistics, neg_log10_p: Floats, ids: np.ndarray, genes: Mapping[str, Ints], members: Bools
+) -> MaskCriticism:
+    """Test the variants of each mask unpooled, so that those selected have names.
+
+    Parameters
+    ----------
+    neg_log10_p, ids : each variant's own test, and its name
+    genes : each gene's columns
+    members : masks x variants
+    """
+    rows, gene_log_p, skipped = [], [], {}
+    for gene, columns in genes.items():
+        found: dict[bytes, tuple[float, str | None]] = {}
+        for inside in members[:, columns]:
+            if (key := inside.tobytes()) not in found:
+                used = columns[inside]
+                try:
+                    result = variant_criticism(scores.take(used), neg_log10_p[used])
+                    found[key] = result.p, ",".join(ids[used[result.selected]]) or None
+                except SetTooLarge as error:
+                    found[key], skipped[gene] = (np.nan, None), str(error)
+            rows.append(found[key])
+        gene_log_p.append(cauchy_log_p(np.log([p for p, _ in found.values()])))
+    types = {"p_hc": "float64", "hc_selected": "str"}
+    return MaskCriticism(pd.DataFrame(rows, columns=list(types)).astype(types), np.array(gene_log_p), skipped)
 
 
 def _generalized(sizes: Floats, correlation: Floats) -> Criticism:
     tests, rising = len(sizes), np.minimum(np.sort(sizes), LARGEST_Z)
-    ranks, (powers, shares) = np.arange(tests, 0, -1), _pair_powers(correlation)
+    ranks = np.arange(tests, 0, -1)
+    powers, shares = _pair_powers(correlation)
     moments = shares @ powers
 
     def excess(thresholds: Floats) -> Floats:
@@ -140,7 +187,8 @@ def _generalized(sizes: Floats, correlation: Floats) -> Criticism:
         return _standardised(ranks - tests * tail, variance)
 
     observed = excess(rising)
-    if (h := float(observed.max())) <= 0:
+    h = float(observed.max())
+    if h <= 0:
         return Criticism(h, 1.0, np.zeros(tests, bool))
     low, high = np.zeros(tests), np.full(tests, LARGEST_Z + 1)
     for _ in range(45):
@@ -234,46 +282,3 @@ def _thin(mass: Floats, count: int, log_term: float, stay: float, spread: float,
         else:
             term *= ratio
     mass[0] += term
-
-
-class MaskCriticism(NamedTuple):
-    """Higher criticism of a chunk.
-
-    Attributes
-    ----------
-    table : `p_hc` and `hc_selected`, with a row per gene and mask
-    gene_log_p : each gene's distinct masks, combined
-    skipped : the genes with a mask that was too large, and why
-    """
-
-    table: pd.DataFrame
-    gene_log_p: Floats
-    skipped: dict[str, str]
-
-
-def criticise_masks(
-    scores: ScoreStatistics, neg_log10_p: Floats, ids: np.ndarray, genes: Mapping[str, Ints], members: Bools
-) -> MaskCriticism:
-    """Test the variants of each mask unpooled, so that those selected have names.
-
-    Parameters
-    ----------
-    neg_log10_p, ids : each variant's own test, and its name
-    genes : each gene's columns
-    members : masks x variants
-    """
-    rows, gene_log_p, skipped = [], [], {}
-    for gene, columns in genes.items():
-        found: dict[bytes, tuple[float, str | None]] = {}
-        for inside in members[:, columns]:
-            if (key := inside.tobytes()) not in found:
-                used = columns[inside]
-                try:
-                    result = variant_criticism(scores.take(used), neg_log10_p[used])
-                    found[key] = result.p, ",".join(ids[used[result.selected]]) or None
-                except SetTooLarge as error:
-                    found[key], skipped[gene] = (np.nan, None), str(error)
-            rows.append(found[key])
-        gene_log_p.append(cauchy_log_p(np.log([p for p, _ in found.values()])))
-    types = {"p_hc": "float64", "hc_selected": "str"}
-    return MaskCriticism(pd.DataFrame(rows, columns=list(types)).astype(types), np.array(gene_log_p), skipped)

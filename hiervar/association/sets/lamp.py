@@ -55,7 +55,8 @@ def lamp(features: Any, y: ArrayLike, *, alpha: float = 0.05, names: ArrayLike |
     from scipy.stats import hypergeom  # slow to import
 
     FRACTION.check_one("alpha", alpha)
-    matrix, case = features if issparse(features) else np.asarray(features, dtype=float), np.asarray(y, dtype=float)
+    matrix = features if issparse(features) else np.asarray(features, dtype=float)
+    case = np.asarray(y, dtype=float)
     if matrix.ndim != 2 or case.shape != matrix.shape[:1]:
         raise InputError(f"features must have a row for each of the {case.size} people, but is {matrix.shape}.")
     if set(np.unique(case)) != {0, 1}:
@@ -69,7 +70,8 @@ def lamp(features: Any, y: ArrayLike, *, alpha: float = 0.05, names: ArrayLike |
     min_support, found = _search(csr_array(matrix > 0), smallest_p, alpha)
     support = np.array([len(each.people) for each in found], np.int64)
     case_support = np.array([case[each.people].sum() for each in found], np.int64)
-    p, factor = np.maximum(hypergeom.sf(case_support - 1, len(case), cases, support), SMALLEST_P), max(len(found), 1)
+    p = np.maximum(hypergeom.sf(case_support - 1, len(case), cases, support), SMALLEST_P)
+    factor = max(len(found), 1)
     table = pd.DataFrame({"combination": [tuple(labels[list(each.features)].tolist()) for each in found]}, dtype=object)
     table = table.assign(support=support, case_support=case_support, p=p, p_adjusted=p * factor)
     significant = table[p <= alpha / factor].sort_values("p", kind="stable", ignore_index=True)

@@ -31,7 +31,8 @@ def case_carriers(null: NullModel, columns: Columns) -> Ints:
 
 def binomirare_log_p(null: NullModel, columns: Columns) -> tuple[Floats, Floats]:
     """Return each column's log p-value and log mid-p-value."""
-    cases, p = case_carriers(null, columns), np.full((len(columns), 2), np.nan)
+    cases = case_carriers(null, columns)
+    p = np.full((len(columns), 2), np.nan)
     _test_short_columns(columns.starts, columns.carrier_stops, columns.rows, null.mu, cases, _workspace(), p)
     log_p = np.log(p)
     for j in np.flatnonzero(np.isnan(p[:, 0])):
@@ -42,7 +43,8 @@ def binomirare_log_p(null: NullModel, columns: Columns) -> tuple[Floats, Floats]
 def minimum_log_p(scores: ScoreStatistics) -> Floats:
     """Return the log of the smallest p-value that each column could give: all its carriers are cases, or none is."""
     null, columns = scores.null, scores.columns
-    eta, owners = null.eta[columns.entries(imputed=False)[0]], np.arange(len(columns)).repeat(columns.carriers)
+    eta = null.eta[columns.entries(imputed=False)[0]]
+    owners = np.arange(len(columns)).repeat(columns.carriers)
     every, none = (np.bincount(owners, log_expit(side * eta), len(columns)) for side in (1, -1))
     log_p = np.minimum(every, none) + math.log(2) * (np.abs(every - none) <= TIE)
     return np.where(np.isnan(scores.variance), np.nan, np.minimum(log_p, 0))
@@ -58,10 +60,51 @@ def poisson_binomial(mu: Floats) -> tuple[int, Floats]:
     """Return the smallest number of cases that is not negligible, and the probabilities from that number on."""
     if len(mu) <= BLOCK:
         return _convolve(np.arange(len(mu), dtype=np.int32), mu, _workspace())
-    (first, left), (second, right) = poisson_binomial(mu[: len(mu) // 2]), poisson_binomial(mu[len(mu) // 2 :])
+    first, left = poisson_binomial(mu[: len(mu) // 2])
+    second, right = poisson_binomial(mu[len(mu) // 2 :])
     mass = np.convolve(left, right)
     kept = np.flatnonzero(mass >= NEGLIGIBLE)
     return first + second + int(kept[0]), mass[kept[0] : kept[-1] + 1]
+
+
+def binomirare_power(
+    risks: ArrayLike,
+    odds_ratio: float,
+    *,
+    alpha: float = 0.05,
+    mid: bool = False,
+    carriers: int | None = None,
+    draws: int = 500,
+    seed: int = 1,
+) -> float:
+    """Return the chance that BinomiRare rejects. It is exact if the carriers are known.
+
+    Parameters
+    ----------
+    risks : each carrier's probability of being a case without the variant; with `carriers`, everyone's (``null.mu``)
+    odds_ratio : the variant's effect
+    alpha : the level of the test, at least 1e-17
+    mid : use the mid-p-value
+    carriers, draws, seed : average over `draws` random sets of this many people
+    """
+    _LEVEL.check_one("alpha", alpha)
+    POSITIVE.check_one("odds_ratio", odds_ratio)
+    mu = as_probabilities(risks, "Risks").ravel()
+    if not len(mu) or np.isnan(mu).any():
+        raise InputError("Give one risk or more, none of them missing.")
+    if carriers is None:
+        return _power(mu, odds_ratio, alpha, mid)
+    up_to(len(mu)).check_one("carriers", carriers)
+    SIZE.check_one("draws", draws)
+    rng = np.random.default_rng(seed)
+    return sum(_power(rng.choice(mu, carriers, replace=False), odds_ratio, alpha, mid) for _ in range(draws)) / draws
+
+
+def _power(mu: Floats, odds_ratio: float, alpha: float, mid: bool) -> float:
+    first, _, p = outcome_p(mu, mid=mid)
+    start, chances = poisson_binomial(odds_ratio * mu / (1 - mu + odds_ratio * mu))
+    accepted = np.isin(start + np.arange(len(chances)), first + np.flatnonzero(p > alpha))
+    return min(float(chances[~accepted].sum()), 1.0)
 
 
 def _workspace() -> Floats:
@@ -138,43 +181,3 @@ def _no_more_likely(mass: Floats, observed: float) -> tuple[float, float]:
         elif mass[d] <= observed * (1 + TIE):
             tied += mass[d]
     return below + tied, below + tied / 2
-
-
-def binomirare_power(
-    risks: ArrayLike,
-    odds_ratio: float,
-    *,
-    alpha: float = 0.05,
-    mid: bool = False,
-    carriers: int | None = None,
-    draws: int = 500,
-    seed: int = 1,
-) -> float:
-    """Return the chance that BinomiRare rejects. It is exact if the carriers are known.
-
-    Parameters
-    ----------
-    risks : each carrier's probability of being a case without the variant; with `carriers`, everyone's (``null.mu``)
-    odds_ratio : the variant's effect
-    alpha : the level of the test, at least 1e-17
-    mid : use the mid-p-value
-    carriers, draws, seed : average over `draws` random sets of this many people
-    """
-    _LEVEL.check_one("alpha", alpha)
-    POSITIVE.check_one("odds_ratio", odds_ratio)
-    mu = as_probabilities(risks, "Risks").ravel()
-    if not len(mu) or np.isnan(mu).any():
-        raise InputError("Give one risk or more, none of them missing.")
-    if carriers is None:
-        return _power(mu, odds_ratio, alpha, mid)
-    up_to(len(mu)).check_one("carriers", carriers)
-    SIZE.check_one("draws", draws)
-    rng = np.random.default_rng(seed)
-    return sum(_power(rng.choice(mu, carriers, replace=False), odds_ratio, alpha, mid) for _ in range(draws)) / draws
-
-
-def _power(mu: Floats, odds_ratio: float, alpha: float, mid: bool) -> float:
-    first, _, p = outcome_p(mu, mid=mid)
-    start, chances = poisson_binomial(odds_ratio * mu / (1 - mu + odds_ratio * mu))
-    accepted = np.isin(start + np.arange(len(chances)), first + np.flatnonzero(p > alpha))
-    return min(float(chances[~accepted].sum()), 1.0)

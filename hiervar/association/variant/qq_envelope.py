@@ -55,11 +55,11 @@ def _levels(coverage: float) -> tuple[float, float, float]:
 def _quantile(floors: Floats, ranks: Ints, level: float) -> Floats:
     """With k floors at or below x, a Binomial(k, x) number of p-values are too. Search for the k that is too few."""
     too_few, enough = ranks - 1, np.full(len(ranks), len(floors) + 1)
-    while len(unsettled := np.flatnonzero(enough - too_few > 1)):
-        k = (too_few[unsettled] + enough[unsettled]) // 2
-        reached = bdtrc(ranks[unsettled] - 1, k, floors[k - 1]) >= level
-        enough[unsettled[reached]], too_few[unsettled[~reached]] = k[reached], k[~reached]
+    while (enough - too_few > 1).any():
+        searching = np.flatnonzero(enough - too_few > 1)
+        k = (too_few[searching] + enough[searching]) // 2
+        reached = bdtrc(ranks[searching] - 1, k, floors[k - 1]) >= level
+        enough[searching[reached]], too_few[searching[~reached]] = k[reached], k[~reached]
     # Those tests reach the level by themselves, unless the next floor comes first.
-    return np.fmin(
-        np.where(too_few < ranks, 1, betaincinv(ranks, too_few - ranks + 1, level)), np.r_[floors, 1][too_few]
-    )
+    by_themselves = np.where(too_few < ranks, 1, betaincinv(ranks, too_few - ranks + 1, level))
+    return np.fmin(by_themselves, np.r_[floors, 1][too_few])
