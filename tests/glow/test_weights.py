@@ -70,7 +70,7 @@ def test_optimal_weights__are_equal_for_identical_variants_and_without_effects(t
         ({"b": np.inf}, "finite"),
         ({"b": "large"}, "must be a finite number"),
         ({"pi": 1.5}, "between 0 and 1"),
-        ({"corr": CORR * np.nan}, "missing"),
+        ({"corr": CORR * np.nan}, "found nan"),
         ({"corr": CORR[1:]}, "square"),
         ({"corr": 2 * CORR}, "ones on its diagonal"),
         ({"corr": 1.9 * np.eye(len(B)) - 0.9}, "eigenvalue"),
