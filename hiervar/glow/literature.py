@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hiervar.base.checks import one_of
+from hiervar.base.checks import POSITIVE, Range, one_of
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples, per_distinct
 from hiervar.core.variant_keys import normalise_chrom
@@ -18,27 +18,28 @@ from hiervar.glow.arguments import trait_type
 from hiervar.glow.effect_sizes import EffectSizeModel
 from hiervar.io.table.cells import Table
 from hiervar.io.table.read import TableSource, read_table
+from hiervar.io.table.summary_columns import SUMMARY_COLUMNS
 from hiervar.stats.tails import SMALLEST_P
 
 Filters = Mapping[str, str | Sequence[str]]
+_MAX_P = Range("above 0 and at most 1", lambda x: (x > 0) & (x <= 1))
 _AUTOSOMES = [str(number) for number in range(1, 23)]
 _UNCLEAR_SIZE = "sample size cannot be read plainly"
 
+# The names beyond `SUMMARY_COLUMNS` are those of compiled catalogues, and too loose for other uses.
 ALIASES = {
     "id": ("rsid", "snp", "snps", "variant_id", "id", "markername"),
     "chrom": ("chrom", "chr", "chr_id", "chromosome"),
     "pos": ("pos", "position", "bp", "chr_pos", "base_pair_location"),
-    "maf": ("maf", "raf", "freq", "eaf", "af", "risk_allele_frequency", "effect_allele_frequency", "alt_freqs"),
-    "p": ("p", "p_value", "pval"),
-    "neg_log10_p": ("neg_log10_p", "neg_log_10_p_value", "pvalue_mlog", "mlog10p", "p_mlog10"),
+    "maf": ("maf", "raf", "freq", *SUMMARY_COLUMNS["frequency"], "risk_allele_frequency", "alt_freqs"),
+    "p": ("p", *SUMMARY_COLUMNS["p_value"]),
+    "neg_log10_p": (*SUMMARY_COLUMNS["neg_log10_p"], "pvalue_mlog", "mlog10p", "p_mlog10"),
     "beta": ("beta", "effect", "effect_size", "b"),
-    "se": ("se", "standard_error", "stderr"),
-    "odds_ratio": ("odds_ratio", "or"),
+    **{role: SUMMARY_COLUMNS[role] for role in ("se", "odds_ratio")},
     "or_or_beta": ("OR or BETA",),
     "interval": ("95% CI (TEXT)",),
-    "n": ("n", "sample_size", "initial_sample_size", "n_total", "neff"),
-    "n_cases": ("n_cases", "ncase", "cases"),
-    "n_controls": ("n_controls", "ncontrol", "controls"),
+    "n": (*SUMMARY_COLUMNS["people"], "sample_size", "initial_sample_size", "n_total", "neff"),
+    **{f"n_{group}": SUMMARY_COLUMNS[group] for group in ("cases", "controls")},
     "trait_type": ("trait_type",),
     "trait_name": ("DISEASE/TRAIT", "trait", "mapped_trait", "phenotype"),
 }
@@ -117,19 +118,20 @@ def prepare_training_table(
     ----------
     source : a path or a DataFrame
     trait : "binary" or "continuous"; by default guessed for each row
-    columns : the column for a role that is not recognised, as in {"maf": "A1FREQ"}
+    columns : the column for a role that is not recognised, as in {"maf": "FRQ"}
     n : the sample size of rows that state none
     include, exclude : text to look for, by column. A row stays if every included column and no excluded one has it.
     exact : match whole cells, and not parts in any letter case
     min_n, max_p, min_maf : the limits on rows to keep
     """
-    if not 0 < max_p <= 1 or not (n is None or 0 < n < np.inf):
-        raise InputError(f"max_p must lie above 0 and up to 1, and n must be positive, but they are {max_p} and {n}.")
+    _MAX_P.check_one("max_p", max_p)
     given = read_table(source, "training", [*chain(*ALIASES.values()), *(columns or {}).values()])
     found = find_columns(given, columns or {})
     cells = Cells(given, found)
-    rows, size_text = read_rows(cells, trait_type(trait)), cells.text("n")
+    rows = read_rows(cells, trait_type(trait))
+    size_text = cells.text("n")
     if n is not None:
+        POSITIVE.check_one("n", n)
         rows["n"] = rows["n"].mask(size_text.isna() & rows["n"].isna(), n)
     significance, too_weak = rows["neg_log10_p"], f"p-value above {max_p:g}"
     steps = {
@@ -154,8 +156,10 @@ def prepare_training_table(
         dropped |= dict.fromkeys(rows.index[repeated], reason)
         rows = rows[~repeated]
 
-    reasons, notes = pd.Series(dropped, dtype="str"), _doubts(rows)
-    if len(unclear := reasons.index[reasons == _UNCLEAR_SIZE]):
+    reasons = pd.Series(dropped, dtype="str")
+    notes = _doubts(rows)
+    unclear = reasons.index[reasons == _UNCLEAR_SIZE]
+    if len(unclear):
         notes.append(
             f"Rows whose {_UNCLEAR_SIZE} were left out: {len(unclear):,}, from row {unclear[0]}, with "
             f"{examples(size_text[unclear])}. Write a number in those cells to keep them."
@@ -201,7 +205,8 @@ def find_columns(table: Table, mapping: Mapping[str, str]) -> dict[str, str]:
     """Return the table's column for each role that it has. The user's mapping comes first."""
     found = {one_of(role, ALIASES, "A column's role"): table.require(name, role) for role, name in mapping.items()}
     for role, aliases in ALIASES.items():
-        if role not in found and (column := table.find(aliases)) and column not in found.values():
+        column = table.find(aliases)
+        if column and role not in found and column not in found.values():
             found[role] = column
     if "maf" not in found:
         raise InputError(f"{table.name} has no column of allele frequencies. Name it, as in --column maf=NAME.")
@@ -235,8 +240,8 @@ class Cells:
 
 def read_rows(cells: Cells, trait: str | None) -> pd.DataFrame:
     """Return the training table's columns for every row, missing where a cell cannot be read."""
-    p_text, frequency = cells.text("p"), cells.numbers("maf")
-    from_p = per_distinct(p_text, lambda texts: texts.map(neg_log10_p)).astype(float)
+    frequency = cells.numbers("maf")
+    from_p = per_distinct(cells.text("p"), lambda texts: texts.map(neg_log10_p)).astype(float)
     # A catalogue may round p to one digit or to 0, so its logarithm comes first.
     significance = cells.numbers("neg_log10_p").fillna(from_p)
     ratio, either = cells.numbers("odds_ratio"), cells.numbers("or_or_beta")
@@ -289,8 +294,9 @@ def sample_size(text: str) -> float:
     """Return the number of people, or NaN unless the text is one count or a list of groups that cannot overlap."""
     text = " ".join(text.lower().replace("+", " + ").split()).replace(" + ", "+").removesuffix(".")
     text = re.sub(r"\btype [12]\b", "type", text)
-    groups = [_GROUP.fullmatch(part) for part in _BETWEEN_GROUPS.split(text)]
-    if _UNCLEAR.search(text) or len(read := [group for group in groups if group]) < len(groups):
+    parts = _BETWEEN_GROUPS.split(text)
+    read = [group for group in map(_GROUP.fullmatch, parts) if group]
+    if _UNCLEAR.search(text) or len(read) < len(parts):
         return math.nan
     kinds = {next((kind for kind, words in _KINDS.items() if words.search(g[2] or "")), None) for g in read}
     # In "900 individuals, 400 women" the second group may be part of the first, and "900, 400" says nothing.

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -30,8 +29,9 @@ from hiervar.association.sets.masks import build_sets
 from hiervar.association.sets.weights import Weighting
 from hiervar.association.sparse_columns import check_side
 from hiervar.base.arrays import Bools, Floats, Ints
-from hiervar.base.checks import one_of, per_variant, require
+from hiervar.base.checks import FINITE, NOT_NEGATIVE, PROBABILITY, SIZE, one_of
 from hiervar.base.errors import InputError
+from hiervar.glow.arguments import per_variant
 from hiervar.null.regression import NullModel
 from hiervar.stats.tails import chi2_log_p, neg_log10, p_from_log
 
@@ -39,6 +39,7 @@ type OwnWeights = Mapping[str, Callable[[Floats, Floats, Floats], ArrayLike]]
 
 # Correlations that were written to a file with a few decimals are off by about this.
 ROUNDING = 1e-3
+_DEGREES = "A family's degrees of freedom"
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def glow_test(
     degrees: Sequence[int] = (),
     weights: OwnWeights | None = None,
 ) -> GlowResult:
-    """Test a set of variants by GLOW (Zhang et al. 2026), as the screen does.
+    """Test a set by GLOW (Zhang et al. 2026), as the screen does, and return every test's p-value and weights.
 
     Parameters
     ----------
@@ -86,16 +87,14 @@ def glow_test(
     degrees : adds the family "chi2_<d>" for each d, which turns Z scores into chi-squares of d degrees of freedom
     weights : adds weightings to every family. Each function gets the tested columns' expected Z scores, `pi` and
         correlation matrix, and returns a weight, not negative, for each column.
-
-    Returns
-    -------
-    Every test's p-value and weights.
     """
+    options = ScreenOptions(collapse_mac=collapse_mac)
     calls = as_genotypes(genotypes)
-    scores, count = ScoreStatistics.of_genotypes(null, calls), len(calls.mac)
-    prior = np.column_stack([finite(b, "b", count), chances(pi, count)])
+    scores = ScoreStatistics.of_genotypes(null, calls)
+    count = len(calls.mac)
+    prior = np.column_stack([per_variant("b", b, NOT_NEGATIVE, count), per_variant("pi", pi, PROBABILITY, count)])
     usable = fit_for_sets(scores, calls)
-    pooled = usable & (calls.mac <= ScreenOptions(collapse_mac=collapse_mac).collapse_mac)
+    pooled = usable & (calls.mac <= options.collapse_mac)
     pooled &= pooled.sum() > 1
     # The set holds the separate variants in order, and then the pool.
     alone = np.flatnonzero(usable & ~pooled)
@@ -119,7 +118,7 @@ def glow_summary_test(
     degrees: Sequence[int] = (),
     weights: OwnWeights | None = None,
 ) -> GlowResult:
-    """Test a set of variants by GLOW from their Z scores, which must be normal under the null.
+    """Return what `glow_test` does, from the variants' Z scores, which must be normal under the null.
 
     Parameters
     ----------
@@ -127,14 +126,10 @@ def glow_summary_test(
     corr : the correlation matrix of the Z scores
     b : each variant's expected Z score if it is causal: its effect size over the standard error of its estimate
     pi, degrees, weights : as for `glow_test`
-
-    Returns
-    -------
-    Every test's p-value and weights.
     """
-    alternative = checked_alternative(b, pi, corr)
+    alternative = _checked_alternative(b, pi, corr)
     count = len(alternative.b)
-    scores = finite(np.atleast_1d(z), "z", count, signed=True)
+    scores = per_variant("z", np.atleast_1d(z), FINITE, count)
 
     def burden_log_p(shares: Floats) -> float:
         return float(chi2_log_p(float((shares @ scores) ** 2 / (shares @ alternative.corr @ shares))))
@@ -142,32 +137,6 @@ def glow_summary_test(
     columns = GlowSet(scores, chi2_log_p(scores**2), alternative, np.zeros(count), burden_log_p)
     labels = z.index if isinstance(z, pd.Series) else None
     return _result(columns, degrees, weights, np.arange(count), np.zeros(count, bool), labels)
-
-
-def _result(
-    columns: GlowSet,
-    degrees: Sequence[int],
-    own: OwnWeights | None,
-    column: Ints,
-    pooled: Bools,
-    labels: pd.Index | None,
-) -> GlowResult:
-    """Run the tests. `column` holds each variant's place in `columns`, or -1."""
-    families = FAMILIES | {f"chi2_{d}": checked_degrees(d) for d in np.atleast_1d(degrees).tolist()}
-    own = {} if own is None else own
-    if not (isinstance(own, Mapping) and all(map(callable, own.values()))):
-        raise InputError("weights maps names to functions of (b, pi, corr), such as {'mine': lambda b, pi, corr: pi}.")
-    found = glow_tests(columns, families, {name: _checked_function(name, weigh) for name, weigh in own.items()})
-    log_p = np.array(list(found.log_p.values()))
-    tests = pd.DataFrame({"p": p_from_log(log_p), "neg_log10_p": neg_log10(log_p)}, list(found.log_p))
-    weights = pd.DataFrame(found.weights, found.kept).reindex(column)
-    return GlowResult(tests, weights.set_axis(pd.RangeIndex(len(column)) if labels is None else labels), pooled)
-
-
-def _checked_function(name: str, weigh: Callable[[Floats, Floats, Floats], ArrayLike]) -> WeightFunction:
-    if name in (*SCHEMES, "equal"):
-        raise InputError(f"GLOW already has weights called {name!r}. Give yours another name.")
-    return lambda b, pi, corr: finite(weigh(b.copy(), pi.copy(), corr.copy()), f"The weighting {name!r}", len(b))
 
 
 def optimal_weights(
@@ -195,52 +164,58 @@ def optimal_weights(
     -------
     One weight per variant, with a mean absolute value of 1.
     """
-    degrees = FAMILIES[one_of(test, FAMILIES, "test")] if isinstance(test, str) else checked_degrees(test)
+    if not isinstance(test, str):
+        SIZE.check_one(_DEGREES, test)
+    degrees = FAMILIES[one_of(test, FAMILIES, "test")] if isinstance(test, str) else int(test)
     scheme = one_of(scheme, schemes_of(degrees), f"The scheme of the test {test!r}")
     negative = one_of(negative, NEGATIVE_RULES, "negative")
-    weights = family_weights(checked_alternative(b, pi, corr), degrees, negative)[scheme]
+    weights = family_weights(_checked_alternative(b, pi, corr), degrees, negative)[scheme]
     if not weights.any():
         warnings.warn("No variant has a positive weight under this b and pi, so the weights are equal.", stacklevel=2)
     return scaled(weights)
 
 
-def checked_alternative(b: ArrayLike, pi: ArrayLike, corr: ArrayLike) -> Alternative:
+def _checked_alternative(b: ArrayLike, pi: ArrayLike, corr: ArrayLike) -> Alternative:
     """Return the alternative that a user's arrays describe."""
-    try:
-        matrix = np.asarray_chkfinite(corr, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError("corr must be a matrix of numbers, none of them missing or infinite.") from None
+    matrix = FINITE.check("corr", corr, missing=False)
     if matrix.ndim != 2 or not 0 < len(matrix) == matrix.shape[1]:
         raise InputError(f"corr must be a square matrix with a row for each variant, but its shape is {matrix.shape}.")
     if max(np.abs(matrix - matrix.T).max(), np.abs(matrix.diagonal() - 1).max()) > ROUNDING:
         raise InputError("corr must be symmetric with ones on its diagonal. Scale a covariance matrix first.")
     matrix = (matrix + matrix.T) / 2
     np.fill_diagonal(matrix, 1)
-    if (least := np.linalg.eigvalsh(matrix)[0]) < -ROUNDING * np.sqrt(len(matrix)):
-        raise InputError(
-            f"corr has the eigenvalue {least:.3g}, so it is no correlation matrix. Use one sample for all."
-        )
-    count = len(matrix)
-    return Alternative(finite(b, "b", count, signed=True), chances(pi, count), matrix.clip(-1, 1))
+    least = np.linalg.eigvalsh(matrix)[0]
+    if least < -ROUNDING * np.sqrt(len(matrix)):
+        raise InputError(f"corr is no correlation matrix: it has the eigenvalue {least:.3g}. Use one sample for all.")
+    expected = per_variant("b", b, FINITE, len(matrix))
+    return Alternative(expected, per_variant("pi", pi, PROBABILITY, len(matrix)), matrix.clip(-1, 1))
 
 
-def finite(given: ArrayLike, name: str, count: int, *, signed: bool = False) -> Floats:
-    """Return a finite number for each variant, given these or one for all."""
-    values = per_variant(given, name, count)
-    require(np.isfinite(values), values, f"{name} must be finite")
-    require(signed | (values >= 0), values, f"{name} must be 0 or more")
-    return values
+def _result(
+    columns: GlowSet,
+    degrees: Sequence[int],
+    own: OwnWeights | None,
+    column: Ints,
+    pooled: Bools,
+    labels: pd.Index | None,
+) -> GlowResult:
+    """Run the tests. `column` holds each variant's place in `columns`, or -1."""
+    families = dict(FAMILIES)
+    for number in np.atleast_1d(degrees).tolist():
+        SIZE.check_one(_DEGREES, number)
+        families[f"chi2_{number}"] = number
+    own = {} if own is None else own
+    if not (isinstance(own, Mapping) and all(map(callable, own.values()))):
+        raise InputError("weights maps names to functions of (b, pi, corr), such as {'mine': lambda b, pi, corr: pi}.")
+    found = glow_tests(columns, families, {name: _checked_function(name, weigh) for name, weigh in own.items()})
+    log_p = np.array(list(found.log_p.values()))
+    tests = pd.DataFrame({"p": p_from_log(log_p), "neg_log10_p": neg_log10(log_p)}, list(found.log_p))
+    weights = pd.DataFrame(found.weights, found.kept).reindex(column)
+    return GlowResult(tests, weights.set_axis(pd.RangeIndex(len(column)) if labels is None else labels), pooled)
 
 
-def chances(pi: ArrayLike, count: int) -> Floats:
-    """Return each variant's chance of being causal."""
-    values = per_variant(pi, "pi", count)
-    require((values >= 0) & (values <= 1), values, "pi must lie between 0 and 1")
-    return values
-
-
-def checked_degrees(degrees: int) -> int:
-    """Return a family's degrees of freedom."""
-    if not (isinstance(degrees, Integral) and degrees >= 1):
-        raise InputError(f"A family's degrees of freedom are a whole number, 1 or more, not {degrees!r}.")
-    return int(degrees)
+def _checked_function(name: str, weigh: Callable[[Floats, Floats, Floats], ArrayLike]) -> WeightFunction:
+    if name in (*SCHEMES, "equal"):
+        raise InputError(f"GLOW already has weights called {name!r}. Give yours another name.")
+    label = f"The weighting {name!r}"
+    return lambda b, pi, corr: per_variant(label, weigh(b.copy(), pi.copy(), corr.copy()), NOT_NEGATIVE, len(b))

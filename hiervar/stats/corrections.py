@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hiervar.base.arrays import Bools, Floats
-from hiervar.base.checks import as_probabilities, check_level
-from hiervar.base.errors import InputError, suggestion
+from hiervar.base.checks import FRACTION, as_probabilities, one_of
+from hiervar.base.errors import InputError
 
-# Each adjustment, and its name in statsmodels.
-ADJUSTMENTS = {"bonferroni": "bonferroni", "holm": "holm", "hochberg": "simes-hochberg", "bh": "fdr_bh", "by": "fdr_by"}
+ADJUSTMENTS = ("bonferroni", "holm", "hochberg", "bh", "by")
 CORRECTIONS = (*ADJUSTMENTS, "tarone")
+_IN_STATSMODELS = {"hochberg": "simes-hochberg", "by": "fdr_by"}
 
 # Tarone's factor depends on the level, so its adjusted p-values are to be compared with this one.
 TARONE_LEVEL = 0.05
@@ -43,18 +43,20 @@ def adjust_p(p: ArrayLike, method: str) -> Floats:
         (Benjamini-Yekutieli) for the false discovery rate. "hochberg" and "bh" assume independence or positive
         dependence.
     """
+    method = one_of(method, ADJUSTMENTS, "method")
+    if method == "bh":
+        return false_discovery_q(p)
     from statsmodels.stats.multitest import multipletests  # slow to import
 
-    if (name := str(method).lower()) not in ADJUSTMENTS:
-        raise InputError(f"There is no adjustment called {method!r}. {suggestion(name, ADJUSTMENTS)}")
     adjusted = as_probabilities(p)
-    if (tested := ~np.isnan(adjusted)).any():
-        adjusted[tested] = multipletests(adjusted[tested], method=ADJUSTMENTS[name])[1]
+    tested = ~np.isnan(adjusted)
+    if tested.any():
+        adjusted[tested] = multipletests(adjusted[tested], method=_IN_STATSMODELS.get(method, method))[1]
     return adjusted
 
 
 def false_discovery_q(p: ArrayLike) -> Floats:
-    """Return Benjamini-Hochberg adjusted p-values, as `adjust_p` does, but without its slow import."""
+    """Return Benjamini-Hochberg adjusted p-values. Every screen needs them, so they do without statsmodels."""
     q = as_probabilities(p)
     falling = np.argsort(q, axis=None)[: np.count_nonzero(~np.isnan(q))][::-1]
     q.flat[falling] = np.minimum.accumulate(q.flat[falling] * len(falling) / np.arange(len(falling), 0, -1))
@@ -70,7 +72,7 @@ def tarone(p: ArrayLike, minimum_p: ArrayLike, *, alpha: float = 0.05) -> Tarone
     minimum_p : the smallest p-value that each test could give; 0 or NaN if that is not known
     alpha : the family-wise error rate
     """
-    check_level(alpha)
+    FRACTION.check_one("alpha", alpha)
     values, floors = as_probabilities(p), np.nan_to_num(as_probabilities(minimum_p))
     if values.shape != floors.shape:
         raise InputError(f"Give one minimum for each of the {values.size} p-values, not {floors.size}.")
@@ -83,16 +85,13 @@ def tarone(p: ArrayLike, minimum_p: ArrayLike, *, alpha: float = 0.05) -> Tarone
 def add_adjusted_p(table: pd.DataFrame, key: str, correction: str) -> None:
     """Insert `p_adjusted`. Rows with the same `key`, such as a variant in two genes, are one test."""
     tests = table.drop_duplicates(key)
-    adjusted = pd.Series(_adjusted(tests, correction), tests[key])
-    table.insert(table.columns.get_loc("neg_log10_p") + 1, "p_adjusted", table[key].map(adjusted))
-
-
-def _adjusted(tests: pd.DataFrame, correction: str) -> Floats:
-    p = tests["p"].to_numpy()
-    if correction != "tarone":
-        return adjust_p(p, correction)
-    floors = np.zeros(len(p))
+    p, floors = tests["p"].to_numpy(), np.zeros(len(tests))
     if "p_minimum" in tests:
-        # Only BinomiRare's own p-value is valid and has this floor. Every other test counts in full.
+        # Only BinomiRare's own p-value is valid and has this floor. For Tarone, every other test counts in full.
         floors = tests["p_minimum"].where(tests["test"] == "binomirare", 0).to_numpy()
-    return np.minimum(p * tarone(p, floors, alpha=TARONE_LEVEL).factor, 1)
+    if correction == "tarone":
+        adjusted = np.minimum(p * tarone(p, floors, alpha=TARONE_LEVEL).factor, 1)
+    else:
+        adjusted = adjust_p(p, correction)
+    by_key = pd.Series(adjusted, tests[key])
+    table.insert(table.columns.get_loc("neg_log10_p") + 1, "p_adjusted", table[key].map(by_key))

@@ -1,6 +1,7 @@
 """Power, sample size and the smallest detectable odds ratio of a two-sided test of one variant."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 
@@ -10,8 +11,9 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from hiervar.base.arrays import Bools, Floats
-from hiervar.base.checks import checked, for_each
-from hiervar.base.errors import InputError, suggestion
+from hiervar.base.checks import one_of
+from hiervar.base.errors import InputError
+from hiervar.stats.arguments import checked, for_each
 
 MODELS = ("additive", "dominant", "recessive")
 
@@ -21,15 +23,9 @@ LARGEST_LOG_ODDS_RATIO = 16
 _NEGLIGIBLE = 1e-14
 
 
-def check_model(model: str) -> None:
-    """Refuse a name that is no genetic model."""
-    if model not in MODELS:
-        raise InputError(f"{model!r} is not a genetic model that can be used here. {suggestion(str(model), MODELS)}")
-
-
 def exposure(frequency: Floats, model: str) -> tuple[int, Floats]:
     """Return n and u such that a person's coded genotype is Binomial(n, u)."""
-    check_model(model)
+    model = one_of(model, MODELS, "model")
     if model == "additive":
         return 2, frequency
     return 1, frequency * (2 - frequency) if model == "dominant" else frequency**2
@@ -155,14 +151,12 @@ def _first(reached: Callable[[int], bool]) -> float:
         if high >= MOST_CASES:
             return math.inf
         low, high = high, 2 * high
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if reached(middle) else (middle, high)
-    return high
+    return bisect_left(range(high), True, lo=low + 1, key=reached)
 
 
 def _power(draws: int, q0: float, odds_ratio: float, cases: float, controls: float, alpha: float) -> float:
-    m1, m0, q1 = draws * cases, draws * controls, q0 * odds_ratio / (1 - q0 + q0 * odds_ratio)
+    m1, m0 = draws * cases, draws * controls
+    q1 = q0 * odds_ratio / (1 - q0 + q0 * odds_ratio)
     if _few(q0, m1, m0):
         return _exact_power(q1, q0, int(m1), int(m0), alpha)
     pooled = (m1 * q1 + m0 * q0) / (m1 + m0)
@@ -177,7 +171,7 @@ def _exact_power(q1: float, q0: float, m1: int, m0: int, alpha: float) -> float:
 
     fewest, most = np.add(binom.interval(1 - _NEGLIGIBLE, m1, q1), binom.interval(1 - _NEGLIGIBLE, m0, q0))
     totals = np.arange(fewest, most + 1)[:, None]
-    # By Bernstein's inequality, the null law beyond this reach is negligible beside alpha.
+    # By Bernstein's inequality, the null distribution beyond this reach is negligible beside alpha.
     case_share, depth = m1 / (m1 + m0), 20 - math.log(alpha)
     variance = min(most, m1 + m0 - fewest) * case_share * (1 - case_share)
     reach = math.ceil(math.sqrt(2 * variance * depth) + 2 * depth / 3)
