@@ -17,9 +17,9 @@ FilePath = str | os.PathLike[str]
 
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _ZSTD_START = bytes.fromhex("28b52ffd")
-_COPY_AGAIN = "Copy or make the file again."
-
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+_HEAD_BYTES = 1 << 18
+_COPY_AGAIN = "Copy or make the file again."
 
 
 def existing_file(source: FilePath) -> Path:
@@ -71,18 +71,31 @@ def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
 
 
-def all_lines(path: Path) -> Iterator[str]:
-    with open_bytes(path) as file, TextIOWrapper(cast(BinaryIO, file), "utf-8-sig", "replace") as text:
-        for line in text:
-            yield line.rstrip("\n")
+def read_head(path: Path) -> bytes:
+    """Return enough of a file's first lines to show its encoding and its format."""
+    with open_bytes(path) as file:
+        return file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES * 16)
+
+
+def find_encoding(data: bytes, name: str) -> str:
+    """Return the codec for a file, given all of it or its first lines."""
+    best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if best is None or "\0" in str(best):
+        raise InputError(f"{name} is not text that hiervar can read. Save it as UTF-8 text or as an .xlsx workbook.")
+    return "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding
 
 
 def decode_text(data: bytes, name: str) -> str:
     """Return a file's text, with newlines for its line endings."""
-    decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise InputError(f"{name} is not text that hiervar can read. Save it as UTF-8 text or as an .xlsx workbook.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return data.decode(find_encoding(data, name)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def all_lines(path: Path) -> Iterator[str]:
+    """Yield the lines of a file too large to hold, without their endings."""
+    encoding = find_encoding(read_head(path), path.name)
+    with open_bytes(path) as file, TextIOWrapper(cast(BinaryIO, file), encoding, "replace") as text:
+        for line in text:
+            yield line.rstrip("\n")
 
 
 def write_json(content: Mapping[str, Any], path: Path) -> None:

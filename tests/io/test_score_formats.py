@@ -212,6 +212,28 @@ def test_large_file__is_streamed(tmp_path, monkeypatch):
         load(vcf, annotations=path)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("separator", ["\t", ",", ";", "|", "  "])
+def test_large_file__is_decoded_and_split_as_a_small_one_is(tmp_path, monkeypatch, separator, encoding):
+    rows = [
+        ["note", "chr", "pos", "ref", "alt", "gene", "REVEL"],
+        ["none", "1", "3", "T", "C", "B", "0.1"],
+        [f'"two{separator}parts"', "1", "104", "A", "G", "Zürich", "0.5"],
+    ]
+    (path := tmp_path / "revel.txt").write_text("".join(separator.join(row) + "\n" for row in rows), encoding)
+    monkeypatch.setattr(annotators, "LARGE_BYTES", 0)
+    study = load(genotypes(tmp_path, "1 104 . A G"), annotations=path)
+    assert isinstance(study.annotators[0], annotators.LargeTable)
+    assert study.variants[["gene", "revel"]].values.tolist() == [["Zürich", 0.5]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_indexed_file__is_decoded_as_a_small_one_is(tmp_path, encoding):
+    (path := tmp_path / "revel.tsv").write_text("chr\tpos\tref\talt\tgene\n1\t104\tA\tG\tZürich\n", encoding)
+    path = pysam.tabix_index(str(path), seq_col=0, start_col=1, end_col=1, line_skip=1)
+    assert load(genotypes(tmp_path, "1 104 . A G"), annotations=path).variants["gene"].tolist() == ["Zürich"]
+
+
 def test_one_gene__few_matches_pass_and_another_build_stops(tmp_path):
     vcf = indexed(genotypes(tmp_path, *(f"1 {pos} . A G" for pos in (104, 108, 112, 904))))
     genes = write(tmp_path / "genes.bed", "1|100|200|A\n1|900|999|B")

@@ -10,13 +10,13 @@ from hiervar.base.series import examples
 from hiervar.core.known_scores import CANONICAL_NAMES, SET_LABEL
 from hiervar.io.annotations import set_files
 from hiervar.io.annotations.genes import bed_intervals, is_gene_model, read_gene_models
-from hiervar.io.annotations.large import LargeTable, large_table
+from hiervar.io.annotations.large import LargeTable
 from hiervar.io.annotations.matching import VEP_KEY, KeyedTable, is_vep_output, positions_by_build
 from hiervar.io.annotations.proteins import CHANGE, UNIPROT, ProteinScores, is_protein_keyed
 from hiervar.io.annotations.rows import GENE, Annotator
 from hiervar.io.annotations.tools import standardise
 from hiervar.io.annotations.vcf_info import AnnotationVcf
-from hiervar.io.files import FilePath, decode_text, existing_file, find_index, open_bytes
+from hiervar.io.files import FilePath, decode_text, existing_file, find_index, read_head
 from hiervar.io.table.cells import Table
 from hiervar.io.table.keys import CHROM, ID, KEY_NAMES, no_key_error
 from hiervar.io.table.read import TableSource, read_table, read_text
@@ -26,7 +26,6 @@ ANNOTATION_NAMES = (*KEY_NAMES, *(name for name in GENE if name != "set"), *CANO
 _START, _END = ("start", "chromStart"), ("end", "chromEnd", "stop")
 _EXPECTED = (*ANNOTATION_NAMES, *VEP_KEY, *CHANGE, *UNIPROT, *_START, *_END)
 _VCF_MARKS = ("##fileformat=VCF", "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO")
-_HEAD_BYTES = 1 << 18
 LARGE_BYTES = 200_000_000  # of text; a larger file is not read whole
 _COMPRESSION = 8  # as gzip roughly achieves on tables
 
@@ -105,8 +104,7 @@ def read_masks(source: FilePath | None, annotators: Sequence[Annotator | None]) 
 
 
 def _first_lines(path: Path) -> list[str]:
-    with open_bytes(path) as file:
-        head = file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES * 16)
+    head = read_head(path)
     try:
         return decode_text(head, path.name).split("\n")
     except InputError:  # a workbook, or else something that the table reader will refuse
@@ -132,8 +130,8 @@ def _large(path: Path, lines: list[str]) -> LargeTable | None:
     size = path.stat().st_size * (_COMPRESSION if path.suffix.lower() in (".gz", ".bgz") else 1)
     if not (lines and (index or size > LARGE_BYTES)):
         return None
-    head = read_text("\n".join(lines).encode(), path.name, _EXPECTED, header_optional=True)
-    return None if _is_headerless(head) else large_table(path, index, head)
+    head = read_text("\n".join(lines), path.name, _EXPECTED, header_optional=True)
+    return None if _is_headerless(head) else LargeTable(path, index, head, lines[len(head.preamble)])
 
 
 def _is_headerless(table: Table) -> bool:

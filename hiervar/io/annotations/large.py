@@ -1,9 +1,9 @@
 """Score files that are indexed or large, of which only the rows that the study needs are ever held."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -17,9 +17,10 @@ from hiervar.core.variant_keys import normalise_chrom
 from hiervar.io.annotations.matching import KeyedTable, positions_by_build
 from hiervar.io.annotations.rows import GENE, Annotations
 from hiervar.io.annotations.tools import standardise
-from hiervar.io.files import all_lines
+from hiervar.io.files import all_lines, find_encoding, read_head
 from hiervar.io.table.cells import MISSING, Table
 from hiervar.io.table.keys import ALT, CHROM, REF
+from hiervar.io.table.read import split_line
 
 # A tabix index cannot seek more finely than 16 kb, so closer positions share one fetch.
 _MERGED_WITHIN = 16_384
@@ -30,8 +31,9 @@ _PIECE = 20_000  # rows held as Python strings at a time
 
 def lines_near(path: Path, index: Path, sites: pd.DataFrame) -> Iterator[str]:
     """Yield the lines at these sites and some around them, however the file writes its chromosomes."""
+    encoding = find_encoding(read_head(path), path.name).removesuffix("_sig")  # pysam would put a BOM in each query
     try:
-        with pysam.TabixFile(str(path), index=str(index), encoding="utf-8") as file:
+        with pysam.TabixFile(str(path), index=str(index), encoding=encoding) as file:
             contigs = pd.Series(file.contigs, dtype="str")
             positions = sites.groupby("chrom")["pos"].unique()
             for contig, chrom in zip(contigs, normalise_chrom(contigs), strict=True):
@@ -73,18 +75,17 @@ class LargeTable:
     Attributes
     ----------
     head : those rows, as the table reader read them
-    header, separator : the line of column names, and what divides it
+    header : the line of column names
     """
 
     path: Path
     index: Path | None
     head: Table
     header: str
-    separator: str | None
 
-    @property
+    @cached_property
     def _names(self) -> list[str]:
-        return [name.strip(' "') for name in self.header.split(self.separator)]
+        return [name.strip() for name in split_line(self.header, self.head.separator)]
 
     def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
         return self._at(sites, self.index).variant_ids(sites)
@@ -108,7 +109,7 @@ class LargeTable:
     def rows_with(self, column: str, values: Collection[str]) -> Table:
         """Return the rows that have one of these values in a column."""
         k = self._place(column)
-        lines = (line for line in self._body() if self._cells(line, k)[k].strip('"') in values)
+        lines = (line for line in self._body() if self._cells(line, k)[k].strip() in values)
         return standardise(self._table(lines, [column]))
 
     def _at(self, sites: pd.DataFrame, index: Path | None) -> KeyedTable:
@@ -118,7 +119,7 @@ class LargeTable:
 
         def kept(lines: Iterable[str]) -> Iterator[str]:
             for line in lines:
-                cells = self._cells(line.replace('"', ""), last)
+                cells = self._cells(line, last)
                 for pos in positions:
                     if wanted(cells[chrom], cells[pos], cells[ref], cells[alt]):
                         yield line
@@ -130,15 +131,15 @@ class LargeTable:
         return KeyedTable.of(standardise(table if len(table.frame) else self.head))
 
     def _body(self) -> Iterator[str]:
-        lines = all_lines(self.path)
-        next(line for line in lines if line == self.header)
+        lines = islice(all_lines(self.path), len(self.head.preamble), None)
         return (line for line in lines if line.strip() and line != self.header and not line.startswith("#"))
 
     def _place(self, column: str) -> int:
         return list(map(plain_name, self._names)).index(plain_name(column))
 
     def _cells(self, line: str, last: int) -> list[str]:
-        if len(cells := line.split(self.separator, last + 1)) <= last:
+        cells = split_line(line, self.head.separator, last + 1)
+        if len(cells) <= last:
             raise self._uneven(line)
         return cells
 
@@ -152,7 +153,7 @@ class LargeTable:
         """Split lines into cells. Their row numbers are unknown, so messages quote the `label` columns."""
         names, pieces, rows = self._names, [], []
         for line in lines:
-            cells = next(csv.reader([line], delimiter=self.separator)) if self.separator else line.split()
+            cells = split_line(line, self.head.separator)
             if len(cells) != len(names):
                 raise self._uneven(line)
             rows.append(cells)
@@ -162,13 +163,3 @@ class LargeTable:
         frame = pd.concat([*pieces, pd.DataFrame(rows, columns=names, dtype="str")], ignore_index=True)
         first, *others = (frame.iloc[:, self._place(column)] for column in label)
         return replace(self.head, frame=frame.set_axis(first.str.cat(others, sep=":").array if others else first.array))
-
-
-def large_table(path: Path, index: Path | None, head: Table) -> LargeTable | None:
-    """Find the header of `head` among the file's first lines. None means that the file is not plain UTF-8 cells."""
-    names = [plain_name(column) for column in head.columns]
-    for line in islice(all_lines(path), len(head.preamble) + 1):
-        for separator in ("\t", ",", ";", None):
-            if "\0" not in line and set(names) <= set(map(plain_name, line.split(separator))):
-                return LargeTable(path, index, head, line, separator)
-    return None

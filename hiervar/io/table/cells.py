@@ -46,12 +46,14 @@ class Table:
     name : the file or argument, for messages
     preamble : the lines above the header
     from_plink : true for a .fam or .psam, whose format says what a trait's 0, 1 and 2 mean
+    separator : what divides the cells, if they were read from text
     """
 
     frame: pd.DataFrame
     name: str
     preamble: tuple[str, ...] = ()
     from_plink: bool = False
+    separator: str = ""
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, name: str) -> Self:

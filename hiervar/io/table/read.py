@@ -45,11 +45,13 @@ def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_
     if isinstance(source, pd.DataFrame):
         table = Table.from_frame(source, f"the {role} table")
     elif isinstance(source, str | PathLike):
-        path, names = existing_file(source), set(map(plain_name, expect))
+        path = existing_file(source)
         with open_bytes(path) as file:
             data = file.read()
-        read = _read_workbook if data.startswith(b"PK\x03\x04") else read_text
-        table = read(data, path.name, names, header_optional)
+        if data.startswith(b"PK\x03\x04"):
+            table = _read_workbook(data, path.name, expect, header_optional)
+        else:
+            table = read_text(decode_text(data, path.name), path.name, expect, header_optional)
     else:
         raise InputError(f"{role} must be a path or a DataFrame, but is of type {type(source).__name__}.")
     if table.frame.empty:
@@ -57,7 +59,8 @@ def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_
     return table
 
 
-def _read_workbook(data: bytes, name: str, names: set[str], header_optional: bool) -> Table:
+def _read_workbook(data: bytes, name: str, expect: Iterable[str], header_optional: bool) -> Table:
+    names = set(map(plain_name, expect))
     try:
         sheets = _sheets(data)
     except (BadZipFile, KeyError, OSError, ValueError) as error:
@@ -71,7 +74,8 @@ def _read_workbook(data: bytes, name: str, names: set[str], header_optional: boo
         raise InputError(f"{name} is empty.")
     start, has_header = _start(heads[title], names, header_optional)
     width = sheets[title].shape[1] if has_header else None
-    return _labelled(sheets[title].iloc[start:], f"{name} (sheet {title})" if len(sheets) > 1 else name, width)
+    name = f"{name} (sheet {title})" if len(sheets) > 1 else name
+    return Table(_labelled(sheets[title].iloc[start:], name, width), name)
 
 
 def _sheets(data: bytes) -> dict[str, pd.DataFrame]:
@@ -86,9 +90,9 @@ def _sheets(data: bytes) -> dict[str, pd.DataFrame]:
     return sheets
 
 
-def read_text(data: bytes, name: str, expect: Iterable[str], header_optional: bool = False) -> Table:
+def read_text(text: str, name: str, expect: Iterable[str], header_optional: bool = False) -> Table:
     """Read delimited text that is already in memory. The options are those of `read_table`."""
-    text, names = decode_text(data, name), set(map(plain_name, expect))
+    names = set(map(plain_name, expect))
     head = _first_lines(text)
     splits = {separator: _split(head, separator) for separator in _SEPARATORS}
     separator = max(splits, key=lambda separator: _fit(splits[separator], names))
@@ -102,19 +106,32 @@ def read_text(data: bytes, name: str, expect: Iterable[str], header_optional: bo
         first = first.removeprefix("# ")
     widest = max(len(cells) for line, cells in rows.items() if line >= start)
     cells = _parse("\n" * start + first + "\n" + body, name, separator, widest).iloc[start:]
-    table = _labelled(cells, name, len(rows[start]) if has_header else None, tuple(preamble))
+    frame = _labelled(cells, name, len(rows[start]) if has_header else None)
+    table = Table(frame, name, tuple(preamble), separator=separator)
     if '"' in body:
-        _refuse_swallowed_rows(table, separator)
+        _refuse_swallowed_rows(table)
     if has_header or separator == _SPACES:
-        _refuse_short_rows(table, body, start + 2, separator)
+        _refuse_short_rows(table, body, start + 2)
     return table
 
 
-def _refuse_short_rows(table: Table, body: str, first_row: int, separator: str) -> None:
+def split_line(line: str, separator: str, limit: int = -1) -> list[str]:
+    """Return a line's cells. After `limit` of them, the rest of the line may be left as one."""
+    spaced = separator == _SPACES
+    if spaced:
+        line = line.removeprefix("# ")
+    if '"' in line:
+        text, delimiter = (" ".join(line.split()), " ") if spaced else (line, separator)
+        with suppress(csv.Error):  # the wrong separator makes a very wide row one cell, longer than csv allows
+            return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+    return line.split(None if spaced else separator, limit)
+
+
+def _refuse_short_rows(table: Table, body: str, first_row: int) -> None:
     """Nothing shows which cell a short row lacks, and guessing the last would shift the others into wrong columns."""
     short = table.frame.index[table.frame.iloc[:, -1] == ""]
-    if short.size and separator != _SPACES:
-        records = enumerate(csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True), first_row)
+    if short.size and table.separator != _SPACES:
+        records = enumerate(csv.reader(io.StringIO(body), delimiter=table.separator, skipinitialspace=True), first_row)
         # A row with one cell is a note, or a person of whom nothing is known.
         short = short.intersection([row for row, cells in records if 1 < len(cells) < len(table.columns)])
     if short.size:
@@ -124,9 +141,9 @@ def _refuse_short_rows(table: Table, body: str, first_row: int, separator: str) 
         )
 
 
-def _refuse_swallowed_rows(table: Table, separator: str) -> None:
+def _refuse_swallowed_rows(table: Table) -> None:
     """A quoted cell may have several lines, but one with a row's worth of separators lies between two stray marks."""
-    pattern = separator if separator == _SPACES else re.escape(separator)
+    pattern = _SPACES if table.separator == _SPACES else re.escape(table.separator)
     for column, cells in table.frame.items():
         spanning = cells[cells.str.contains("\n", regex=False)]
         if (rows := spanning.index[spanning.str.count(pattern) >= len(table.columns) - 1]).size:
@@ -174,17 +191,8 @@ def _parse(text: str, name: str, separator: str, width: int) -> pd.DataFrame:
 
 
 def _split(lines: dict[int, str], separator: str) -> Rows:
-    rows = {}
-    for number, line in lines.items():
-        if separator == _SPACES:
-            line = " ".join(line.removeprefix("# ").split())
-        try:
-            cells = next(csv.reader([line], delimiter=separator.replace(_SPACES, " "), skipinitialspace=True))
-        except csv.Error:  # the wrong separator makes a very wide row one cell, longer than csv allows
-            cells = [line]
-        if any(cell.strip() for cell in cells):
-            rows[number] = [cell.strip() for cell in cells]
-    return rows
+    rows = {number: [cell.strip() for cell in split_line(line, separator)] for number, line in lines.items()}
+    return {number: cells for number, cells in rows.items() if any(cells)}
 
 
 def _filled(cells: list[str]) -> int:
@@ -227,14 +235,14 @@ def _start(rows: Rows, names: set[str], header_optional: bool) -> tuple[int, boo
     return next(line for line, cells in rows.items() if 2 * _filled(cells) > typical), not header_optional
 
 
-def _labelled(cells: pd.DataFrame, name: str, header_width: int | None, preamble: tuple[str, ...] = ()) -> Table:
+def _labelled(cells: pd.DataFrame, name: str, header_width: int | None) -> pd.DataFrame:
     """Name the columns from the first row, or by number if there is no header, and drop what holds no data."""
     cells = cells.fillna("").set_axis(cells.index + 1)
     cells = _without(cells, [""] * cells.shape[1])
     blank_at_first = [column for column, cell in cells.iloc[0].items() if not cell.strip()]
     cells = cells.drop(columns=[column for column in blank_at_first if (cells[column].str.strip() == "").all()])
     if header_width is None:
-        return Table(cells.set_axis([str(k + 1) for k in range(cells.shape[1])], axis=1), name, preamble)
+        return cells.set_axis([str(k + 1) for k in range(cells.shape[1])], axis=1)
     if (beyond := cells.loc[:, cells.columns >= header_width]).size:
         long = cells.index[~_rows_equal_to(beyond, [""] * beyond.shape[1])]
         raise InputError(
@@ -243,7 +251,7 @@ def _labelled(cells: pd.DataFrame, name: str, header_width: int | None, preamble
         )
     header = cells.iloc[0].str.strip()
     names = [cell or f"(column {k + 1})" for k, cell in header.items()]
-    return Table(_without(cells, header.tolist()).set_axis(names, axis=1), name, preamble)
+    return _without(cells, header.tolist()).set_axis(names, axis=1)
 
 
 def _without(cells: pd.DataFrame, row: list[str]) -> pd.DataFrame:
