@@ -65,11 +65,6 @@ def keys_from_ids(ids: pd.Series) -> pd.DataFrame:
     return keys.where(keys["variant_id"].notna(), invented, axis=0)
 
 
-def genome_coordinate(chroms: pd.Index, chrom: pd.Series, pos: pd.Series) -> Ints:
-    """Lay `chroms` along one axis, too far apart for any interval to bridge. Any other comes before them all."""
-    return (chroms.get_indexer(chrom).astype(np.int64) << 40) + pos.to_numpy()
-
-
 def genome_order(sites: pd.DataFrame) -> Ints:
     """Return the row order that sorts by chromosome (1, 2, ..., X, Y, MT, others), position and alleles."""
 

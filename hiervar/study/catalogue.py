@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.text import plain_name
 from hiervar.core.exclusions import tally
 from hiervar.core.known_scores import SET_LABEL, canonical_name
-from hiervar.core.regions import spans, within
+from hiervar.core.regions import around, spans, within
 from hiervar.core.result_columns import VARIANTS
-from hiervar.core.variant_keys import genome_coordinate
 from hiervar.io.annotations.rows import Annotations
 from hiervar.study.join import Joined, Lookup, unusable_rows
 
@@ -75,18 +73,13 @@ def cut_catalogue(
     variants, names = _with_scores(replace(joined, variants=joined.variants.drop(columns=empty)), scores, whole)
     keep = np.bincount(variants["site"], minlength=len(joined.sites)) > 0
     if flank > 0:
-        keep = _near(joined.sites, keep, flank)
+        keep = within(around(joined.sites[keep], flank), joined.sites)
     variants = variants.assign(site=(np.cumsum(keep) - 1)[variants["site"]])
     left_out = joined.excluded
     notes = [*joined.notes, *tally(left_out[left_out["kind"] == "variant"], "Variants")]
     notes += tally(left_out[left_out["kind"] == "gene"], "Genes")
     left_out = pd.concat([people_left_out, left_out], ignore_index=True)
     return Catalogue(joined.sites[keep].reset_index(drop=True), variants, names, left_out, notes)
-
-
-def _near(sites: pd.DataFrame, chosen: Bools, flank: int) -> Bools:
-    place = genome_coordinate(pd.Index(sites["chrom"].unique()), sites["chrom"], sites["pos"])
-    return np.searchsorted(place[chosen], place + flank, side="right") > np.searchsorted(place[chosen], place - flank)
 
 
 def _with_scores(joined: Joined, scores: Sequence[str] | None, whole: bool) -> tuple[pd.DataFrame, list[str]]:

@@ -11,7 +11,8 @@ import pandas as pd
 
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
-from hiervar.core.variant_keys import genome_coordinate, genome_order, normalise_chrom
+from hiervar.core.regions import pairs_within, widen
+from hiervar.core.variant_keys import genome_order, normalise_chrom
 from hiervar.io.annotations.rows import Annotations
 from hiervar.io.files import all_lines
 from hiervar.io.table.cells import Table
@@ -27,10 +28,10 @@ type Feature = tuple[str, str, int, int, dict[str, str]]  # contig, type, start,
 
 @dataclass(frozen=True)
 class Intervals:
-    """Genes as BED intervals, which leave out their start and include their end. A gene may have several."""
+    """Genes as regions. A gene may have several."""
 
     table: Table  # the gene of each interval
-    bounds: pd.DataFrame  # chrom, start, end
+    bounds: pd.DataFrame  # its region, counted from 1
 
     def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
         return pd.Series(dtype="str")
@@ -40,25 +41,16 @@ class Intervals:
 
     def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
         names = self.gene_names()
-        bounds = self.bounds.iloc[names.index[names.isin(genes)]]
-        return bounds.assign(start=bounds["start"] + 1).reset_index(drop=True)
+        return self.bounds.iloc[names.index[names.isin(genes)]].reset_index(drop=True)
 
     def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
-        chroms = pd.Index(sites["chrom"].unique())
-        place = genome_coordinate(chroms, sites["chrom"], sites["pos"])
-        first, last = (
-            np.searchsorted(place, genome_coordinate(chroms, self.bounds["chrom"], self.bounds[edge]), "right")
-            for edge in ("start", "end")
-        )
-        sizes = last - first
-        if not sizes.any() and not partial:
+        rows, site = pairs_within(self.bounds, sites)
+        if not len(rows) and not partial:
             chrom, start, end = self.bounds.iloc[0]
             raise InputError(
-                f"No variant lies in an interval of {self.table.name}. It has {chrom}:{start}-{end}; the study has "
-                f"{examples(sites['variant_id'])}. Check that both use the same genome build."
+                f"No variant lies in an interval of {self.table.name}. It has {chrom}:{start - 1}-{end}; the study "
+                f"has {examples(sites['variant_id'])}. Check that both use the same genome build."
             )
-        rows = np.repeat(np.arange(len(sizes)), sizes)
-        site = np.arange(len(rows)) + (last - np.cumsum(sizes))[rows]
         return Annotations(self.table.take(rows), site)
 
 
@@ -69,9 +61,9 @@ def bed_intervals(table: Table, chrom: str, start: str, end: str, gene: str) -> 
     table.refuse(end, ~(ends >= starts), "Give every interval an end that is not before its start.")
     table.refuse(chrom, table.text(chrom).isna(), "Give every interval its chromosome.")
     table.refuse(gene, table.text(gene).isna(), "Give every interval the name of its gene.")
-    # Outside BED, a start is mostly the gene's first base. If it is not, one base too many does no harm.
-    if ".bed" not in table.name.lower() and start.lower() == "start":
-        starts = np.maximum(starts - 1, 0)
+    # BED counts from 0. Elsewhere a start is mostly the gene's first base; if not, one base too many does no harm.
+    from_one = ".bed" not in table.name.lower() and start.lower() == "start"
+    starts = np.maximum(starts, 1) if from_one else starts + 1
     bounds = {"chrom": normalise_chrom(table.text(chrom)), "start": starts.astype(int), "end": ends.astype(int)}
     return Intervals(Table(table.text(gene).to_frame("gene"), table.name), pd.DataFrame(bounds))
 
@@ -102,8 +94,8 @@ def read_gene_models(path: Path) -> Intervals:
     frame = frame.iloc[genome_order(frame.assign(pos=frame["start"], ref="", alt=""))].reset_index(drop=True)
     elsewhere = frame["chrom"] != frame.groupby("gene")["chrom"].transform("first")
     genes = frame["gene"].mask(elsewhere, frame["gene"] + "@" + frame["chrom"])
-    margin = SPLICE_MARGIN * frame["is_exon"]
-    bounds = frame[["chrom"]].assign(start=(frame["start"] - 1 - margin).clip(lower=0), end=frame["end"] + margin)
+    bounds = widen(frame[["chrom", "start", "end"]], SPLICE_MARGIN * frame["is_exon"])
+    bounds["start"] = bounds["start"].clip(lower=1)
     return Intervals(Table(genes.to_frame("gene"), path.name), bounds)
 
 

@@ -7,12 +7,12 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pysam
 
 from hiervar.base.errors import InputError
 from hiervar.base.text import plain_name
+from hiervar.core.regions import INDEX_STEP, around, on_contigs
 from hiervar.core.variant_keys import normalise_chrom
 from hiervar.io.annotations.matching import KeyedTable, positions_by_build
 from hiervar.io.annotations.rows import GENE, Annotations
@@ -22,10 +22,7 @@ from hiervar.io.table.cells import MISSING, Table
 from hiervar.io.table.keys import ALT, CHROM, REF
 from hiervar.io.table.read import split_line
 
-# A tabix index cannot seek more finely than 16 kb, so closer positions share one fetch.
-_MERGED_WITHIN = 16_384
 _PADDING = 50  # a record with padded alleles starts before its variant
-
 _PIECE = 20_000  # rows held as Python strings at a time
 
 
@@ -34,13 +31,8 @@ def lines_near(path: Path, index: Path, sites: pd.DataFrame) -> Iterator[str]:
     encoding = find_encoding(read_head(path), path.name).removesuffix("_sig")  # pysam would put a BOM in each query
     try:
         with pysam.TabixFile(str(path), index=str(index), encoding=encoding) as file:
-            contigs = pd.Series(file.contigs, dtype="str")
-            positions = sites.groupby("chrom")["pos"].unique()
-            for contig, chrom in zip(contigs, normalise_chrom(contigs), strict=True):
-                if chrom in positions:
-                    pos = np.sort(positions[chrom])
-                    for run in np.split(pos, np.flatnonzero(np.diff(pos) > _MERGED_WITHIN) + 1):
-                        yield from file.fetch(contig, max(0, int(run[0]) - _PADDING), int(run[-1]) + 1)
+            for contig, start, end in on_contigs(around(sites), file.contigs, INDEX_STEP):
+                yield from file.fetch(contig, max(0, start - _PADDING), end + 1)
     except (OSError, ValueError) as error:
         raise InputError(
             f"{path.name} cannot be read through {index.name} ({error}). Index it again with tabix."

@@ -14,6 +14,7 @@ from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples, per_distinct
 from hiervar.base.text import plain_name
+from hiervar.core.regions import spans
 from hiervar.core.variant_keys import KEY_COLUMNS, NO_CHROMOSOME, keys_from_ids, make_keys, normalise_chrom
 from hiervar.io.annotations.rows import Annotations
 from hiervar.io.table.cells import Table
@@ -171,15 +172,15 @@ class KeyedTable:
     def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
         names = self.gene_names()
         names = names[names.isin(genes)]
-        spans = []
+        parts = []
         for reading in self.readings.values():
             rows = reading.rows.iloc[names.index].assign(gene=names.array).dropna(subset="variant_id")
             if (rows["chrom"] == NO_CHROMOSOME).any():
                 return None
-            spans.append(rows.groupby(["gene", "chrom"], as_index=False)["pos"].agg(start="min", end="max"))
-        found = pd.concat(spans, ignore_index=True)
+            parts.append(spans(rows, "gene"))
+        found = pd.concat(parts, ignore_index=True)
         # A VCF puts a deletion one base before the position that VEP and ANNOVAR give.
-        return found.assign(start=(found["start"] - 1).clip(lower=1))[["chrom", "start", "end"]]
+        return found.assign(start=(found["start"] - 1).clip(lower=1))
 
     def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
         column, pairs = self._best_reading(sites)

@@ -142,7 +142,8 @@ class PlinkSource:
         if regions is not None:
             start = records["start"].astype(int)
             end = start + records["ref"].str.len() - 1
-            numbers = numbers[overlaps(regions, normalise_chrom(records["contig"]), start, end)]
+            covered = pd.DataFrame({"chrom": normalise_chrom(records["contig"]), "start": start, "end": end})
+            numbers = numbers[overlaps(regions, covered)]
         sites = list_alleles(records.iloc[numbers])
         sites["record"] = record = numbers[sites["record"]]
         # PLINK 1 stores the minor allele first, and a .pgen may have been made from such a file.

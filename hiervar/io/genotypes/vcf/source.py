@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
 from hiervar.core.genotypes import AlleleCalls, Calls, Genotypes, allele_column, minor_allele_genotypes
 from hiervar.core.limits import check_size
+from hiervar.core.regions import INDEX_STEP, around, merge
 from hiervar.core.variant_keys import list_alleles, normalise_chrom
 from hiervar.io.annotations.vcf_info import InfoReader
 from hiervar.io.files import file_stamp, find_index, open_bytes
@@ -36,7 +36,6 @@ type Site = tuple[Locator, int]  # with the number of one of its alleles
 KEPT_BYTES = 128 * 2**20  # for all of a study's indexed files together
 _COLUMN_BYTES = 600  # of the Python objects around a kept column
 _LOCATORS = ["contig", "start", "spelling", "nth", "allele"]
-_GAP = 16_384  # an index cannot jump less far than this
 
 
 @dataclass(frozen=True)
@@ -226,14 +225,16 @@ class VcfSource:
                 yield locator, record.calls
 
     def _scanned(self, wanted: set[Locator]) -> Iterator[tuple[Locator, Calls]]:
-        regions, locate = pd.DataFrame(_regions(wanted), columns=["chrom", "start", "end"]), _Locate()
+        regions, locate = _regions(wanted), _Locate()
         for record in read_records(self.path, self.header, regions.assign(chrom=normalise_chrom(regions["chrom"]))):
             locator = locate(record.contig, record.start, record.ref, record.alt)
             if locator in wanted and record.calls is not None:
                 yield locator, record.calls
 
     def _parsed(self, wanted: set[Locator]) -> Iterator[tuple[Locator, Calls]]:
-        regions = [f"{contig}:{start}-{end}" for contig, start, end in _regions(wanted)] if self.indexed else None
+        regions = (
+            [f"{contig}:{start}-{end}" for contig, start, end in _regions(wanted).values] if self.indexed else None
+        )
         starts, locate = {locator[:2] for locator in wanted}, _Locate()
         for record in parsed_records(self.path, regions):
             # Other records may never have been listed, and so never checked.
@@ -260,11 +261,7 @@ def _as_sites(sites: pd.DataFrame) -> list[Site]:
     return list(zip(zip(*locator, strict=True), allele, strict=True))
 
 
-def _regions(locators: Iterable[Locator]) -> Iterator[tuple[str, int, int]]:
+def _regions(locators: Iterable[Locator]) -> pd.DataFrame:
     """Cover the records with ascending regions, so that a deletion reaching into one was met in its own already."""
-    starts_on = defaultdict(list)
-    for contig, start, *_ in sorted(locators):
-        starts_on[contig].append(start)
-    for contig, starts in starts_on.items():
-        breaks = [0, *(np.flatnonzero(np.diff(starts) > _GAP) + 1), len(starts)]
-        yield from ((contig, starts[first], starts[last - 1]) for first, last in pairwise(breaks))
+    starts = pd.DataFrame([locator[:2] for locator in locators], columns=["chrom", "pos"])
+    return merge(around(starts), INDEX_STEP)
