@@ -20,7 +20,6 @@ from hiervar.io.annotations.proteins import CHANGE_FIELDS
 from hiervar.io.annotations.rows import GENE, Annotations
 from hiervar.io.annotations.tools import is_tool_field, standardise
 from hiervar.io.files import all_lines
-from hiervar.io.genotypes.source import Listing
 from hiervar.io.table.cells import Table
 
 # VEP's VARIANT_CLASS is SNV or deletion, not a consequence.
@@ -102,8 +101,13 @@ class InfoReader:
                 kept[(self._first_site + allele, *(entry[k] for k in columns), *change)] = None
         self._entries[key] += kept
 
-    def listing(self, sites: pd.DataFrame, row_of_site: np.ndarray) -> Listing:
-        """Attach what was collected to the sites of the same records; `row_of_site` is what messages quote."""
+    @property
+    def unread(self) -> list[str]:
+        """The fields that were passed over."""
+        return [field for field, wanted in self._wanted.items() if not wanted]
+
+    def annotations(self, row_of_site: np.ndarray) -> list[Annotations]:
+        """Return what was collected, with a site for each ALT allele; `row_of_site` is what messages quote."""
         frames = {
             key: pd.DataFrame(
                 rows, columns=["(site)", *self._entry_columns[key], *self._change_columns[key]]
@@ -119,7 +123,7 @@ class InfoReader:
                 table = standardise(table)  # which may repeat a row
                 site = table.frame.pop("(site)").to_numpy()
                 annotations.append(Annotations(table, site))
-        return Listing(sites, annotations, [field for field, wanted in self._wanted.items() if not wanted])
+        return annotations
 
 
 def _allele_spellings(ref: str, alts: list[str], used: set[str]) -> dict[str, int]:
@@ -178,7 +182,7 @@ class AnnotationVcf:
             info.add(cells[3], cells[4], cells[7])
         frame = pd.DataFrame(records, columns=["contig", "start", "id", "ref", "alt", "qual", "filter", "info"])
         alleles = list_alleles(frame.astype({"start": int}))[KEY_COLUMNS]
-        found = info.listing(alleles, alleles["variant_id"].to_numpy()).annotations
+        found = info.annotations(alleles["variant_id"].to_numpy())
         # An allele without annotations still counts as a match.
         site = np.concatenate([*(rows.site for rows in found), alleles.index])
         cells_of_site = pd.concat([*(rows.table.frame for rows in found), alleles.set_index("variant_id")[[]]])

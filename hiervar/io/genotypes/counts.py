@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,16 @@ from hiervar.io.annotations.rows import GENE, Annotations
 from hiervar.io.genotypes.source import Listing
 from hiervar.io.table.cells import Table
 from hiervar.io.table.keys import ALT, CHROM, ID, REF, keys_from_columns, no_key_error, position_columns
-from hiervar.study.catalogue import Catalogue
+
+
+class SitesInGenes(Protocol):
+    """The two tables of a study's catalogue that say which sites share a gene."""
+
+    @property
+    def sites(self) -> pd.DataFrame: ...
+
+    @property
+    def variants(self) -> pd.DataFrame: ...
 
 
 @dataclass
@@ -36,7 +46,7 @@ class CountSource:
     def listing(self, fields: Sequence[str] = ()) -> Listing:
         return self.alleles
 
-    def seat_carriers(self, catalogue: Catalogue) -> None:
+    def seat_carriers(self, catalogue: SitesInGenes) -> None:
         """Lay each gene's runs end to end, rarest first, so that only frequent variants can wrap round and overlap."""
         site, gene = catalogue.variants["site"].to_numpy(), pd.factorize(catalogue.variants["gene"])[0]
         n_sites = len(catalogue.sites)

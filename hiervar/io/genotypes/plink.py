@@ -157,7 +157,7 @@ class PlinkSource:
             listed = records.assign(info=table.cells("INFO")).iloc[numbers]
             for ref, alt, text in listed[["ref", "alt", "info"]].itertuples(index=False):
                 info.add(ref, alt, text)
-        return info.listing(sites, records.index.to_numpy()[record])
+        return Listing(sites, info.annotations(records.index.to_numpy()[record]), info.unread)
 
     def read(self, sites: pd.DataFrame) -> Genotypes:
         dense = np.empty(len(self.people), dtype=np.int8)

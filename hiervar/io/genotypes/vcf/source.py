@@ -99,7 +99,7 @@ def list_sites(path: Path, header: Header, fields: Sequence[str], found: Iterabl
     locators = of_site[["contig", "start", "spelling", "nth", "place"]]
     sites = sites.drop(columns="record").join(locators).assign(listed=sites.index)
     sites["reason"] = sites["reason"].where(of_site["has_calls"], "no GT field")
-    return info.listing(sites, of_site["line"].to_numpy())
+    return Listing(sites, info.annotations(of_site["line"].to_numpy()), info.unread)
 
 
 @dataclass(frozen=True)
