@@ -1,4 +1,4 @@
-"""Sparse genotypes, the form in which every reader hands them to every method."""
+"""Sparse genotypes, which every reader hands to every method, and how they are made from calls or a matrix."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,11 +15,10 @@ from hiervar.core.limits import check_size
 
 NO_CALL = -9  # as pgenlib writes it
 UNKNOWN, ABSENT = -1, -2  # the allele ".", and the second allele of a haploid call
+MAX_MISSING_SHARE = 0.15
 
 # A record's calls that are not 0/0, one int32 row each: the person's place in the file (ascending), and both alleles.
 Calls = Ints
-
-MAX_MISSING_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -182,7 +181,8 @@ def _matrix_columns(genotypes: Any, people: Ints) -> Iterator[AlleleCalls]:
             dense = _dense_column(genotypes, j)[people]
             rows = np.flatnonzero(dense != 0)
             values = dense[rows]
-        if (bad := (values != 1) & (values != 2) & ~np.isnan(values)).any():
+        bad = (values != 1) & (values != 2) & ~np.isnan(values)
+        if bad.any():
             raise InputError(
                 f"genotypes[{people[rows[bad][0]]}, {j}] is {values[bad][0]:g}. Give hard calls: 0, 1 or 2, and NaN "
                 "for a missing call. Fractional dosages must be rounded, or set to NaN where they are uncertain."

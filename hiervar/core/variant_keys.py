@@ -9,11 +9,10 @@ from hiervar.base.series import per_distinct
 
 KEY_COLUMNS = ["variant_id", "chrom", "pos", "ref", "alt"]
 NO_CHROMOSOME = "0"
+BLOCK = 50_000  # alleles that the exports turn into text at a time
 
 _PLINK_CHROMOSOMES = {"23": "X", "24": "Y", "25": "X", "XY": "X", "PAR1": "X", "PAR2": "X", "26": "MT", "M": "MT"}
 _POSITIONAL_ID = r"(?i)^(\w+?)[:_-]([0-9]{1,10})(?:-[0-9]+)?[:_-]([ACGTN]+)[:_/>-]([ACGTN]+)$"
-
-BLOCK = 50_000  # alleles turned into text at a time
 _BUILDS = {"GRCh38": "hg38 b38 38", "GRCh37": "hg19 b37 37", "NCBI36": "hg18 b36 36", "T2T-CHM13": "chm13 hs1 t2t"}
 
 
@@ -25,20 +24,6 @@ def normalise_chrom(chrom: pd.Series) -> pd.Series:
         return names.str.replace(r"^0*([0-9]+)(?:[.,]0+)?$", r"\1", regex=True).replace(_PLINK_CHROMOSOMES)
 
     return per_distinct(chrom, normalise)
-
-
-def _trim(pos: int, ref: str, alt: str) -> tuple[int, str, str]:
-    """Remove the padding that an allele gets from sharing a record with a longer one."""
-    while min(len(ref), len(alt)) > 1 and ref[-1] == alt[-1]:
-        ref, alt = ref[:-1], alt[:-1]
-    while min(len(ref), len(alt)) > 1 and ref[0] == alt[0]:
-        pos, ref, alt = pos + 1, ref[1:], alt[1:]
-    return pos, ref, alt
-
-
-def _bases(alleles: pd.Series) -> pd.Series:
-    """Write bases in capitals. Other labels keep their case, which may be all that tells D from d."""
-    return alleles.mask(alleles.str.fullmatch("[ACGTNacgtn]+"), alleles.str.upper())
 
 
 def make_keys(chrom: pd.Series, pos: pd.Series, ref: pd.Series, alt: pd.Series) -> pd.DataFrame:
@@ -131,3 +116,17 @@ def placed_variants(variants: pd.DataFrame, form: str) -> pd.DataFrame:
     if placed.empty:
         raise InputError(f"{form} needs chromosomes, positions and alleles written as bases; no variant has them.")
     return placed.iloc[genome_order(placed)].reset_index(drop=True)
+
+
+def _trim(pos: int, ref: str, alt: str) -> tuple[int, str, str]:
+    """Remove the padding that an allele gets from sharing a record with a longer one."""
+    while min(len(ref), len(alt)) > 1 and ref[-1] == alt[-1]:
+        ref, alt = ref[:-1], alt[:-1]
+    while min(len(ref), len(alt)) > 1 and ref[0] == alt[0]:
+        pos, ref, alt = pos + 1, ref[1:], alt[1:]
+    return pos, ref, alt
+
+
+def _bases(alleles: pd.Series) -> pd.Series:
+    """Write bases in capitals. Other labels keep their case, which may be all that tells D from d."""
+    return alleles.mask(alleles.str.fullmatch("[ACGTNacgtn]+"), alleles.str.upper())

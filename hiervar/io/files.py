@@ -1,4 +1,4 @@
-"""Open, decompress and decode input files, and notice those that were cut short."""
+"""Find, decompress and decode input files, and notice those that were cut short. Also hiervar's own JSON."""
 
 import json
 import os
@@ -35,7 +35,7 @@ def existing_file(source: FilePath) -> Path:
 
 def find_index(path: Path) -> Path | None:
     """Return the file's index, preferring the kind that htslib does."""
-    return next((index for suffix in (".csi", ".tbi") if (index := Path(f"{path}{suffix}")).exists()), None)
+    return next(filter(Path.exists, [Path(f"{path}.csi"), Path(f"{path}.tbi")]), None)
 
 
 def file_stamp(path: Path) -> tuple[str, int, int]:

@@ -1,6 +1,6 @@
 """The variants of some genes, with their scores and their neighbours."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,6 @@ from hiervar.core.exclusions import tally
 from hiervar.core.known_scores import SET_LABEL, canonical_name
 from hiervar.core.regions import around, spans, within
 from hiervar.core.result_columns import VARIANTS
-from hiervar.io.annotations.rows import Annotations
 from hiervar.study.join import Joined, Lookup, unusable_rows
 
 _IDENTITY = ("site", "variant_id", "gene", SET_LABEL)
@@ -45,17 +44,17 @@ class Catalogue:
     notes: Sequence[str] = ()
 
 
-def no_such_gene(gene: str, known: Iterable[str]) -> InputError:
-    return InputError(f"The study has no variants in a gene called {gene!r}. {suggestion(gene, sorted(known))}")
+def check_genes(genes: Sequence[str], known: Collection[str]) -> None:
+    for gene in genes:
+        if gene not in known:
+            raise InputError(f"The study has no variants in a gene called {gene!r}. {suggestion(gene, sorted(known))}")
 
 
 def keep_genes(joined: Joined, genes: Sequence[str], regions: pd.DataFrame | None) -> Joined:
     """Narrow a join to these genes, which lie in `regions` as far as that is known."""
     if not genes:
         raise InputError("The list of genes is empty. Name a gene, or leave the list out to analyse them all.")
-    known = set(joined.variants["gene"].unique())
-    if unknown := [gene for gene in genes if gene not in known]:
-        raise no_such_gene(unknown[0], known)
+    check_genes(genes, set(joined.variants["gene"].unique()))
     variants = joined.variants[joined.variants["gene"].isin(genes)].reset_index(drop=True)
     if regions is None or regions.empty:
         regions = spans(variants.join(joined.sites[["chrom", "pos"]], on="site"), "gene")
@@ -94,10 +93,11 @@ def _with_scores(joined: Joined, scores: Sequence[str] | None, whole: bool) -> t
             name, values = found
             variants = variants.assign(**{name: values})
         if name not in variants.columns or (whole and not variants[name].count()):
-            if holders := [rows.table.name for rows in joined.annotations if name and _has_score(rows, name)]:
+            holders = [a for a in joined.annotations if name and (a.columns_for(name) or a.table.named(name))]
+            if holders:
                 raise InputError(
-                    f"{holders[0]} has the score {score!r}, but no value of it for any variant in the study's genes. "
-                    "Fill it in, or leave it out of the scores (--scores)."
+                    f"{holders[0].table.name} has the score {score!r}, but no value of it for any variant in the "
+                    "study's genes. Fill it in, or leave it out of the scores (--scores)."
                 )
             columns = [column for rows in joined.annotations for column in rows.table.columns]
             usable = (*present, *(c for c in (*columns, *joined.unread) if c not in VARIANTS))
@@ -105,10 +105,6 @@ def _with_scores(joined: Joined, scores: Sequence[str] | None, whole: bool) -> t
             raise InputError(f"No input gives these variants a score called {score!r}. {suggestion(score, others)}")
         names.append(str(name))
     return variants, list(dict.fromkeys(names))
-
-
-def _has_score(rows: Annotations, name: str) -> bool:
-    return bool(rows.columns_for(name) or rows.table.named(name))
 
 
 def _other_score(joined: Joined, score: str) -> tuple[str, pd.Series] | None:

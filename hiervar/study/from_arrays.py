@@ -120,7 +120,8 @@ def _listing(genotypes: Any, annotations: Any) -> Listing:
     if positions := position_columns(table):
         placed = keys_from_columns(table, positions[0])
         sites = placed.where(placed["variant_id"].notna(), sites, axis=0)
-    if len(repeated := sites.loc[sites["variant_id"].duplicated(), "variant_id"]):
+    repeated = sites.loc[sites["variant_id"].duplicated(), "variant_id"]
+    if len(repeated):
         raise InputError(f"Several columns of genotypes are the same variant: {examples(repeated)}. Keep one of each.")
     columns = np.arange(n_variants)
     return Listing(sites.assign(file_id=names, reason="", column=columns), [Annotations(table, columns)])

@@ -19,25 +19,18 @@ from hiervar.io.genotypes.source import Listing
 
 @dataclass(frozen=True)
 class Sites:
-    """A listing, sorted out.
+    """A listing's alleles, oriented and divided into usable and unusable ones."""
 
-    Attributes
-    ----------
-    usable : one row per allele, in genome order
-    own : the source's genes and scores for `usable`
-    unusable : the key, `reason` and `gene` (if the source names one) of the other alleles, indexed by allele
-    exchanged : true for the rows of `usable` whose REF and ALT were exchanged
-    """
-
-    usable: pd.DataFrame
-    own: Sequence[Annotations]
-    unusable: pd.DataFrame
-    exchanged: pd.Series
+    usable: pd.DataFrame  # one row per allele, in genome order
+    own: Sequence[Annotations]  # the source's genes and scores for `usable`
+    unusable: pd.DataFrame  # the key, `reason` and `gene` (if the source names one) of the others, indexed by allele
+    exchanged: pd.Series  # true for the rows of `usable` whose REF and ALT were exchanged
 
 
 def sort_out(listing: Listing, annotators: Sequence[Annotator], everything: Callable[[], Listing]) -> Sites:
     """Orient and order a listing. `everything` lists the whole source, and is called only if a part cannot decide."""
-    listed, reverse = listing.sites, _known_only_in_reverse(listing.sites, annotators)
+    listed = listing.sites
+    reverse = _known_only_in_reverse(listed, annotators)
     # The reverse of an insertion is a real deletion, so only substitutions prove that a file has alleles reversed.
     if len(reverse) and not _is_substitution(reverse).any():
         whole = everything()
@@ -103,20 +96,20 @@ class Joined:
 def join(
     name: str,
     listing: Listing,
-    sorted_out: Sites,
+    oriented: Sites,
     annotators: Sequence[Annotator],
     genes: Annotator | None,
     candidates: Bools | None = None,
 ) -> Joined:
     """Match everything to a source's sites, or only to `candidates`. The first input with a value wins."""
-    sites, unusable, notes = sorted_out.usable, sorted_out.unusable, list[str]()
+    sites, unusable, notes = oriented.usable, oriented.unusable, list[str]()
     left_out = unusable_rows(unusable)
     if sites.empty:
         found = tally(left_out, "Variants") or ["It has a header but no variants."]
         raise InputError(" ".join([f"{name} has no usable variants.", *found]))
     partial = candidates is not None
     chosen = np.arange(len(sites)) if candidates is None else np.flatnonzero(candidates)
-    if n_exchanged := sorted_out.exchanged[chosen].sum():
+    if n_exchanged := oriented.exchanged[chosen].sum():
         notes.append(f"REF and ALT were exchanged to match the annotations for {n_exchanged:,} of the variants.")
 
     def match(annotator: Annotator) -> Annotations:
@@ -127,7 +120,7 @@ def join(
         chosen = np.unique(members[0].site)
     outside = [match(annotator) for annotator in annotators if len(chosen)]
     kept = np.where(sites.index.isin(chosen), sites.index, -1)
-    own = [rows.renumber(kept) for rows in sorted_out.own]
+    own = [rows.renumber(kept) for rows in oriented.own]
     annotations = own + outside if listing.curated else outside + own
     variants = _members(sites, members or annotations)
     if variants.empty and not partial:
@@ -141,11 +134,11 @@ def join(
     if genes:  # what the source says of genes is then ignored
         unusable = unusable.assign(gene=pd.Series(dtype="str"))
     if not partial:
-        homeless = np.bincount(variants["site"], minlength=len(sites)) == 0
+        in_no_gene = np.bincount(variants["site"], minlength=len(sites)) == 0
         reasons = pd.Series("in no gene", index=sites.index)
         for rows in () if genes else annotations:
             reasons.iloc[rows.sites_outside_genes()] = "upstream, downstream or between genes"
-        left_out = pd.concat([left_out, excluded("variant", sites.loc[homeless, "variant_id"], reasons[homeless])])
+        left_out = pd.concat([left_out, excluded("variant", sites.loc[in_no_gene, "variant_id"], reasons[in_no_gene])])
     if genes and not partial:
         empty = pd.Index(genes.gene_names().unique()).difference(variants["gene"].unique())
         left_out = pd.concat([left_out, excluded("gene", empty, "no variants")])
@@ -169,7 +162,8 @@ def _members(sites: pd.DataFrame, annotations: Sequence[Annotations]) -> pd.Data
 def _known_scores(variants: pd.DataFrame, annotations: Sequence[Annotations], notes: list[str]) -> dict[str, pd.Series]:
     found: dict[str, pd.Series] = {}
     for rows in annotations:
-        if not (names := [name for name in (CONSEQUENCE, *KNOWN_SCORES) if rows.columns_for(name)]):
+        names = [name for name in (CONSEQUENCE, *KNOWN_SCORES) if rows.columns_for(name)]
+        if not names:
             continue
         lookup = Lookup(variants, rows)
         for name in names:

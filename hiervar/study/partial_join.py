@@ -11,7 +11,7 @@ from hiervar.core.regions import spans, widen, within
 from hiervar.core.variant_keys import NO_CHROMOSOME, keys_from_ids
 from hiervar.io.annotations.rows import Annotator
 from hiervar.io.genotypes.source import Listing, RegionalSource, Source
-from hiervar.study.catalogue import no_such_gene
+from hiervar.study.catalogue import check_genes
 from hiervar.study.join import Joined, Sites, join, named_genes, sort_out
 
 type Names = tuple[str, ...]
@@ -36,7 +36,8 @@ class Joiner:
         """Return a join with these further INFO fields, which covers at least these genes and their flanks."""
         if not genes or (fields, None, 0) in self._joins:
             genes, flank = None, 0
-        if (key := (fields, genes, flank)) not in self._joins:
+        key = (fields, genes, flank)
+        if key not in self._joins:
             if genes is None:
                 listing = self._listing(fields)
                 self._joins[key] = join(self.source.name, listing, self._sort_out(listing), self.annotators, self.genes)
@@ -61,7 +62,8 @@ class Joiner:
             sites = self._sort_out(self.source.listing_in(spans(keys, "variant_id"))).usable
             if keys["variant_id"].isin(sites["variant_id"]).all():
                 return sites[sites["variant_id"].isin(keys["variant_id"])]
-        sites, found = self.whole.sites if self.whole else self._sort_out(self._listing()).usable, list[int]()
+        sites = self.whole.sites if self.whole else self._sort_out(self._listing()).usable
+        found = []
         for name, key in zip(names, keys["variant_id"], strict=True):
             matches = sites.index[sites["variant_id"] == key]
             matches = matches if len(matches) else sites.index[sites["file_id"] == name]
@@ -74,11 +76,11 @@ class Joiner:
 
     def _join_genes(self, fields: Names, genes: Names, flank: int) -> Joined | None:
         """Join only the sites that may be in these genes. None means that it takes the whole to tell."""
-        if self.genes:
-            named = set(self.genes.gene_names())
-            if named and (unknown := [gene for gene in genes if gene not in named]):  # a large file lists none
-                raise no_such_gene(unknown[0], named)
-        if (regions := self.regions(genes)) is None:
+        named = set(self.genes.gene_names()) if self.genes else set()
+        if named:  # a large file lists none
+            check_genes(genes, named)
+        regions = self.regions(genes)
+        if regions is None:
             return None
         listing = self._listing_around(regions, flank, fields)
         sites = self._sort_out(listing)

@@ -70,9 +70,9 @@ def test_lines_at__finds_lines_that_start_at_and_span_the_edges_of_bgzip_blocks(
     lines = [bytes([65 + k]) * (size - 1) + b"\n" for k, size in enumerate([0xFF00, 5, 200_000, 1, 70_000, 9])]
     with pysam.BGZFile(str(path := tmp_path / "text.gz"), "wb") as file:
         file.write(b"".join(lines))
-    places, found = zip(*long_lines.long_lines(path), strict=True)
+    offsets, found = zip(*long_lines.long_lines(path), strict=True)
     assert list(found) == lines
-    assert list(long_lines.lines_at(path, [places[k] for k in (1, 2, 5, 0, 4)])) == [lines[k] for k in (1, 2, 5, 0, 4)]
+    assert list(long_lines.lines_at(path, [offsets[k] for k in (1, 2, 5, 0, 4)])) == [lines[k] for k in (1, 2, 5, 0, 4)]
 
 
 def contents(study):
@@ -99,6 +99,6 @@ def test_read__kept_calls_are_bounded_and_not_pickled(tmp_path, monkeypatch):
     bounded = load(path, 6)
     assert contents(bounded) == contents(copy) == expected
     by_index = load(path, 6).source
-    sites = by_index.listing().sites.assign(place=long_lines.NO_PLACE)
+    sites = by_index.listing().sites.assign(virtual_offset=long_lines.NO_OFFSET)
     assert by_index.read(sites).mac.tolist() == expected[2]
     assert [len(study.source._kept) for study in (whole, bounded, copy)] == [12, 4, 0]

@@ -31,15 +31,10 @@ _COMPRESSION = 8  # as gzip roughly achieves on tables
 
 
 def read_annotations(source: TableSource) -> Annotator:
-    """Read scores, consequences or genes for variants.
-
-    Parameters
-    ----------
-    source : path or DataFrame
-        A table, a VCF, a SAIGE group file, or REGENIE's annotation file.
-    """
+    """Read scores, consequences or genes from a table, a VCF, a SAIGE group file or REGENIE's annotation file."""
     if isinstance(source, str | PathLike):
-        lines = _first_lines(path := existing_file(source))
+        path = existing_file(source)
+        lines = _first_lines(path)
         if is_gene_model(lines) or set_files.is_set_list(path, lines):
             raise InputError(f"{path.name} defines genes and holds no annotations. Give it as genes (--genes).")
         if found := _variant_file(path, lines):
@@ -49,21 +44,14 @@ def read_annotations(source: TableSource) -> Annotator:
         if labels := set_files.regenie_annotations(table):
             return KeyedTable.of(labels)
         raise no_key_error(read_table(source, "annotations", ()))
-    if _needs_changes(table):
-        return ProteinScores(standardise(table))
-    return KeyedTable.of(standardise(table))
+    return ProteinScores(standardise(table)) if _needs_changes(table) else KeyedTable.of(standardise(table))
 
 
 def read_genes(source: TableSource) -> Annotator:
-    """Read which variants each gene has.
-
-    Parameters
-    ----------
-    source : path or DataFrame
-        BED, GTF, GFF3, a set file of SAIGE, REGENIE or SKAT, or variants with a gene column or INFO field.
-    """
+    """Read each gene's variants from BED, GTF, GFF3, a set file, or a table or VCF of variants that names genes."""
     if isinstance(source, str | PathLike):
-        lines = _first_lines(path := existing_file(source))
+        path = existing_file(source)
+        lines = _first_lines(path)
         if is_gene_model(lines):
             return read_gene_models(path)
         if set_files.is_set_list(path, lines):

@@ -13,7 +13,7 @@ from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.core.regions import pairs_within, widen
 from hiervar.core.variant_keys import genome_order, normalise_chrom
-from hiervar.io.annotations.rows import Annotations
+from hiervar.io.annotations.rows import Annotations, Annotator
 from hiervar.io.files import all_lines
 from hiervar.io.table.cells import Table
 
@@ -27,17 +27,14 @@ type Feature = tuple[str, str, int, int, dict[str, str]]  # contig, type, start,
 
 
 @dataclass(frozen=True)
-class Intervals:
+class Intervals(Annotator):
     """Genes as regions. A gene may have several."""
 
     table: Table  # the gene of each interval
     bounds: pd.DataFrame  # its region, counted from 1
 
-    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
-        return pd.Series(dtype="str")
-
     def gene_names(self) -> pd.Series:
-        return Annotations(self.table, np.zeros(len(self.bounds), dtype=int)).genes()
+        return Annotations.unmatched(self.table).genes()
 
     def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
         names = self.gene_names()

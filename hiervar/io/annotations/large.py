@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +15,7 @@ from hiervar.base.text import plain_name
 from hiervar.core.regions import INDEX_STEP, around, on_contigs
 from hiervar.core.variant_keys import normalise_chrom
 from hiervar.io.annotations.matching import KeyedTable, positions_by_build
-from hiervar.io.annotations.rows import GENE, Annotations
+from hiervar.io.annotations.rows import GENE, Annotations, Annotator
 from hiervar.io.annotations.tools import standardise
 from hiervar.io.files import all_lines, find_encoding, read_head
 from hiervar.io.table.cells import MISSING, Table
@@ -39,7 +39,7 @@ def lines_near(path: Path, index: Path, sites: pd.DataFrame) -> Iterator[str]:
         ) from error
 
 
-class Wanted:
+class SiteFilter:
     """Tells cheaply whether a line could describe one of the sites."""
 
     def __init__(self, sites: pd.DataFrame) -> None:
@@ -61,19 +61,13 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class LargeTable:
-    """A delimited file, and the layout that its first rows show.
-
-    Attributes
-    ----------
-    head : those rows, as the table reader read them
-    header : the line of column names
-    """
+class LargeTable(Annotator):
+    """A delimited file, and the layout that its first rows show."""
 
     path: Path
     index: Path | None
-    head: Table
-    header: str
+    head: Table  # those rows, as the table reader read them
+    header: str  # the line of column names
 
     @cached_property
     def _names(self) -> list[str]:
@@ -81,9 +75,6 @@ class LargeTable:
 
     def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
         return self._at(sites, self.index).variant_ids(sites)
-
-    def gene_names(self) -> pd.Series:
-        return pd.Series(dtype="str")
 
     def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
         return None if standardise(self.head).find(GENE) else KeyedTable.of(self.head).regions(())
@@ -100,14 +91,15 @@ class LargeTable:
 
     def rows_with(self, column: str, values: Collection[str]) -> Table:
         """Return the rows that have one of these values in a column."""
-        k = self._place(column)
+        k = self._column_number(column)
         lines = (line for line in self._body() if self._cells(line, k)[k].strip() in values)
         return standardise(self._table(lines, [column]))
 
     def _at(self, sites: pd.DataFrame, index: Path | None) -> KeyedTable:
-        chrom, ref, alt = (self._place(self.head.find_all(names)[0]) for names in (CHROM, REF, ALT))
-        positions = [self._place(column) for column in positions_by_build(self.head)]
-        wanted, last = Wanted(sites), max(chrom, ref, alt, *positions)
+        chrom, ref, alt = (self._column_number(self.head.find_all(names)[0]) for names in (CHROM, REF, ALT))
+        positions = [self._column_number(column) for column in positions_by_build(self.head)]
+        wanted = SiteFilter(sites)
+        last = max(chrom, ref, alt, *positions)
 
         def kept(lines: Iterable[str]) -> Iterator[str]:
             for line in lines:
@@ -126,32 +118,24 @@ class LargeTable:
         lines = islice(all_lines(self.path), len(self.head.preamble), None)
         return (line for line in lines if line.strip() and line != self.header and not line.startswith("#"))
 
-    def _place(self, column: str) -> int:
+    def _column_number(self, column: str) -> int:
         return list(map(plain_name, self._names)).index(plain_name(column))
 
-    def _cells(self, line: str, last: int) -> list[str]:
-        cells = split_line(line, self.head.separator, last + 1)
-        if len(cells) <= last:
-            raise self._uneven(line)
+    def _cells(self, line: str, last: int | None = None) -> list[str]:
+        """Split all of a line, or only as far as its cell `last`, which is far quicker in a wide file."""
+        cells = split_line(line, self.head.separator, -1 if last is None else last + 1)
+        complete = len(cells) == len(self._names) if last is None else len(cells) > last
+        if not complete:
+            raise InputError(
+                f"{self.path.name}: the line that starts {line[:40]!r} does not have the header's {len(self._names)} "
+                "cells. The file is cut short or damaged; copy or make it again."
+            )
         return cells
-
-    def _uneven(self, line: str) -> InputError:
-        return InputError(
-            f"{self.path.name}: the line that starts {line[:40]!r} does not have the header's {len(self._names)} "
-            "cells. The file is cut short or damaged; copy or make it again."
-        )
 
     def _table(self, lines: Iterable[str], label: list[str]) -> Table:
         """Split lines into cells. Their row numbers are unknown, so messages quote the `label` columns."""
-        names, pieces, rows = self._names, [], []
-        for line in lines:
-            cells = split_line(line, self.head.separator)
-            if len(cells) != len(names):
-                raise self._uneven(line)
-            rows.append(cells)
-            if len(rows) == _PIECE:
-                pieces.append(pd.DataFrame(rows, columns=names, dtype="str"))
-                rows = []
-        frame = pd.concat([*pieces, pd.DataFrame(rows, columns=names, dtype="str")], ignore_index=True)
-        first, *others = (frame.iloc[:, self._place(column)] for column in label)
+        pieces = [pd.DataFrame(list(rows), dtype="str") for rows in batched(map(self._cells, lines), _PIECE)]
+        nothing = pd.DataFrame(columns=range(len(self._names)), dtype="str")
+        frame = pd.concat([nothing, *pieces], ignore_index=True).set_axis(self._names, axis=1)
+        first, *others = (frame.iloc[:, self._column_number(column)] for column in label)
         return replace(self.head, frame=frame.set_axis(first.str.cat(others, sep=":").array if others else first.array))

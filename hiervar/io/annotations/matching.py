@@ -16,7 +16,7 @@ from hiervar.base.series import examples, per_distinct
 from hiervar.base.text import plain_name
 from hiervar.core.regions import spans
 from hiervar.core.variant_keys import KEY_COLUMNS, NO_CHROMOSOME, keys_from_ids, make_keys, normalise_chrom
-from hiervar.io.annotations.rows import Annotations
+from hiervar.io.annotations.rows import Annotations, Annotator
 from hiervar.io.table.cells import Table
 from hiervar.io.table.keys import ALT, CHROM, ID, REF, keys_from_columns, no_key_error, position_columns
 
@@ -24,27 +24,88 @@ VEP_KEY = ("Location", "Allele")
 _DBNSFP_POSITIONS = ("hg19_pos(1-based)", "hg38_pos(1-based)")
 
 _BEYOND_CHANCE = 20  # matches
-_TELLING = 3  # positions that disagree on the reference base
+_ENOUGH_CONFLICTS = 3  # positions that disagree on the reference base
 
 
 @dataclass(frozen=True)
 class RowKeys:
-    """The variant of each row of a table.
+    """The variant of each row of a table."""
 
-    Attributes
-    ----------
-    rows : the key columns, with `variant_id` in the table's own spelling
-    spell : gives sites that spelling, indexed by site; a site may have several
-    """
-
-    rows: pd.DataFrame
-    spell: Callable[[pd.DataFrame], pd.Series]
+    rows: pd.DataFrame  # the key columns, with `variant_id` in the table's own spelling
+    spell: Callable[[pd.DataFrame], pd.Series]  # gives sites that spelling, indexed by site; one may have several
 
     def pairs(self, sites: pd.DataFrame) -> pd.DataFrame:
         """Return `row` and `site` for every row that describes one of these sites."""
         spelt = self.spell(sites).dropna()
         rows = pd.DataFrame({"key": self.rows["variant_id"], "row": np.arange(len(self.rows))})
         return rows.merge(pd.DataFrame({"key": spelt.array, "site": spelt.index}))[["row", "site"]]
+
+
+@dataclass(frozen=True)
+class KeyedTable(Annotator):
+    """A table, and its rows' variants under each column that could give them, such as one per genome build."""
+
+    table: Table
+    keys: dict[str, RowKeys]
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        return cls(table, _row_keys(table))
+
+    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
+        def are_known(some: pd.DataFrame) -> Bools:
+            return np.bincount(self._best_match(some)[1]["site"], minlength=len(some)) > 0
+
+        sites = sites[KEY_COLUMNS].reset_index(drop=True)
+        known = are_known(sites)
+        reverse = make_keys(*(sites[name][~known] for name in ("chrom", "pos", "alt", "ref")))
+        return pd.concat([sites["variant_id"][known], reverse["variant_id"][are_known(reverse)]])
+
+    def gene_names(self) -> pd.Series:
+        return Annotations.unmatched(self.table).genes()
+
+    def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
+        names = self.gene_names()
+        names = names[names.isin(genes)]
+        parts = []
+        for keys in self.keys.values():
+            rows = keys.rows.iloc[names.index].assign(gene=names.array).dropna(subset="variant_id")
+            if (rows["chrom"] == NO_CHROMOSOME).any():
+                return None
+            parts.append(spans(rows, "gene"))
+        found = pd.concat(parts, ignore_index=True)
+        # A VCF puts a deletion one base before the position that VEP and ANNOVAR give.
+        return found.assign(start=(found["start"] - 1).clip(lower=1))
+
+    def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
+        column, pairs = self._best_match(sites)
+        rows = self.keys[column].rows
+        if pairs.empty or column in self.table.find_all(ID):
+            pairs = pd.concat([pairs, *self._by_id(sites, rows, pairs)]).drop_duplicates()
+        matched = pairs["site"].nunique()
+        _check_build(self.table.name, sites, rows, matched, partial=partial)
+        build = f", by {column!r}" if len(self.keys) > 1 else ""
+        notes.append(f"{self.table.name} matches {matched:,} of the {len(sites):,} variants{build}.")
+        return Annotations(self.table.take(pairs["row"].to_numpy()), pairs["site"].to_numpy())
+
+    def _best_match(self, sites: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+        by_column = {column: keys.pairs(sites) for column, keys in self.keys.items()}
+        return max(by_column.items(), key=lambda item: item[1]["site"].nunique())
+
+    def _by_id(self, sites: pd.DataFrame, rows: pd.DataFrame, pairs: pd.DataFrame) -> list[pd.DataFrame]:
+        """Match the remaining rows to the source's own ids. One that several alleles share could mean any of them."""
+        own, found = sites["file_id"].dropna().drop_duplicates(keep=False), []
+        remaining = np.bincount(pairs["row"], minlength=len(rows)) == 0
+        for column in self.table.find_all(ID):
+            place = pd.Index(own).get_indexer(self.table.text(column))
+            row = np.flatnonzero(remaining & (place >= 0))
+            site = own.index[place[row]]
+            if column not in self.keys:  # an rsID names every allele at its position, and the row names only one
+                ours, theirs = sites.loc[site], rows.iloc[row]
+                same = (ours["chrom"] == NO_CHROMOSOME).to_numpy() | (ours["alt"].array == theirs["alt"].array)
+                row, site = row[same], site[same]
+            found.append(pd.DataFrame({"row": row, "site": site}))
+        return found
 
 
 def as_in_vcf(sites: pd.DataFrame) -> pd.Series:
@@ -61,7 +122,7 @@ def is_vep_output(table: Table) -> bool:
     return all(table.find([name]) for name in VEP_KEY) and not positions_by_build(table)
 
 
-def row_keys(table: Table) -> dict[str, RowKeys]:
+def _row_keys(table: Table) -> dict[str, RowKeys]:
     """Return the keys under each column of positions, or else those that the ids spell out."""
     if positions := positions_by_build(table):
         return {column: _from_columns(table, column) for column in positions}
@@ -78,7 +139,8 @@ def _from_columns(table: Table, position: str) -> RowKeys:
         table = Table(table.frame.assign(**{table.find_all(CHROM)[0]: table.cells(chrom)}), table.name)
     rows = keys_from_columns(table, position)
     ref, alt = (table.labels(table.find_all(names)[0]).reset_index(drop=True) for names in (REF, ALT))
-    if not (dashed := (ref == "-") != (alt == "-")).any():
+    dashed = (ref == "-") != (alt == "-")
+    if not dashed.any():
         return RowKeys(rows, as_in_vcf)
     spelt = _joined(rows["chrom"], rows["pos"], ref.str.upper(), alt.str.upper())
     return RowKeys(rows.assign(variant_id=rows["variant_id"].mask(dashed, spelt)), _with_dashes)
@@ -147,80 +209,14 @@ def _joined(first: pd.Series, *others: pd.Series) -> pd.Series:
     return first
 
 
-@dataclass(frozen=True)
-class KeyedTable:
-    """A table, and its rows' variants under each column that could give them, such as one per genome build."""
-
-    table: Table
-    readings: dict[str, RowKeys]
-
-    @classmethod
-    def of(cls, table: Table) -> Self:
-        return cls(table, row_keys(table))
-
-    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
-        def are_known(some: pd.DataFrame) -> Bools:
-            return np.bincount(self._best_reading(some)[1]["site"], minlength=len(some)) > 0
-
-        known = are_known(sites := sites[KEY_COLUMNS].reset_index(drop=True))
-        reverse = make_keys(*(sites[name][~known] for name in ("chrom", "pos", "alt", "ref")))
-        return pd.concat([sites["variant_id"][known], reverse["variant_id"][are_known(reverse)]])
-
-    def gene_names(self) -> pd.Series:
-        return Annotations(self.table, np.zeros(len(self.table.frame), dtype=int)).genes()
-
-    def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
-        names = self.gene_names()
-        names = names[names.isin(genes)]
-        parts = []
-        for reading in self.readings.values():
-            rows = reading.rows.iloc[names.index].assign(gene=names.array).dropna(subset="variant_id")
-            if (rows["chrom"] == NO_CHROMOSOME).any():
-                return None
-            parts.append(spans(rows, "gene"))
-        found = pd.concat(parts, ignore_index=True)
-        # A VCF puts a deletion one base before the position that VEP and ANNOVAR give.
-        return found.assign(start=(found["start"] - 1).clip(lower=1))
-
-    def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
-        column, pairs = self._best_reading(sites)
-        rows = self.readings[column].rows
-        if pairs.empty or column in self.table.find_all(ID):
-            pairs = pd.concat([pairs, *self._by_id(sites, rows, pairs)]).drop_duplicates()
-        matched = pairs["site"].nunique()
-        check_build(self.table.name, sites, rows, matched, partial=partial)
-        build = f", by {column!r}" if len(self.readings) > 1 else ""
-        notes.append(f"{self.table.name} matches {matched:,} of the {len(sites):,} variants{build}.")
-        return Annotations(self.table.take(pairs["row"].to_numpy()), pairs["site"].to_numpy())
-
-    def _best_reading(self, sites: pd.DataFrame) -> tuple[str, pd.DataFrame]:
-        by_column = {column: reading.pairs(sites) for column, reading in self.readings.items()}
-        return max(by_column.items(), key=lambda item: item[1]["site"].nunique())
-
-    def _by_id(self, sites: pd.DataFrame, rows: pd.DataFrame, pairs: pd.DataFrame) -> list[pd.DataFrame]:
-        """Match the remaining rows to the source's own ids. One that several alleles share could mean any of them."""
-        own, found = sites["file_id"].dropna().drop_duplicates(keep=False), []
-        remaining = np.bincount(pairs["row"], minlength=len(rows)) == 0
-        for column in self.table.find_all(ID):
-            place = pd.Index(own).get_indexer(self.table.text(column))
-            row = np.flatnonzero(remaining & (place >= 0))
-            site = own.index[place[row]]
-            if column not in self.readings:  # an rsID names every allele at its position, and the row names only one
-                ours, theirs = sites.loc[site], rows.iloc[row]
-                same = (ours["chrom"] == NO_CHROMOSOME).to_numpy() | (ours["alt"].array == theirs["alt"].array)
-                row, site = row[same], site[same]
-            found.append(pd.DataFrame({"row": row, "site": site}))
-        return found
-
-
-def check_build(name: str, sites: pd.DataFrame, rows: pd.DataFrame, matched: int, *, partial: bool) -> None:
+def _check_build(name: str, sites: pd.DataFrame, rows: pd.DataFrame, matched: int, *, partial: bool) -> None:
     """Raise an error if the keys of a table's `rows` match too few `sites`, which if `partial` are a region's only."""
     if 2 * matched >= len(sites):
         return
     shared, differing = _compare_references(sites, rows)
     # A table of every possible substitution matches a quarter of another build's variants by chance.
-    contradicted = differing > 0 and differing >= max(min(_TELLING, shared), shared / 3)
-    confirmed = shared >= 2 * _TELLING and not differing
+    contradicted = differing > 0 and differing >= max(min(_ENOUGH_CONFLICTS, shared), shared / 3)
+    confirmed = shared >= 2 * _ENOUGH_CONFLICTS and not differing
     possible = min(len(sites), rows["variant_id"].nunique())
     too_few = matched == 0 or (matched < min(_BEYOND_CHANCE, possible / 10) and not confirmed)
     # A table may well say nothing of a small gene's few variants.

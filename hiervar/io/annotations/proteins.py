@@ -10,7 +10,7 @@ import pandas as pd
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples, per_distinct
-from hiervar.io.annotations.rows import GENE, Annotations
+from hiervar.io.annotations.rows import GENE, Annotations, Annotator
 from hiervar.io.table.cells import Table
 
 UNIPROT = ("uniprot_id", "Uniprot_acc", "SWISSPROT", "uniprot")
@@ -26,23 +26,11 @@ _SUBSTITUTION = re.compile(rf"(?:^|p\.)\(?({_RESIDUE})([0-9]+)({_RESIDUE})\)?$")
 
 
 @dataclass(frozen=True)
-class ProteinScores:
-    """A table keyed by protein and change.
+class ProteinScores(Annotator):
+    """A table keyed by protein and change. A large one returns its `rows_with` one of some values in a column."""
 
-    Attributes
-    ----------
-    head : its first rows, or all of them
-    rows_with : if `head` is not all, returns the rows that have one of some values in a column
-    """
-
-    head: Table
+    head: Table  # its first rows if it is large, and otherwise all of them
     rows_with: Callable[[str, Collection[str]], Table] | None = None
-
-    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
-        return pd.Series(dtype="str")
-
-    def gene_names(self) -> pd.Series:
-        return pd.Series(dtype="str")
 
     def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
         return pd.DataFrame({"chrom": pd.Series(dtype="str"), "start": 0, "end": 0})
@@ -72,8 +60,8 @@ def place_proteins(annotations: Sequence[Annotations], variants: pd.DataFrame, n
     if not any(isinstance(rows, _Unplaced) for rows in annotations):
         return list(annotations)
     found = [change for k, rows in enumerate(annotations) for change in _changes(rows, k)]
-    changes = pd.DataFrame(found, columns=["site", "transcript", "gene", "uniprot", "before", "place", "after"])
-    # A row that names no gene is taken to speak of the variant's only one.
+    changes = pd.DataFrame(found, columns=["site", "transcript", "gene", "uniprot", "before", "residue", "after"])
+    # A row that names no gene belongs to the variant's only one.
     only_gene = variants.drop_duplicates("site", keep=False).set_index("site")["gene"]
     changes["gene"] = changes["gene"].astype("str").fillna(changes["site"].map(only_gene))
     return [_place(rows, changes, notes) if isinstance(rows, _Unplaced) else rows for rows in annotations]
@@ -93,7 +81,8 @@ def _place(unplaced: _Unplaced, changes: pd.DataFrame, notes: list[str]) -> Anno
             f"{head.name} names its proteins by UniProt accession only, and no other input gives the variants' "
             "accessions. Add a column gene to it, or run VEP with --uniprot."
         )
-    frames, sites, shifted = [head.frame.iloc[:0]], [np.empty(0, dtype=int)], set[int]()
+    frames, sites = [head.frame.iloc[:0]], [np.empty(0, dtype=int)]
+    shifted = set[int]()
     for kind, column in links.items():
         ours = changes.assign(protein=changes[kind].astype("str")).dropna(subset="protein")
         table = rows_with(column, set(ours["protein"])) if rows_with else head
@@ -108,7 +97,7 @@ def _place(unplaced: _Unplaced, changes: pd.DataFrame, notes: list[str]) -> Anno
     site = np.concatenate(sites)
     if not len(site) and not unplaced.partial:
         kind, column = next(iter(links.items()))
-        ours = changes[kind] + " " + changes["before"] + changes["place"].astype("str") + changes["after"]
+        ours = changes[kind] + " " + changes["before"] + changes["residue"].astype("str") + changes["after"]
         theirs = head.text(column) + " " + head.text(head.find_all(CHANGE)[0])
         raise InputError(
             f"{head.name} matches none of the variants' amino-acid changes. It has {examples(theirs)}; the study has "
@@ -122,17 +111,17 @@ def _place(unplaced: _Unplaced, changes: pd.DataFrame, notes: list[str]) -> Anno
 
 def _same_isoform(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.Series:
     """Trust a transcript's numbering only up to its first residue that differs from the table's protein."""
-    residues = theirs[["protein", "place", "before"]].drop_duplicates(["protein", "place"])
-    expected = ours[["protein", "place"]].merge(residues, how="left")["before"].set_axis(ours.index)
-    differs = ours["place"].where(expected.notna() & (expected != ours["before"]))
-    return ~(ours["place"] >= differs.groupby([ours["protein"], ours["transcript"]]).transform("min"))
+    residues = theirs[["protein", "residue", "before"]].drop_duplicates(["protein", "residue"])
+    expected = ours[["protein", "residue"]].merge(residues, how="left")["before"].set_axis(ours.index)
+    differs = ours["residue"].where(expected.notna() & (expected != ours["before"]))
+    return ~(ours["residue"] >= differs.groupby([ours["protein"], ours["transcript"]]).transform("min"))
 
 
 def _parse(changes: pd.Series) -> pd.DataFrame:
     """Read R1699W or p.Arg1699Trp. Anything else is missing."""
     parts = changes.reset_index(drop=True).str.extract(_SUBSTITUTION)
     before, after = (per_distinct(parts[k], lambda names: names.replace(_LETTERS)) for k in (0, 2))
-    return pd.DataFrame({"before": before, "place": parts[1].astype(float), "after": after})
+    return pd.DataFrame({"before": before, "residue": parts[1].astype(float), "after": after})
 
 
 def _changes(rows: Annotations, source: int) -> Iterator[tuple[int, str, str | None, str | None, str, int, str]]:
@@ -161,16 +150,9 @@ def _changes(rows: Annotations, source: int) -> Iterator[tuple[int, str, str | N
                 # ANNOVAR writes gene:transcript:exon:c.:p., and HGVS the protein's id before the colon.
                 *named, _ = change.split(":")
                 own = {named[0]} & genes.get(row, set()) if named else set()
+                isoform = f"{source} {transcript}{named[:2]}"
                 for gene in own or genes.get(row, [None]):
-                    yield (
-                        rows.site[row],
-                        f"{source} {transcript}{named[:2]}",
-                        gene,
-                        protein,
-                        before,
-                        int(match[2]),
-                        after,
-                    )
+                    yield rows.site[row], isoform, gene, protein, before, int(match[2]), after
 
 
 def _aligned(cell: str, length: int) -> list[str]:

@@ -1,9 +1,9 @@
-"""Genes, consequences and scores, read from table rows that have been matched to sites."""
+"""What every reader of annotations offers, and the genes, consequences and scores in the rows that it matches."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -30,12 +30,40 @@ _CATEGORIES = {
 }
 
 
+class Annotator(Protocol):
+    """Genes or scores from outside the genotypes. A reader overrides what its file can tell."""
+
+    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
+        """Return the keys of the variants it names at or near these sites, which show which allele is REF."""
+        return pd.Series(dtype="str")
+
+    def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
+        """Return `chrom`, `start` and `end` (1-based, inclusive) of stretches that hold every variant of these genes.
+
+        Chromosomes are written as in the key. A gene that it does not name adds no row. None means that it cannot
+        tell without the sites, as when it names variants by the genotype file's own ids.
+        """
+        return None
+
+    def gene_names(self) -> pd.Series:
+        """Return the genes it names, whether or not the study has variants in them."""
+        return pd.Series(dtype="str")
+
+    def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> "Annotations":
+        """Find its rows for these sites. If they are only part of the study, it may match none of them."""
+
+
 @dataclass(frozen=True)
 class Annotations:
     """The rows of a table, and the site that each describes. A site may have several rows, or none."""
 
     table: Table
     site: Ints
+
+    @classmethod
+    def unmatched(cls, table: Table) -> Self:
+        """Wrap a table whose genes or scores are wanted before there are sites."""
+        return cls(table, np.arange(len(table.frame)))
 
     def renumber(self, new_site: Ints) -> "Annotations":
         """Follow a reordering of the sites, in which -1 marks those that were dropped."""
@@ -58,7 +86,7 @@ class Annotations:
         return self.table.find_all(alias for alias, name in CANONICAL_NAMES.items() if name == score)
 
     def severity(self, notes: list[str]) -> pd.Series:
-        """Return each row's place in `CLASSES`, the worst of all its consequence columns."""
+        """Return each row's rank in `CLASSES`, the worst of all its consequence columns."""
         ranks = []
         for column in self.columns_for(CONSEQUENCE):
             terms = self.table.text(column).reset_index(drop=True)
@@ -70,16 +98,16 @@ class Annotations:
         return pd.concat(ranks, axis=1).min(axis=1)
 
     def rough_severity(self) -> pd.Series | None:
-        """Return each row's place in `CLASSES` as a grade of impact or its flags suggest it, if the table has any."""
+        """Return each row's rank in `CLASSES` as a grade of impact or its flags suggest it, if the table has any."""
         ranks = []
-        place = {name: float(k) for k, name in enumerate(CLASSES)}
+        rank = {name: float(k) for k, name in enumerate(CLASSES)}
         for column in self.table.find_all(IMPACT):
-            ranks.append(per_distinct(self.table.text(column), lambda cells: cells.map(classify_impact).map(place)))
+            ranks.append(per_distinct(self.table.text(column), lambda cells: cells.map(classify_impact).map(rank)))
         for flag, name in IMPACT_FLAGS.items():
             for column in self.table.find_all([flag]):
-                answers = dict.fromkeys(_YES, place[name]) | dict.fromkeys(_NO, place["other"])
+                answers = dict.fromkeys(_YES, rank[name]) | dict.fromkeys(_NO, rank["other"])
                 ranks.append(self.table.text(column).str.lower().map(answers))
-        return pd.DataFrame([rank.to_numpy(dtype=float) for rank in ranks]).min() if ranks else None
+        return pd.DataFrame([column.to_numpy(dtype=float) for column in ranks]).min() if ranks else None
 
     def sites_outside_genes(self) -> Ints:
         """Return the sites that some row calls upstream, downstream or intergenic."""
@@ -130,23 +158,3 @@ def _most_damaging(score: str, cell: str) -> str:
                 return cell
     worst = max(values, key=lambda value: KNOWN_SCORES[score].direction * value, default=None)
     return "" if worst is None else f"{worst:.15e}"
-
-
-class Annotator(Protocol):
-    """Genes or scores from outside the genotypes."""
-
-    def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
-        """Return the keys of the variants it names at or near these sites, which show which allele is REF."""
-
-    def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
-        """Return `chrom`, `start` and `end` (1-based, inclusive) of stretches that hold every variant of these genes.
-
-        Chromosomes are written as in the key. A gene that it does not name adds no row. None means that it cannot
-        tell without the sites, as when it names variants by the genotype file's own ids.
-        """
-
-    def gene_names(self) -> pd.Series:
-        """Return the genes it names, whether or not the study has variants in them."""
-
-    def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
-        """Find its rows for these sites. If they are only part of the study, it may match none of them."""

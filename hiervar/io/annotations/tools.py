@@ -1,4 +1,4 @@
-"""What each annotation tool calls things. A description recognises its columns and adds those that hiervar reads."""
+"""What each annotation tool calls things. One function a tool recognises its columns, and adds the standard ones."""
 
 import re
 from dataclasses import replace
@@ -20,13 +20,13 @@ _SPLICEAI_PART = re.compile(r"spliceai((acc|don)(gain|loss)|(pred)?ds[ad][gl])")
 
 def standardise(table: Table) -> Table:
     """Return a table of annotations with its tool's conventions undone."""
-    for describe in (_vep_extra, _alphamissense, _cadd, _dbnsfp, _annovar, _spliceai_parts, _without_neighbours):
-        table = describe(table)
+    for convert in (_vep_extra, _alphamissense, _cadd, _dbnsfp, _annovar, _spliceai_parts, _without_neighbours):
+        table = convert(table)
     return table
 
 
 def is_tool_field(name: str) -> bool:
-    """Tell whether one of the descriptions, or the fallback for consequences, reads a field of this name."""
+    """Tell whether a tool's function, or the fallback for consequences, reads a field of this name."""
     plain = plain_name(name)
     known = plain in map(plain_name, (*IMPACT, *IMPACT_FLAGS))
     return known or bool(_ANNOVAR_COLUMN.fullmatch(name) or _SPLICEAI_PART.fullmatch(plain))
@@ -112,12 +112,12 @@ def _one_gene_a_row(table: Table, gene: str, columns: list[str] | None = None) -
         return table
     row = np.repeat(np.arange(len(copies)), copies)
     shared = np.flatnonzero(copies[row] > 1)
-    length, place = copies[row[shared]], shared - np.searchsorted(row, row[shared])
+    length, nth_copy = copies[row[shared]], shared - np.searchsorted(row, row[shared])
     frame = table.frame.iloc[row].copy()
     for k, column in enumerate(table.columns):
         if (columns is None or column in columns) and not pd.api.types.is_numeric_dtype(frame.iloc[:, k]):
             lists = [str(cell).split(";") for cell in frame.iloc[shared, k]]
-            items = zip(lists, place, length, strict=True)
+            items = zip(lists, nth_copy, length, strict=True)
             frame.iloc[shared, k] = [parts[nth] if len(parts) == n else ";".join(parts) for parts, nth, n in items]
     return replace(table, frame=frame)
 
@@ -125,7 +125,7 @@ def _one_gene_a_row(table: Table, gene: str, columns: list[str] | None = None) -
 def _spliceai_parts(table: Table) -> Table:
     """SpliceAI's score is the largest of its four: gain and loss of an acceptor and of a donor."""
     parts = [column for column in table.columns if _SPLICEAI_PART.fullmatch(plain_name(column))]
-    rows = Annotations(table, np.arange(len(table.frame)))
+    rows = Annotations.unmatched(table)
     if not parts or rows.columns_for("spliceai"):
         return table
     return _with(table, spliceai=pd.concat([rows.known_score("spliceai", p, []) for p in parts], axis=1).max(axis=1))
@@ -133,7 +133,7 @@ def _spliceai_parts(table: Table) -> Table:
 
 def _without_neighbours(table: Table) -> Table:
     """Unname the gene of a row that only places the variant near it, which tools do for up to 5,000 bases."""
-    columns = Annotations(table, np.arange(len(table.frame))).columns_for(CONSEQUENCE)
+    columns = Annotations.unmatched(table).columns_for(CONSEQUENCE)
     if not columns:
         return table
     outside = is_outside_gene(table.text(columns[0]))

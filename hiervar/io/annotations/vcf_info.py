@@ -1,4 +1,4 @@
-"""Genes and scores in a VCF's INFO column: plain fields, and the per-transcript entries of VEP and SnpEff."""
+"""Genes and scores in INFO, of the genotypes or of a VCF of their own: plain fields, VEP's CSQ and SnpEff's ANN."""
 
 import re
 from collections import defaultdict
@@ -14,10 +14,10 @@ from hiervar.base.errors import InputError
 from hiervar.base.text import plain_name
 from hiervar.core.known_scores import CANONICAL_NAMES
 from hiervar.core.variant_keys import KEY_COLUMNS, list_alleles
-from hiervar.io.annotations.large import Wanted, lines_near
+from hiervar.io.annotations.large import SiteFilter, lines_near
 from hiervar.io.annotations.matching import KeyedTable, RowKeys, as_in_vcf
 from hiervar.io.annotations.proteins import CHANGE_FIELDS
-from hiervar.io.annotations.rows import GENE, Annotations
+from hiervar.io.annotations.rows import GENE, Annotations, Annotator
 from hiervar.io.annotations.tools import is_tool_field, standardise
 from hiervar.io.files import all_lines
 from hiervar.io.table.cells import Table
@@ -27,7 +27,6 @@ _ALWAYS_READ = {*map(plain_name, GENE), *CANONICAL_NAMES} - {"variantclass"}
 _OF_CHANGE = set(map(plain_name, CHANGE_FIELDS))
 _DECLARATION = re.compile(r"##INFO=<ID=([^,]+),\s*Number=([^,]+),(.*)")
 _ENTRY_FORMAT = re.compile(r"""(?:Format:|annotations:)\s*'?\s*(Allele\s*\|[^"']*)""")
-
 _FIXED = 8  # columns up to INFO
 
 
@@ -48,8 +47,9 @@ class InfoReader:
         self._entries: dict[str, list[tuple[int | str, ...]]] = defaultdict(list)
         self._first_site = 0
         for declaration in filter(None, map(_DECLARATION.match, header)):
-            key, self._number[declaration[1]] = declaration[1], declaration[2]
-            if layout := _ENTRY_FORMAT.search(declaration[3]):
+            key, number, description = declaration.groups()
+            self._number[key] = number
+            if layout := _ENTRY_FORMAT.search(description):
                 places = {column.strip(): k for k, column in enumerate(layout[1].split("|"))}
                 self._entry_places[key] = places
                 self._entry_columns[key] = {c: k for c, k in places.items() if self._is_wanted(c)}
@@ -108,12 +108,10 @@ class InfoReader:
 
     def annotations(self, row_of_site: np.ndarray) -> list[Annotations]:
         """Return what was collected, with a site for each ALT allele; `row_of_site` is what messages quote."""
-        frames = {
-            key: pd.DataFrame(
-                rows, columns=["(site)", *self._entry_columns[key], *self._change_columns[key]]
-            ).set_index("(site)")
-            for key, rows in self._entries.items()
-        }
+        frames = {}
+        for key, rows in self._entries.items():
+            names = ["(site)", *self._entry_columns[key], *self._change_columns[key]]
+            frames[key] = pd.DataFrame(rows, columns=names).set_index("(site)")
         frames["INFO"] = pd.DataFrame({key: pd.Series(values, dtype="str") for key, values in self._plain.items()})
         annotations = []
         for key, frame in frames.items():
@@ -151,7 +149,7 @@ def _minimal(ref: str, alt: str) -> str:
 
 
 @dataclass(frozen=True)
-class AnnotationVcf:
+class AnnotationVcf(Annotator):
     """A VCF of which only the records at the study's sites are read. Its FILTER and genotypes are ignored."""
 
     path: Path
@@ -160,24 +158,19 @@ class AnnotationVcf:
     def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
         return self._at(sites).variant_ids(sites)
 
-    def gene_names(self) -> pd.Series:
-        return pd.Series(dtype="str")
-
-    def regions(self, genes: Sequence[str]) -> pd.DataFrame | None:
-        return None
-
     def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
         return self._at(sites).match(sites, notes, partial)
 
     def _at(self, sites: pd.DataFrame) -> KeyedTable:
-        wanted = Wanted(sites)
+        wanted = SiteFilter(sites)
         lines = lines_near(self.path, self.index, sites) if self.index else all_lines(self.path)
         records = [cells for cells in self._records(lines) if wanted(cells[0], cells[1], cells[3], cells[4])]
         # With nothing at the sites, the first records serve as the message's examples.
         records = records or list(islice(self._records(all_lines(self.path)), 3))
         if not records:
             raise InputError(f"{self.path.name} has a header but no variants.")
-        info = InfoReader(self.path.name, takewhile(lambda line: line.startswith("#"), all_lines(self.path)), None)
+        header = takewhile(lambda line: line.startswith("#"), all_lines(self.path))
+        info = InfoReader(self.path.name, header, None)
         for cells in records:
             info.add(cells[3], cells[4], cells[7])
         frame = pd.DataFrame(records, columns=["contig", "start", "id", "ref", "alt", "qual", "filter", "info"])

@@ -17,7 +17,7 @@ from hiervar.core.variant_keys import normalise_chrom
 from hiervar.io.files import FilePath, existing_file
 from hiervar.io.genotypes.plink import CONVERTED, DIPLOID, find_fileset, is_sex_linked
 from hiervar.io.genotypes.vcf.records import Record, parsed_calls, parsed_records
-from hiervar.io.genotypes.vcf.source import Header, no_hard_calls, read_header, read_records
+from hiervar.io.genotypes.vcf.source import VcfFile, no_hard_calls
 
 _SUFFIXES = (".psam", ".pvar", ".pgen")  # in the order in which they are moved into place
 _MOST_ALTS = 254
@@ -45,70 +45,74 @@ def convert_to_pgen(genotypes: FilePath, prefix: FilePath, *, overwrite: bool = 
     path = existing_file(genotypes)
     stem = str(prefix).removesuffix(".pgen")
     outputs = {suffix: writable_file(stem + suffix, overwrite=overwrite) for suffix in _SUFFIXES}
-    header, pgen = read_header(path), outputs[".pgen"]
-    n_records, most_alts = _measure(path, header)
+    vcf, pgen = VcfFile.open(path), outputs[".pgen"]
+    n_records, most_alts = _measure(vcf)
     # The old calls go first, so that a kill never leaves them beside new variants.
     with staged(pgen.parent, [output.name for output in outputs.values()], replacing=[pgen]) as scratch:
         drafts = {suffix: scratch / output.name for suffix, output in outputs.items()}
         try:
-            warnings = _write(path, header, drafts, n_records, most_alts)
+            warnings = _write(vcf, drafts, n_records, most_alts)
         except RuntimeError as error:  # pgenlib raises nothing more specific
             raise InputError(f"Cannot write {pgen} ({error}). Check that the disk has room.") from error
-    return Converted(pgen, len(header.ids), n_records, warnings)
+    return Converted(pgen, len(vcf.ids), n_records, warnings)
 
 
-def _measure(path: Path, header: Header) -> tuple[int, int]:
+def _measure(vcf: VcfFile) -> tuple[int, int]:
     """Count the records and the most ALT alleles in one, which pgenlib needs before it writes."""
     n_records, most_alts, has_calls = 0, 1, False
-    for record in read_records(path, header):
+    for record in vcf.records():
         if record.n_alts > _MOST_ALTS:
             raise InputError(
-                f"{path.name}, row {record.row}: found {record.n_alts} ALT alleles, and PGEN holds {_MOST_ALTS}. "
+                f"{vcf.name}, row {record.row}: found {record.n_alts} ALT alleles, and PGEN holds {_MOST_ALTS}. "
                 "Split the record with `bcftools norm -m-`."
             )
-        n_records, most_alts, has_calls = n_records + 1, max(most_alts, record.n_alts), has_calls or record.has_calls
+        n_records += 1
+        most_alts = max(most_alts, record.n_alts)
+        has_calls |= record.has_calls
     if not n_records:
-        raise InputError(f"{path.name} has no records. Give a VCF with variants.")
+        raise InputError(f"{vcf.name} has no records. Give a VCF with variants.")
     if not has_calls:
-        raise no_hard_calls(path)
+        raise no_hard_calls(vcf.name)
     return n_records, most_alts
 
 
-def _write(path: Path, header: Header, drafts: dict[str, Path], n_records: int, most_alts: int) -> list[str]:
-    n_people = len(header.ids)
+def _write(vcf: VcfFile, drafts: dict[str, Path], n_records: int, most_alts: int) -> list[str]:
+    n_people = len(vcf.ids)
     everyone, ploidy = np.arange(n_people, dtype=np.int32), _Ploidy(n_people)
     # Not a context manager: closing an unfinished writer raises an error that would hide the first one.
     writer = PgenWriter(bytes(drafts[".pgen"]), n_people, n_records, False, most_alts + 1)
     with drafts[".pvar"].open("w", encoding="utf-8") as pvar:
-        declared = [line for line in header.lines if line.startswith(("##contig=", "##FILTER=", "##INFO="))]
+        declared = [line for line in vcf.header if line.startswith(("##contig=", "##FILTER=", "##INFO="))]
         pvar.writelines(line + "\n" for line in [*declared, *_PVAR_HEADER])
-        for record, calls in _with_calls(path, header):
-            pvar.write(_pvar_line(record, ploidy.add(record.contig, calls)))
+        for record, calls in _with_calls(vcf):
+            diploid = ploidy.add(record.contig, calls)
+            pvar.write(_pvar_line(record, diploid))
             if record.n_alts > 1:
                 writer.append_alleles(_allele_pairs(calls, n_people).ravel(), False, record.n_alts + 1)
             else:
-                column, dosage = allele_column(calls, 1, everyone), np.zeros(n_people, dtype=np.int8)
+                column = allele_column(calls, 1, everyone)
+                dosage = np.zeros(n_people, dtype=np.int8)
                 dosage[column.people] = column.dosage
                 writer.append_biallelic(dosage)
     writer.close()
-    people = (f"{name}\t{1 if male else 'NA'}\n" for name, male in zip(header.ids, ploidy.male, strict=True))
+    people = (f"{name}\t{1 if male else 'NA'}\n" for name, male in zip(vcf.ids, ploidy.male, strict=True))
     drafts[".psam"].write_text("#IID\tSEX\n" + "".join(people), encoding="utf-8")
     return ploidy.warnings()
 
 
-def _with_calls(path: Path, header: Header) -> Iterator[tuple[Record, Calls]]:
+def _with_calls(vcf: VcfFile) -> Iterator[tuple[Record, Calls]]:
     """Give every record its calls. cyvcf2 follows behind, as far as the last record that needs it."""
-    nobody_called = np.full((len(header.ids), 3), UNKNOWN, dtype=np.int32)
-    nobody_called[:, 0] = np.arange(len(header.ids))
-    with closing(parsed_records(path)) as parsed:
+    nobody_called = np.full((len(vcf.ids), 3), UNKNOWN, dtype=np.int32)
+    nobody_called[:, 0] = np.arange(len(vcf.ids))
+    with closing(parsed_records(vcf.path)) as parsed:
         numbered = enumerate(parsed)
-        for number, record in enumerate(read_records(path, header)):
+        for number, record in enumerate(vcf.records()):
             calls = record.calls if record.has_calls else nobody_called
             if calls is None:
                 same = next((found for k, found in numbered if k == number), None)
                 if same is None or (record.contig, record.start) != (same.CHROM, same.POS):
-                    raise InputError(f"{path.name}, row {record.row} cannot be read. Check it with `bcftools view`.")
-                calls = parsed_calls(same, path)
+                    raise InputError(f"{vcf.name}, row {record.row} cannot be read. Check it with `bcftools view`.")
+                calls = parsed_calls(same, vcf.path)
             yield record, calls
 
 
@@ -139,7 +143,8 @@ class _Ploidy:
     def add(self, contig: str, calls: Calls) -> bool:
         """Take the next record, and say if it must be flagged as diploid."""
         if contig not in self._contigs:
-            chrom = normalise_chrom(names := pd.Series([contig], dtype="str"))
+            names = pd.Series([contig], dtype="str")
+            chrom = normalise_chrom(names)
             self._contigs[contig] = chrom[0] if is_sex_linked(names, chrom)[0] else None
         chrom = self._contigs[contig]
         haploid = (calls[:, 2] == ABSENT) & (calls[:, 1] != UNKNOWN)

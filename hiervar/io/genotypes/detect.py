@@ -13,6 +13,7 @@ from scipy.sparse import csc_array, hstack
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
+from hiervar.base.text import counted
 from hiervar.core.genotypes import Genotypes
 from hiervar.core.limits import check_size
 from hiervar.io.files import FilePath, existing_file
@@ -26,13 +27,7 @@ _COMPANIONS = (".tbi", ".csi", ".log", ".md5", ".nosex")  # a pattern such as ch
 
 
 class GenotypeFiles:
-    """The headers of one or several genotype files.
-
-    Attributes
-    ----------
-    ids : everyone in any file, in the order of the first
-    indexed : true if a region can be read without the rest
-    """
+    """The headers of one or several genotype files."""
 
     def __init__(self, genotypes: GenotypePaths) -> None:
         found = dict.fromkeys(find_fileset(path) or existing_file(path) for path in _expand(genotypes))
@@ -50,15 +45,17 @@ class GenotypeFiles:
                 repeated = examples(own[own.duplicated()])
                 raise InputError(f"The genotypes in {file.name} repeat the ids {repeated}. Give each person their own.")
             ids = ids.append(own.difference(ids, sort=False))
-        self.ids: list[str] = ids.tolist()
-        self.indexed = all(file.indexed for file in self._files)
+        self.ids: list[str] = ids.tolist()  # everyone in any file, in the order of the first
+        self.indexed = all(file.indexed for file in self._files)  # a region can be read without the rest
 
     def source(self, people: Ints) -> RegionalSource:
         """Return a reader of these people, who are given as ascending places among `ids`."""
-        ids, parts, rows = pd.Index(self.ids, dtype="str")[people], [], []
+        ids = pd.Index(self.ids, dtype="str")[people]
+        parts, rows = [], []
         for file in self._files:
             places = pd.Index(file.ids, dtype="str").get_indexer(ids)
-            if len(absent := ids[places < 0]):
+            absent = ids[places < 0]
+            if len(absent):
                 raise InputError(
                     f"{file.name} lacks {len(absent):,} of the people analysed ({examples(absent)}), whom another "
                     "genotype file has. Leave out that file or those people, or join the files with `bcftools merge`."
@@ -93,8 +90,7 @@ class SeveralSources:
 
     @property
     def name(self) -> str:
-        others = len(self.parts) - 1
-        return f"{self.parts[0].name} (with {others} more file{'s' * (others > 1)})"
+        return f"{self.parts[0].name} (with {counted(len(self.parts) - 1, 'more file')})"
 
     def stamp(self) -> Sequence[object]:
         return [value for part in self.parts for value in part.stamp()]

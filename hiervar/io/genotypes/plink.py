@@ -87,22 +87,6 @@ class PlinkFile:
         return PlinkSource(self.files, len(self.ids), people, self.male[people])
 
 
-def is_sex_linked(contig: pd.Series, chrom: pd.Series) -> Bools:
-    """Mark the places where PLINK has haploid calls, given the file's names for them and the key's."""
-    pseudoautosomal = contig.str.upper().str.removeprefix("CHR").isin(_PSEUDOAUTOSOMAL)
-    return chrom.isin(["X", "Y", "MT"]).to_numpy() & ~pseudoautosomal.to_numpy()
-
-
-def _read_variants(path: Path) -> Table:
-    table = read_table(path, "variants", ["CHROM", "POS"], header_optional=True)
-    if table.find(["POS"]):
-        return table
-    if len(table.columns) not in (5, 6):
-        raise InputError(f"{table.name} has {len(table.columns)} columns. A .bim file has six.")
-    names = ["CHROM", "ID", *["CM"] * (len(table.columns) - 5), "POS", "ALT", "REF"]
-    return replace(table, frame=table.frame.set_axis(names, axis=1))
-
-
 @dataclass
 class PlinkSource:
     """A PLINK fileset of `n_listed` people, of which `people` (ascending) are in the study."""
@@ -145,7 +129,8 @@ class PlinkSource:
             covered = pd.DataFrame({"chrom": normalise_chrom(records["contig"]), "start": start, "end": end})
             numbers = numbers[overlaps(regions, covered)]
         sites = list_alleles(records.iloc[numbers])
-        sites["record"] = record = numbers[sites["record"]]
+        record = numbers[sites["record"]]
+        sites["record"] = record
         # PLINK 1 stores the minor allele first, and a .pgen may have been made from such a file.
         converted = CONVERTED in table.preamble
         sites["reversible"] = (n_alts[record] == 1) & (not converted)
@@ -199,3 +184,19 @@ class PlinkSource:
                 f"{self.name} is damaged, or does not belong with {self.files.variants.name} and "
                 f"{self.files.samples.name} ({' '.join(detail.split())}). Copy or make all three again."
             ) from error
+
+
+def is_sex_linked(contig: pd.Series, chrom: pd.Series) -> Bools:
+    """Mark the places where PLINK has haploid calls, given the file's names for them and the key's."""
+    pseudoautosomal = contig.str.upper().str.removeprefix("CHR").isin(_PSEUDOAUTOSOMAL)
+    return chrom.isin(["X", "Y", "MT"]).to_numpy() & ~pseudoautosomal.to_numpy()
+
+
+def _read_variants(path: Path) -> Table:
+    table = read_table(path, "variants", ["CHROM", "POS"], header_optional=True)
+    if table.find(["POS"]):
+        return table
+    if len(table.columns) not in (5, 6):
+        raise InputError(f"{table.name} has {len(table.columns)} columns. A .bim file has six.")
+    names = ["CHROM", "ID", *["CM"] * (len(table.columns) - 5), "POS", "ALT", "REF"]
+    return replace(table, frame=table.frame.set_axis(names, axis=1))

@@ -24,7 +24,7 @@ def read_predictions(source: FilePath, trait: str, genotyped: Sequence[str], *, 
         path = _listed_file(path, trait)
     elif not alone:
         raise InputError(f"{path.name} holds one trait's predictions. For several traits, give the _pred.list file.")
-    rows = (cells for line in all_lines(path) if (cells := line.split()))
+    rows = filter(None, map(str.split, all_lines(path)))
     first, *labels = next(rows, [""])
     try:
         values = {chrom: pd.Series(cells).replace("NA", "nan").astype(float) for chrom, *cells in rows}
@@ -39,7 +39,8 @@ def read_predictions(source: FilePath, trait: str, genotyped: Sequence[str], *, 
         raise InputError(
             f"{path.name} has none of the genotyped people: {examples(labels)}, not {examples(genotyped)}."
         )
-    if len(repeated := ids[ids.duplicated() & ids.notna()]):
+    repeated = ids[ids.duplicated() & ids.notna()]
+    if len(repeated):
         raise InputError(f"{path.name} has several columns for {examples(repeated)}. Give each person their own id.")
     return table.set_axis(ids)[ids.notna()].reindex(genotyped).replace([np.inf, -np.inf], np.nan).reset_index(drop=True)
 

@@ -30,13 +30,7 @@ SAMPLE_ID = (
 
 
 def read_phenotypes(sources: Sequence[TableSource], columns: Sequence[str | None]) -> list[Table]:
-    """Read the tables of traits and covariates.
-
-    Parameters
-    ----------
-    sources : paths or DataFrames
-    columns : the columns that the user named, which help to find each header
-    """
+    """Read the tables of traits and covariates. The `columns` that the user named help to find each header."""
     if not sources:
         raise InputError("The list of phenotype tables is empty. Give at least one.")
     named = [name for name in columns if isinstance(name, str)]
@@ -63,9 +57,8 @@ def match_people(ids: pd.Index, table: Table, id_column: str | None) -> tuple[In
     """Return each genotyped person's row of the table (-1 for none), and the table's other ids."""
     if ids.has_duplicates:
         raise InputError(f"The genotypes repeat the ids {examples(ids[ids.duplicated()])}. Give each person their own.")
-    column, labels = max(
-        _candidates(table, id_column), key=lambda candidate: (ids.get_indexer(candidate[1]) >= 0).sum()
-    )
+    candidates = _candidates(table, id_column)
+    column, labels = max(candidates, key=lambda candidate: (ids.get_indexer(candidate[1]) >= 0).sum())
     table.refuse(column, labels.duplicated() & labels.notna(), "This id is repeated. Keep one row for each person.")
     places = ids.get_indexer(labels)
     rows = np.full(len(ids), -1)

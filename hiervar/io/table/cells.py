@@ -20,22 +20,6 @@ _FORMULA_ERRORS = ("#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "
 _NUMBER_LIKE = "[+\u2212-]?[.,]?[0-9][0-9.,' \u2019\u00a0\u202f]*(?:[eE][+-]?[0-9]+)?"
 
 
-def as_text(cells: pd.Series) -> pd.Series:
-    if not isinstance(cells.dtype, pd.StringDtype):  # a gap turns a column of ids such as 7 into 7.0
-        cells = cells.astype(object).map(lambda c: str(int(c) if isinstance(c, float) and c.is_integer() else c))
-    return cells.astype("str").str.strip()
-
-
-def _parse(cells: pd.Series, point: str, grouping: str) -> pd.Series:
-    """Read text as numbers with this decimal mark, giving NaN for anything else."""
-    separator = f"[{grouping} '\u2019\u00a0\u202f]"
-    plain = rf"(?:[0-9]+(?:[{point}][0-9]*)?|[{point}][0-9]+)(?:[eE][+-]?[0-9]+)?"
-    grouped = rf"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+(?:[{point}][0-9]*)?"  # never with an exponent
-    cells = cells.str.replace("\u2212", "-")
-    valid = cells.str.fullmatch(f"[+-]?(?:{plain}|{grouped})")
-    return cells.where(valid).str.replace(separator, "", regex=True).str.replace(point, ".").astype(float)
-
-
 @dataclass(frozen=True)
 class Table:
     """Cells as the user gave them.
@@ -176,7 +160,7 @@ class Table:
         return numbers.to_numpy(dtype=float, copy=True)
 
     def _choose_reading(self, column: str, point: pd.Series, comma: pd.Series, whole: bool) -> pd.Series:
-        """Settle a column in which every mark has three digits after it, as in 1,234 or 1.234."""
+        """Choose the decimal mark of a column in which every mark has three digits after it, as in 1,234 or 1.234."""
         if whole:
             fitting = [reading for reading in (point, comma) if not (reading % 1 > 0).any()]
         else:
@@ -210,3 +194,19 @@ def measurements(table: Table, column: str, notes: list[str]) -> Floats:
             notes.append(f"In {column!r}, {mark} ({marked.sum():,} rows) is read as {reading}.")
             values[marked] = mark if real else np.nan
     return values
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    if not isinstance(cells.dtype, pd.StringDtype):  # a gap turns a column of ids such as 7 into 7.0
+        cells = cells.astype(object).map(lambda c: str(int(c) if isinstance(c, float) and c.is_integer() else c))
+    return cells.astype("str").str.strip()
+
+
+def _parse(cells: pd.Series, point: str, grouping: str) -> pd.Series:
+    """Read text as numbers with this decimal mark, giving NaN for anything else."""
+    separator = f"[{grouping} '\u2019\u00a0\u202f]"
+    plain = rf"(?:[0-9]+(?:[{point}][0-9]*)?|[{point}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+    grouped = rf"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+(?:[{point}][0-9]*)?"  # never with an exponent
+    cells = cells.str.replace("\u2212", "-")
+    valid = cells.str.fullmatch(f"[+-]?(?:{plain}|{grouped})")
+    return cells.where(valid).str.replace(separator, "", regex=True).str.replace(point, ".").astype(float)

@@ -7,9 +7,7 @@ import pandas as pd
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples, per_distinct
 from hiervar.base.text import plain_name
-from hiervar.core.variant_keys import (
-    make_keys,
-)
+from hiervar.core.variant_keys import make_keys
 from hiervar.io.table.cells import Table
 
 CHROM = ("chrom", "chr", "chromosome", "contig", "seqnames")

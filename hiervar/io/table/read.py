@@ -59,6 +59,44 @@ def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_
     return table
 
 
+def read_text(text: str, name: str, expect: Iterable[str], header_optional: bool = False) -> Table:
+    """Read delimited text that is already in memory. The options are those of `read_table`."""
+    names = set(map(plain_name, expect))
+    head = _first_lines(text)
+    splits = {separator: _split(head, separator) for separator in _SEPARATORS}
+    separator = max(splits, key=lambda separator: _fit(splits[separator], names))
+    rows = splits[separator]
+    if not rows:
+        raise InputError(f"{name} is empty.")
+    start, has_header = _start(rows, names, header_optional)
+
+    *preamble, first, body = (text + "\n").split("\n", start + 1)
+    body = _COMMENT.sub("", body) if "\n#" in body or body.startswith("#") else body
+    if separator == _SPACES:
+        first = first.removeprefix("# ")
+    widest = max(len(cells) for line, cells in rows.items() if line >= start)
+    cells = _parse("\n" * start + first + "\n" + body, name, separator, widest).iloc[start:]
+    frame = _labelled(cells, name, len(rows[start]) if has_header else None)
+    table = Table(frame, name, tuple(preamble), separator=separator)
+    if '"' in body:
+        _refuse_swallowed_rows(table)
+    if has_header or separator == _SPACES:
+        _refuse_short_rows(table, body, start + 2)
+    return table
+
+
+def split_line(line: str, separator: str, limit: int = -1) -> list[str]:
+    """Return a line's cells. After `limit` of them, the rest of the line may be left as one."""
+    spaced = separator == _SPACES
+    if spaced:
+        line = line.removeprefix("# ")
+    if '"' in line:
+        text, delimiter = (" ".join(line.split()), " ") if spaced else (line, separator)
+        with suppress(csv.Error):  # the wrong separator makes a very wide row one cell, longer than csv allows
+            return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+    return line.split(None if spaced else separator, limit)
+
+
 def _read_workbook(data: bytes, name: str, expect: Iterable[str], header_optional: bool) -> Table:
     names = set(map(plain_name, expect))
     try:
@@ -90,104 +128,17 @@ def _sheets(data: bytes) -> dict[str, pd.DataFrame]:
     return sheets
 
 
-def read_text(text: str, name: str, expect: Iterable[str], header_optional: bool = False) -> Table:
-    """Read delimited text that is already in memory. The options are those of `read_table`."""
-    names = set(map(plain_name, expect))
-    head = _first_lines(text)
-    splits = {separator: _split(head, separator) for separator in _SEPARATORS}
-    separator = max(splits, key=lambda separator: _fit(splits[separator], names))
-    if not (rows := splits[separator]):
-        raise InputError(f"{name} is empty.")
-    start, has_header = _start(rows, names, header_optional)
-
-    *preamble, first, body = (text + "\n").split("\n", start + 1)
-    body = _COMMENT.sub("", body) if "\n#" in body or body.startswith("#") else body
-    if separator == _SPACES:
-        first = first.removeprefix("# ")
-    widest = max(len(cells) for line, cells in rows.items() if line >= start)
-    cells = _parse("\n" * start + first + "\n" + body, name, separator, widest).iloc[start:]
-    frame = _labelled(cells, name, len(rows[start]) if has_header else None)
-    table = Table(frame, name, tuple(preamble), separator=separator)
-    if '"' in body:
-        _refuse_swallowed_rows(table)
-    if has_header or separator == _SPACES:
-        _refuse_short_rows(table, body, start + 2)
-    return table
-
-
-def split_line(line: str, separator: str, limit: int = -1) -> list[str]:
-    """Return a line's cells. After `limit` of them, the rest of the line may be left as one."""
-    spaced = separator == _SPACES
-    if spaced:
-        line = line.removeprefix("# ")
-    if '"' in line:
-        text, delimiter = (" ".join(line.split()), " ") if spaced else (line, separator)
-        with suppress(csv.Error):  # the wrong separator makes a very wide row one cell, longer than csv allows
-            return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
-    return line.split(None if spaced else separator, limit)
-
-
-def _refuse_short_rows(table: Table, body: str, first_row: int) -> None:
-    """Nothing shows which cell a short row lacks, and guessing the last would shift the others into wrong columns."""
-    short = table.frame.index[table.frame.iloc[:, -1] == ""]
-    if short.size and table.separator != _SPACES:
-        records = enumerate(csv.reader(io.StringIO(body), delimiter=table.separator, skipinitialspace=True), first_row)
-        # A row with one cell is a note, or a person of whom nothing is known.
-        short = short.intersection([row for row, cells in records if 1 < len(cells) < len(table.columns)])
-    if short.size:
-        raise InputError(
-            f"{table.name}, row {short[0]}: found fewer than {len(table.columns)} cells, and nothing shows which is "
-            "absent. Write NA for a missing value."
-        )
-
-
-def _refuse_swallowed_rows(table: Table) -> None:
-    """A quoted cell may have several lines, but one with a row's worth of separators lies between two stray marks."""
-    pattern = _SPACES if table.separator == _SPACES else re.escape(table.separator)
-    for column, cells in table.frame.items():
-        spanning = cells[cells.str.contains("\n", regex=False)]
-        if (rows := spanning.index[spanning.str.count(pattern) >= len(table.columns) - 1]).size:
-            raise InputError(
-                f"{table.name}, row {rows[0]}, column {column!r}: a quotation mark opens here and takes in the rows "
-                "below. Remove it, or the line breaks in this cell."
-            )
-
-
 def _first_lines(text: str) -> dict[int, str]:
     """Return enough lines to find the separator and the header, and few if they are very long."""
     head, size = dict[int, str](), 0
     for number, found in enumerate(re.finditer(".*\n?", text)):
-        if (line := found[0]).strip() and not line.startswith("##"):
-            head[number], size = line, size + len(line)
+        line = found[0]
+        if line.strip() and not line.startswith("##"):
+            head[number] = line
+            size += len(line)
         if len(head) == _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and len(head) >= _FEWEST_LINES):
             break
     return head
-
-
-def _parse(text: str, name: str, separator: str, width: int) -> pd.DataFrame:
-    # Arrow is several times quicker on long tables, but takes no ragged rows, runs of spaces or loose quoting.
-    if len(text) > _LONG and width <= _WIDE and separator != _SPACES and '"' not in text:
-        names = list(map(str, range(width)))
-        with suppress(pyarrow.ArrowInvalid):
-            return (
-                pyarrow.csv.read_csv(
-                    io.BytesIO(text.encode()),
-                    pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
-                    pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-                    pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string())),
-                )
-                .to_pandas(use_threads=False)
-                .set_axis(range(width), axis=1)
-            )
-    options: dict[str, object] = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": separator != "\t"}
-    # pandas pays for each column of strings at every step, but handles any number of object columns as one block.
-    options |= {"dtype": object, "low_memory": False} if width > _WIDE else {"dtype": "str"}
-    try:
-        cells = pd.read_csv(io.BytesIO(text.encode()), sep=separator, header=None, names=range(width), **options)
-    except pd.errors.ParserError as error:
-        found = str(error).rpartition("error: ")[2].strip()
-        raise InputError(f"{name}: {found}. Look there for a stray separator or quotation mark.") from error
-    return pd.DataFrame(cells.to_numpy(), dtype=object) if width > _WIDE else cells
 
 
 def _split(lines: dict[int, str], separator: str) -> Rows:
@@ -233,6 +184,54 @@ def _start(rows: Rows, names: set[str], header_optional: bool) -> tuple[int, boo
     rows = {line: cells for line, cells in rows.items() if not _COMMENT.match(cells[0])} or rows
     typical = sorted(map(_filled, rows.values()))[len(rows) // 2]
     return next(line for line, cells in rows.items() if 2 * _filled(cells) > typical), not header_optional
+
+
+def _parse(text: str, name: str, separator: str, width: int) -> pd.DataFrame:
+    # Arrow loads a million annotations 1.5 times as fast, but takes no ragged rows, runs of spaces or loose quoting.
+    if len(text) > _LONG and width <= _WIDE and separator != _SPACES and '"' not in text:
+        names = list(map(str, range(width)))
+        read = pyarrow.csv.ReadOptions(column_names=names, use_threads=False)
+        parse = pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False)
+        convert = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string()))
+        with suppress(pyarrow.ArrowInvalid):
+            table = pyarrow.csv.read_csv(io.BytesIO(text.encode()), read, parse, convert)
+            return table.to_pandas(use_threads=False).set_axis(range(width), axis=1)
+    options: dict[str, object] = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": separator != "\t"}
+    # pandas pays for each column of strings at every step, but handles any number of object columns as one block.
+    options |= {"dtype": object, "low_memory": False} if width > _WIDE else {"dtype": "str"}
+    try:
+        cells = pd.read_csv(io.BytesIO(text.encode()), sep=separator, header=None, names=range(width), **options)
+    except pd.errors.ParserError as error:
+        found = str(error).rpartition("error: ")[2].strip()
+        raise InputError(f"{name}: {found}. Look there for a stray separator or quotation mark.") from error
+    return pd.DataFrame(cells.to_numpy(), dtype=object) if width > _WIDE else cells
+
+
+def _refuse_short_rows(table: Table, body: str, first_row: int) -> None:
+    """Nothing shows which cell a short row lacks, and guessing the last would shift the others into wrong columns."""
+    short = table.frame.index[table.frame.iloc[:, -1] == ""]
+    if short.size and table.separator != _SPACES:
+        rows = csv.reader(io.StringIO(body), delimiter=table.separator, skipinitialspace=True)
+        # A row with one cell is a note, or a person of whom nothing is known.
+        short = short.intersection([k for k, row in enumerate(rows, first_row) if 1 < len(row) < len(table.columns)])
+    if short.size:
+        raise InputError(
+            f"{table.name}, row {short[0]}: found fewer than {len(table.columns)} cells, and nothing shows which is "
+            "absent. Write NA for a missing value."
+        )
+
+
+def _refuse_swallowed_rows(table: Table) -> None:
+    """A quoted cell may have several lines, but one with a row's worth of separators lies between two stray marks."""
+    pattern = _SPACES if table.separator == _SPACES else re.escape(table.separator)
+    for column, cells in table.frame.items():
+        spanning = cells[cells.str.contains("\n", regex=False)]
+        rows = spanning.index[spanning.str.count(pattern) >= len(table.columns) - 1]
+        if rows.size:
+            raise InputError(
+                f"{table.name}, row {rows[0]}, column {column!r}: a quotation mark opens here and takes in the rows "
+                "below. Remove it, or the line breaks in this cell."
+            )
 
 
 def _labelled(cells: pd.DataFrame, name: str, header_width: int | None) -> pd.DataFrame:

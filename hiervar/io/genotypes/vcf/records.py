@@ -1,10 +1,10 @@
-"""A VCF's or BCF's records, checked and with their first nine columns as text: all of them, or those in some regions.
+"""A VCF's or BCF's records: checked, and with their fixed columns as text, or else as cyvcf2 parses them.
 
-htslib would round a CADD score that the header calls an Integer, and would accept a file that is cut short.
+Text is the rule, since htslib would round a CADD score that the header calls an Integer, and accept a file cut short.
 """
 
 import re
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from hiervar.base.errors import InputError
 from hiervar.core.genotypes import ABSENT, UNKNOWN, Calls
 from hiervar.core.regions import on_contigs
 from hiervar.io.files import find_index
-from hiervar.io.genotypes.vcf.lines import NO_PLACE, lines_at, long_lines
+from hiervar.io.genotypes.vcf.lines import NO_OFFSET, long_lines
 from hiervar.io.genotypes.vcf.scan import scan_calls
 
 _FIXED = 9  # columns before the first person
@@ -45,7 +45,7 @@ class Record(NamedTuple):
     info: str
     has_calls: bool
     calls: Calls | None
-    place: int = NO_PLACE  # of its line, if that is known
+    virtual_offset: int = NO_OFFSET  # of its line, if that is known
 
     @property
     def n_alts(self) -> int:
@@ -55,29 +55,21 @@ class Record(NamedTuple):
 def text_records(path: Path, n_people: int, regions: pd.DataFrame | None) -> Iterator[Record]:
     """Yield a VCF's records, each checked to be complete. `regions` needs an index."""
     if regions is not None:
-        with (
-            _htslib(path) as pysam,
-            pysam.TabixFile(str(path), index=str(find_index(path)), encoding="latin-1") as file,
-        ):
+        index = str(find_index(path))
+        with _htslib(path) as pysam, pysam.TabixFile(str(path), index=index, encoding="latin-1") as file:
             for row, text in _fetch(file, file.contigs, regions):
-                yield _text_record(text.encode("latin-1"), n_people, path, row)
+                yield text_record(text.encode("latin-1"), n_people, path, row)
         return
-    for number, (place, line) in enumerate(long_lines(path), 1):
+    for number, (offset, line) in enumerate(long_lines(path), 1):
         if line.startswith(b"#") or line.isspace():
             continue
-        record = _text_record(line, n_people, path, number)
+        record = text_record(line, n_people, path, number)
         if not line.endswith(b"\n") and not _WHOLE_CALL.fullmatch(line.rpartition(b"\t")[2]):
             raise InputError(
                 f"{path.name}, row {number}: the file seems cut short inside its last genotype. Copy it again, or "
                 "end the line if it is complete."
             )
-        yield record._replace(place=place)
-
-
-def records_at(path: Path, n_people: int, rows: Mapping[int, str]) -> Iterator[Record]:
-    """Yield the records at these places of a bgzipped VCF. `rows` has what messages call each."""
-    for row, line in zip(rows.values(), lines_at(path, rows), strict=True):
-        yield _text_record(line, n_people, path, row)
+        yield record._replace(virtual_offset=offset)
 
 
 def bcf_records(path: Path, regions: pd.DataFrame | None) -> Iterator[Record]:
@@ -88,8 +80,10 @@ def bcf_records(path: Path, regions: pd.DataFrame | None) -> Iterator[Record]:
         yield from (_record(text.split("\t")[:_FIXED], None, path, row) for row, text in rows)
 
 
-def _text_record(line: bytes, n_people: int, path: Path, row: int | str) -> Record:
-    text, columns, calls = np.frombuffer(line, dtype=np.uint8), [], None
+def text_record(line: bytes, n_people: int, path: Path, row: int | str) -> Record:
+    """Check one line of a VCF, and scan its calls."""
+    text = np.frombuffer(line, dtype=np.uint8)
+    columns, calls = [], None
     if fixed := _FIXED_COLUMNS.match(line):
         columns = fixed[0].decode(errors="replace").split("\t")[:_FIXED]
         ending = 2 if line.endswith(b"\r\n") else line.endswith(b"\n")
@@ -101,50 +95,6 @@ def _text_record(line: bytes, n_people: int, path: Path, row: int | str) -> Reco
             f"{_FIXED + n_people:,}. The file is cut short or damaged; copy or make it again."
         )
     return _record(columns, calls, path, row)
-
-
-def _count_alts(alt: str) -> int:
-    return 0 if alt == "." else alt.count(",") + 1
-
-
-def _record(columns: list[str], calls: Calls | None, path: Path, row: int | str) -> Record:
-    contig, start, name, ref, alt, quality, filters, info, layout = columns
-    if not start.isdecimal() or len(start) > 10:
-        raise InputError(f"{path.name}, row {row}: found {start!r} for POS. Give a whole number.")
-    if not ref:
-        raise InputError(f"{path.name}, row {row}: REF is empty. Give the reference allele.")
-    if not _FORMAT.fullmatch(layout):  # cyvcf2 crashes on a record with an empty key
-        raise InputError(f"{path.name}, row {row}: found {layout!r} for FORMAT. Give keys such as GT:DP.")
-    return Record(row, contig, int(start), name, ref, alt, quality, filters, info, "GT" in layout.split(":"), calls)
-
-
-def _fetch(file: Any, contigs: Iterable[str], regions: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    """Yield each record once, though a deletion may reach from one region into the next."""
-    covered: dict[str, int] = {}
-    for contig, start, end in on_contigs(regions, contigs):
-        for text in map(str, file.fetch(contig, start - 1, end)):
-            if (position := int(text[: len(contig) + _POS_WITHIN].split("\t", 2)[1])) > covered.get(contig, -1):
-                yield f"at {contig}:{position}", text
-        covered[contig] = end
-
-
-@contextmanager
-def _htslib(path: Path) -> Iterator[Any]:
-    """Give pysam, which unlike cyvcf2 raises an error when a region holds a damaged block."""
-    import pysam
-
-    verbosity = pysam.set_verbosity(0)
-    try:
-        yield pysam
-    except InputError:
-        raise
-    except (OSError, ValueError, NotImplementedError) as error:
-        raise InputError(
-            f"{path.name} is damaged, or its index is out of date ({error}). Check the file with `bcftools view` and "
-            "index it again."
-        ) from error
-    finally:
-        pysam.set_verbosity(verbosity)
 
 
 def open_vcf(path: Path) -> Any:
@@ -192,3 +142,48 @@ def parsed_calls(record: Any, path: Path) -> Calls:
     if alleles.max(initial=0) > len(record.ALT):
         raise refusal("a call of an allele that ALT does not list")
     return np.column_stack([people.astype(np.int32), alleles])
+
+
+def _count_alts(alt: str) -> int:
+    return 0 if alt == "." else alt.count(",") + 1
+
+
+def _record(columns: list[str], calls: Calls | None, path: Path, row: int | str) -> Record:
+    contig, start, name, ref, alt, quality, filters, info, layout = columns
+    if not start.isdecimal() or len(start) > 10:
+        raise InputError(f"{path.name}, row {row}: found {start!r} for POS. Give a whole number.")
+    if not ref:
+        raise InputError(f"{path.name}, row {row}: REF is empty. Give the reference allele.")
+    if not _FORMAT.fullmatch(layout):  # cyvcf2 crashes on a record with an empty key
+        raise InputError(f"{path.name}, row {row}: found {layout!r} for FORMAT. Give keys such as GT:DP.")
+    return Record(row, contig, int(start), name, ref, alt, quality, filters, info, "GT" in layout.split(":"), calls)
+
+
+def _fetch(file: Any, contigs: Iterable[str], regions: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """Yield each record once, though a deletion may reach from one region into the next."""
+    covered: dict[str, int] = {}
+    for contig, start, end in on_contigs(regions, contigs):
+        for text in map(str, file.fetch(contig, start - 1, end)):
+            position = int(text[: len(contig) + _POS_WITHIN].split("\t", 2)[1])
+            if position > covered.get(contig, -1):
+                yield f"at {contig}:{position}", text
+        covered[contig] = end
+
+
+@contextmanager
+def _htslib(path: Path) -> Iterator[Any]:
+    """Give pysam, which unlike cyvcf2 raises an error when a region holds a damaged block."""
+    import pysam
+
+    verbosity = pysam.set_verbosity(0)
+    try:
+        yield pysam
+    except InputError:
+        raise
+    except (OSError, ValueError, NotImplementedError) as error:
+        raise InputError(
+            f"{path.name} is damaged, or its index is out of date ({error}). Check the file with `bcftools view` and "
+            "index it again."
+        ) from error
+    finally:
+        pysam.set_verbosity(verbosity)
