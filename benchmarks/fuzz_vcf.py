@@ -17,7 +17,7 @@ import numpy as np
 from hiervar.io.genotypes.vcf import scan as vcf_scan
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from vcf_oracle import oracle_calls, write_record
+from vcf_oracle import oracle_calls, plain_scan, write_record
 
 SEEDS = [b"\t0/0\t0|1\t./.\t1\t.\t10/2" * 4, b"\t0/0:9,0:9\t0/1:4,5\t./.\t0|0:." * 3, b"\t0/0" * 30]
 
@@ -52,9 +52,7 @@ def check(data: bytes, scan: Any, path: Path) -> None:
 
 
 def main() -> None:
-    vcf_scan.scan_calls(np.frombuffer(b"\t0/0", dtype=np.uint8), "GT", 1, 1)  # compile before instrumenting
-    atheris.instrument_func(vcf_scan._allele)
-    scan = atheris.instrument_func(vcf_scan._scan.py_func)
+    scan = plain_scan(atheris.instrument_func)
     with TemporaryDirectory() as scratch:
         (corpus := Path(scratch, "corpus")).mkdir()
         for k, seed in enumerate(SEEDS):

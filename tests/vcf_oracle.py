@@ -1,11 +1,22 @@
-"""The calls of one VCF record, by the scan and by cyvcf2's documented accessor."""
+"""The calls of one VCF record, by the scan as plain Python and by cyvcf2's documented accessor."""
 
 from pathlib import Path
+from types import FunctionType
 
 import numpy as np
 
 from hiervar.core.genotypes import ABSENT
+from hiervar.io.genotypes.vcf import scan
 from hiervar.io.genotypes.vcf.records import parsed_records
+
+
+def plain_scan(wrap=lambda function: function):
+    """Return the scan with every kernel as plain Python, in which an index past the end of an array raises."""
+    names = dict(vars(scan))
+    for name, value in vars(scan).items():
+        if hasattr(value, "py_func"):
+            names[name] = wrap(FunctionType(value.py_func.__code__, names))
+    return names["_scan"]
 
 
 def write_record(path: Path, cells: bytes, layout: str, n_alts: int, n_people: int, ending: bytes = b"\n") -> Path:

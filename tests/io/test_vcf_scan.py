@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from input_files import indexed, load, read_all, write_vcf
-from vcf_oracle import oracle_calls, write_record
+from vcf_oracle import oracle_calls, plain_scan, write_record
 
 from hiervar import InputError
 from hiervar.io.genotypes.vcf import lines as long_lines
@@ -55,7 +55,7 @@ def test_scan__declines_an_unusual_call_wherever_it_is(cell):
 def test_scan__stays_inside_a_text_of_any_length():
     whole = np.frombuffer(b"\t0/0" * 20, np.uint8)
     for length in range(len(whole) + 1):  # as plain Python, a window that leaves the text raises
-        found = vcf_scan._scan.py_func(whole[:length], ord("\t"), 1, np.empty((20, 3), np.int32))
+        found = plain_scan()(whole[:length], ord("\t"), 1, np.empty((20, 3), np.int32))
         assert max(found, -1) == {78: 1, 80: 0}.get(length, -1)
 
 
