@@ -86,12 +86,15 @@ def read_text(text: str, name: str, expect: Iterable[str], header_optional: bool
 
 
 def split_line(line: str, separator: str, limit: int = -1) -> list[str]:
-    """Return a line's cells. After `limit` of them, the rest of the line may be left as one."""
+    """Return a line's cells. A `limit` is for a quick look at that many: it may drop quotes and not split the rest."""
     spaced = separator == _SPACES
     if spaced:
         line = line.removeprefix("# ")
     if '"' in line:
         text, delimiter = (" ".join(line.split()), " ") if spaced else (line, separator)
+        parts = text.split('"')
+        if limit >= 0 and delimiter not in "".join(parts[1::2]):  # the quotes hide no separator
+            return "".join(parts).split(delimiter, limit)
         with suppress(csv.Error):  # the wrong separator makes a very wide row one cell, longer than csv allows
             return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
     return line.split(None if spaced else separator, limit)
