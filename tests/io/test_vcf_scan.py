@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from input_files import indexed, load, read_all, write_vcf
-from vcf_oracle import oracle_calls, write_record
+from vcf_oracle import oracle_calls, plain_scan, write_record
 
 from hiervar import InputError
 from hiervar.io.genotypes.vcf import lines as long_lines
@@ -55,7 +55,7 @@ def test_scan__declines_an_unusual_call_wherever_it_is(cell):
 def test_scan__stays_inside_a_text_of_any_length():
     whole = np.frombuffer(b"\t0/0" * 20, np.uint8)
     for length in range(len(whole) + 1):  # as plain Python, a window that leaves the text raises
-        found = vcf_scan._scan.py_func(whole[:length], ord("\t"), 1, np.empty((20, 3), np.int32))
+        found = plain_scan()(whole[:length], ord("\t"), 1, np.empty((20, 3), np.int32))
         assert max(found, -1) == {78: 1, 80: 0}.get(length, -1)
 
 
@@ -70,9 +70,9 @@ def test_lines_at__finds_lines_that_start_at_and_span_the_edges_of_bgzip_blocks(
     lines = [bytes([65 + k]) * (size - 1) + b"\n" for k, size in enumerate([0xFF00, 5, 200_000, 1, 70_000, 9])]
     with pysam.BGZFile(str(path := tmp_path / "text.gz"), "wb") as file:
         file.write(b"".join(lines))
-    places, found = zip(*long_lines.long_lines(path), strict=True)
+    offsets, found = zip(*long_lines.long_lines(path), strict=True)
     assert list(found) == lines
-    assert list(long_lines.lines_at(path, [places[k] for k in (1, 2, 5, 0, 4)])) == [lines[k] for k in (1, 2, 5, 0, 4)]
+    assert list(long_lines.lines_at(path, [offsets[k] for k in (1, 2, 5, 0, 4)])) == [lines[k] for k in (1, 2, 5, 0, 4)]
 
 
 def contents(study):
@@ -99,6 +99,6 @@ def test_read__kept_calls_are_bounded_and_not_pickled(tmp_path, monkeypatch):
     bounded = load(path, 6)
     assert contents(bounded) == contents(copy) == expected
     by_index = load(path, 6).source
-    sites = by_index.listing().sites.assign(place=long_lines.NO_PLACE)
+    sites = by_index.listing().sites.assign(virtual_offset=long_lines.NO_OFFSET)
     assert by_index.read(sites).mac.tolist() == expected[2]
     assert [len(study.source._kept) for study in (whole, bounded, copy)] == [12, 4, 0]

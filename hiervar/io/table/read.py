@@ -45,11 +45,13 @@ def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_
     if isinstance(source, pd.DataFrame):
         table = Table.from_frame(source, f"the {role} table")
     elif isinstance(source, str | PathLike):
-        path, names = existing_file(source), set(map(plain_name, expect))
+        path = existing_file(source)
         with open_bytes(path) as file:
             data = file.read()
-        read = _read_workbook if data.startswith(b"PK\x03\x04") else read_text
-        table = read(data, path.name, names, header_optional)
+        if data.startswith(b"PK\x03\x04"):
+            table = _read_workbook(data, path.name, expect, header_optional)
+        else:
+            table = read_text(decode_text(data, path.name), path.name, expect, header_optional)
     else:
         raise InputError(f"{role} must be a path or a DataFrame, but is of type {type(source).__name__}.")
     if table.frame.empty:
@@ -57,7 +59,49 @@ def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_
     return table
 
 
-def _read_workbook(data: bytes, name: str, names: set[str], header_optional: bool) -> Table:
+def read_text(text: str, name: str, expect: Iterable[str], header_optional: bool = False) -> Table:
+    """Read delimited text that is already in memory. The options are those of `read_table`."""
+    names = set(map(plain_name, expect))
+    head = _first_lines(text)
+    splits = {separator: _split(head, separator) for separator in _SEPARATORS}
+    separator = max(splits, key=lambda separator: _fit(splits[separator], names))
+    rows = splits[separator]
+    if not rows:
+        raise InputError(f"{name} is empty.")
+    start, has_header = _start(rows, names, header_optional)
+
+    *preamble, first, body = (text + "\n").split("\n", start + 1)
+    body = _COMMENT.sub("", body) if "\n#" in body or body.startswith("#") else body
+    if separator == _SPACES:
+        first = first.removeprefix("# ")
+    widest = max(len(cells) for line, cells in rows.items() if line >= start)
+    cells = _parse("\n" * start + first + "\n" + body, name, separator, widest).iloc[start:]
+    frame = _labelled(cells, name, len(rows[start]) if has_header else None)
+    table = Table(frame, name, tuple(preamble), separator=separator)
+    if '"' in body:
+        _refuse_swallowed_rows(table)
+    if has_header or separator == _SPACES:
+        _refuse_short_rows(table, body, start + 2)
+    return table
+
+
+def split_line(line: str, separator: str, limit: int = -1) -> list[str]:
+    """Return a line's cells. A `limit` is for a quick look at that many: it may drop quotes and not split the rest."""
+    spaced = separator == _SPACES
+    if spaced:
+        line = line.removeprefix("# ")
+    if '"' in line:
+        text, delimiter = (" ".join(line.split()), " ") if spaced else (line, separator)
+        parts = text.split('"')
+        if limit >= 0 and delimiter not in "".join(parts[1::2]):  # the quotes hide no separator
+            return "".join(parts).split(delimiter, limit)
+        with suppress(csv.Error):  # the wrong separator makes a very wide row one cell, longer than csv allows
+            return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+    return line.split(None if spaced else separator, limit)
+
+
+def _read_workbook(data: bytes, name: str, expect: Iterable[str], header_optional: bool) -> Table:
+    names = set(map(plain_name, expect))
     try:
         sheets = _sheets(data)
     except (BadZipFile, KeyError, OSError, ValueError) as error:
@@ -71,7 +115,8 @@ def _read_workbook(data: bytes, name: str, names: set[str], header_optional: boo
         raise InputError(f"{name} is empty.")
     start, has_header = _start(heads[title], names, header_optional)
     width = sheets[title].shape[1] if has_header else None
-    return _labelled(sheets[title].iloc[start:], f"{name} (sheet {title})" if len(sheets) > 1 else name, width)
+    name = f"{name} (sheet {title})" if len(sheets) > 1 else name
+    return Table(_labelled(sheets[title].iloc[start:], name, width), name)
 
 
 def _sheets(data: bytes) -> dict[str, pd.DataFrame]:
@@ -86,105 +131,22 @@ def _sheets(data: bytes) -> dict[str, pd.DataFrame]:
     return sheets
 
 
-def read_text(data: bytes, name: str, expect: Iterable[str], header_optional: bool = False) -> Table:
-    """Read delimited text that is already in memory. The options are those of `read_table`."""
-    text, names = decode_text(data, name), set(map(plain_name, expect))
-    head = _first_lines(text)
-    splits = {separator: _split(head, separator) for separator in _SEPARATORS}
-    separator = max(splits, key=lambda separator: _fit(splits[separator], names))
-    if not (rows := splits[separator]):
-        raise InputError(f"{name} is empty.")
-    start, has_header = _start(rows, names, header_optional)
-
-    *preamble, first, body = (text + "\n").split("\n", start + 1)
-    body = _COMMENT.sub("", body) if "\n#" in body or body.startswith("#") else body
-    if separator == _SPACES:
-        first = first.removeprefix("# ")
-    widest = max(len(cells) for line, cells in rows.items() if line >= start)
-    cells = _parse("\n" * start + first + "\n" + body, name, separator, widest).iloc[start:]
-    table = _labelled(cells, name, len(rows[start]) if has_header else None, tuple(preamble))
-    if '"' in body:
-        _refuse_swallowed_rows(table, separator)
-    if has_header or separator == _SPACES:
-        _refuse_short_rows(table, body, start + 2, separator)
-    return table
-
-
-def _refuse_short_rows(table: Table, body: str, first_row: int, separator: str) -> None:
-    """Nothing shows which cell a short row lacks, and guessing the last would shift the others into wrong columns."""
-    short = table.frame.index[table.frame.iloc[:, -1] == ""]
-    if short.size and separator != _SPACES:
-        records = enumerate(csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True), first_row)
-        # A row with one cell is a note, or a person of whom nothing is known.
-        short = short.intersection([row for row, cells in records if 1 < len(cells) < len(table.columns)])
-    if short.size:
-        raise InputError(
-            f"{table.name}, row {short[0]}: found fewer than {len(table.columns)} cells, and nothing shows which is "
-            "absent. Write NA for a missing value."
-        )
-
-
-def _refuse_swallowed_rows(table: Table, separator: str) -> None:
-    """A quoted cell may have several lines, but one with a row's worth of separators lies between two stray marks."""
-    pattern = separator if separator == _SPACES else re.escape(separator)
-    for column, cells in table.frame.items():
-        spanning = cells[cells.str.contains("\n", regex=False)]
-        if (rows := spanning.index[spanning.str.count(pattern) >= len(table.columns) - 1]).size:
-            raise InputError(
-                f"{table.name}, row {rows[0]}, column {column!r}: a quotation mark opens here and takes in the rows "
-                "below. Remove it, or the line breaks in this cell."
-            )
-
-
 def _first_lines(text: str) -> dict[int, str]:
     """Return enough lines to find the separator and the header, and few if they are very long."""
     head, size = dict[int, str](), 0
     for number, found in enumerate(re.finditer(".*\n?", text)):
-        if (line := found[0]).strip() and not line.startswith("##"):
-            head[number], size = line, size + len(line)
+        line = found[0]
+        if line.strip() and not line.startswith("##"):
+            head[number] = line
+            size += len(line)
         if len(head) == _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and len(head) >= _FEWEST_LINES):
             break
     return head
 
 
-def _parse(text: str, name: str, separator: str, width: int) -> pd.DataFrame:
-    # Arrow is several times quicker on long tables, but takes no ragged rows, runs of spaces or loose quoting.
-    if len(text) > _LONG and width <= _WIDE and separator != _SPACES and '"' not in text:
-        names = list(map(str, range(width)))
-        with suppress(pyarrow.ArrowInvalid):
-            return (
-                pyarrow.csv.read_csv(
-                    io.BytesIO(text.encode()),
-                    pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
-                    pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-                    pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string())),
-                )
-                .to_pandas(use_threads=False)
-                .set_axis(range(width), axis=1)
-            )
-    options: dict[str, object] = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": separator != "\t"}
-    # pandas pays for each column of strings at every step, but handles any number of object columns as one block.
-    options |= {"dtype": object, "low_memory": False} if width > _WIDE else {"dtype": "str"}
-    try:
-        cells = pd.read_csv(io.BytesIO(text.encode()), sep=separator, header=None, names=range(width), **options)
-    except pd.errors.ParserError as error:
-        found = str(error).rpartition("error: ")[2].strip()
-        raise InputError(f"{name}: {found}. Look there for a stray separator or quotation mark.") from error
-    return pd.DataFrame(cells.to_numpy(), dtype=object) if width > _WIDE else cells
-
-
 def _split(lines: dict[int, str], separator: str) -> Rows:
-    rows = {}
-    for number, line in lines.items():
-        if separator == _SPACES:
-            line = " ".join(line.removeprefix("# ").split())
-        try:
-            cells = next(csv.reader([line], delimiter=separator.replace(_SPACES, " "), skipinitialspace=True))
-        except csv.Error:  # the wrong separator makes a very wide row one cell, longer than csv allows
-            cells = [line]
-        if any(cell.strip() for cell in cells):
-            rows[number] = [cell.strip() for cell in cells]
-    return rows
+    rows = {number: [cell.strip() for cell in split_line(line, separator)] for number, line in lines.items()}
+    return {number: cells for number, cells in rows.items() if any(cells)}
 
 
 def _filled(cells: list[str]) -> int:
@@ -227,14 +189,62 @@ def _start(rows: Rows, names: set[str], header_optional: bool) -> tuple[int, boo
     return next(line for line, cells in rows.items() if 2 * _filled(cells) > typical), not header_optional
 
 
-def _labelled(cells: pd.DataFrame, name: str, header_width: int | None, preamble: tuple[str, ...] = ()) -> Table:
+def _parse(text: str, name: str, separator: str, width: int) -> pd.DataFrame:
+    # Arrow loads a million annotations 1.5 times as fast, but takes no ragged rows, runs of spaces or loose quoting.
+    if len(text) > _LONG and width <= _WIDE and separator != _SPACES and '"' not in text:
+        names = list(map(str, range(width)))
+        read = pyarrow.csv.ReadOptions(column_names=names, use_threads=False)
+        parse = pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False)
+        convert = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string()))
+        with suppress(pyarrow.ArrowInvalid):
+            table = pyarrow.csv.read_csv(io.BytesIO(text.encode()), read, parse, convert)
+            return table.to_pandas(use_threads=False).set_axis(range(width), axis=1)
+    options: dict[str, object] = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": separator != "\t"}
+    # pandas pays for each column of strings at every step, but handles any number of object columns as one block.
+    options |= {"dtype": object, "low_memory": False} if width > _WIDE else {"dtype": "str"}
+    try:
+        cells = pd.read_csv(io.BytesIO(text.encode()), sep=separator, header=None, names=range(width), **options)
+    except pd.errors.ParserError as error:
+        found = str(error).rpartition("error: ")[2].strip()
+        raise InputError(f"{name}: {found}. Look there for a stray separator or quotation mark.") from error
+    return pd.DataFrame(cells.to_numpy(), dtype=object) if width > _WIDE else cells
+
+
+def _refuse_short_rows(table: Table, body: str, first_row: int) -> None:
+    """Nothing shows which cell a short row lacks, and guessing the last would shift the others into wrong columns."""
+    short = table.frame.index[table.frame.iloc[:, -1] == ""]
+    if short.size and table.separator != _SPACES:
+        rows = csv.reader(io.StringIO(body), delimiter=table.separator, skipinitialspace=True)
+        # A row with one cell is a note, or a person of whom nothing is known.
+        short = short.intersection([k for k, row in enumerate(rows, first_row) if 1 < len(row) < len(table.columns)])
+    if short.size:
+        raise InputError(
+            f"{table.name}, row {short[0]}: found fewer than {len(table.columns)} cells, and nothing shows which is "
+            "absent. Write NA for a missing value."
+        )
+
+
+def _refuse_swallowed_rows(table: Table) -> None:
+    """A quoted cell may have several lines, but one with a row's worth of separators lies between two stray marks."""
+    pattern = _SPACES if table.separator == _SPACES else re.escape(table.separator)
+    for column, cells in table.frame.items():
+        spanning = cells[cells.str.contains("\n", regex=False)]
+        rows = spanning.index[spanning.str.count(pattern) >= len(table.columns) - 1]
+        if rows.size:
+            raise InputError(
+                f"{table.name}, row {rows[0]}, column {column!r}: a quotation mark opens here and takes in the rows "
+                "below. Remove it, or the line breaks in this cell."
+            )
+
+
+def _labelled(cells: pd.DataFrame, name: str, header_width: int | None) -> pd.DataFrame:
     """Name the columns from the first row, or by number if there is no header, and drop what holds no data."""
     cells = cells.fillna("").set_axis(cells.index + 1)
     cells = _without(cells, [""] * cells.shape[1])
     blank_at_first = [column for column, cell in cells.iloc[0].items() if not cell.strip()]
     cells = cells.drop(columns=[column for column in blank_at_first if (cells[column].str.strip() == "").all()])
     if header_width is None:
-        return Table(cells.set_axis([str(k + 1) for k in range(cells.shape[1])], axis=1), name, preamble)
+        return cells.set_axis([str(k + 1) for k in range(cells.shape[1])], axis=1)
     if (beyond := cells.loc[:, cells.columns >= header_width]).size:
         long = cells.index[~_rows_equal_to(beyond, [""] * beyond.shape[1])]
         raise InputError(
@@ -243,7 +253,7 @@ def _labelled(cells: pd.DataFrame, name: str, header_width: int | None, preamble
         )
     header = cells.iloc[0].str.strip()
     names = [cell or f"(column {k + 1})" for k, cell in header.items()]
-    return Table(_without(cells, header.tolist()).set_axis(names, axis=1), name, preamble)
+    return _without(cells, header.tolist()).set_axis(names, axis=1)
 
 
 def _without(cells: pd.DataFrame, row: list[str]) -> pd.DataFrame:
