@@ -3,14 +3,40 @@ PYTHON ?= python3.12 python3.13 python3 python3.14 python "$${PYENV_ROOT:-$$HOME
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 NOTEBOOKS ?= tutorials/*.ipynb
+LOWEST := build/lowest
 
-.PHONY: demo test tutorials refresh-tutorials lint install
+.DELETE_ON_ERROR:
+.PHONY: demo test validation lowest benchmarks tutorials refresh-tutorials lint install
 
 demo: install
 	$(BIN)/hiervar demo
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+# Needs real data, in the folder that HIERVAR_VALIDATION_DATA names.
+validation: .venv/installed-dev
+	$(BIN)/python -m pytest validation
+
+# With a cache of its own, so that the model is compiled by these versions.
+lowest: export PYTENSOR_FLAGS = base_compiledir=$(CURDIR)/$(LOWEST)/pytensor
+lowest: $(LOWEST)/bounds.txt
+	$(LOWEST)/bin/python -m pip install --quiet --only-binary :all: --constraint $< '.[cluster]'
+	$(LOWEST)/bin/hiervar demo --out $(LOWEST)/demo --overwrite
+	$(LOWEST)/bin/hiervar run --genotypes data/cohort.vcf.gz --phenotypes data/phenotypes.tsv --trait case \
+	    --annotations data/annotations.tsv --out $(LOWEST)/no-covariates --overwrite
+	$(LOWEST)/bin/hiervar run --counts data/counts.tsv --cases 1317 --controls 2683 --out $(LOWEST)/counts --overwrite
+
+# Every hiervar figure in the README and docs/validation.md. To time REGENIE too: make benchmarks REGENIE=/path/to/regenie
+benchmarks: .venv/installed-dev
+	$(BIN)/python benchmarks/make_cohort.py
+	$(BIN)/python benchmarks/ranking.py
+	$(BIN)/python benchmarks/full_model.py
+	$(BIN)/python benchmarks/screen_speed.py $(if $(REGENIE),--regenie "$(REGENIE)")
+	$(BIN)/python benchmarks/read_vcf.py build/benchmarks/20000-people
+	$(BIN)/python benchmarks/read_vcf.py build/benchmarks/200000-people
+	$(BIN)/python benchmarks/finemap_speed.py
+	$(BIN)/python benchmarks/exome.py
 
 tutorials: .venv/installed-dev
 	$(BIN)/python tutorials/run.py $(NOTEBOOKS)
@@ -22,6 +48,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 install: .venv/installed
 
@@ -33,6 +60,10 @@ install: .venv/installed
 .venv/installed-dev: .venv/installed
 	$(INSTALL) '.[dev]'
 	@touch $@
+
+$(LOWEST)/bounds.txt: pyproject.toml .ci/lower_bounds.py | $(BIN)/pip
+	$(BIN)/python -m venv --clear $(LOWEST)
+	$(BIN)/python .ci/lower_bounds.py > $@
 
 # pip is the last thing that venv writes, so an interrupted attempt is made again.
 $(BIN)/pip:
