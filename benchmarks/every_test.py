@@ -10,7 +10,7 @@ import pandas as pd
 
 import hiervar as hv
 from hiervar.association.options import TESTS
-from hiervar.evaluate.cohorts import simulate_genotypes
+from hiervar.evaluate import simulate_genotypes
 
 PEOPLE = 20_000
 KERNELS = ("linear", "ibs", "ibs_weighted", "quadratic", "gaussian")

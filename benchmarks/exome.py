@@ -1,9 +1,10 @@
 """Time `hiervar run` on an exome, on one core and on two.
 
-    python benchmarks/exome.py COHORT OUT [--genes 200 2000 18000] [--jobs 1 2]
+    python benchmarks/exome.py [COHORT [OUT]] [--genes 200 2000 18000] [--jobs 1 2]
 
-COHORT is a folder that make_cohort.py wrote. Its genes are repeated along the genome until there are enough. The first
-ten copies keep their people and so their signal; in the others the people are rotated. OUT receives these exomes.
+COHORT is a folder that make_cohort.py wrote, by default the one of 20,000 people. Its genes are repeated along the
+genome until there are enough. The first ten copies keep their people and so their signal; in the others the people are
+rotated. OUT receives these exomes, and is build/benchmarks/exomes by default.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from make_cohort import BUILD, standard_cohort
 from pgenlib import PgenReader, PgenWriter
 from processes import cost_of, hiervar_on
 
@@ -43,17 +45,17 @@ def write_exome(cohort: Path, out: Path, genes: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("cohort", type=Path)
-    parser.add_argument("out", type=Path)
+    parser.add_argument("cohort", nargs="?", type=Path)
+    parser.add_argument("out", nargs="?", type=Path, default=BUILD / "exomes")
     parser.add_argument("--genes", type=int, nargs="+", default=[200, 2000, 18000])
     parser.add_argument("--jobs", type=int, nargs="*", default=[1, 2])
     options = parser.parse_args()
+    cohort = options.cohort or standard_cohort(20_000)
     for genes in options.genes:
-        if not ((exome := options.out / str(genes)) / "annotations.tsv").exists():
-            write_exome(options.cohort, exome, genes)
+        exome = options.out / f"{cohort.resolve().name}-{genes}-genes"
+        if not (exome / "annotations.tsv").exists():
+            write_exome(cohort, exome, genes)
+        print(f"{genes} genes, {len(pd.read_csv(exome / 'cohort.pvar', sep='\t')):,} variants")
         for jobs in options.jobs:
             cost = cost_of(*hiervar_on(exome, "run", str(exome / "results"), "--jobs", jobs))
-            print(
-                f"{genes} genes, {jobs} jobs: {cost.wall:.0f} s, {cost.cpu:.0f} CPU s, {cost.megabytes:.0f} MB",
-                flush=True,
-            )
+            print(f"  {jobs} jobs: {cost.wall:.0f} s, {cost.cpu:.0f} CPU s, {cost.megabytes:.0f} MB", flush=True)

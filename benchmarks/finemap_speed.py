@@ -16,7 +16,7 @@ import pandas as pd
 import pymc as pm
 
 import hiervar as hv
-from hiervar.evaluate.cohorts import Cohort, simulate_cohort
+from hiervar.evaluate import Cohort, simulate_cohort
 
 GENES = 5
 COVARIATES = ["age", "sex"]

@@ -17,13 +17,13 @@ from scipy.special import expit, logit
 from threadpoolctl import threadpool_limits
 
 from hiervar.association import fit_null
-from hiervar.association.options import ScreenOptions
 from hiervar.base.arrays import Floats, Ints
 from hiervar.glow import glow_test
 
 TWO_PERCENT = Cohort(np.array([20_000]), np.array([400]))
 PLAIN_LEVELS = np.array([0.05, 0.01])
 GENOME_WIDE = 2.5e-6
+COLLAPSE_MAC = 10  # by default, variants with no more minor alleles are pooled
 
 type Gene = tuple[pd.DataFrame, Ints]
 
@@ -107,7 +107,7 @@ def report_speed(rng: np.random.Generator, people: int = 10_000) -> None:
         eta = covariates @ [0.5, 0.3] + calls[:, :10].sum(axis=1)
         for trait, y in {"quantitative": rng.normal(eta), "binary": rng.random(people) < expit(eta - 4)}.items():
             run = partial(glow_test, fit_null(y, covariates, binary=trait == "binary"), calls, 0.8, rng.random(count))
-            separate = np.count_nonzero(calls.sum(axis=0) > ScreenOptions.collapse_mac)
+            separate = np.count_nonzero(calls.sum(axis=0) > COLLAPSE_MAC)
             taken = np.median([seconds(run) for _ in range(repeats)])
             print(f"{count:5} variants, {separate:5} not pooled, {trait:13}{1000 * taken:8.1f}")
 

@@ -1,9 +1,13 @@
 """How well hiervar ranks causal variants, and whether its probabilities mean what they say.
 
-python benchmarks/ranking.py [one-gene many-genes ...] [--data ../shared]
+python benchmarks/ranking.py [one-gene many-genes ...] [--repeats N]
+
+The simulated sets are in benchmarks/sets. real-counts runs only if HIERVAR_VALIDATION_DATA names a folder that holds
+realdata/counts_with_truth.
 """
 
 import argparse
+import os
 import time
 from collections.abc import Callable
 from itertools import product
@@ -18,6 +22,14 @@ from sklearn.metrics import roc_auc_score
 import hiervar as hv
 
 SCORES = ["consequence", "cadd", "alphamissense", "phylop", "gc_content", "dnase"]
+SETS = Path(__file__).parent / "sets"
+
+
+def means(rows: list[dict[str, object]], by: str) -> pd.DataFrame:
+    """Average the figures over traits. The causal share is that of all their variants above 0.9 together."""
+    table = pd.DataFrame(rows).groupby(by, sort=False).mean()
+    table["of them causal"] /= table["above 0.9"]
+    return table.rename(columns={"of them causal": "share causal"})
 
 
 def causal_in(fit: hv.Fit, folder: Path, trait: str, variants: pd.DataFrame) -> pd.DataFrame:
@@ -27,10 +39,12 @@ def causal_in(fit: hv.Fit, folder: Path, trait: str, variants: pd.DataFrame) -> 
     return table.assign(causal=table["variant_id"].isin(truth.loc[truth["trait"] == trait, "variant_id"]))
 
 
-def one_gene(data: Path) -> pd.DataFrame:
-    folder, rows = data / "benchmarks/ranking/one-gene", []
+def one_gene(repeats: int | None) -> pd.DataFrame:
+    folder, rows = SETS / "one-gene", []
     phenotypes = pd.read_csv(folder / "phenotypes.tsv.gz", sep="\t")
-    for trait in phenotypes.columns[1:]:
+    traits = phenotypes.columns[1:].to_series()
+    strengths = traits.str.split("_").str[0]
+    for trait in traits.groupby(strengths).head(repeats or len(traits)):
         files = {"genotypes": folder / "cohort.vcf.gz", "annotations": folder / "annotations.tsv"}
         study = hv.load(**files, phenotypes=phenotypes[["sample", trait]], trait=trait, max_maf=0.05)
         default, normal = (
@@ -41,11 +55,11 @@ def one_gene(data: Path) -> pd.DataFrame:
         for method, values in rankings.items():
             found = measure(values, default["causal"], probabilities=method == "hiervar")
             rows.append({"method": method, f"AUC at {trait[2:].split('_')[0]}": found["AUC"], **found})
-    return pd.DataFrame(rows).groupby("method", sort=False).mean()
+    return means(rows, "method")
 
 
-def many_genes_study(data: Path, trait: str, change: Callable[..., None] | None = None) -> hv.Study:
-    folder = data / "benchmarks/ranking/many-genes"
+def many_genes_study(trait: str, change: Callable[..., None] | None = None) -> hv.Study:
+    folder = SETS / "many-genes"
     phenotypes, annotations = (
         pd.read_csv(folder / f"{name}.tsv.gz", sep="\t") for name in ("phenotypes", "annotations")
     )
@@ -55,14 +69,14 @@ def many_genes_study(data: Path, trait: str, change: Callable[..., None] | None 
     return hv.load(**files, trait=trait, covariates=["age", "sex", "ancestry"])
 
 
-def many_genes(data: Path) -> pd.DataFrame:
+def many_genes(repeats: int | None) -> pd.DataFrame:
     noise, rng, rows = [f"noise{number}" for number in range(10)], np.random.default_rng(1), []
 
     def add_noise(phenotypes: pd.DataFrame, annotations: pd.DataFrame) -> None:
         annotations[noise] = rng.normal(size=(len(annotations), len(noise)))
 
-    for trait in ("disease1", "disease2", "disease3", "disease4"):
-        study = many_genes_study(data, trait, add_noise)
+    for trait in ("disease1", "disease2", "disease3", "disease4")[:repeats]:
+        study = many_genes_study(trait, add_noise)
         for method, scores in {
             "all scores": SCORES,
             "CADD only": ["cadd"],
@@ -71,27 +85,33 @@ def many_genes(data: Path) -> pd.DataFrame:
             start = time.process_time()
             fit = hv.prioritize(study, scores=scores)
             seconds = time.process_time() - start
-            table = causal_in(fit, data / "benchmarks/ranking/many-genes", trait, study.variants)
+            table = causal_in(fit, SETS / "many-genes", trait, study.variants)
             rows.append({"method": method, **measure(table["pip"], table["causal"]), "CPU s": seconds})
-    return pd.DataFrame(rows).groupby("method", sort=False).mean()
+    return means(rows, "method")
 
 
-def permuted(data: Path) -> pd.DataFrame:
+def permuted(repeats: int | None) -> pd.DataFrame:
     rng, largest = np.random.default_rng(1), []
 
     def shuffle(phenotypes: pd.DataFrame, annotations: pd.DataFrame) -> None:
         phenotypes["shuffled"] = rng.permutation(phenotypes[f"disease{1 + len(largest) % 4}"])
 
-    for _ in range(20):
-        largest.append(hv.prioritize(many_genes_study(data, "shuffled", shuffle), scores=SCORES).variants["pip"].max())
+    for _ in range(20)[:repeats]:
+        largest.append(hv.prioritize(many_genes_study("shuffled", shuffle), scores=SCORES).variants["pip"].max())
     summary = {"runs with no pip above 0.5": sum(pip <= 0.5 for pip in largest), "largest pip": max(largest)}
-    return pd.DataFrame(summary, ["20 permuted traits"])
+    return pd.DataFrame(summary, [f"{len(largest)} permuted traits"])
 
 
-def real_counts(data: Path) -> pd.DataFrame:
+def real_counts(repeats: int | None) -> pd.DataFrame:
+    data = os.environ.get("HIERVAR_VALIDATION_DATA")
+    if not data:
+        return pd.DataFrame({"BRIDGES": ["needs real data; set HIERVAR_VALIDATION_DATA"]}, ["not run"])
+    folder = Path(data) / "realdata" / "counts_with_truth"
+    if not folder.is_dir():
+        raise SystemExit(f"HIERVAR_VALIDATION_DATA must hold realdata/counts_with_truth, but {data} does not.")
     rows = {}
     for gene, scores in (("brca1", ["cadd", "consequence"]), ("brca1", None), ("rad51c", None)):
-        table = pd.read_csv(data / f"realdata/counts_with_truth/{gene}_counts_truth.tsv", sep="\t")
+        table = pd.read_csv(folder / f"{gene}_counts_truth.tsv", sep="\t")
         table = table.rename(columns={"pos_grch38": "pos"}).drop(columns="pos_grch37")
         inputs = table.drop(columns=table.filter(regex="truth|sge_|clinvar").columns)
         study = hv.load_counts(
@@ -104,9 +124,9 @@ def real_counts(data: Path) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-def architectures(data: Path) -> pd.DataFrame:
+def architectures(repeats: int | None) -> pd.DataFrame:
     rows = []
-    for (name, model), seed in product(ARCHITECTURES.items(), (101, 102, 103)):
+    for (name, model), seed in product(ARCHITECTURES.items(), (101, 102, 103)[:repeats]):
         study, causal = simulate(model, seed)
         fit = hv.prioritize(study)
         table = study.variants[["variant_id"]].assign(causal=causal).merge(fit.variants, how="left")
@@ -114,7 +134,7 @@ def architectures(data: Path) -> pd.DataFrame:
         simple = measure(table["cadd"] + 100 * significant, table["causal"], probabilities=False)
         simple = {f"{key}: significant genes, then CADD": simple[key] for key in ("AP", "found")}
         rows.append({"architecture": name, **measure(table["pip"], table["causal"]), **simple})
-    return pd.DataFrame(rows).groupby("architecture", sort=False).mean()
+    return means(rows, "architecture")
 
 
 PARTS = {
@@ -127,12 +147,12 @@ PARTS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
-    parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", choices=list(PARTS), help="all by default")
+    parser.add_argument("--repeats", type=int, help="at most this many simulated traits for each figure")
     arguments = parser.parse_args()
     for name in arguments.parts or PARTS:
-        print(f"\n{name}\n{PARTS[name](arguments.data).round(3).to_string(na_rep='')}", flush=True)
+        print(f"\n{name}\n{PARTS[name](arguments.repeats).round(3).to_string(na_rep='')}", flush=True)
 
 
 if __name__ == "__main__":
