@@ -233,7 +233,8 @@ def _lose_calls(
 
 def _related_pairs(blocks: list[np.ndarray], ids: np.ndarray, kept: np.ndarray) -> pd.DataFrame:
     """List the relatives among the people who are kept, from each family's kinship matrix."""
-    pairs = triu(block_diag(blocks, "csr")[kept][:, kept], 1)
+    kinship = block_diag([csc_array(blocks[0]), *blocks[1:]], "csr")  # SciPy warns unless one block is sparse
+    pairs = triu(kinship[kept][:, kept], 1)
     table = pd.DataFrame({"id1": ids[kept][pairs.row], "id2": ids[kept][pairs.col], "kinship": pairs.data})
     return table[table["kinship"] > 0].reset_index(drop=True)
 
