@@ -1,5 +1,4 @@
 import hashlib
-import shutil
 import subprocess
 
 import numpy as np
@@ -8,6 +7,7 @@ import pysam
 import pytest
 import yaml
 from input_files import load, write_vcf
+from programs import program
 from scipy.special import log_ndtr
 
 import hiervar as hv
@@ -81,11 +81,10 @@ def test_vcf__one_record_per_allele_with_the_files_own_contigs(scan, tmp_path):
     assert "HV_PIP" not in unfitted.info
 
 
-@pytest.mark.skipif(not shutil.which("bcftools"), reason="needs bcftools")
 def test_vcf__bcftools_annotates_the_users_file(scan, tmp_path):
     scan.to_vcf(tmp_path / "v.vcf.gz")
     own = pysam.tabix_index(str(tmp_path / "g.vcf"), preset="vcf")
-    command = ["bcftools", "annotate", "-a", tmp_path / "v.vcf.gz", "-c", "INFO", own]
+    command = [program("bcftools"), "annotate", "-a", tmp_path / "v.vcf.gz", "-c", "INFO", own]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert (done.stdout.count("HV_EA="), done.stderr) == (4, "")
 

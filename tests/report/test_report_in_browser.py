@@ -4,16 +4,15 @@ import html
 import json
 import os
 import re
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
 from handmade import make_gene_fit
+from programs import program
 
 from hiervar.report.page import render
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --dump-dom"
@@ -38,8 +37,6 @@ addEventListener("load", () => {
 });
 </script>"""
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
-
 
 @pytest.fixture(scope="module")
 def fit():
@@ -51,10 +48,11 @@ def fit():
 
 @pytest.fixture(scope="module")
 def seen(fit, tmp_path_factory):
+    chromium = program("chromium", "chromium-browser")
     page = tmp_path_factory.mktemp("browser") / "report.html"
     page.write_text(render(fit) + READER, encoding="utf-8")
     as_root = ["--no-sandbox"] if os.geteuid() == 0 else []  # Chromium refuses to sandbox root
-    command = [CHROMIUM, *FLAGS.split(), *as_root, f"--user-data-dir={page.parent / 'profile'}", page.as_uri()]
+    command = [chromium, *FLAGS.split(), *as_root, f"--user-data-dir={page.parent / 'profile'}", page.as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
     return json.loads(html.unescape(re.search("<pre>(.*)</pre>", dom)[1]))
 

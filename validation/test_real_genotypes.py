@@ -1,21 +1,17 @@
 """Public genotype files and the VCF conformance suite, which are kept outside the repository."""
 
-import shutil
 import subprocess
 import tarfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from programs import program
 
 from hiervar import InputError
 from hiervar.io.files import open_bytes
 from hiervar.io.genotypes.detect import GenotypeFiles
 from hiervar.study.join import sort_out
-
-REAL = Path(__file__).parents[3] / "shared" / "realdata"
-pytestmark = pytest.mark.skipif(not REAL.exists(), reason="the public data sets are absent")
 
 
 def read_everyone(path):
@@ -29,13 +25,13 @@ def read_everyone(path):
 
 
 def bcftools(arguments, text=None):
-    return subprocess.run(["bcftools", *arguments], input=text, text=True, capture_output=True, check=True).stdout
+    command = [program("bcftools"), *arguments]
+    return subprocess.run(command, input=text, text=True, capture_output=True, check=True).stdout
 
 
-@pytest.mark.skipif(not shutil.which("bcftools"), reason="needs bcftools")
 @pytest.mark.parametrize("folder", ["kg_slc24a5", "kg_brca", "kg_ceu_exon", "rvat_als", "set_formats/saige"])
-def test_vcf__allele_counts_equal_bcftools(tmp_path, folder):
-    (path,) = (REAL / folder).glob("*.vcf.gz")
+def test_vcf__allele_counts_equal_bcftools(realdata, tmp_path, folder):
+    (path,) = (realdata / folder).glob("*.vcf.gz")
     if folder == "rvat_als":  # 25,000 people, so its first records must do
         with open_bytes(path) as file:
             (path := tmp_path / "start.vcf").write_bytes(b"".join(file.readlines(10_000_000)))
@@ -54,19 +50,18 @@ def test_vcf__allele_counts_equal_bcftools(tmp_path, folder):
     np.testing.assert_array_equal(sites[["count", "called"]], expected[sites["listed"]])
 
 
-@pytest.mark.skipif(not shutil.which("plink2"), reason="needs plink2")
 @pytest.mark.parametrize("name", ["regenie/example_3chr", "skat/SKATBinary.example"])
-def test_bed__allele_counts_equal_plink2(tmp_path, name):
-    prefix = REAL / "set_formats" / name
-    command = ["plink2", "--bfile", prefix, "--freq", "counts", "--memory", "640", "--out", tmp_path / "f"]
+def test_bed__allele_counts_equal_plink2(realdata, tmp_path, name):
+    prefix = realdata / "set_formats" / name
+    command = [program("plink2"), "--bfile", prefix, "--freq", "counts", "--memory", "640", "--out", tmp_path / "f"]
     subprocess.run(command, capture_output=True, check=True)
     expected = pd.read_csv(tmp_path / "f.acount", sep="\t")
     sites = read_everyone(prefix).sort_values("record")
     np.testing.assert_array_equal(sites[["count", "called"]], expected[["ALT_CTS", "OBS_CT"]])
 
 
-def test_conformance__files_load_or_are_refused_by_name(tmp_path):
-    with tarfile.open(REAL / "vcf_conformance" / "hts-specs-vcf.tar.gz") as archive:
+def test_conformance__files_load_or_are_refused_by_name(realdata, tmp_path):
+    with tarfile.open(realdata / "vcf_conformance" / "hts-specs-vcf.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     paths, outcomes = sorted(tmp_path.rglob("*.vcf")), {}
     assert len(paths) == 465

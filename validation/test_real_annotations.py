@@ -1,15 +1,9 @@
 """Real output of annotation tools, and the example set files of other programs, kept outside the repository."""
 
-from pathlib import Path
-
 import pandas as pd
 import pytest
 
 import hiervar as hv
-
-REAL = Path(__file__).parents[3] / "shared" / "realdata"
-FORMATS, SETS = REAL / "annotation_formats", REAL / "set_formats"
-pytestmark = pytest.mark.skipif(not REAL.exists(), reason="the public data sets are absent")
 
 
 def study_of(ids, genes=None, annotations=None, masks=None, **columns):
@@ -36,13 +30,17 @@ def study_of(ids, genes=None, annotations=None, masks=None, **columns):
         ("../rvat_als/rvatData.vcf.gz", "1:11013912:A:G", {"consequence": "missense", "cadd": 24.8}),
     ],
 )
-def test_score_files(name, variant, expected):
-    study = study_of([variant], annotations=FORMATS / name, **({"gene": "G"} if name.startswith("cadd") else {}))
+def test_score_files(realdata, name, variant, expected):
+    study = study_of(
+        [variant],
+        annotations=realdata / "annotation_formats" / name,
+        **({"gene": "G"} if name.startswith("cadd") else {}),
+    )
     assert study.variants[list(expected)].to_dict("records") == [expected]
 
 
-def test_annotated_cadd_and_alphamissense__agree_with_the_assay_table():
-    folder = REAL / "brca1_sge"
+def test_annotated_cadd_and_alphamissense__agree_with_the_assay_table(realdata):
+    folder = realdata / "brca1_sge"
     assay = pd.read_csv(folder / "brca1_dace2025.tsv.gz", sep="\t").dropna(subset="cadd_phred")
     assay.index = "17:" + assay["pos_grch37"].astype(int).astype(str) + ":" + assay["ref"] + ":" + assay["alt"]
     assay = assay[~assay.index.duplicated()]
@@ -57,8 +55,8 @@ def test_annotated_cadd_and_alphamissense__agree_with_the_assay_table():
     assert scored.tolist() == assay.loc[scored.index, "alphamissense"].tolist()
 
 
-def test_alphamissense_by_accession():
-    path = FORMATS / "alphamissense_aa_substitutions_Q12824.tsv.gz"
+def test_alphamissense_by_accession(realdata):
+    path = realdata / "annotation_formats" / "alphamissense_aa_substitutions_Q12824.tsv.gz"
     study = study_of(["v1"], annotations=path, gene="SMARCB1", uniprot="Q12824", aa_change="p.Met1Asp")
     assert study.variants["alphamissense"].tolist() == [0.5555]
 
@@ -71,23 +69,26 @@ def test_alphamissense_by_accession():
         ("gencode_v19_head.gtf", "1:11900", "1:12400", "DDX11L1"),
     ],
 )
-def test_gene_models(name, exonic, intronic, gene):
-    study = study_of([f"{exonic}:A:G", f"{intronic}:A:G"], genes=FORMATS / name)
+def test_gene_models(realdata, name, exonic, intronic, gene):
+    study = study_of([f"{exonic}:A:G", f"{intronic}:A:G"], genes=realdata / "annotation_formats" / name)
     assert study.variants[["variant_id", "gene"]].values.tolist() == [[f"{exonic}:A:G", gene]]
 
 
 @pytest.mark.parametrize("name", ["chrposa1a2", "chrposa1a2_withWeights", "snpid"])
-def test_saige(name):
+def test_saige(realdata, name):
     ids = [f"rs{k}" if name == "snpid" else f"1:{k}:A:C" for k in range(1, 101)]
-    study = study_of(ids, genes=SETS / "saige" / f"group_new_{name}.txt")
+    study = study_of(ids, genes=realdata / "set_formats" / "saige" / f"group_new_{name}.txt")
     assert study.variants["gene"].value_counts()[["GENE1", "GENE2"]].tolist() == [50, 50]
     assert study.variants.set_index("variant_id")["consequence"][ids[9:11]].tolist() == ["truncating", "missense"]
     if "Weights" in name:
         assert study.catalogue(scores="weight").variants["weight"][:2].tolist() == [7.8, 3.9]
 
 
-def test_regenie():
-    files = {role: SETS / "regenie" / f"example_3chr.{role}" for role in ("setlist", "annotations", "masks", "bim")}
+def test_regenie(realdata):
+    files = {
+        role: realdata / "set_formats" / "regenie" / f"example_3chr.{role}"
+        for role in ("setlist", "annotations", "masks", "bim")
+    }
     ids = pd.read_csv(files["bim"], sep="\t", header=None)[1]
     study = study_of(ids, files["setlist"], files["annotations"], files["masks"])
     assert study.variants["gene"].value_counts()["SET1"] == 40
@@ -95,8 +96,8 @@ def test_regenie():
     assert study.masks["M2"] == ["pLof", "missense", "unknown1"]
 
 
-def test_skat():
-    path = SETS / "skat" / "SKATBinary.example.SetID"
+def test_skat(realdata):
+    path = realdata / "set_formats" / "skat" / "SKATBinary.example.SetID"
     expected = pd.read_csv(path, sep=" ", names=["gene", "variant_id"], dtype=str)
     found = study_of(expected["variant_id"].unique(), genes=path).variants
     assert sorted(found[["gene", "variant_id"]].values.tolist()) == sorted(expected.values.tolist())
