@@ -24,8 +24,13 @@ def test_variant_sizes__one_split_of_the_case_carriers_stands_for_all():
     assert_allclose(calibration.variant_sizes(COHORT, CARRIERS)[0], expected, 1e-3)
 
 
-def test_gene_sizes__importance_sampling_agrees_with_enumeration():
+def test_gene_sizes__importance_sampling_agrees_with_enumeration(monkeypatch):
+    def once_for_each_outcome(cohort, variants, carriers, cases, tests):
+        outcomes, drawn = np.unique(cases, axis=0, return_inverse=True)
+        return calibration.gene_p(cohort, variants, carriers, outcomes, tests)[drawn.ravel()]
+
+    # One variant has few outcomes, so many draws cost little. These give a standard error of 2%.
+    monkeypatch.setitem(calibration.gene_sizes.__globals__, "gene_p", once_for_each_outcome)
     variant = pd.DataFrame({"consequence": ["synonymous"]})
-    found = calibration.gene_sizes(COHORT, variant, CARRIERS[None], 1500, np.random.default_rng(1))
-    # Three standard errors.
+    found = calibration.gene_sizes(COHORT, variant, CARRIERS[None], 20_000, np.random.default_rng(1))
     assert_allclose(found, calibration.variant_sizes(COHORT, CARRIERS)[0], 0.2)

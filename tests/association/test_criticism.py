@@ -50,9 +50,12 @@ def test_higher_criticism__of_many_tests_at_one_rank_is_a_beta_tail():
 
 
 def test_higher_criticism__of_many_tests_matches_simulation():
-    p, ranks = np.sort(np.random.default_rng(2).random((2000, 2000)))[:, :1000], np.arange(1, 1001)
+    # The smallest 1,000 of 2,000 uniforms, from their exponential spacings. The standard error of p is 0.006.
+    rng, draws, ranks = np.random.default_rng(2), 6000, np.arange(1, 1001)
+    sums = rng.exponential(size=(draws, 1000)).cumsum(axis=1)
+    p = sums / (sums[:, -1:] + rng.gamma(1001, size=(draws, 1)))
     statistics = ((ranks - 2000 * p) / np.sqrt(2000 * p * (1 - p))).max(axis=1)
-    found = association.higher_criticism(np.r_[p[statistics.argsort()[1400]], np.ones(1000)])
+    found = association.higher_criticism(np.r_[p[statistics.argsort()[int(0.7 * draws)]], np.ones(1000)])
     assert found.p == pytest.approx(0.3, abs=0.03)
 
 

@@ -53,14 +53,15 @@ def test_binomirare_power__matches():
 
 def test_binomirare_power__averages_over_unknown_carriers():
     each = [association.binomirare_power(np.repeat([0.3, 0.02], [k, 12 - k]), 6) for k in range(13)]
-    found = association.binomirare_power(np.repeat([0.3, 0.02], [10, 20]), 6, carriers=12, draws=2000)
+    found = association.binomirare_power(np.repeat([0.3, 0.02], [10, 20]), 6, carriers=12, draws=3000)
     assert found == pytest.approx(hypergeom.pmf(range(13), 30, 10, 12) @ each, abs=0.01)
 
 
 def test_qq_envelope__matches_simulation():
     rng = np.random.default_rng(1)
     floors = np.r_[np.zeros(5), rng.choice([0.001, 0.05, 0.3, 1], 35)]
-    drawn = np.sort(np.maximum(rng.random((100_000, 40)), floors))
+    # The lowest quantile has a standard error of 1%.
+    drawn = np.sort(np.maximum(rng.random((400_000, 40), np.float32), floors, dtype=np.float32))
     found = association.qq_envelope([*floors, np.nan])
     assert_allclose(found, np.quantile(drawn, [0.5, 0.025, 0.975], axis=0), 0.05)
     assert_array_equal(association.qq_envelope(floors, ranks=[1, 40]), np.array(found)[:, [0, 39]])
@@ -68,9 +69,10 @@ def test_qq_envelope__matches_simulation():
 
 def test_binomirare_envelope__has_the_steps_of_the_test():
     # Each singleton has p = 0.2 with probability 0.2, and otherwise 1.
+    # With 20 of them, every step of the binomial is at least 5 standard errors from the envelope's levels.
     null = association.fit_null(np.arange(200) < 40, binary=True)
-    found = association.binomirare_envelope(null, np.eye(200, 30), draws=4000)
-    assert_allclose(found, [np.where(np.arange(30) < k, 0.2, 1) for k in binom.ppf([0.5, 0.975, 0.025], 30, 0.2)])
+    found = association.binomirare_envelope(null, np.eye(200, 20), draws=20_000)
+    assert_allclose(found, [np.where(np.arange(20) < k, 0.2, 1) for k in binom.ppf([0.5, 0.975, 0.025], 20, 0.2)])
 
 
 def test_lamp__matches_on_arrays_and_on_a_study():

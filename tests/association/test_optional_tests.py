@@ -1,5 +1,7 @@
 """Firth, efficient resampling, adaptive burden, kernels, ACAT-O and STAAR, on arrays and in a chunk."""
 
+from statistics import harmonic_mean
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -127,19 +129,21 @@ def test_staar_test__refuses_annotations_that_do_not_fit():
 
 @pytest.mark.parametrize("binary", [True, False])
 def test_adaptive_burden_test__agrees_with_redrawing_everyones_trait(binary):
-    null, calls = simulate(3, people=400, variants=8, top_maf=0.05, effect=0.5, binary=binary)
+    null, calls = simulate(3, people=400, variants=8, top_maf=0.05, effect=0.4, binary=binary)
     dosage, covariance = dense_null(null, calls)
     adjusted, weights = covariance @ dosage / null.weights[:, None], 25 * (1 - dosage.mean(axis=0) / 2) ** 24
     rng, variance = np.random.default_rng(0), dosage.T @ covariance @ dosage
-    if binary:
-        redrawn = (rng.random((20_000, 400)) < null.mu) - null.mu
-    else:
-        redrawn = rng.normal(0, np.sqrt(null.weights), (20_000, 400))
-    scores = np.vstack([null.residual, redrawn]) @ adjusted
+
+    def redrawn(shape=(1000, 400)):
+        return (rng.random(shape) < null.mu) - null.mu if binary else rng.normal(0, np.sqrt(null.weights), shape)
+
+    # About 3,500 draws reach the observed statistic, and 6,000 of the test's own: a standard error of 2% in all.
+    scores = np.vstack([null.residual @ adjusted, *(redrawn() @ adjusted for _ in range(450 if binary else 100))])
     signed = np.where(scores / np.sqrt(variance.diagonal()) < -1.644854, -weights, weights)
     statistic = (signed * scores).sum(axis=1) ** 2 / (signed @ variance * signed).sum(axis=1)
-    found = [association.adaptive_burden_test(null, calls, seed=seed) for seed in range(20)]
-    assert np.mean(found) == pytest.approx(np.mean(statistic >= statistic[0]), rel=0.1)
+    found = [association.adaptive_burden_test(null, calls, seed=seed) for seed in range(60)]
+    # Each p is 100 over a count of draws, which is what averages without bias.
+    assert harmonic_mean(found) == pytest.approx(np.mean(statistic >= statistic[0]), rel=0.1)
     assert len(set(found)) > 10
 
 

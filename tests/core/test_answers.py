@@ -40,7 +40,7 @@ def test_probabilities__are_the_tails_of_the_mixture(effect, binary):
 
 
 def test_penetrance__matches_simulated_effects():
-    rng, shape = np.random.default_rng(1), (400_000, 3)
+    rng, shape = np.random.default_rng(1), (1_200_000, 3)
     odds = np.exp(rng.normal(MEAN, SD, shape) * (rng.random(shape) < PIP)) / 9
     risk = odds / (1 + odds)
     expected = np.column_stack([risk.mean(axis=0), *np.quantile(risk, [0.025, 0.975], axis=0)])

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binomtest, mannwhitneyu
+from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
@@ -63,8 +63,9 @@ def test_measures_and_curves__match_scikit_learn(name):
 
 def test_delong__matches_a_bootstrap():
     rng, both = np.random.default_rng(2), np.array(list(SCORES.values()))
-    causal, others = (both[:, rng.choice(rows, (2000, len(rows)))] for rows in map(np.flatnonzero, (TRUTH, ~TRUTH)))
-    aucs = mannwhitneyu(causal, others, axis=-1).statistic / TRUTH.sum() / (~TRUTH).sum()
+    wins = (1 + np.sign(both[:, TRUTH, None] - both[:, None, ~TRUTH])) / 2
+    causal, others = (rng.multinomial(n, np.full(n, 1 / n), 20_000) / n for n in wins.shape[1:])
+    aucs = (causal @ wins * others).sum(axis=-1)
     table, pair = hv.compare(SCORES, TRUTH), paired_differences(SCORES, TRUTH).iloc[0]
     np.testing.assert_allclose(table["auc_se"], aucs.std(axis=1), rtol=0.06)
     np.testing.assert_allclose(table[["auc_lower", "auc_upper"]].T, np.quantile(aucs, [0.025, 0.975], 1), atol=0.007)

@@ -13,7 +13,7 @@ SMALL = simulate_population(people=200, genes=4, variants_per_gene=20)
 
 
 def test_simulate_population__follows_its_spectrum_and_limit():
-    alleles = simulate_population(people=1000, variants_per_gene=3000).dosage.sum(axis=0)
+    alleles = simulate_population(people=1000, variants_per_gene=8000).dosage.sum(axis=0)
     assert alleles.max() <= 20
     assert (alleles == 1).mean() == pytest.approx(1 / (1 / np.arange(1, 21) ** 2).sum(), abs=0.03)
 
@@ -25,7 +25,8 @@ def test_simulate_trait__has_the_shares_asked_for():
 
 
 def test_simulate_trait__plants_effects_that_regression_recovers():
-    population = simulate_population(people=40_000, variants_per_gene=4, max_maf=0.3, spectrum=0)
+    dosage = hv.evaluate.simulate_genotypes(100_000, np.full(4, 20_000), np.random.default_rng(1))
+    population = replace(simulate_population(people=100_000, variants_per_gene=4), dosage=dosage)
     cohort = simulate_trait(population, beta=0.5, causal_share=0.75, effect_spread=0.5, protective_share=0.3)
     fitted = np.linalg.lstsq(population.dosage.toarray().astype(float), cohort.phenotypes["trait"])[0]
     np.testing.assert_allclose(fitted, cohort.truth["beta"], atol=0.05)
@@ -36,7 +37,7 @@ def test_simulate_trait__plants_effects_that_regression_recovers():
 
 @pytest.mark.parametrize(("score", "risk", "shift"), [("cadd", 1, 0), ("CADD", 2, np.log(2)), ("sift", 2, -np.log(2))])
 def test_score_risk__tilts_a_normal_score_by_its_logarithm(score, risk, shift):
-    values = np.random.default_rng(1).normal(size=40_000)
+    values = np.random.default_rng(1).normal(size=120_000)
     annotations = pd.DataFrame({"variant_id": "v", "gene": "g", score.lower(): values})
     population = replace(SMALL, dosage=SMALL.dosage[:, np.zeros(len(values), int)], annotations=annotations)
     truth = simulate_trait(population, causal_share=0.02, score=score, score_risk=risk).truth
@@ -44,7 +45,7 @@ def test_score_risk__tilts_a_normal_score_by_its_logarithm(score, risk, shift):
 
 
 def test_simulate_capanu__makes_half_cases_and_most_carriers():
-    cohort = simulate_capanu(simulate_population(people=20_000, spectrum=0))
+    cohort = simulate_capanu(simulate_population(people=80_000, spectrum=0))
     case, carrier = cohort.phenotypes["case"], cohort.dosage @ cohort.truth["causal"].to_numpy(int) > 0
     assert (case.mean(), cohort.truth["causal"].sum()) == (0.5, 10)
     median = norm.isf(case[~carrier].mean())
@@ -52,7 +53,7 @@ def test_simulate_capanu__makes_half_cases_and_most_carriers():
 
 
 def test_simulate_pooled__has_each_studys_risk_and_carriers():
-    cohort = simulate_pooled(baseline_risk=(0.01, 0.5), carriers=(10, 100), variants=3, odds_ratio=1)
+    cohort = simulate_pooled(people=40_000, baseline_risk=(0.01, 0.5), carriers=(10, 100), variants=3, odds_ratio=1)
     counts = hv.association.study_carriers(cohort.dosage, cohort.phenotypes["study"])
     assert counts.to_numpy().tolist() == [[10, 100]] * 3
     assert cohort.phenotypes.groupby("study")["case"].mean().tolist() == pytest.approx([0.01, 0.5], abs=0.015)

@@ -17,7 +17,7 @@ def test_simulate_genotypes__places_exactly_the_alleles_asked_for():
 
 def test_simulate_status__has_the_planted_odds_ratio():
     rng = np.random.default_rng(1)
-    dosage = simulate_genotypes(100_000, np.array([20_000]), rng)
+    dosage = simulate_genotypes(200_000, np.array([40_000]), rng)
     risks = pd.Series(simulate_status(dosage, np.array([1.0]), -2.0, rng)).groupby(dosage.toarray().ravel()).mean()
     assert logit(risks[:2]).tolist() == pytest.approx([-2, -1], abs=0.06)
 
@@ -30,7 +30,7 @@ def test_simulate_cohort__follows_its_seed():
 
 
 def test_simulate_cohort__makes_cadd_moderately_informative():
-    cohort = simulate_cohort(people=100, genes=40, causal_genes=40)
+    cohort = simulate_cohort(people=100, genes=240, causal_genes=240)
     missense = cohort.annotations["consequence"] == "missense_variant"
     table = hv.compare({"cadd": cohort.annotations["cadd"][missense]}, cohort.truth["causal"][missense])
     assert table.loc["cadd", "auc"] == pytest.approx(0.76, abs=0.04)

@@ -22,7 +22,7 @@ EXACT = {"maf": MAF, "beta": 0.1 * (MAF * (1 - MAF)) ** -0.25}
 def hits():
     """Significant hits of a trait with unit variance, where B is 0.04 at every frequency."""
     rng = np.random.default_rng(1)
-    maf = np.exp(rng.uniform(np.log(5e-4), np.log(0.5), 4000))
+    maf = np.exp(rng.uniform(np.log(5e-4), np.log(0.5), 20_000))
     se = 1 / np.sqrt(8e5 * maf * (1 - maf))
     beta = rng.normal(0, 0.04, len(maf)) + rng.normal(0, se)
     hit = np.abs(beta) > 5.4514 * se
@@ -32,8 +32,8 @@ def hits():
 @pytest.fixture(scope="module")
 def annotations():
     rng = np.random.default_rng(2)
-    table = pd.DataFrame({"CADD_PHRED": rng.normal(20, 9, 1500), "noise": rng.normal(size=1500), "pos": range(1500)})
-    causal = rng.logistic(size=1500) < -2 + 0.15 * (table["CADD_PHRED"] - 20)
+    table = pd.DataFrame({"CADD_PHRED": rng.normal(20, 9, 6000), "noise": rng.normal(size=6000), "pos": range(6000)})
+    causal = rng.logistic(size=6000) < -2 + 0.15 * (table["CADD_PHRED"] - 20)
     return table, causal
 
 

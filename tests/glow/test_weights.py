@@ -42,7 +42,7 @@ def test_skat_weights__match_the_closed_form():
 def test_fisher_weights__match_simulated_moments():
     b, pi, corr = np.array([3, 1.5, 2]), np.array([0.3, 0.6, 0.5]), 0.7 * np.eye(3) + 0.3
     covariance = corr + corr @ np.diag(b**2 * pi * (1 - pi)) @ corr
-    z = np.random.default_rng(1).multivariate_normal(corr @ (b * pi), covariance, 400_000)
+    z = np.random.default_rng(1).multivariate_normal(corr @ (b * pi), covariance, 1_200_000)
     terms = -2 * np.log(2 * norm.sf(abs(z)))
     expected = np.linalg.solve(np.cov(terms.T), terms.mean(axis=0) - 2)
     assert_allclose(optimal_weights(b, pi, corr, "fisher", "ape"), expected / expected.mean(), 0.02)

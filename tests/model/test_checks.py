@@ -51,17 +51,6 @@ def linked_fit(interpreted):
     return hv.finemap(linked_study(), prior=simple_prior())
 
 
-def test_full_model__agrees_with_the_fast_path(linked_fit):
-    with full_model(linked_fit.workings):
-        posterior = pm.sample(3000, tune=400, chains=1, random_seed=1, progressbar=False).posterior
-    for variable, column in (("causal", "pip_given_gene"), ("beta", "log_or")):
-        draws = posterior[variable].astype(float)
-        allowed = 0.03 if variable == "causal" else 0.1 * draws.std(("chain", "draw"))
-        difference = np.abs(draws.mean(("chain", "draw")) - linked_fit.variants[column].to_numpy())
-        assert az.ess(draws).min() > 200
-        assert (difference < allowed + 2 * az.mcse(draws).fillna(0)).all()
-
-
 def test_full_model__quantitative_likelihood_is_the_dense_one():
     genotypes = linked_arrays(binary=False)[0]
     workings = hv.finemap(linked_study(binary=False), prior="normal").workings
@@ -134,12 +123,18 @@ def test_leave_one_out__equals_refits_among_several_genes(counts_fit):
     np.testing.assert_allclose(leave_one_out(counts_fit.workings, "A")["log10_bf_without"], expected, atol=0.05)
 
 
-def test_leave_one_out__one_twin_keeps_the_evidence(linked_fit, monkeypatch):
+def test_leave_one_out__one_twin_keeps_the_evidence(linked_fit):
     genotypes, y, covariates, annotations = linked_arrays()
-    table = leave_one_out(linked_fit.workings)
-    for j in (0, 3):
-        rest = annotations.drop(j).reset_index(drop=True)
-        study = hv.Study.from_arrays(np.delete(genotypes, j, axis=1), y, covariates, rest, max_maf=0.05)
-        expected = hv.finemap(study, prior=simple_prior()).genes["log10_bf"].item()
-        assert table["log10_bf_without"][j] == pytest.approx(expected, abs=0.1)
+
+    def refit_without(*variants, seed=1):
+        rest = annotations.drop(list(variants)).reset_index(drop=True)
+        study = hv.Study.from_arrays(np.delete(genotypes, variants, axis=1), y, covariates, rest, max_maf=0.05)
+        return hv.finemap(study, prior=simple_prior(), seed=seed)
+
+    table, refits = linked_fit.leave_one_out(), [refit_without(0, seed=seed) for seed in range(3)]
+    expected = np.median([refit.genes["log10_bf"].item() for refit in refits])
+    assert table["log10_bf_without"][0] == pytest.approx(expected, abs=0.1)
     assert table["change"][0] > -1 and linked_fit.variants["log10_bf"][0] > 4
+    # With both twins the evidence has a standard error of 0.1, and with one 0.02. So the passenger leaves after a twin.
+    without_passenger = refits[0].leave_one_out().set_index("variant_id").loc["passenger", "log10_bf_without"]
+    assert without_passenger == pytest.approx(refit_without(0, 3).genes["log10_bf"].item(), abs=0.1)

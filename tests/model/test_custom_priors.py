@@ -1,6 +1,7 @@
 """Priors as users write them, and priors that hiervar saved."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,11 @@ pytestmark = pytest.mark.usefixtures("interpreted")
 
 def fit_counts(table=COUNTS, **options):
     return hv.prioritize(hv.load_counts(table, cases=CASES, controls=CONTROLS), **options)
+
+
+@cache
+def saved_prior(*scores):
+    return json.dumps(fit_counts(scores=scores).prior)
 
 
 def share():
@@ -122,7 +128,7 @@ def test_saved_prior__carries_its_weights_to_a_single_gene():
 
 @pytest.mark.parametrize(("scores", "features"), [([], []), (["Domain"], ["Domain: ring"])])
 def test_saved_prior__applies_to_another_cohort(scores, features):
-    record = json.loads(json.dumps(fit_counts(scores=scores).prior))
+    record = json.loads(saved_prior(*scores))
     again = fit_counts(COUNTS.rename(columns={"Domain": "domain"}), prior=record)
     assert [weight["score"] for weight in again.prior["score_weights"]] == features
     assert again.variants["pip"].idxmax() == 0
@@ -131,7 +137,7 @@ def test_saved_prior__applies_to_another_cohort(scores, features):
 def test_saved_prior__needs_its_scores():
     with pytest.raises(hv.InputError, match="cadd"):
         fit_counts(COUNTS.drop(columns="cadd"), prior=MODELS / "prior.json")
-    record = fit_counts(scores=["Domain"]).prior
+    record = json.loads(saved_prior("Domain"))
     with pytest.raises(hv.InputError, match="as text, but here it holds numbers"):
         fit_counts(COUNTS.assign(Domain=range(5)), prior=record)
 

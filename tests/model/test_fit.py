@@ -30,11 +30,10 @@ def fit():
     return hv.finemap(count_study(), "G")
 
 
-@pytest.fixture(scope="module")
-def brute_force():
+def brute_force(table):
     """The documented model by plain Monte Carlo over every unknown, with SciPy's likelihood."""
     rng, size = np.random.default_rng(0), 600_000
-    z = (COUNTS["cadd"].to_numpy() - 20) / 9
+    z = (table["cadd"].to_numpy() - 20) / 9
 
     def normal(mean, sd, columns=1):
         return rng.normal(mean, sd, (size, columns))
@@ -51,20 +50,37 @@ def brute_force():
     scale *= np.where(rng.random((size, 1)) < expit(normal(-1.5, 1.2)), -1, 1)
     beta = causal * scale * (1 + normal(0, 0.08) * z + np.exp(normal(np.log(0.35), 0.35)) * normal(0, 1, 6))
     grid, ratio = np.linspace(-12, 12, 961), np.ones(size)
-    for j, (cases, controls) in enumerate(COUNTS[["cases", "controls"]].to_numpy()):
+    for j, (cases, controls) in enumerate(table[["cases", "controls"]].to_numpy()):
         log_mass = stats.nchypergeom_fisher.logpmf(cases, CASES + CONTROLS, CASES, cases + controls, np.exp(grid))
         ratio *= np.exp(np.interp(beta[:, j], grid, log_mass - log_mass[480]))
     return ratio, causal, beta
 
 
-def test_finemap__equals_brute_force(fit, brute_force):
-    ratio, causal, beta = brute_force
-    assert fit.genes["log10_bf"].item() == pytest.approx(np.log10(ratio.mean()), abs=0.05)
-    np.testing.assert_allclose(fit.variants["pip_given_gene"], ratio @ causal / ratio.sum(), atol=0.03)
+def test_finemap__equals_brute_force(fit):
+    # One fit's probability for a singleton has a standard error of 0.016, so a dozen fits are averaged.
+    fits = [fit, *(hv.finemap(count_study(), "G", seed=seed) for seed in range(2, 13))]
+    variants = sum(each.variants[["pip_given_gene", "log_or", "log_or_sd"]] for each in fits) / len(fits)
+    log10_bf = np.mean([each.genes["log10_bf"].item() for each in fits])
+    ratio, causal, beta = brute_force(COUNTS)
+    assert log10_bf == pytest.approx(np.log10(ratio.mean()), abs=0.05)
+    np.testing.assert_allclose(variants["pip_given_gene"], ratio @ causal / ratio.sum(), atol=0.03)
     weights = ratio / (ratio.sum() + len(ratio))  # at even prior odds; what is left over has no effects
     mean = weights @ beta
-    np.testing.assert_allclose(fit.variants["log_or"], mean, atol=0.05)
-    np.testing.assert_allclose(fit.variants["log_or_sd"], np.sqrt(weights @ beta**2 - mean**2), atol=0.05)
+    np.testing.assert_allclose(variants["log_or"], mean, atol=0.05)
+    np.testing.assert_allclose(variants["log_or_sd"], np.sqrt(weights @ beta**2 - mean**2), atol=0.05)
+
+
+def test_finemap__interval_equals_brute_force():
+    """The first variant is surely causal, so both of its limits move. The others keep one limit or both at 1."""
+    table = COUNTS.assign(cases=[30, 9, 2, 12, 8, 2], controls=[18, 6, 3, 25, 4, 9])
+    ratio, _, beta = brute_force(table)
+    # At even prior odds, a gene that does not matter adds no effects, with a ratio of 1 for each draw.
+    effects, weights = np.vstack([beta, np.zeros(6)]), np.r_[ratio, len(ratio)]
+    expected = np.quantile(effects, [0.025, 0.975], axis=0, weights=weights, method="inverted_cdf")
+    assert expected[0, 0] > 0.3
+    limits = hv.finemap(count_study(table), "G").variants[["or_lower", "or_upper"]]
+    # Interpolating between the grid's effects widens a limit by up to 0.05, and its standard error is 0.02.
+    np.testing.assert_allclose(np.log(limits).T, expected, atol=0.13)
 
 
 def test_finemap__gene_prior_moves_only_the_gene_probability(fit):
@@ -104,7 +120,7 @@ def many_genes(n_genes=60, per_gene=60, seed=1):
 
 
 def test_prioritize__recovers_the_weights_and_is_calibrated():
-    tables, truths = zip(*(many_genes(seed=seed) for seed in (1, 2, 3)), strict=True)
+    tables, truths = zip(*(many_genes(seed=seed) for seed in (1, 2, 3, 4)), strict=True)
     fits = [hv.prioritize(count_study(table)) for table in tables]
     assert fits[0].info["diagnostics"]["method"] == "laplace"
     assert fits[0].prior["score_weights"][0]["lower"] < 1.5 < fits[0].prior["score_weights"][0]["upper"]
@@ -127,8 +143,10 @@ def test_prioritize__a_gene_gains_nothing_from_weights_learned_on_itself():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("hiervar.model.inference.hierarchy.LARGEST_NUTS_FIT", 0)
-        alone, beside = (hv.prioritize(count_study(t), prior=prior) for t in (table, pd.concat([table, bystander])))
-    assert beside.genes["log10_bf"][0] == pytest.approx(alone.genes["log10_bf"][0], abs=0.2)
+        alone, both = hv.prioritize(count_study(table), prior=prior), count_study(pd.concat([table, bystander]))
+        # Each of these has a standard error of about 0.09.
+        beside = [hv.prioritize(both, prior=prior, seed=seed).genes["log10_bf"][0] for seed in range(6)]
+    assert np.mean(beside) == pytest.approx(alone.genes["log10_bf"][0], abs=0.2)
 
 
 def test_prioritize__normal_prior_ranks_by_z_and_gives_no_probabilities():

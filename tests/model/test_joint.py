@@ -47,11 +47,11 @@ def test_joint_gene__equals_enumeration_of_the_causal_sets(binary):
     gene = JointGene(null, dosage, genotype_curves(null, dosage), rng)
     laws = Laws(np.tile(CAUSAL, (1500, 1)), np.full((1500, 5), MEAN), np.full((1500, 5), SD))
     gene.sample(laws, 1)
-    gene.sample(laws, 3)
+    gene.sample(laws, 7)
     exact = np.exp(log_posterior - logsumexp(log_posterior)) @ subsets
     np.testing.assert_allclose(gene.mass.sum(axis=1), exact, atol=0.02)
-    estimate = gene.log_ratios(Laws(*(part[:1] for part in laws)), particles=[2000])
-    assert estimate[0] == pytest.approx(logsumexp(log_posterior), abs=0.1)
+    estimates = gene.log_ratios(Laws(*(part[:7] for part in laws)), particles=[4000] * 7)
+    assert np.median(estimates) == pytest.approx(logsumexp(log_posterior), abs=0.1)
 
 
 def test_find_rivals__marks_pairs_that_share_many_carriers():

@@ -37,13 +37,16 @@ BYSTANDERS = [(start, start + 6) for start in range(5000, 5060, 6)]
 def test_identical_variants__keep_the_evidence_and_share_it():
     twins = carried_by((0, 50), (0, 50), *BYSTANDERS)
     y = trait(2.5 * twins[:, 0])
-    both, alone = hv.finemap(study(twins, y)), hv.finemap(study(twins[:, 1:], y))
+    # The evidence for twins has Monte Carlo error with a long upper tail, so this takes the middle of five fits.
+    fits = [hv.finemap(study(twins, y), seed=seed) for seed in range(5)]
+    log10_bf = np.median([fit.genes["log10_bf"].item() for fit in fits])
+    first, second = np.median([fit.variants["pip"][:2] for fit in fits], axis=0)
+    alone = hv.finemap(study(twins[:, 1:], y))
     # Either twin could be the cause, which is worth up to twice the evidence for one.
-    assert 0 < both.genes["log10_bf"].item() - alone.genes["log10_bf"].item() < 0.5
-    first, second = both.variants["pip"][:2]
+    assert 0 < log10_bf - alone.genes["log10_bf"].item() < 0.5
     assert first == pytest.approx(second, abs=0.03)
     assert 1 <= first + second < 1.4
-    assert both.variants["credible_set"].dropna().to_dict() == {0: "G_cs1", 1: "G_cs1"}
+    assert fits[0].variants["credible_set"].dropna().to_dict() == {0: "G_cs1", 1: "G_cs1"}
 
 
 def test_identical_variants__split_the_evidence_by_their_priors():
@@ -107,7 +110,7 @@ def test_many_singletons_in_one_person__count_as_one_observation():
 def test_trait_with_heavy_ties__gives_no_signal_through_a_covariate():
     rng = np.random.default_rng(0)
     covariate = np.linspace(-2, 2, PEOPLE)[:, None]
-    y = (rng.random(PEOPLE) < 0.1) * rng.exponential(size=PEOPLE)
+    y = (np.arange(PEOPLE) % 10 == 0) * rng.exponential(size=PEOPLE)
     fit = hv.finemap(study(carried_by(*[(start, start + 30) for start in range(0, 300, 30)]), y, covariate))
     assert fit.genes["log10_bf"].item() < 0.5
 

@@ -32,7 +32,7 @@ def test_read_results__gives_back_a_whole_fit(tmp_path):
     assert repr(back) == "<Fit of '<b>ill</b>'; rows in variants: 4, genes: 3, masks: 0, excluded: 2>"
 
 
-@hypothesis_settings(deadline=None, max_examples=60)
+@hypothesis_settings(deadline=None, max_examples=60, derandomize=True)
 @given(st.lists(st.tuples(st.text("'=+-@\t\r\n\" NA0é#", min_size=1), st.floats()), min_size=1, max_size=5))
 def test_read_table__gives_back_any_text_and_number(tmp_path_factory, rows):
     table, path = pd.DataFrame(rows, columns=["text", "number"]), tmp_path_factory.getbasetemp() / "table.tsv"

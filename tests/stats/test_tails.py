@@ -91,10 +91,11 @@ def test_skato_log_p__matches_simulation():
     rng = np.random.default_rng(1)
     root = np.eye(5) + 0.4 * rng.normal(size=(5, 5))
     score = root @ [2.0, 1, -1, 1.5, 0]
-    draws = np.vstack([score, rng.normal(size=(200_000, 5)) @ root.T])
-    statistics = (1 - RHO) * (draws**2).sum(axis=1)[:, None] + RHO * draws.sum(axis=1)[:, None] ** 2
-    best_rank = stats.rankdata(-statistics, axis=0).min(axis=1)
-    simulated = np.mean(best_rank <= best_rank[0])
+    draws = np.vstack([score, rng.normal(size=(1_000_000, 5)) @ root.T])
+    statistics = np.outer(1 - RHO, (draws**2).sum(axis=1)) + np.outer(RHO, draws.sum(axis=1) ** 2)
+    smallest_p = (statistics >= statistics[:, :1]).mean(axis=1).min()
+    limits = np.quantile(statistics, 1 - smallest_p, axis=1, keepdims=True)
+    simulated = (statistics >= limits).any(axis=0).mean()
     assert np.exp(skato_log_p(score, root @ root.T, exact=True)) == pytest.approx(simulated, rel=0.02)
 
 
