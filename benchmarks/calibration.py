@@ -18,7 +18,9 @@ from scipy.stats import hypergeom
 from threadpoolctl import threadpool_limits
 
 from hiervar.association import NullModel, fit_null, screen
+from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.sets.masks import default_masks
+from hiervar.association.variant.table import variant_table
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.genotypes import Genotypes
 
@@ -81,21 +83,22 @@ COHORTS = {
 
 def variant_sizes(cohort: Cohort, carriers: Ints) -> Floats:
     """Return the exact chance of rejection over the level, as (`p`, `p_spa`) x levels, given the carriers per study."""
-    laws = [
+    by_group = [
         hypergeom.pmf(np.arange(count + 1), size, cases, count)
         for size, cases, count in zip(cohort.people, cohort.cases, carriers, strict=True)
     ]
     # The tests see an outcome only through its total of case carriers, so one split between studies stands for all.
-    law = reduce(np.convolve, laws)
-    totals, room = np.flatnonzero(law > UNLIKELY), np.minimum(carriers, cohort.cases)
+    chances = reduce(np.convolve, by_group)
+    totals, room = np.flatnonzero(chances > UNLIKELY), np.minimum(carriers, cohort.cases)
     cases = np.clip(totals[:, None] - (room.cumsum() - room), 0, room)
     options = screen.ScreenOptions(tests=["spa"])
-    table = screen.test_variants(cohort.null, cohort.genotypes(carriers, cases[:, None]), options)
+    scores = ScoreStatistics.of_genotypes(cohort.null, cohort.genotypes(carriers, cases[:, None]))
+    table = variant_table(scores, options.wanted, options.rule)
     rejected = table[["p", "p_spa"]].to_numpy()[:, :, None] <= LEVELS
-    return (np.tensordot(law[totals], rejected, 1) + law[law <= UNLIKELY].sum()) / LEVELS
+    return (np.tensordot(chances[totals], rejected, 1) + chances[chances <= UNLIKELY].sum()) / LEVELS
 
 
-def variant_table(cohort: Cohort) -> pd.DataFrame:
+def variant_rates(cohort: Cohort) -> pd.DataFrame:
     """Return the sizes at each carrier count. Pooled studies share the carriers evenly, and one to nine either way."""
     rows = []
     for band, counts in BANDS.items():
@@ -165,7 +168,7 @@ def gene_p(cohort: Cohort, variants: pd.DataFrame, carriers: Ints, cases: Ints, 
 
 def report_variants() -> float:
     """Print the sizes for variants, and return the largest of any band."""
-    table = pd.concat({name: variant_table(cohort) for name, cohort in COHORTS.items()}, names=["cohort"]).reset_index()
+    table = pd.concat({name: variant_rates(cohort) for name, cohort in COHORTS.items()}, names=["cohort"]).reset_index()
     bands = table.groupby(["cohort", "level", "band"], sort=False)["default"].mean()
     print("Variants: rejection rate over level, by carriers (exact)")
     print(bands.unstack(sort=False).round(2).to_string(), end="\n\n")

@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.testing import assert_allclose
 from scipy.stats import hypergeom
 
-from hiervar.association import screen
+from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.variant.table import variant_table
 
 calibration = SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "calibration.py"))
 COHORT, CARRIERS = calibration.COHORTS["pooled 10% + 1%"], np.array([60, 40])
@@ -19,7 +20,8 @@ COHORT, CARRIERS = calibration.COHORTS["pooled 10% + 1%"], np.array([60, 40])
 def test_variant_sizes__one_split_of_the_case_carriers_stands_for_all():
     cases = np.array(list(product(range(27), range(10))))
     chance = hypergeom.pmf(cases, COHORT.people, COHORT.cases, CARRIERS).prod(axis=1)
-    p = screen.test_variants(COHORT.null, COHORT.genotypes(CARRIERS, cases[:, None]), screen.ScreenOptions()).p
+    genotypes = COHORT.genotypes(CARRIERS, cases[:, None])
+    p = variant_table(ScoreStatistics.of_genotypes(COHORT.null, genotypes)).p
     expected = chance @ (p.to_numpy()[:, None] <= calibration.LEVELS) / calibration.LEVELS
     assert_allclose(calibration.variant_sizes(COHORT, CARRIERS)[0], expected, 1e-3)
 

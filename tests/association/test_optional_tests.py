@@ -12,12 +12,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hiervar import InputError, association
 from hiervar.association import screen
+from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.variant.table import variant_table
 
 quick = settings(max_examples=8, deadline=None, derandomize=True)
 
 
-def variant_table(null, calls, tests):
-    return screen.test_variants(null, sparse(calls), screen.ScreenOptions(tests=tests))
+def variant_results(null, calls, tests):
+    return variant_table(ScoreStatistics.of_genotypes(null, sparse(calls)), screen.ScreenOptions(tests=tests).wanted)
 
 
 def set_calls(cohort, gene):
@@ -37,7 +39,7 @@ def test_firth__matches_on_arrays_and_within_two_percent_in_the_screen(name):
     exact = association.firth_test(cohort.null, calls.iloc[:, ::3])
     assert_allclose(exact.beta, expected.firth_beta[::3], 1e-5, 1e-8)
     assert_allclose(exact[["se", "p"]], expected[["firth_se", "firth_p"]][::3], 1e-5)
-    fast = variant_table(cohort.null, calls, "firth")
+    fast = variant_results(cohort.null, calls, "firth")
     assert_allclose(fast[["firth_se", "p_firth"]], expected[["firth_se", "firth_p"]], 0.02)
     assert_allclose(fast.firth_beta / expected.firth_se, expected.firth_beta / expected.firth_se, 0, 0.02)
     tested = fast.dropna(subset="p_firth")
@@ -48,7 +50,7 @@ def test_firth__matches_on_arrays_and_within_two_percent_in_the_screen(name):
 @given(st.integers(0, 10**6), st.sampled_from([0.01, 0.1, 0.5]), st.sampled_from([0, 2]))
 def test_firth__screen_stays_near_the_exact_fit(seed, risk, effect):
     null, calls = simulate(seed, risk=risk, effect=effect, variants=8, top_maf=0.05)
-    fast, exact = variant_table(null, calls, "firth"), association.firth_test(null, calls)
+    fast, exact = variant_results(null, calls, "firth"), association.firth_test(null, calls)
     assert_allclose(fast[["p_firth", "firth_se"]], exact[["p", "se"]], 0.02)
 
 
@@ -61,7 +63,7 @@ def test_firth_test__adds_a_half_to_each_cell_of_a_table_even_beside_a_study_wit
 def test_resampling__names_its_fallbacks():
     null = association.fit_null(np.arange(400) < 40, binary=True)
     calls = np.column_stack([np.isin(np.arange(400), range(*span)) for span in [(37, 53), (30, 60), (0, 40), (0, 0)]])
-    found = variant_table(null, calls, "er,spa,binomirare")
+    found = variant_results(null, calls, "er,spa,binomirare")
     assert list(found.er_method.fillna("")) == ["enumerated", "spa", "binomirare_mid", ""]
     plain = association.resampling_test(null, calls)
     assert_allclose(found.p_er, [plain[0], found.p_spa[1], found.p_binomirare_mid[2], np.nan])

@@ -104,9 +104,10 @@ def check_screen(cohort, variants, genes):
     assert_allclose(variants.p_score, expected.score_p, 1e-6)
     assert_allclose(chi2.sf(variants.score_z**2, 1), expected.score_p, 1e-6)
     assert_array_equal(genes.n_variants.fillna(0), cohort.sets.n_tested)
+    binary = cohort.null.family.name == "binary"
     for test in ["burden", "skat", "skato"]:
-        assert_allclose(genes[f"p_{test}"], cohort.sets[f"{'robust_' * cohort.null.binary}{test}_p"], 0.02)
-    if cohort.null.binary:
+        assert_allclose(genes[f"p_{test}"], cohort.sets[f"{'robust_' * binary}{test}_p"], 0.02)
+    if binary:
         few = expected.carriers < 90
         assert_array_equal(variants.case_carriers, expected.case_carriers)
         assert_array_equal(variants.test, np.where(few, "binomirare", "spa"))

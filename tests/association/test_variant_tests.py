@@ -14,13 +14,15 @@ from scipy.special import logsumexp
 from hiervar import InputError, association
 from hiervar.association import fit_null, screen
 from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.variant.table import variant_table
 
 quick = settings(max_examples=20, deadline=None, derandomize=True)
 seeds = st.integers(0, 10**6)
 
 
 def table(null, calls, **options):
-    return screen.test_variants(null, sparse(calls), screen.ScreenOptions(**options))
+    chosen = screen.ScreenOptions(**options)
+    return variant_table(ScoreStatistics.of_genotypes(null, sparse(calls)), chosen.wanted, chosen.rule)
 
 
 @pytest.mark.parametrize("binary", [True, False])

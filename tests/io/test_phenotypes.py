@@ -24,7 +24,7 @@ def select(y="1 0 1 0 1 0", ids=IDS, study=None, coding=(), **covariates):
 def test_trait__codings(coding):
     case, control, missing = coding.split()
     samples = select(f"{case} {control} {missing} {control} {control} {case}")
-    assert samples.binary and samples.y.tolist() == [1, 0, 0, 0, 1]
+    assert samples.family.name == "binary" and samples.y.tolist() == [1, 0, 0, 0, 1]
     assert samples.excluded.values.tolist() == [["sample", "a", "no value for y"]]
     assert f"{case!r} means case (2) and {control!r} means control (3)" in samples.notes[0]
 
@@ -32,7 +32,7 @@ def test_trait__codings(coding):
 @pytest.mark.parametrize(("y", "kept"), [("1.5 -9 3 4 5 6", 5), ("1.5 -9 -8.5 4 5 6", 6)])
 def test_trait__minus_nine_is_missing_unless_plausible(y, kept):
     samples = select(y)
-    assert not samples.binary and len(samples) == kept
+    assert samples.family.name == "quantitative" and len(samples) == kept
 
 
 def test_ids__joined_by_value():
@@ -91,7 +91,7 @@ def test_phenotypes__name_the_fault(options, message):
 )
 def test_trait__the_user_settles_the_coding(y, coding, expected):
     samples = select(y, coding=coding)
-    assert (samples.y.tolist(), samples.binary) == (expected, coding != ("quantitative",))
+    assert (samples.y.tolist(), samples.family.name == "binary") == (expected, coding != ("quantitative",))
 
 
 def test_covariates__levels_are_shown_and_accents_do_not_split_them():

@@ -53,8 +53,8 @@ def linked_fit(interpreted):
 
 def test_full_model__quantitative_likelihood_is_the_dense_one():
     genotypes = linked_arrays(binary=False)[0]
-    workings = hv.finemap(linked_study(binary=False), prior="normal").workings
-    model, (null, _) = full_model(workings), next(workings.read(np.array([0])))
+    fitted = hv.finemap(linked_study(binary=False), prior="normal").fitted
+    model, (null, _) = full_model(fitted), next(fitted.read(np.array([0])))
     names = ["beta", "covariate_shift"]
     beta, shift, mean = pm.draw(
         [*(model[name] for name in names), model["trait"].owner.inputs[-2]], mode="FAST_COMPILE", random_seed=1
@@ -64,11 +64,11 @@ def test_full_model__quantitative_likelihood_is_the_dense_one():
 
 def test_full_model__explains_what_it_needs(counts_fit, linked_fit):
     with pytest.raises(hv.InputError, match="needs genotypes"):
-        full_model(counts_fit.workings, "A")
+        full_model(counts_fit.fitted, "A")
     with pytest.raises(hv.InputError, match="no gene 'H'"):
-        full_model(linked_fit.workings, "H")
+        full_model(linked_fit.fitted, "H")
     with pytest.raises(hv.InputError, match="2 genes"):
-        leave_one_out(counts_fit.workings)
+        leave_one_out(counts_fit.fitted)
 
 
 def test_prior_predictive__equals_plain_simulation(counts_fit):
@@ -76,21 +76,21 @@ def test_prior_predictive__equals_plain_simulation(counts_fit):
     chance = 0.3 * expit(rng.normal(-1, 0.5, shape) + (COUNTS["cadd"].to_numpy() - 20) / 9)
     risk = expit(logit(1 / 3) + rng.choice([0.7, 1.4], shape) * rng.normal(1, 0.5, shape))
     expected = (COUNTS["cases"] + COUNTS["controls"]) * (chance * risk + (1 - chance) / 3).mean(axis=0)
-    tree = prior_predictive(counts_fit.workings, 2000)
+    tree = prior_predictive(counts_fit.fitted, 2000)
     summary = az.summary(tree, group="prior_predictive", var_names="case_carriers", kind="stats", round_to="none")
     assert (np.abs(summary["mean"].to_numpy() - expected) < 4 * summary["sd"].to_numpy() / 2000**0.5).all()
     assert tree["observed_data"]["gene_case_carriers"].to_numpy().tolist() == [54, 11]
 
 
 def test_posterior_predictive__follows_the_counts_only_where_a_gene_has_signal(counts_fit):
-    replicated = posterior_predictive(counts_fit.workings)["posterior_predictive"]["case_carriers"].mean("draw")[0]
+    replicated = posterior_predictive(counts_fit.fitted)["posterior_predictive"]["case_carriers"].mean("draw")[0]
     assert replicated[0] == pytest.approx(40, abs=3)
     assert replicated[4] == pytest.approx(29 / 3, abs=0.5)
 
 
 def test_posterior_predictive__twins_carry_one_signal(linked_fit):
     genotypes, y, *_ = linked_arrays()
-    tree = posterior_predictive(linked_fit.workings)
+    tree = posterior_predictive(linked_fit.fitted)
     observed, replicated = tree["observed_data"], tree["posterior_predictive"]["case_carriers"][0]
     np.testing.assert_array_equal(observed["case_carriers"], y @ genotypes)
     assert observed["gene_case_carriers"].item() == y[genotypes.any(axis=1)].sum()
@@ -102,14 +102,14 @@ def test_posterior_predictive__twins_carry_one_signal(linked_fit):
 
 def test_posterior_predictive__gives_mean_residuals_for_a_quantitative_trait():
     fit = hv.finemap(linked_study(binary=False), prior=simple_prior())
-    tree = posterior_predictive(fit.workings, 200)
+    tree = posterior_predictive(fit.fitted, 200)
     replicated = tree["posterior_predictive"]["mean_residual"][0]
     assert (np.abs(tree["observed_data"]["mean_residual"] - replicated.mean("draw")) < 3 * replicated.std("draw")).all()
     assert replicated[:, 0].mean() > 0.4
 
 
 def test_prior_sensitivity__equals_priors_changed_by_hand(counts_fit):
-    table = prior_sensitivity(counts_fit.workings).set_index("change")
+    table = prior_sensitivity(counts_fit.fitted).set_index("change")
     by_hand = {"effects halved": {"size": 0.5}, "causal odds x 3": {"odds": 3}, "scores ignored": {"slope": 0}}
     for name, settings in by_hand.items():
         other = fit_counts(**settings)
@@ -120,7 +120,7 @@ def test_prior_sensitivity__equals_priors_changed_by_hand(counts_fit):
 
 def test_leave_one_out__equals_refits_among_several_genes(counts_fit):
     expected = [fit_counts(COUNTS.drop(j)).genes["log10_bf"][0] for j in range(4)]
-    np.testing.assert_allclose(leave_one_out(counts_fit.workings, "A")["log10_bf_without"], expected, atol=0.05)
+    np.testing.assert_allclose(leave_one_out(counts_fit.fitted, "A")["log10_bf_without"], expected, atol=0.05)
 
 
 def test_leave_one_out__one_twin_keeps_the_evidence(linked_fit):

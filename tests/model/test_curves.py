@@ -7,7 +7,7 @@ from scipy import integrate, stats
 from scipy.sparse import csc_array
 from scipy.special import expit
 
-from hiervar.core.posterior_effects import EffectLaws
+from hiervar.core.posterior_effects import PosteriorEffects
 from hiervar.model.curves import count_curves, genotype_curves
 from hiervar.null.regression import fit_null
 
@@ -69,15 +69,15 @@ def test_count_curves__a_sharp_curve_gets_a_grid_that_resolves_it():
     estimate, error = np.log(3000 / 197_000 / (1000 / 199_000)), np.sqrt(1 / 3000 + 1 / 1000 + 2 / 198_000)
     ratio, _ = curves.scaled()
     mass = ratio * np.gradient(curves.nodes, axis=1)
-    laws = EffectLaws(curves.nodes, mass / mass.sum())
-    interval = [laws.quantile(0.025)[0], laws.quantile(0.975)[0]]
+    effects = PosteriorEffects(curves.nodes, mass / mass.sum())
+    interval = [effects.quantile(0.025)[0], effects.quantile(0.975)[0]]
     np.testing.assert_allclose(interval, estimate + 1.96 * error * np.array([-1, 1]), atol=0.15 * error)
 
 
 def test_effect_laws__quantiles_count_the_point_mass_at_zero():
     nodes = np.linspace(-4, 4, 801)[None]
     slab = stats.norm.pdf(nodes, 1, 0.5) / integrate.trapezoid(stats.norm.pdf(nodes[0], 1, 0.5))
-    laws = EffectLaws(nodes, 0.25 * slab)
-    assert laws.quantile(0.025)[0] == 0
-    assert laws.quantile(0.975)[0] == pytest.approx(stats.norm.ppf(0.9, 1, 0.5), abs=1e-3)
-    assert laws.quantile(0.001)[0] == pytest.approx(stats.norm.ppf(0.004, 1, 0.5), abs=1e-3)
+    effects = PosteriorEffects(nodes, 0.25 * slab)
+    assert effects.quantile(0.025)[0] == 0
+    assert effects.quantile(0.975)[0] == pytest.approx(stats.norm.ppf(0.9, 1, 0.5), abs=1e-3)
+    assert effects.quantile(0.001)[0] == pytest.approx(stats.norm.ppf(0.004, 1, 0.5), abs=1e-3)

@@ -10,8 +10,8 @@ from scipy.special import expit, logsumexp
 
 from hiervar.model.curves import genotype_curves
 from hiervar.model.joint.chain import JointGene
-from hiervar.model.joint.ld import credible_sets, find_rivals
-from hiervar.model.variant_posterior import Laws
+from hiervar.model.joint.ld import credible_sets, ld_pairs
+from hiervar.model.variant_posterior import VariantPriors
 from hiervar.null.regression import fit_null
 
 CAUSAL, MEAN, SD = np.array([0.3, 0.1, 0.2, 0.25, 0.2]), 0.9, 0.45
@@ -23,12 +23,16 @@ def subset_evidence(null, genotypes, rng):
 
     def log_joint(theta):
         eta = null.eta + theta @ design.T
-        fit = null.y * eta - np.logaddexp(0, eta) if null.binary else -0.5 * (null.y - eta) ** 2 / null.dispersion
+        fit = (
+            null.y * eta - np.logaddexp(0, eta)
+            if null.family.name == "binary"
+            else -0.5 * (null.y - eta) ** 2 / null.dispersion
+        )
         return fit.sum(axis=-1) + stats.norm.logpdf(theta[..., k:], MEAN, SD).sum(axis=-1)
 
     mode = minimize(lambda theta: -log_joint(theta), np.zeros(design.shape[1])).x
     mu = expit(null.eta + design @ mode)
-    weights = mu * (1 - mu) if null.binary else null.weights
+    weights = mu * (1 - mu) if null.family.name == "binary" else null.weights
     precision = design.T @ (design * weights[:, None]) + np.diag((np.arange(len(mode)) >= k) / SD**2)
     proposal = stats.multivariate_normal(mode, np.linalg.inv(precision))
     draws = proposal.rvs(300, rng)
@@ -45,25 +49,25 @@ def test_joint_gene__equals_enumeration_of_the_causal_sets(binary):
 
     dosage = csc_array(genotypes.astype(np.int8))
     gene = JointGene(null, dosage, genotype_curves(null, dosage), rng)
-    laws = Laws(np.tile(CAUSAL, (1500, 1)), np.full((1500, 5), MEAN), np.full((1500, 5), SD))
-    gene.sample(laws, 1)
-    gene.sample(laws, 7)
+    priors = VariantPriors(np.tile(CAUSAL, (1500, 1)), np.full((1500, 5), MEAN), np.full((1500, 5), SD))
+    gene.sample(priors, 1)
+    gene.sample(priors, 7)
     exact = np.exp(log_posterior - logsumexp(log_posterior)) @ subsets
     np.testing.assert_allclose(gene.mass.sum(axis=1), exact, atol=0.02)
-    estimates = gene.log_ratios(Laws(*(part[:7] for part in laws)), particles=[4000] * 7)
+    estimates = gene.log_ratios(VariantPriors(*(part[:7] for part in priors)), particles=[4000] * 7)
     assert np.median(estimates) == pytest.approx(logsumexp(log_posterior), abs=0.1)
 
 
-def test_find_rivals__marks_pairs_that_share_many_carriers():
+def test_ld_pairs__marks_pairs_that_share_many_carriers():
     genotypes = linked_arrays()[0]
-    pairs = np.argwhere(np.triu(find_rivals(csc_array(genotypes)).toarray()))
+    pairs = np.argwhere(np.triu(ld_pairs(csc_array(genotypes)).toarray()))
     assert pairs.tolist() == [[0, 1], [2, 3]]
 
 
-def test_credible_sets__take_the_fewest_rivals_that_reach_the_coverage():
-    rivals = find_rivals(csc_array(np.array([[1, 1, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]])))
+def test_credible_sets__take_the_fewest_variants_that_reach_the_coverage():
+    in_ld = ld_pairs(csc_array(np.array([[1, 1, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]])))
     holder = np.repeat([0, 1, 2], [60, 37, 3])
     causal = np.column_stack([holder[:, None] == np.arange(3), np.ones(100)]).astype(np.uint8)
-    assert credible_sets(rivals, causal, 1.0).tolist() == [1, 1, 0, 0]
-    assert credible_sets(rivals, causal, 0.96).tolist() == [1, 1, 1, 0]
-    assert not credible_sets(rivals, causal, 0.9).any()
+    assert credible_sets(in_ld, causal, 1.0).tolist() == [1, 1, 0, 0]
+    assert credible_sets(in_ld, causal, 0.96).tolist() == [1, 1, 1, 0]
+    assert not credible_sets(in_ld, causal, 0.9).any()

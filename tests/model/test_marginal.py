@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from hiervar.model.curves import count_curves
-from hiervar.model.gene_data import Genes
+from hiervar.model.gene_data import GeneData
 from hiervar.model.marginal import summed_likelihood
 
 SCALES = np.array([0.5, 1.2, -1.0])
@@ -16,9 +16,9 @@ def problem():
     carriers = np.minimum((1 / rng.random(90)).astype(int), 60)
     in_cases = rng.binomial(carriers, np.repeat([0.5, 0.25], [10, 80]))
     curves = count_curves(in_cases, carriers - in_cases, CASES, CONTROLS)
-    data = Genes(curves, np.empty((90, 0)), np.array([0, 10, 90]), np.zeros((2, 1, 1))).data((2, 3))
-    laws = [rng.uniform(0.05, 0.6, (2, 90)), rng.uniform(0.6, 1.4, 90), rng.uniform(0.3, 0.6, 90)]
-    arguments = [*laws, rng.dirichlet(np.ones(6)).reshape(2, 3), np.array([0.3])]
+    data = GeneData(curves, np.empty((90, 0)), np.array([0, 10, 90]), np.zeros((2, 1, 1))).data((2, 3))
+    priors = [rng.uniform(0.05, 0.6, (2, 90)), rng.uniform(0.6, 1.4, 90), rng.uniform(0.3, 0.6, 90)]
+    arguments = [*priors, rng.dirichlet(np.ones(6)).reshape(2, 3), np.array([0.3])]
     return (
         carriers,
         in_cases,
@@ -30,8 +30,8 @@ def problem():
 def test_summed_likelihood__is_close_to_plain_quadrature(problem):
     carriers, in_cases, (causal, mean, sd, weights, gene), data = problem
     b = np.linspace(-8, 8, 641)
-    law = stats.nchypergeom_fisher(CASES + CONTROLS, CASES, carriers[:, None], np.exp(b))
-    ratio = law.pmf(in_cases[:, None]) / stats.hypergeom.pmf(in_cases, CASES + CONTROLS, CASES, carriers)[:, None]
+    exact = stats.nchypergeom_fisher(CASES + CONTROLS, CASES, carriers[:, None], np.exp(b))
+    ratio = exact.pmf(in_cases[:, None]) / stats.hypergeom.pmf(in_cases, CASES + CONTROLS, CASES, carriers)[:, None]
     slabs = [np.trapezoid(ratio * stats.norm.pdf(b, s * mean[:, None], abs(s) * sd[:, None]), b) for s in SCALES]
     terms = np.log(1 - causal[:, None] + causal[:, None] * np.array(slabs))
     by_gene = [(weights * np.exp(part.sum(axis=2))).sum() for part in np.split(terms, [10], axis=2)]
