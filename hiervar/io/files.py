@@ -79,9 +79,12 @@ def read_head(path: Path) -> bytes:
 
 def find_encoding(data: bytes, name: str) -> str:
     """Return the codec for a file, given all of it or its first lines."""
-    best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if best is None or "\0" in str(best):
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+    texts = [match for match in matches if "\0" not in str(match)]
+    if not texts:
         raise InputError(f"{name} is not text that hiervar can read. Save it as UTF-8 text or as an .xlsx workbook.")
+    # Other text is hardly ever valid UTF-8 by chance, while UTF-8 often looks like plausible Windows-1252.
+    best = next((match for match in texts if match.encoding == "utf_8"), texts[0])
     return "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding
 
 

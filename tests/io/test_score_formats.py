@@ -234,6 +234,14 @@ def test_indexed_file__is_decoded_as_a_small_one_is(tmp_path, encoding):
     assert load(genotypes(tmp_path, "1 104 . A G"), annotations=path).variants["gene"].tolist() == ["Zürich"]
 
 
+@pytest.mark.parametrize("large_bytes", [0, annotators.LARGE_BYTES])
+@pytest.mark.parametrize("gene", ["NF-κB", "TGF-β1", "É"])
+def test_utf8__is_never_taken_for_windows_text(tmp_path, monkeypatch, gene, large_bytes):
+    (path := tmp_path / "revel.tsv").write_text(f"chr\tpos\tref\talt\tgene\n1\t104\tA\tG\t{gene}\n", "utf-8")
+    monkeypatch.setattr(annotators, "LARGE_BYTES", large_bytes)
+    assert load(genotypes(tmp_path, "1 104 . A G"), annotations=path).variants["gene"].tolist() == [gene]
+
+
 def test_one_gene__few_matches_pass_and_another_build_stops(tmp_path):
     vcf = indexed(genotypes(tmp_path, *(f"1 {pos} . A G" for pos in (104, 108, 112, 904))))
     genes = write(tmp_path / "genes.bed", "1|100|200|A\n1|900|999|B")
