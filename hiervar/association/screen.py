@@ -20,21 +20,12 @@ from hiervar.association.variant.table import variant_table
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.exclusions import exclusion_table
 from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes
+from hiervar.core.results import Tables
 from hiervar.null.family import NullModel
 from hiervar.stats.tails import cauchy_log_p, neg_log10, p_from_log
 
 FAILED = "its set tests failed numerically"
 SKIPPED = "too large for an optional test"
-
-
-@dataclass(frozen=True)
-class ScreenTables:
-    """The tables of one chunk. `variants` matches the input row for row."""
-
-    variants: pd.DataFrame
-    genes: pd.DataFrame
-    masks: pd.DataFrame
-    excluded: pd.DataFrame
 
 
 def screen_block(
@@ -43,7 +34,7 @@ def screen_block(
     variants: pd.DataFrame,
     options: ScreenOptions,
     own_masks: Mapping[str, Sequence[str]] | None = None,
-) -> ScreenTables:
+) -> Tables:
     """Run the single-variant and set tests. A gene's results do not depend on the other genes in the chunk.
 
     Parameters
@@ -101,7 +92,7 @@ def screen_block(
     if criticism is not None:
         gene_table = gene_table.join(criticism.iloc[everything :: len(masks)].reset_index(drop=True))
         mask_table = mask_table.join(criticism)
-    return ScreenTables(
+    return Tables(
         single.set_axis(variants.index),
         gene_table,
         mask_table,

@@ -7,19 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import hiervar as hv
-from hiervar.cli.options import (
-    Answers,
-    Counts,
-    DemoOutput,
-    Exports,
-    Model,
-    Output,
-    People,
-    Running,
-    Tests,
-    Variants,
-    flag,
-)
+from hiervar.cli import options
+from hiervar.cli.options import DemoOutput, Output, People, Variants, flag
 from hiervar.cli.run import run
 from hiervar.core.result_columns import Column
 
@@ -50,7 +39,8 @@ def demo(output: DemoOutput) -> None:
     terminal.say(f"Simulated a cohort in {folder / INPUTS}. Now running:", "")
     terminal.say(_command(people, variants, Output(out=folder, overwrite=True)), "")
     results = Output(out=folder, overwrite=overwrite, quiet=output.quiet)
-    run(people, Counts(), variants, Tests(), Model(), Answers(), results, Exports(), Running())
+    method = options.Tests(), options.Model(), options.Answers()
+    run(people, options.Counts(), variants, *method, results, options.Exports(), options.Running())
 
     fit = hv.read_results(folder)
     truth = cohort.truth.merge(fit.variants[["variant_id", "pip", "cadd"]], how="left")

@@ -37,14 +37,20 @@ class RunInfo(TypedDict):
     build: NotRequired[str]
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class Results:
-    """A run's four tables and its record. If the model was fitted, also its posterior and the learned prior."""
+@dataclass(repr=False, eq=False)
+class Tables:
+    """The four tables of a screen, of some genes or of all."""
 
     variants: pd.DataFrame
     genes: pd.DataFrame
     masks: pd.DataFrame
     excluded: pd.DataFrame
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Results(Tables):
+    """A run's four tables and its record. If the model was fitted, also its posterior and the learned prior."""
+
     info: RunInfo
     posterior: DataTree | None = None
     prior: dict[str, Any] = field(default_factory=dict)

@@ -122,16 +122,10 @@ def compare(scores: MethodScores, truth: ArrayLike, *, fdr: float = DEFAULT_FDR)
 
 
 def paired_differences(scores: MethodScores, truth: ArrayLike) -> pd.DataFrame:
-    """Compare each pair of methods on the same variants, by DeLong's test.
+    """Compare each pair of methods on the same variants, by DeLong's test. The arguments are those of `compare`.
 
-    Parameters
-    ----------
-    scores, truth : as for `compare`
-
-    Returns
-    -------
-    One row per pair: `method`, `other`, `auc_difference` (the first minus the second) with its `se`, 95% limits `lower`
-    and `upper` and two-sided `p`, and `average_precision_difference`.
+    Each pair has a row: `method`, `other`, `auc_difference` (the first minus the second) with its `se`, 95% limits
+    `lower` and `upper` and two-sided `p`, and `average_precision_difference`.
     """
     pairs = combinations(rankings(scores, truth).items(), 2)
     rows = [[name, other, *_differences(first, second)] for (name, first), (other, second) in pairs]
@@ -164,15 +158,10 @@ def _delong(of_causal: Floats, of_others: Floats) -> tuple[float, float]:
 
 
 def roc_curves(scores: MethodScores, truth: ArrayLike) -> pd.DataFrame:
-    """Return each method's ROC curve. Join its points by straight lines.
+    """Return the ROC curve of each method that has any score. The arguments are those of `compare`.
 
-    Parameters
-    ----------
-    scores, truth : as for `compare`. A method without any score has no curve.
-
-    Returns
-    -------
-    `method`, `false_positive_rate` and `true_positive_rate`, from (0, 0) through each distinct score to (1, 1).
+    The points (`method`, `false_positive_rate`, `true_positive_rate`) go from (0, 0) through each distinct score to
+    (1, 1). Join them by straight lines.
     """
     from sklearn.metrics import roc_curve  # slow to import
 
@@ -184,16 +173,10 @@ def roc_curves(scores: MethodScores, truth: ArrayLike) -> pd.DataFrame:
 
 
 def precision_recall_curves(scores: MethodScores, truth: ArrayLike) -> pd.DataFrame:
-    """Return each method's precision-recall curve. Drawn as "steps-pre", its area is the average precision.
+    """Return the precision-recall curve of each method that has any score. The arguments are those of `compare`.
 
-    Parameters
-    ----------
-    scores, truth : as for `compare`. A method without any score has no curve.
-
-    Returns
-    -------
-    `method`, `recall` and `precision` at each distinct score, highest first, after a point at recall 0 that has the
-    precision of the shortest list.
+    There is a point (`method`, `recall`, `precision`) at each distinct score, highest first, after one at recall 0 with
+    the precision of the shortest list. Drawn as "steps-pre", the area is the average precision.
     """
     return _by_method(rankings(scores, truth), lambda ranking: ranking.top_lists)
 

@@ -94,18 +94,10 @@ def simulate_capanu(
     score_risk: float = 2.0,
     seed: int = 1,
 ) -> Cohort:
-    """Simulate a binary trait by the design of Capanu and Ionita-Laza (2015).
+    """Simulate a binary trait by the design of Capanu and Ionita-Laza (2015). The arguments are as in `simulate_trait`.
 
     Carriers of any causal variant get a liability with mean 0.5 and standard deviation 0.2, and the others a standard
-    normal one. People above the median are cases.
-
-    Parameters
-    ----------
-    population, causal_share, causal_genes, score, score_risk, seed : as for `simulate_trait`
-
-    Returns
-    -------
-    The cohort. A second causal allele adds nothing, so the truth has no effect sizes.
+    normal one. People above the median are cases. A second causal allele adds nothing, so the truth has no effects.
     """
     population = _as_population(population, score, score_risk)
     rng = random_stream(seed, "trait")

@@ -16,6 +16,7 @@ from hiervar.base.arrays import Bools
 from hiervar.core.exclusions import exclusion_table
 from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes
 from hiervar.core.result_columns import TABLES
+from hiervar.core.results import Tables
 from hiervar.io.genotypes.source import Source, Subset
 from hiervar.model.curves import NODES, Curves, count_curves, genotype_curves
 from hiervar.null.family import NullModel
@@ -33,20 +34,13 @@ def in_model(variants: pd.DataFrame, max_maf: float) -> Bools:
     return ((variants["maf"] <= max_maf) & (variants["missing"] < MAX_MISSING_SHARE)).to_numpy()
 
 
-@dataclass(frozen=True)
-class Evidence:
+@dataclass(eq=False)
+class Evidence(Tables):
     """What some genes yield. Workers return it, checkpoints store it and the model takes it. Nothing is per person.
 
-    Attributes
-    ----------
-    variants, genes, masks, excluded : the screen's tables, as in `Results`
-    curves : of the rows of `variants` that are `in_model`; None for a screen
+    Beside the screen's tables it holds the `curves` of the variants that are `in_model`, or None for a screen.
     """
 
-    variants: pd.DataFrame
-    genes: pd.DataFrame
-    masks: pd.DataFrame
-    excluded: pd.DataFrame
     curves: Curves | None
 
     @classmethod

@@ -200,48 +200,44 @@ class Fit(Scan):
     def full_model(self, gene: str | None = None) -> pm.Model:
         """Build a gene's individual-level PyMC model: slow, exact, and the one to extend.
 
-        Parameters
-        ----------
-        gene : need not be named if the fit has no other
+        The gene need not be named if the fit has no other. It is taken to matter, and the hyperparameters learn from it
+        alone. The model has the prior's own variables, `gene_regime` and `gene_scale` (if the prior has several),
+        `causal` (if it is sparse) and `beta` by variant, and `covariate_shift` from the null model's coefficients.
         """
         from hiervar.model.checks.full_model import full_model
 
         return full_model(self._fitted_for("full_model"), gene)
 
     def prior_predictive(self, draws: int = 500) -> DataTree:
-        """Simulate data from the prior, to set beside the observed data.
-
-        Parameters
-        ----------
-        draws : the number of simulated data sets
-        """
+        """Simulate `draws` data sets from the prior, in the form that `posterior_predictive` gives."""
         from hiervar.model.checks.predictive import prior_predictive
 
         return prior_predictive(self._fitted_for("prior_predictive"), draws)
 
     def posterior_predictive(self, draws: int = 500) -> DataTree:
-        """Simulate data from the fitted model, to set beside the observed data.
+        """Simulate `draws` data sets from the fitted model, in the group `posterior_predictive` beside `observed_data`.
 
-        Parameters
-        ----------
-        draws : the number of simulated data sets
+        A binary trait has `case_carriers` by variant and `gene_case_carriers` by gene, which counts a person once.
+        A quantitative trait has `mean_residual` and `gene_mean_residual`, on the model's rank-normalised scale.
         """
         from hiervar.model.checks.predictive import posterior_predictive
 
         return posterior_predictive(self._fitted_for("posterior_predictive"), draws)
 
     def prior_sensitivity(self) -> pd.DataFrame:
-        """Tabulate how far the answers move under other priors."""
+        """Tabulate how far the answers move under other priors, whose hyperparameters are learned afresh.
+
+        There is a row per `change` and variant, starting with the fit itself as "none". Each of `gene_log10_bf`, `pip`
+        and `z` has its difference from the fit beside it, as in `pip_change`.
+        """
         from hiervar.model.checks.sensitivity import prior_sensitivity
 
         return prior_sensitivity(self._fitted_for("prior_sensitivity"))
 
     def leave_one_out(self, gene: str | None = None) -> pd.DataFrame:
-        """Tabulate a gene's evidence without each of its variants in turn.
+        """Tabulate a gene's evidence without each variant in turn. The gene need not be named if the fit has no other.
 
-        Parameters
-        ----------
-        gene : need not be named if the fit has no other
+        Each variant has the gene's `log10_bf_without` it, and the `change`, which is negative if it supports the gene.
         """
         from hiervar.model.checks.sensitivity import leave_one_out
 
@@ -277,15 +273,9 @@ class Fit(Scan):
 
 
 def read_results(folder: str | Path) -> Scan | Fit:
-    """Read back what `save`, `hiervar run` or `hiervar screen` wrote.
+    """Read back the folder that `save`, `hiervar run` or `hiervar screen` wrote, which holds run.json.
 
-    Parameters
-    ----------
-    folder : the folder that holds run.json
-
-    Returns
-    -------
-    A `Fit` if the model was run, and otherwise a `Scan`. It is all in memory, so the files may then be replaced.
+    It gives a `Fit` if the model was run, and otherwise a `Scan`. That is all in memory, so the files may be replaced.
     """
     folder = Path(folder).expanduser()
     record = read_record(folder)

@@ -228,7 +228,8 @@ def load_counts(
         inputs=inputs,
         input_notes=notes,
     )
-    source.seat_carriers(loaded.catalogue())
+    catalogue = loaded.catalogue()
+    source.seat_carriers(catalogue.sites, catalogue.variants)
     return loaded
 
 

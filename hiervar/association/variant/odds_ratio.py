@@ -17,15 +17,9 @@ MOST_STEPS = 50
 
 
 def carrier_odds_ratios(y: Floats, genotypes: Genotypes) -> pd.DataFrame:
-    """Compare each variant's carriers with its non-carriers, among the people with a call.
+    """Compare each variant's carriers with its called non-carriers. `y` is 1 for a case and 0 for a control.
 
-    Parameters
-    ----------
-    y : 1 for a case and 0 for a control
-
-    Returns
-    -------
-    One row per column of `genotypes`, with `carrier_or`, `carrier_or_lower` and `carrier_or_upper`.
+    Each column of `genotypes` gets a row, with `carrier_or`, `carrier_or_lower` and `carrier_or_upper`.
     """
     groups = np.column_stack([y, 1 - y])
     carriers, called = genotypes.dosage.sign().T @ groups, groups.sum(axis=0) - genotypes.missing.T @ groups
@@ -34,15 +28,10 @@ def carrier_odds_ratios(y: Floats, genotypes: Genotypes) -> pd.DataFrame:
 
 
 def exact_odds_ratios(tables: Floats) -> Floats:
-    """Return the conditional maximum likelihood estimate and Fisher's exact 95% limits of each 2 x 2 table.
+    """Return a row for each 2 x 2 table: the conditional maximum likelihood estimate and Fisher's exact 95% limits.
 
-    Parameters
-    ----------
-    tables : one row a table: case carriers, control carriers, case non-carriers, control non-carriers
-
-    Returns
-    -------
-    Tables x (estimate, lower, upper). An empty cell gives 0 or infinity, and an empty margin an estimate of NaN.
+    A table is a row of case carriers, control carriers, case non-carriers and control non-carriers. An empty cell gives
+    0 or infinity, and an empty margin an estimate of NaN.
     """
     ratios = np.empty((len(tables), 3))
     _solve_tables(np.ascontiguousarray(tables, float), ratios)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -18,16 +17,6 @@ from hiervar.io.annotations.rows import GENE, Annotations
 from hiervar.io.genotypes.source import Listing
 from hiervar.io.table.cells import Table
 from hiervar.io.table.keys import ALT, CHROM, ID, REF, keys_from_columns, no_key_error, position_columns
-
-
-class SitesInGenes(Protocol):
-    """The two tables of a study's catalogue that say which sites share a gene."""
-
-    @property
-    def sites(self) -> pd.DataFrame: ...
-
-    @property
-    def variants(self) -> pd.DataFrame: ...
 
 
 @dataclass
@@ -46,13 +35,13 @@ class CountSource:
     def listing(self, fields: Sequence[str] = ()) -> Listing:
         return self.alleles
 
-    def seat_carriers(self, catalogue: SitesInGenes) -> None:
+    def seat_carriers(self, sites: pd.DataFrame, variants: pd.DataFrame) -> None:
         """Lay each gene's runs end to end, rarest first, so that only frequent variants can wrap round and overlap."""
-        site, gene = catalogue.variants["site"].to_numpy(), pd.factorize(catalogue.variants["gene"])[0]
-        n_sites = len(catalogue.sites)
+        site, gene = variants["site"].to_numpy(), pd.factorize(variants["gene"])[0]
+        n_sites = len(sites)
         links = coo_array((np.ones(len(site)), (site, n_sites + gene)), shape=(n_sites + gene.max() + 1,) * 2)
         group = connected_components(links, directed=False)[1][:n_sites]  # genes that share a variant go together
-        listed = catalogue.sites["listed"].to_numpy()
+        listed = sites["listed"].to_numpy()
         order = listed[np.lexsort((self.counts[listed].sum(axis=1), group))]
         self._first = np.zeros_like(self.counts)
         self._first[order] = np.cumsum(self.counts[order], axis=0) - self.counts[order]

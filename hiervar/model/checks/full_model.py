@@ -17,20 +17,7 @@ OWN_NAMES = {"gene_regime", "gene_scale", "causal", "slab", "beta", "covariate_s
 
 
 def full_model(fitted: FittedModel, gene: str | None = None) -> pm.Model:
-    """Build the individual-level model of one gene, given that the gene matters.
-
-    The hyperparameters start from their prior and learn from this gene alone, as in `finemap`.
-
-    Parameters
-    ----------
-    fitted : of a fit to genotypes
-    gene : need not be named if the fit has only one
-
-    Returns
-    -------
-    A model with the prior's own variables, `gene_regime` and `gene_scale` (if the prior has several), `causal` (if it
-    is sparse) and `beta` by variant, and `covariate_shift`, which moves the intercept and covariates from the null's.
-    """
+    """Build the individual-level model of one gene, given that the gene matters. `Fit.full_model` describes it."""
     if fitted.read is None:
         raise InputError("The full model needs genotypes, and this fit is to counts. Its PyMC model is `fit.model`.")
     number = fitted.gene_number(gene)

@@ -51,19 +51,7 @@ def prior_predictive(fitted: FittedModel, draws: int = 500) -> xr.DataTree:
 
 
 def posterior_predictive(fitted: FittedModel, draws: int = 500) -> xr.DataTree:
-    """Draw effects from the posterior, and then the trait of the same carriers.
-
-    Parameters
-    ----------
-    fitted : of a fit
-    draws : the number of replicates
-
-    Returns
-    -------
-    The groups `posterior_predictive` and `observed_data`. For a binary trait they hold `case_carriers` by variant
-    and `gene_case_carriers` by gene, which counts a person once. For a quantitative trait they hold `mean_residual`
-    and `gene_mean_residual`, on the rank-normalised scale of the model. GeneData are drawn independently of each other.
-    """
+    """Draw effects from the posterior, each gene independently, and then the trait of the same carriers."""
     SIZE.check_one("draws", draws)
     rng = np.random.default_rng(fitted.seed)
     return _replicate(fitted, "posterior_predictive", _posterior_effects(fitted, draws, rng), rng)
@@ -79,7 +67,7 @@ def _posterior_effects(fitted: FittedModel, draws: int, rng: np.random.Generator
     by_gene = gene_priors(fitted.hierarchy, genes, np.arange(len(genes)), theta, rng)
     for (g, priors, _), genotyped in zip(by_gene, _genotypes(fitted), strict=True):
         curves, matters = fitted.curves[genes.rows(g)], rng.random(draws) < solution.probability[g]
-        # VariantPriors come state by state, and a chain follows them best in that order.
+        # The priors come state by state, and a chain follows them best in that order.
         picks = np.sort(rng.integers(len(theta), size=matters.sum()))
         picked = [VariantPriors(*(part[pick : pick + 1] for part in priors)) for pick in picks]
         beta, shift = np.zeros((draws, len(curves))), None

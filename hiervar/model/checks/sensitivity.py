@@ -46,19 +46,7 @@ MOST_LONE_REFITS = 5
 
 
 def prior_sensitivity(fitted: FittedModel) -> pd.DataFrame:
-    """Fit the model again under each of `CHANGES` that applies to the prior.
-
-    Hyperparameters are learned afresh, so the data can undo a change that they contradict.
-
-    Parameters
-    ----------
-    fitted : of a fit
-
-    Returns
-    -------
-    One row per `change` and variant, starting with the fit itself as "none". Each of `gene_log10_bf`, `pip` and `z`
-    has its difference from the fit beside it, as in `pip_change`.
-    """
+    """Fit the model again under each of `CHANGES` that applies to the prior."""
     prior, original = fitted.prior_function(), _answers(fitted)
     answers = {"none": original}
     for name, change in CHANGES.items():
@@ -94,18 +82,7 @@ def _changed(prior: Prior, change: Change) -> Prior:
 
 
 def leave_one_out(fitted: FittedModel, gene: str | None = None) -> pd.DataFrame:
-    """Weigh a gene's evidence without each of its variants in turn.
-
-    Parameters
-    ----------
-    fitted : of a fit
-    gene : need not be named if the fit has only one
-
-    Returns
-    -------
-    One row per variant: `variant_id`, `gene`, the gene's `log10_bf_without` it, and the `change` from the gene's own
-    log10 Bayes factor, which is negative for a variant that supports the gene.
-    """
+    """Weigh a gene's evidence without each of its variants in turn."""
     number, rng = fitted.gene_number(gene), np.random.default_rng(fitted.seed)
     log_bf, change = fitted.solution().log_bf[number], _changes_by_identity(fitted, number, rng)
     genotyped = next(fitted.read(np.array([number]))) if fitted.read else None
