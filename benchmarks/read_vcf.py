@@ -20,7 +20,7 @@ import pysam
 
 from hiervar.io.genotypes.detect import GenotypeFiles
 from hiervar.io.genotypes.vcf.lines import long_lines
-from hiervar.pipeline.evidence import CHUNK_VARIANTS
+from hiervar.pipeline.chunks import CHUNK_VARIANTS
 
 DEEP_CALLS = 20_000_000
 DEEP_FIELDS = {"AD": "R", "DP": "1", "GQ": "1", "PL": "G"}

@@ -9,7 +9,7 @@ from association_data import BINARY_COHORTS, reference, simulate, table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import binom, hypergeom
+from scipy.stats import binom, false_discovery_control, hypergeom
 
 import hiervar as hv
 from hiervar import association
@@ -23,8 +23,11 @@ def test_adjust_p__matches_r(method):
 
 @settings(max_examples=50, deadline=None, derandomize=True)
 @given(st.lists(st.floats(0, 1) | st.sampled_from([np.nan, 0.01]), max_size=20))
-def test_false_discovery_q__equals_the_library(p):
-    assert_allclose(association.false_discovery_q(p), association.adjust_p(p, "bh"), 1e-12, 1e-320)
+def test_false_discovery_q__equals_scipys(p):
+    known = ~np.isnan(p)
+    q = association.false_discovery_q(p)
+    assert_array_equal(np.isnan(q), ~known)
+    assert_allclose(q[known], false_discovery_control(np.array(p)[known]), 1e-12, 1e-320)
 
 
 @pytest.mark.parametrize("name", BINARY_COHORTS)
