@@ -102,7 +102,7 @@ def _number_or_name(text: str) -> float | str:
 
 def _tests(given: Any) -> tuple[str, ...]:
     names = [name for item in _items(given) for name in (DEFAULT_TESTS if item == "default" else [item])]
-    return tuple(dict.fromkeys(one_of(name, TESTS, "A test") for name in names))
+    return tuple(dict.fromkeys(one_of(name, TESTS, "The name of a test") for name in names))
 
 
 def _weights(given: Any) -> str | tuple[float, ...]:

@@ -20,4 +20,5 @@ def per_distinct(cells: pd.Series, convert: Callable[[pd.Series], pd.Series]) ->
 def examples(values: Iterable[Any], limit: int = 3) -> str:
     """Quote the first few values, for a message."""
     distinct = pd.Series(values).dropna().unique()
-    return ", ".join(repr(str(value)) for value in distinct[:limit]) + (" and more" if len(distinct) > limit else "")
+    shown = ", ".join(repr(str(value)) for value in distinct[:limit])
+    return f"{shown} and more" if len(distinct) > limit else shown

@@ -137,7 +137,9 @@ def _measures(ranking: Ranking, fdr: float) -> list[float]:
         return [nan] * len(_MEASURES)
     auc, se = _delong(*ranking.placements)
     # On the logit scale the limits stay between 0 and 1, and follow the skew of a high AUC.
-    lower, upper = expit(logit(auc) + np.array([-1, 1]) * _Z_95 * se / (auc * (1 - auc))) if se > 0 else [auc + se] * 2
+    lower = upper = auc + se  # the AUC itself, or NaN
+    if se > 0:
+        lower, upper = expit(logit(auc) + np.array([-1, 1]) * _Z_95 * se / (auc * (1 - auc)))
     allowed = ranking.top_lists["precision"] >= 1 - fdr - 1e-12  # a list that is false at exactly that rate counts
     return [auc, ranking.average_precision, se, lower, upper, ranking.top_lists["recall"].where(allowed, 0).max()]
 
@@ -153,8 +155,8 @@ def _differences(first: Ranking, second: Ranking) -> list[float]:
 
 def _delong(of_causal: Floats, of_others: Floats) -> tuple[float, float]:
     """Return the mean placement and its standard error (DeLong et al. 1988), which needs two variants of each kind."""
-    variance = sum(values.var(ddof=1) / len(values) if len(values) > 1 else nan for values in (of_causal, of_others))
-    return float(of_causal.mean()), sqrt(variance)
+    variances = [values.var(ddof=1) / len(values) if len(values) > 1 else nan for values in (of_causal, of_others)]
+    return float(of_causal.mean()), sqrt(sum(variances))
 
 
 def roc_curves(scores: MethodScores, truth: ArrayLike) -> pd.DataFrame:

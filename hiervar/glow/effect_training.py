@@ -154,7 +154,8 @@ def _fit_selected(rows: pd.DataFrame, threshold: float) -> tuple[float, float]:
 
     def cost(line: Floats) -> float:
         variance = np.exp(design @ line) + noise
-        return float(np.mean(np.log(variance) / 2 + squared / (2 * variance) + log_ndtr(-cut / np.sqrt(variance))))
+        log_selected = log_ndtr(-cut / np.sqrt(variance))
+        return float(np.mean(np.log(variance) / 2 + squared / (2 * variance) + log_selected))
 
     # The likelihood is flat where B is far below the noise, so start above, at the uncorrected size.
     start = np.linalg.lstsq(design, np.log(squared))[0]

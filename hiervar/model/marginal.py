@@ -21,7 +21,8 @@ def integral_table(curves: Curves) -> tuple[Floats, Floats]:
     """Return the integrals, ANGLES x variants x RADII, each divided by exp(peak), and the peaks."""
     angle = ANGLE_STEP * (np.arange(ANGLES)[:, None] - 1)
     radius = SMALLEST_RADIUS * np.exp(RADIUS_STEP * np.arange(RADII))
-    table, peak = curves.integrals((radius * np.cos(angle)).ravel(), np.abs(radius * np.sin(angle)).ravel(), np.float32)
+    means, sds = radius * np.cos(angle), np.abs(radius * np.sin(angle))
+    table, peak = curves.integrals(means.ravel(), sds.ravel(), np.float32)
     # Most variants have about the same angle, so with angles outermost a step reads memory in order.
     return np.maximum(table.reshape(-1, ANGLES, RADII).swapaxes(0, 1), FLOOR, order="C"), peak
 

@@ -1,6 +1,7 @@
 """From a study to results: `screen`, `prioritize`, `finemap` and `lamp`.
 
-Every keyword is spelt out, in each overload too, because that is all that `help` and an editor can show.
+Every keyword is spelt out, in each overload too, because that is all that `help` and an editor can show. The
+overloads only repeat the signature below them, which a test checks, so they are set close.
 """
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import numpy as np
 
@@ -18,64 +19,35 @@ from hiervar.association.sets.skat_kernels import Kernel
 from hiervar.base.errors import InputError
 from hiervar.base.workers import Progress
 from hiervar.core.genotypes import MAX_MISSING_SHARE
+from hiervar.glow import EffectSizeModel, ImportanceModel
 from hiervar.pipeline.fit import Fit, Scan
 from hiervar.pipeline.run import each_trait, folder_name
-from hiervar.pipeline.settings import Settings
+from hiervar.pipeline.settings import PriorChoice, Settings
 from hiervar.study.study import Study
 
-if TYPE_CHECKING:
-    from hiervar.glow import EffectSizeModel, ImportanceModel
-    from hiervar.model.priors.choice import PriorChoice
-
 
 @overload
 def screen(
-    study: Study,
-    *,
-    genes: str | Sequence[str] | None = None,
-    scores: str | Sequence[str] | None = None,
-    condition_on: str | Sequence[str] | None = None,
-    effect_sizes: EffectSizeModel | str | Path | None = None,
-    importance: ImportanceModel | str | Path | None = None,
-    tests: str | Sequence[str] | None = None,
-    collapse_mac: int = 10,
-    rule: str = "default",
-    weights: str | tuple[float, float] | None = None,
-    kernel: Kernel | None = None,
-    masks: Mapping[str, Mask] | None = None,
-    maf_cutoffs: str | Sequence[float | str] | None = None,
-    correction: str | None = None,
-    min_study_carriers: int = 0,
-    seed: int = 1,
-    jobs: int | None = None,
-    scheduler: Any = None,
-    checkpoint: str | Path | None = None,
+    study: Study, *, genes: str | Sequence[str] | None = None, scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None, tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
+    seed: int = 1, jobs: int | None = None, scheduler: Any = None, checkpoint: str | Path | None = None,
     progress: Progress | None = None,
-) -> Scan: ...
+) -> Scan: ...  # fmt: skip
 @overload
 def screen(
-    study: Mapping[str, Study],
-    *,
-    genes: str | Sequence[str] | None = None,
-    scores: str | Sequence[str] | None = None,
-    condition_on: str | Sequence[str] | None = None,
-    effect_sizes: EffectSizeModel | str | Path | None = None,
-    importance: ImportanceModel | str | Path | None = None,
-    tests: str | Sequence[str] | None = None,
-    collapse_mac: int = 10,
-    rule: str = "default",
-    weights: str | tuple[float, float] | None = None,
-    kernel: Kernel | None = None,
-    masks: Mapping[str, Mask] | None = None,
-    maf_cutoffs: str | Sequence[float | str] | None = None,
-    correction: str | None = None,
-    min_study_carriers: int = 0,
-    seed: int = 1,
-    jobs: int | None = None,
-    scheduler: Any = None,
-    checkpoint: str | Path | None = None,
+    study: Mapping[str, Study], *, genes: str | Sequence[str] | None = None, scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None, tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
+    seed: int = 1, jobs: int | None = None, scheduler: Any = None, checkpoint: str | Path | None = None,
     progress: Progress | None = None,
-) -> dict[str, Scan]: ...
+) -> dict[str, Scan]: ...  # fmt: skip
 def screen(
     study: Study | Mapping[str, Study],
     *,
@@ -136,56 +108,26 @@ def screen(
 
 @overload
 def prioritize(
-    study: Study,
-    *,
-    genes: str | Sequence[str] | None = None,
-    scores: str | Sequence[str] | None = None,
-    condition_on: str | Sequence[str] | None = None,
-    effect_sizes: EffectSizeModel | str | Path | None = None,
-    importance: ImportanceModel | str | Path | None = None,
-    prior: PriorChoice = "spike_slab",
-    gene_prior: float = 0.5,
-    tests: str | Sequence[str] | None = None,
-    collapse_mac: int = 10,
-    rule: str = "default",
-    weights: str | tuple[float, float] | None = None,
-    kernel: Kernel | None = None,
-    masks: Mapping[str, Mask] | None = None,
-    maf_cutoffs: str | Sequence[float | str] | None = None,
-    correction: str | None = None,
-    min_study_carriers: int = 0,
-    seed: int = 1,
-    jobs: int | None = None,
-    scheduler: Any = None,
-    checkpoint: str | Path | None = None,
-    progress: Progress | None = None,
-) -> Fit: ...
+    study: Study, *, genes: str | Sequence[str] | None = None, scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None, prior: PriorChoice = "spike_slab", gene_prior: float = 0.5,
+    tests: str | Sequence[str] | None = None, collapse_mac: int = 10, rule: str = "default",
+    weights: str | tuple[float, float] | None = None, kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None, maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
+    scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
+) -> Fit: ...  # fmt: skip
 @overload
 def prioritize(
-    study: Mapping[str, Study],
-    *,
-    genes: str | Sequence[str] | None = None,
-    scores: str | Sequence[str] | None = None,
-    condition_on: str | Sequence[str] | None = None,
-    effect_sizes: EffectSizeModel | str | Path | None = None,
-    importance: ImportanceModel | str | Path | None = None,
-    prior: PriorChoice = "spike_slab",
-    gene_prior: float = 0.5,
-    tests: str | Sequence[str] | None = None,
-    collapse_mac: int = 10,
-    rule: str = "default",
-    weights: str | tuple[float, float] | None = None,
-    kernel: Kernel | None = None,
-    masks: Mapping[str, Mask] | None = None,
-    maf_cutoffs: str | Sequence[float | str] | None = None,
-    correction: str | None = None,
-    min_study_carriers: int = 0,
-    seed: int = 1,
-    jobs: int | None = None,
-    scheduler: Any = None,
-    checkpoint: str | Path | None = None,
-    progress: Progress | None = None,
-) -> dict[str, Fit]: ...
+    study: Mapping[str, Study], *, genes: str | Sequence[str] | None = None, scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None, prior: PriorChoice = "spike_slab", gene_prior: float = 0.5,
+    tests: str | Sequence[str] | None = None, collapse_mac: int = 10, rule: str = "default",
+    weights: str | tuple[float, float] | None = None, kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None, maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
+    scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
+) -> dict[str, Fit]: ...  # fmt: skip
 def prioritize(
     study: Study | Mapping[str, Study],
     *,
@@ -251,8 +193,30 @@ def prioritize(
 run = prioritize
 
 
+@overload
 def finemap(
-    study: Study,
+    study: Study, gene: str | None = None, *, scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None, prior: PriorChoice = "spike_slab", gene_prior: float = 0.5,
+    tests: str | Sequence[str] | None = None, collapse_mac: int = 10, rule: str = "default",
+    weights: str | tuple[float, float] | None = None, kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None, maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
+    scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
+) -> Fit: ...  # fmt: skip
+@overload
+def finemap(
+    study: Mapping[str, Study], gene: str | None = None, *, scores: str | Sequence[str] | None = None,
+    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
+    importance: ImportanceModel | str | Path | None = None, prior: PriorChoice = "spike_slab", gene_prior: float = 0.5,
+    tests: str | Sequence[str] | None = None, collapse_mac: int = 10, rule: str = "default",
+    weights: str | tuple[float, float] | None = None, kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None, maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
+    scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
+) -> dict[str, Fit]: ...  # fmt: skip
+def finemap(
+    study: Study | Mapping[str, Study],
     gene: str | None = None,
     *,
     scores: str | Sequence[str] | None = None,
@@ -275,12 +239,12 @@ def finemap(
     scheduler: Any = None,
     checkpoint: str | Path | None = None,
     progress: Progress | None = None,
-) -> Fit:
+) -> Fit | dict[str, Fit]:
     """Screen one gene, and fit the hierarchical model to it.
 
     Parameters
     ----------
-    study : from `load`, `load_counts` or `Study.from_arrays`
+    study : from `load`, `load_counts` or `Study.from_arrays`. A dictionary of traits from `load` gives one of results.
     gene : need not be named if the study has no other
     scores : the score columns to use; by default the known scores present
     condition_on : variants whose genotypes join the covariates, as chrom:pos:ref:alt or by the file's own ids
@@ -311,15 +275,21 @@ def finemap(
     True
     """
     keywords = locals() | {"genes": gene}
-    if gene is None and (names := study.variants["gene"].unique()).size > 1:
-        raise InputError(f"The study has {len(names)} genes. Name one, such as {names[0]!r}, or use prioritize.")
+    for each in _studies(study).values():
+        if gene is None and (names := each.variants["gene"].unique()).size > 1:
+            raise InputError(f"The study has {len(names)} genes. Name one, such as {names[0]!r}, or use prioritize.")
     return _analyse(study, keywords)
 
 
-def _analyse(study: Study | Mapping[str, Study], keywords: Mapping[str, Any]) -> Any:
+def _studies(study: Study | Mapping[str, Study]) -> Mapping[str, Study]:
     studies = study if isinstance(study, Mapping) else {"": study}
     if not studies or not all(isinstance(each, Study) for each in studies.values()):
         raise TypeError("Give a Study, or a dictionary of them, from hiervar.load or load_counts.")
+    return studies
+
+
+def _analyse(study: Study | Mapping[str, Study], keywords: Mapping[str, Any]) -> Any:
+    studies = _studies(study)
     settings = Settings.of(keywords, next(iter(studies.values())).max_maf)
     if isinstance(study, Study):
         return dict(each_trait(studies, settings, {"": settings.running.checkpoint}))[""]

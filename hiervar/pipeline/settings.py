@@ -15,6 +15,9 @@ from hiervar.pipeline.glow_models import GlowModels
 
 if TYPE_CHECKING:
     from hiervar.model.priors.choice import ChosenPrior
+    from hiervar.model.priors.contract import Prior
+
+type PriorChoice = str | Path | Prior | dict[str, Any]
 
 
 @dataclass(frozen=True)

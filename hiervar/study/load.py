@@ -94,7 +94,7 @@ def load(
     masks : path, optional
         A REGENIE mask file, in place of the default masks. Its labels come from `annotations` or `genes`.
     max_maf : float
-        The frequency above which a variant is not rare.
+        The frequency above which a variant is not rare; at most 0.5.
     id_column : column name, optional
         The people's ids, if they are not in a column with a usual name or in the first.
     study : column name, optional

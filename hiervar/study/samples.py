@@ -171,7 +171,7 @@ def _reasons_to_leave_out(outcome: Trait, trait: str, covariates: pd.DataFrame) 
 
 def _describe(name: str, outcome: Trait, y: Floats) -> str:
     if outcome.meaning is None:
-        return f"Trait {name!r} is quantitative: {len(y):,} people, from {y.min():g} to {y.max():g}."
+        return f"Trait {name!r} is {outcome.family}: {len(y):,} people, from {y.min():g} to {y.max():g}."
     (case, control), cases = outcome.meaning, int(y.sum())
     return f"Trait {name!r} is binary: {case} means case ({cases:,}) and {control} means control ({len(y) - cases:,})."
 

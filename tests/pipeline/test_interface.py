@@ -5,7 +5,7 @@ import io
 import re
 from dataclasses import fields
 from inspect import signature
-from typing import get_overloads
+from typing import get_overloads, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,9 @@ import hiervar as hv
 from hiervar.association.options import ScreenOptions
 from hiervar.cli import options
 from hiervar.core.result_columns import DISPLAYS, QUANTITATIVE, TABLES
+from hiervar.evaluate.cohort_files import write_cohort
 from hiervar.io.output import gwas_ssf
+from hiervar.io.phenotypes.coding import TRAIT_TYPES, Trait
 from hiervar.model.curves import NODES, Curves
 from hiervar.null.gaussian import Gaussian
 from hiervar.null.regression import FAMILIES
@@ -35,6 +37,8 @@ def test_help__gives_each_keyword_a_type_and_a_meaning(function):
     parameters = signature(function).parameters
     assert sorted(", ".join(described).split(", ")) == sorted(parameters)
     assert all(p.annotation is not p.empty and p.kind is not p.VAR_KEYWORD for p in parameters.values())
+    assert get_type_hints(function).keys() == {*parameters, "return"}
+    assert len(get_overloads(function)) == 2
     for overload in get_overloads(function):
         differing = [name for name, p in signature(overload).parameters.items() if p != parameters[name]]
         assert signature(overload).parameters.keys() == parameters.keys()
@@ -82,12 +86,13 @@ def test_family__a_new_one_needs_only_its_entries_in_the_tables(monkeypatch, tmp
     monkeypatch.setattr("hiervar.model.inference.hierarchy.LARGEST_NUTS_FIT", 0)
     monkeypatch.setitem(DISPLAYS, "counted", DISPLAYS[QUANTITATIVE]._replace(mean="excess", regression="counting"))
     monkeypatch.setitem(gwas_ssf._EFFECTS, "counted", gwas_ssf._EFFECTS[QUANTITATIVE])
-    study = hv.evaluate.simulate_trait(
-        hv.evaluate.simulate_population(people=800, variants_per_gene=20), beta=1
-    ).study()
-    usual = hv.finemap(study)
-    object.__setattr__(study.samples, "family", Counted())
-    fit = hv.finemap(study, tests="default,adaptive")
+    monkeypatch.setitem(FAMILIES, "counted", Counted())
+    monkeypatch.setitem(TRAIT_TYPES, "counted", lambda table, column, *_: Trait(table.numbers(column), "counted"))
+    cohort = hv.evaluate.simulate_trait(hv.evaluate.simulate_population(people=800, variants_per_gene=20), beta=1)
+    files = write_cohort(cohort, tmp_path / "cohort")
+    inputs = {name: files[name] for name in ("genotypes", "phenotypes", "annotations")}
+    usual = hv.finemap(hv.load(**inputs, trait="trait"))
+    fit = hv.finemap(hv.load(**inputs, trait="trait", trait_type="counted"), tests="default,adaptive")
     pd.testing.assert_frame_equal(fit.variants, usual.variants.rename(columns={"beta": "excess"}), rtol=1e-6)
     assert fit.genes["p_adaptive"].isna().all() and "adaptive" in fit.info["warnings"][0]
     fit.save(tmp_path)

@@ -51,7 +51,8 @@ def _quadratic(a: Floats, b: Floats) -> Floats:
 
 
 def _gaussian(a: Floats, b: Floats) -> Floats:
-    return np.exp((2 * a @ b.T - (a**2).sum(axis=1)[:, None] - (b**2).sum(axis=1)) / a.shape[1])
+    closeness = 2 * a @ b.T - (a**2).sum(axis=1)[:, None] - (b**2).sum(axis=1)  # minus the squared distance
+    return np.exp(closeness / a.shape[1])
 
 
 def _dosage_levels(columns: Columns, shares: Floats) -> tuple[Columns, Floats]:

@@ -130,7 +130,9 @@ def _has_burden(covariance: Floats) -> bool:
 def burden(variants: VariantSet) -> float:
     """Return the log p-value of the sum of the weighted scores."""
     score, covariance = variants.weighted
-    return float(chi2_log_p(float(score.sum() ** 2 / covariance.sum()))) if _has_burden(covariance) else math.nan
+    if not _has_burden(covariance):
+        return math.nan
+    return float(chi2_log_p(float(score.sum() ** 2 / covariance.sum())))
 
 
 def skat(variants: VariantSet) -> float:

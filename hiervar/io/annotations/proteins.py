@@ -128,7 +128,8 @@ def _changes(rows: Annotations, source: int) -> Iterator[tuple[int, str, str | N
     table = rows.table
 
     def cells(names: Sequence[str]) -> list[str]:
-        return table.text(column).fillna("").tolist() if (column := table.find(names)) else [""] * len(rows.site)
+        column = table.find(names)
+        return table.text(column).fillna("").tolist() if column else [""] * len(rows.site)
 
     if parts := next((parts for parts in _IN_PARTS if all(table.find([name]) for name in parts)), None):
         *residues, places = (cells([name]) for name in parts)

@@ -13,8 +13,6 @@ from hiervar.base.series import examples, per_distinct
 from hiervar.core.result_columns import BINARY, QUANTITATIVE
 from hiervar.io.table.cells import Table, measurements
 
-TRAIT_TYPES = (BINARY, QUANTITATIVE)
-
 _CASE = "1 case cases yes y true t affected aff positive pos present disease diseased patient"
 _CONTROL = "0 control controls ctrl ctl no n false f unaffected unaff negative neg absent healthy non-case noncase"
 _UNKNOWN = ("-9", "unknown", "missing")
@@ -51,9 +49,15 @@ class Trait:
 
 
 def read_trait(table: Table, column: str, coding: Coding, notes: list[str]) -> Trait:
-    """Read a binary trait as 0 and 1, or a quantitative one as it is."""
-    if coding.trait_type == QUANTITATIVE:
-        return Trait(measurements(table, column, notes))
+    """Read a trait as the kind that the user names. Unnamed, it is binary if its values allow."""
+    return TRAIT_TYPES[coding.trait_type or BINARY](table, column, coding, notes)
+
+
+def _read_quantitative(table: Table, column: str, coding: Coding, notes: list[str]) -> Trait:
+    return Trait(measurements(table, column, notes))
+
+
+def _read_binary(table: Table, column: str, coding: Coding, notes: list[str]) -> Trait:
     cells = table.text(column)
     if table.is_numeric(column):
         values = pd.Series(measurements(table, column, notes))
@@ -75,6 +79,9 @@ def read_trait(table: Table, column: str, coding: Coding, notes: list[str]) -> T
         _refuse_unclear_coding(table, column, levels, coding)
         return Trait(values.to_numpy())
     return Trait(y, BINARY, (examples(cells[y == 1]), examples(cells[y == 0])))
+
+
+TRAIT_TYPES = {BINARY: _read_binary, QUANTITATIVE: _read_quantitative}
 
 
 def _levels(values: pd.Series) -> list[float]:
@@ -118,7 +125,8 @@ def expand_names(names: Iterable[str], columns: Collection[str] = ()) -> list[st
     for listed in names:
         for name in [listed] if listed.casefold() in literal else filter(None, map(str.strip, listed.split(","))):
             if name.casefold() not in literal and (span := _RANGE.fullmatch(name)) and int(span[2]) < int(span[3]):
-                expanded += [f"{span[1]}{k:0{len(span[2])}}" for k in range(int(span[2]), int(span[3]) + 1)]
+                stem, first, last = span.groups()
+                expanded += [f"{stem}{k:0{len(first)}}" for k in range(int(first), int(last) + 1)]
             else:
                 expanded.append(name)
     return expanded

@@ -70,7 +70,8 @@ class Table:
         """Return the column that the user means by `name`, in any letter case, if there is one."""
         if name in self.columns:
             return name
-        found = [c for c in self.columns if c.lstrip("#").casefold() == name.strip().lstrip("#").casefold()]
+        wanted = name.strip().lstrip("#").casefold()
+        found = [column for column in self.columns if column.lstrip("#").casefold() == wanted]
         if len(set(found)) > 1:
             raise InputError(f"{self.name}: {name!r} could mean any of {examples(found)}. Give the exact name.")
         return next(iter(found), None)

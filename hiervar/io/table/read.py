@@ -154,7 +154,8 @@ def _filled(cells: list[str]) -> int:
 
 
 def _usual_width(rows: Rows) -> int:
-    return max(Counter(map(len, rows.values())).items(), key=lambda item: item[::-1], default=(0, 0))[0]
+    widths = Counter(map(len, rows.values()))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def _named_header(rows: Rows, names: set[str]) -> tuple[int, int]:
@@ -176,7 +177,8 @@ def _fit(rows: Rows, names: set[str]) -> tuple[bool, bool, float]:
     hits, start = _named_header(rows, names)
     below = {line: cells for line, cells in rows.items() if line >= start}
     width = _usual_width(below)
-    return width > 1, hits > 0, sum(len(cells) == width for cells in below.values()) / max(len(below), 1)
+    full_rows = sum(len(cells) == width for cells in below.values())
+    return width > 1, hits > 0, full_rows / max(len(below), 1)
 
 
 def _start(rows: Rows, names: set[str], header_optional: bool) -> tuple[int, bool]:
@@ -259,7 +261,8 @@ def _labelled(cells: pd.DataFrame, name: str, header_width: int | None) -> pd.Da
 def _without(cells: pd.DataFrame, row: list[str]) -> pd.DataFrame:
     """Drop the rows that hold just these cells. Mostly they are at the ends, and a slice copies nothing."""
     kept = np.flatnonzero(~_rows_equal_to(cells, row))
-    return cells.iloc[kept[0] : kept[-1] + 1] if len(kept) and np.ptp(kept) < len(kept) else cells.iloc[kept]
+    unbroken = len(kept) and np.ptp(kept) < len(kept)
+    return cells.iloc[kept[0] : kept[-1] + 1] if unbroken else cells.iloc[kept]
 
 
 def _rows_equal_to(cells: pd.DataFrame, row: list[str]) -> Bools:

@@ -34,7 +34,8 @@ def read_saved_table(path: Path, dtypes: Mapping[str, str]) -> pd.DataFrame:
         truths = {
             name: table[name].str.lower() == "true" for name, dtype in dtypes.items() if dtype in ("bool", "boolean")
         }
-        return table.assign(**{name: truth.mask(table[name].isna()) for name, truth in truths.items()}).astype(dtypes)
+        truths = {name: truth.mask(table[name].isna()) for name, truth in truths.items()}
+        return table.assign(**truths).astype(dtypes)
     except (KeyError, ValueError) as error:
         raise InputError(f"{path} has been changed or cut short since hiervar wrote it: {error}") from error
 

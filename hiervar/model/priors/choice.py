@@ -23,8 +23,6 @@ from hiervar.model.priors.features import Feature, choose_features
 
 BUILT_IN: dict[str, Prior] = {"spike_slab": spike_slab, "normal": normal}
 
-type PriorChoice = str | Path | Prior | dict[str, Any]
-
 FORMAT_VERSION = 1
 # The forms that a record can name. Each keyword argument is a hyperparameter.
 FORMS: dict[str, Callable[..., Effects]] = {"spike_slab": linear_spike_slab, "normal": linear_normal}
@@ -66,7 +64,7 @@ class ChosenPrior:
         return features
 
 
-def choose_prior(prior: PriorChoice) -> ChosenPrior:
+def choose_prior(prior: str | Path | Prior | dict[str, Any]) -> ChosenPrior:
     if isinstance(prior, dict):
         return _from_record(prior, "The learned prior")
     if callable(prior):
