@@ -6,7 +6,9 @@ overloads only repeat the signature below them, which a test checks, so they are
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, overload
@@ -16,7 +18,7 @@ import numpy as np
 from hiervar.association.sets import lamp as combinations
 from hiervar.association.sets.masks import Mask
 from hiervar.association.sets.skat_kernels import Kernel
-from hiervar.base.errors import InputError
+from hiervar.base.errors import InputError, suggestion
 from hiervar.base.workers import Progress
 from hiervar.core.genotypes import MAX_MISSING_SHARE
 from hiervar.glow import EffectSizeModel, ImportanceModel
@@ -24,6 +26,18 @@ from hiervar.pipeline.fit import Fit, Scan
 from hiervar.pipeline.run import each_trait, folder_name
 from hiervar.pipeline.settings import PriorChoice, Settings
 from hiervar.study.study import Study
+
+
+def _suggests_keywords[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    @wraps(function)
+    def call(*args: P.args, **keywords: P.kwargs) -> R:
+        known = signature(function).parameters
+        for name in keywords.keys() - known.keys():
+            advice = "Give it to `load`." if name == "max_maf" else suggestion(name, known)
+            raise TypeError(f"{function.__name__} has no option {name!r}. {advice}")
+        return function(*args, **keywords)
+
+    return call
 
 
 @overload
@@ -48,6 +62,7 @@ def screen(
     seed: int = 1, jobs: int | None = None, scheduler: Any = None, checkpoint: str | Path | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Scan]: ...  # fmt: skip
+@_suggests_keywords
 def screen(
     study: Study | Mapping[str, Study],
     *,
@@ -128,6 +143,7 @@ def prioritize(
     correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
     scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
 ) -> dict[str, Fit]: ...  # fmt: skip
+@_suggests_keywords
 def prioritize(
     study: Study | Mapping[str, Study],
     *,
@@ -215,6 +231,7 @@ def finemap(
     correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
     scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
 ) -> dict[str, Fit]: ...  # fmt: skip
+@_suggests_keywords
 def finemap(
     study: Study | Mapping[str, Study],
     gene: str | None = None,

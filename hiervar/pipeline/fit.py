@@ -128,15 +128,9 @@ class Fit(Scan):
         return self.fitted.model if self.fitted else None
 
     def probability_above(self, threshold: float) -> pd.Series:
-        """Give each variant's posterior probability of an effect above a threshold.
+        """Give each row of `variants` its posterior probability of an effect above a threshold; NaN if not modelled.
 
-        Parameters
-        ----------
-        threshold : an odds ratio, or for a quantitative trait a `beta` in residual standard deviations
-
-        Returns
-        -------
-        One value for each row of `variants`, with its index; NaN for a variant that the model left out.
+        The threshold is an odds ratio, or for a quantitative trait a `beta` in residual standard deviations.
         """
         return posterior_effects.probability_beyond(self, threshold, above=True)
 
@@ -145,15 +139,10 @@ class Fit(Scan):
         return posterior_effects.probability_beyond(self, threshold, above=False)
 
     def penetrance(self, prevalence: float) -> pd.DataFrame:
-        """Give the relative risk and penetrance of a heterozygous carrier of each variant, for a binary trait.
+        """Give each row of `variants` a heterozygous carrier's relative risk and penetrance, for a binary trait.
 
-        Parameters
-        ----------
-        prevalence : the risk in the population. Non-carriers are taken to have this risk, since carriers are rare.
-
-        Returns
-        -------
-        Posterior means and 95% intervals over causal and not causal, with the rows and index of `variants`.
+        They are posterior means and 95% intervals, over causal and not causal. `prevalence` is the risk in the
+        population, which non-carriers are taken to have, since carriers are rare.
         """
         return posterior_effects.penetrance(self, prevalence)
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -139,7 +140,7 @@ def test_screen_block__goes_on_when_a_gene_fails(monkeypatch):
             raise np.linalg.LinAlgError("no convergence")
         return sets.skat(variants)
 
-    monkeypatch.setitem(sets.SET_TESTS, "skat", fail_on_pairs)
+    monkeypatch.setitem(sets.SET_TESTS, "skat", replace(sets.SET_TESTS["skat"], run=fail_on_pairs))
     found = run(*simulate(9, variants=5), list("AABBB"), collapse_mac=0, max_maf=0.5)
     assert found.excluded[["kind", "id"]].values.tolist() == [["gene", "A"]]
     assert list(found.genes.p.isna()) == [True, False]
@@ -171,11 +172,11 @@ def test_screen_block__stays_finite_far_beyond_underflow(binary):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"tests": ["skat-o"]}, "Did you mean 'skato'"),
+        ({"tests": ["skatoh"]}, "Did you mean 'skato'"),
         ({"rule": "sofer"}, "Did you mean 'sofer-guo'"),
         ({"collapse_mac": -1}, "or more"),
         ({"collapse_mac": None}, "or more"),
-        ({"rule": None}, "no rule called None"),
+        ({"rule": None}, "rule cannot be None"),
     ],
 )
 def test_screen_options__refuse_bad_values(options, message):

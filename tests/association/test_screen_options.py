@@ -122,7 +122,7 @@ def test_meets__treats_missing_values_as_unknown(condition, rows):
         ({"masks": {"all": "cadd > 1"}}, "cannot be called 'all'"),
         ({"masks": "masks.txt"}, "A mask file goes to"),
         ({"maf_cutoffs": 0.1}, r"at most max_maf \(0.05\)"),
-        ({"weights": (1, 0)}, "two positive Beta parameters"),
+        ({"weights": (1, 0)}, "Beta parameter of the weights must be .* above 0"),
         ({"weights": "consequence"}, "Weights are numbers"),
         ({"tests": "kernel"}, "needs a kernel"),
     ],
