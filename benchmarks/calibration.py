@@ -162,7 +162,10 @@ def gene_p(cohort: Cohort, variants: pd.DataFrame, carriers: Ints, cases: Ints, 
     """Return one gene's `p` for each outcome. `cases` is outcomes x variants x studies."""
     copies = variants.iloc[np.tile(np.arange(len(variants)), len(cases))].reset_index(drop=True)
     copies = copies.assign(variant_id=copies.index.astype(str), gene=(copies.index // len(variants)).astype(str))
-    found = screen.screen_block(cohort.null, cohort.genotypes(carriers, cases), copies, screen.ScreenOptions(tests))
+    genotypes = cohort.genotypes(carriers, cases)
+    found = screen.screen_block(
+        ScoreStatistics.of_genotypes(cohort.null, genotypes), genotypes, copies, screen.ScreenOptions(tests)
+    )
     return found.genes["p"].to_numpy()
 
 

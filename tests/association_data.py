@@ -10,6 +10,8 @@ import pandas as pd
 from scipy.sparse import csc_array
 from scipy.special import expit
 
+from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.screen import screen_block
 from hiervar.core.genotypes import Genotypes
 from hiervar.null.regression import NullModel, fit_null
 
@@ -69,3 +71,8 @@ def simulate(seed, *, people=1500, variants=20, risk=0.1, effect=0.0, missing=0.
     calls[rng.integers(people, size=variants), np.arange(variants)] = 1
     y = rng.random(people) < expit(eta) if binary else eta + rng.normal(size=people)
     return fit_null(y, covariates, binary=binary), calls
+
+
+def screened(null, calls, variants, options):
+    genotypes = sparse(calls)
+    return screen_block(ScoreStatistics.of_genotypes(null, genotypes), genotypes, variants, options)

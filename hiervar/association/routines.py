@@ -39,7 +39,7 @@ _T_TEST = Method("The t-test", ScoreStatistics.plain_log_p, [QUANTITATIVE])
 
 def score_test(null: NullModel, genotypes: Any, *, log: bool = False) -> Floats:
     """Return each variant's score test. With few carriers and an unbalanced binary trait it is far too liberal."""
-    return _p(_scores(null, genotypes).log_p(), log)
+    return _p(_scores(null.mixed or null, genotypes).log_p(), log)
 
 
 def t_test(null: NullModel, genotypes: Any, *, log: bool = False) -> Floats:
@@ -65,8 +65,8 @@ def binomirare_test(null: NullModel, genotypes: Any, *, mid: bool = False, log: 
     mid : count only half of the observed outcome. This has more power, but can exceed its level.
     """
     VARIANT_TESTS["binomirare"].require(null)
-    scores = _scores(null, genotypes)
-    return _p(np.where(np.isnan(scores.variance), np.nan, binomirare_log_p(null, scores.columns)[mid]), log)
+    scores = _scores(null.mixed or null, genotypes)
+    return _p(np.where(np.isnan(scores.variance), np.nan, binomirare_log_p(scores)[mid]), log)
 
 
 def resampling_test(null: NullModel, genotypes: Any, *, fallback: bool = False, log: bool = False) -> Floats:
@@ -313,7 +313,9 @@ def _set_test(
     if robust:
         VARIANT_TESTS["spa"].require(null)
     calls = as_genotypes(genotypes)
-    scores = ScoreStatistics.of_genotypes(null, calls)
+    # The mixed model gives U and V, but not the distribution of the trait, which the other tests need.
+    plain = not robust and test in (standard.burden, standard.skat, standard.skato)
+    scores = ScoreStatistics.of_genotypes((null.mixed or null) if plain else null, calls)
     weighting = Weighting.of(scores, None if weights is None else _weights(weights, len(scores.score)))
     usable = fit_for_sets(scores, calls) & (weighting.score > 0)
     if not len(kept := np.flatnonzero(usable)):

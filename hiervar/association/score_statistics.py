@@ -1,6 +1,6 @@
 """Score statistics and their covariance, from the non-zero dosages alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from hiervar.association.sparse_columns import Columns
 from hiervar.base.arrays import Floats, Ints, kernel
 from hiervar.base.errors import InputError
+from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
 from hiervar.null.family import NullModel
-from hiervar.stats.tails import chi2_log_p
+from hiervar.stats.tails import chi2_from_log_p, chi2_log_p
 
 # A dosage is untestable when the covariates leave less than this share of its variance.
 EXPLAINED = 1e-10
@@ -22,28 +23,35 @@ class ScoreStatistics:
 
     Attributes
     ----------
+    columns, doses : the dosages, and what they become in the null model; the same unless people are related
     score, variance : U and V; the variance is NaN for an untestable column
     projection : columns x k; a column adjusted for the covariates is ``g - null.basis @ projection[j]``
     total : the sum of the dosages, imputed ones included
+    bias : what the scores have been judged against, if not plain chance
     """
 
     null: NullModel
     columns: Columns
+    doses: Columns
     score: Floats
     variance: Floats
     projection: Floats
     total: Floats
+    bias: Bias | None = None
 
     @classmethod
     def of(cls, null: NullModel, columns: Columns) -> Self:
         sums, projection = np.zeros((4, len(columns))), np.zeros((len(columns), null.basis.shape[1]))
-        layout = (columns.starts, columns.stops, columns.rows, columns.values)
+        doses = columns if null.filter is None else columns.through(null.filter)
+        layout = (doses.starts, doses.stops, doses.rows, doses.values)
         _sum_columns(*layout, null.residual, null.weights, null.basis, sums, projection)
         score, unadjusted, total, squares = sums
+        if doses is not columns:
+            total = np.bincount(columns.owners(), columns.entries()[1], len(columns))
         variance = unadjusted - (projection**2).sum(axis=1)
         # The second term catches variants whose carriers all have weight zero, as in a study without cases.
         variance[variance <= EXPLAINED * np.maximum(unadjusted, null.mean_weight * squares)] = np.nan
-        return cls(null, columns, score, variance, projection, total)
+        return cls(null, columns, doses, score, variance, projection, total)
 
     @classmethod
     def of_genotypes(cls, null: NullModel, genotypes: Genotypes) -> Self:
@@ -53,7 +61,40 @@ class ScoreStatistics:
 
     def take(self, columns: Ints) -> Self:
         per_column = (self.score[columns], self.variance[columns], self.projection[columns], self.total[columns])
-        return type(self)(self.null, self.columns.take(columns), *per_column)
+        dosages = self.columns.take(columns)
+        doses = dosages if self.doses is self.columns else self.doses.take(columns)
+        return type(self)(self.null, dosages, doses, *per_column, self.bias and self.bias.take(columns))
+
+    def against(self, bias: Bias | None) -> Self:
+        """Centre and scale the scores so that, under this bias, they have mean 0 and the same variance as before."""
+        if bias is None:
+            return self
+        null, owners, (rows, doses) = self.null, self.doses.owners(), self.doses.entries()
+        mu = null.family.mean(null.eta[rows] + doses * null.unit * bias.shift[owners])
+        moved, weights, plain = mu - null.mu[rows], null.family.weights(mu, 1), null.family.weights(null.mu[rows], 1)
+        excess, information, before = (
+            np.bincount(owners, doses * x, len(self.score)) for x in (moved, doses * weights, doses * plain)
+        )
+        before[before == 0] = np.nan
+        score = (self.score - np.nan_to_num(self.variance * excess / before)) / np.sqrt(
+            bias.inflation * information / before
+        )
+        return replace(self, score=score, bias=bias)
+
+    def like(self, columns: Columns) -> Self:
+        """Return the scores of columns that are made from these, with their mean bias."""
+        return self.of(self.null, columns).against(self.bias and self.bias.mean(self.variance, len(columns)))
+
+    def deflated(self, log_p: Floats) -> Floats:
+        """Allow for the inflation in p-values that were found without `score`."""
+        if self.bias is None:
+            return log_p
+        corrected = chi2_log_p(chi2_from_log_p(np.minimum(log_p, 0)) / self.bias.inflation)
+        return np.where(self.bias.inflation == 1, log_p, corrected)
+
+    @property
+    def shift(self) -> Floats:
+        return self.null.unit * self.bias.shift if self.bias else np.zeros(len(self.score))
 
     @property
     def z(self) -> Floats:
@@ -69,7 +110,9 @@ class ScoreStatistics:
 
     def effects(self) -> tuple[Floats, Floats]:
         """Return U / V and its standard error; for a quantitative trait these are the least-squares ones."""
-        return self.score / self.variance, self.null.family.standard_error(self.score, self.variance, self._degrees)
+        stretch = np.sqrt(self.bias.inflation) if self.bias else 1
+        se = self.null.family.standard_error(self.score, self.variance, self._degrees)
+        return stretch * self.score / self.variance, stretch * se
 
     def plain_log_p(self) -> Floats:
         """Return the log p-values of the family's plain test: the t-test for a quantitative trait."""
@@ -77,9 +120,8 @@ class ScoreStatistics:
 
     def covariance(self) -> Floats:
         """Return the covariance matrix of the scores."""
-        columns, lower = self.columns, np.zeros((len(self.score), len(self.score)))
-        rows, values = columns.entries()
-        owners = np.arange(len(columns)).repeat(columns.stops - columns.starts)
+        lower = np.zeros((len(self.score), len(self.score)))
+        owners, (rows, values) = self.doses.owners(), self.doses.entries()
         links = (np.zeros(len(self.null.y), np.int32), np.empty(len(rows), np.int32))
         _cross_products(rows, values, owners, self.null.weights, *links, lower)
         return lower + lower.T - self.projection @ self.projection.T

@@ -21,7 +21,6 @@ from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.exclusions import exclusion_table
 from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes
 from hiervar.core.results import Tables
-from hiervar.null.family import NullModel
 from hiervar.stats.tails import cauchy_log_p, neg_log10, p_from_log
 
 FAILED = "its set tests failed numerically"
@@ -29,7 +28,7 @@ SKIPPED = "too large for an optional test"
 
 
 def screen_block(
-    null: NullModel,
+    scores: ScoreStatistics,
     genotypes: Genotypes,
     variants: pd.DataFrame,
     options: ScreenOptions,
@@ -43,7 +42,7 @@ def screen_block(
         `consequence`, known scores, and GLOW's `effect_size` and `importance`
     own_masks : the values of `set_label` in each mask, in place of the default masks
     """
-    scores = ScoreStatistics.of_genotypes(null, genotypes)
+    null = scores.null
     weighting = Weighting.of(scores, variant_weights(variants, scores.maf, options.weights))
     if "glow" in options.wanted:
         weighting = replace(weighting, prior=given_priors(variants))

@@ -29,6 +29,11 @@ class Columns:
     values: Floats
 
     @classmethod
+    def of(cls, matrix: csc_array) -> Self:
+        sizes = np.diff(matrix.indptr)
+        return cls._from_counts(sizes, sizes, matrix.indices.astype(np.int32), matrix.data.astype(float))
+
+    @classmethod
     def impute(cls, dosage: csc_array, missing: csc_array) -> Self:
         """Give each missing call the mean of its variant's called dosages."""
         counts = np.column_stack([np.diff(dosage.indptr), np.diff(missing.indptr)])
@@ -82,6 +87,19 @@ class Columns:
         places += np.arange(len(places))
         return self.rows[places], self.values[places]
 
+    def owners(self, *, imputed: bool = True) -> Ints:
+        """Return the column of each of `entries`."""
+        return np.arange(len(self)).repeat((self.stops if imputed else self.carrier_stops) - self.starts)
+
+    def through(self, matrix: csc_array) -> Self:
+        """Return a square matrix times these columns. Every entry of the product counts as a carrier's."""
+        rows, values = self.entries()
+        room = int((matrix.indptr[rows + 1] - matrix.indptr[rows]).sum())
+        product = np.empty(len(self), np.int64), np.empty(room, np.int32), np.empty(room)
+        places = np.zeros(matrix.shape[0], np.int32)
+        _multiply(matrix.indptr, matrix.indices, matrix.data, self.stops - self.starts, rows, values, places, *product)
+        return self._from_counts(product[0], *product)
+
     def weighted_sum(self, weights: Floats) -> tuple[Ints, Floats]:
         """Return the rows and values of the matrix times a vector."""
         rows, values = self.entries()
@@ -108,6 +126,34 @@ def _count_carriers(starts: Ints, stops: Ints, rows: Ints, people: Bools, counts
     for j in range(len(starts)):
         for entry in range(starts[j], stops[j]):
             counts[j] += people[rows[entry]]
+
+
+@kernel
+def _multiply(
+    indptr: Ints,
+    indices: Ints,
+    weights: Floats,
+    sizes: Ints,
+    rows: Ints,
+    values: Floats,
+    places: Ints,
+    new_sizes: Ints,
+    new_rows: Ints,
+    new_values: Floats,
+) -> None:
+    """`places` holds each row's latest entry in the product, counted from 1."""
+    entry = filled = 0
+    for j in range(len(sizes)):
+        start = filled
+        for _ in range(sizes[j]):
+            for k in range(indptr[rows[entry]], indptr[rows[entry] + 1]):
+                if places[indices[k]] <= start:
+                    new_rows[filled], new_values[filled] = indices[k], 0.0
+                    filled += 1
+                    places[indices[k]] = filled
+                new_values[places[indices[k]] - 1] += weights[k] * values[entry]
+            entry += 1
+        new_sizes[j] = filled - start
 
 
 def check_side(side: int, what: str) -> None:

@@ -71,6 +71,11 @@ class Workers:
             get_reusable_executor(reuse=True).shutdown()
 
 
+def is_heavy(variants: int, people: int) -> bool:
+    """Say if a pass over so many genotypes takes more than a few seconds, and so repays starting processes."""
+    return variants * (1 + people / 20_000) > 80_000
+
+
 def _pack(work: Callable[..., Any]) -> bytes:
     import cloudpickle
 

@@ -10,6 +10,7 @@ from hiervar.cli.compare import compare
 from hiervar.cli.convert import convert
 from hiervar.cli.demo import demo
 from hiervar.cli.glow import glow
+from hiervar.cli.kinship import kinship
 from hiervar.cli.options import as_command
 from hiervar.cli.power import power
 from hiervar.cli.run import run, screen
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _function in (demo, run, screen, convert, simulate, compare, bf, power):
+for _function in (demo, run, screen, kinship, convert, simulate, compare, bf, power):
     app.command()(as_command(_function))
 app.add_typer(glow, name="glow")
 

@@ -36,6 +36,7 @@ class People:
     trait: Annotated[Names, _people("COLUMN", "The binary or quantitative trait; or several, as a,b.")] = None
     offset: Annotated[str | None, _people("COLUMN", "A known part of the log odds, or of the trait.")] = None
     predictions: Annotated[Path | None, _people("FILE", "The _pred.list or .loco file of REGENIE step 1.")] = None
+    kinship: Annotated[str, _people("FILE", "Pairs of relatives or a sparse GRM; auto finds them; or none.")] = "auto"
     trait_type: Annotated[str | None, _people("TYPE", "binary or quantitative, if the values leave it open.")] = None
     case_value: Annotated[str | None, _people("VALUE", "Which of the trait's two values means case.")] = None
     covariates: Annotated[Names, _people("A,B", "Columns to adjust for; PC1-PC10 names ten.")] = None
@@ -69,6 +70,7 @@ class Variants:
 @dataclass(frozen=True, kw_only=True)
 class Tests:
     tests: Annotated[Names, _tests("A,B", "Tests to run, such as spa,skato or default,firth.")] = None
+    background: Annotated[Literal["auto", "none"], _tests(None, "Learn what no effect looks like here.")] = "auto"
     collapse_mac: Annotated[int, _tests("N", "Set tests pool variants with at most N minor alleles.")] = 10
     rule: Annotated[Literal["default", "sofer-guo"], _tests(None, "Which test gives a variant's p.")] = "default"
     weights: Annotated[str | None, _tests("COLUMN|A,B", "Weigh variants by a column, or a Beta density.")] = None

@@ -14,6 +14,30 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 
+class RelativesCheck(TypedDict):
+    """Who was found to be related. docs/confounding.md says what each entry means."""
+
+    sources: list[str]
+    alleles: float | None
+    enough_alleles: bool
+    pairs: int
+    people: int
+    largest_family: int
+    duplicates: int
+    heritability: NotRequired[float]
+
+
+class BackgroundCheck(TypedDict):
+    controls: str | None
+    load: bool
+    estimates: dict[str, float]
+
+
+class Checks(TypedDict):
+    relatives: RelativesCheck | None
+    background: BackgroundCheck | None
+
+
 class RunInfo(TypedDict):
     """What run.json records about a run. docs/results.md says what each entry means."""
 
@@ -31,6 +55,7 @@ class RunInfo(TypedDict):
     contigs: dict[str, str]
     notes: list[str]
     warnings: list[str]
+    checks: NotRequired[Checks]
     seed: NotRequired[int]
     prior: NotRequired[str]
     diagnostics: NotRequired[dict[str, Any]]

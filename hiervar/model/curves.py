@@ -7,18 +7,21 @@ share the default centre and width. One with many carriers gets a grid around it
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csc_array
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
+from hiervar.core.bias import Bias
 from hiervar.null.family import LOGISTIC, NORMAL, NullModel
 from hiervar.stats.tails import log_normaliser
 
 NODES = 48
 LIMIT = 8.0
 DEFAULT_WIDTH = 0.4
+DOSE_STEPS = 64  # to an allele
 
 # Above this share of the information, a variant's effect moves the intercept and covariates noticeably.
 MOVING_LEVERAGE = 0.005
@@ -106,14 +109,28 @@ class Curves:
             result[rows] = ratio[rows] @ masses.T
         return result, peak
 
+    def allow_for(self, bias: Bias) -> None:
+        """Measure effects from each variant's shift, and weaken its evidence by its inflation, in place."""
+        if len(rows := np.flatnonzero((bias.shift != 0) | (bias.inflation != 1))):
+            _allow_for(rows, *self.grids(), *bias, self.log_ratio)
+
     def log_bayes_factor(self, sd: float) -> Floats:
         """Compare an effect drawn from Normal(0, sd) with none."""
         integral, peak = self.integrals(np.zeros(1), np.full(1, sd))
         return np.log(integral[:, 0]) + peak
 
 
+def model_doses(null: NullModel, dosage: csc_array) -> csc_array:
+    """Return the null model's doses as floats, rounded so that `Powers` has few of them to tabulate."""
+    doses = null.doses(dosage).astype(float)
+    doses.data = np.round(doses.data * DOSE_STEPS) / DOSE_STEPS
+    doses.eliminate_zeros()
+    return doses
+
+
 def genotype_curves(null: NullModel, dosage: csc_array) -> Curves:
-    """Curves from genotypes, with the intercept and covariates free to move. Missing calls count as non-carriers."""
+    """Curves from genotypes, with the intercept and covariates free to move."""
+    dosage = model_doses(null, dosage)
     weighted = csc_array((dosage.data * null.weights[dosage.indices], dosage.indices, dosage.indptr), dosage.shape)
     loading = weighted.T @ null.basis
     information = (weighted * dosage).sum(axis=0)
@@ -136,7 +153,7 @@ def _logistic_likelihood(null: NullModel, dosage: csc_array, loading: Floats, in
     def evaluate(rows: Ints, nodes: Floats) -> Floats:
         chosen, log_ratio = dosage[:, rows], np.empty_like(nodes)
         starts, people, dose = chosen.indptr.astype(np.int64), chosen.indices.astype(np.int64), chosen.data
-        _fixed_offset_curves(starts, people, dose, null.y, null.mu, nodes, effect_powers(nodes), log_ratio)
+        _fixed_offset_curves(starts, people, Powers.of(nodes, dose, null.y[people]), null.y, null.mu, log_ratio)
         for j in np.flatnonzero(moves[rows]):
             span = slice(starts[j], starts[j + 1])
             direction = null.basis @ (loading[rows[j]] / math.sqrt(explained[rows[j]]))
@@ -192,24 +209,32 @@ def _locate_peak(nodes: Floats, log_ratio: Floats) -> tuple[Floats, Floats, Floa
     return mode, curvature**-0.5, spacing
 
 
-def effect_powers(nodes: Floats) -> Floats:
-    """Return exp(b), exp(2b), exp(-b) and exp(-2b) for each variant's nodes b: variants x 4 x NODES."""
-    once = np.exp(nodes)
-    return np.stack([once, once**2, 1 / once, 1 / once**2], axis=1)
+class Powers(NamedTuple):
+    """For carrier n of variant j, `table[grid[j], row[n]]` is exp(b dose) at each node b; in a case, exp(-b dose)."""
+
+    table: Floats
+    grid: Ints
+    row: Ints
+
+    @classmethod
+    def of(cls, nodes: Floats, dose: Floats, y: Floats) -> Self:
+        _, first, grid = np.unique(nodes[:, 1] + 1j * nodes[:, NODES // 2], return_index=True, return_inverse=True)
+        row, signed = pd.factorize(np.where(y > 0, -dose, dose))
+        return cls(np.exp(nodes[first, None, :] * signed[:, None]), grid, row)
 
 
 @inner_kernel
-def _factor(people: Ints, dose: Ints, y: Floats, mu: Floats, n: int) -> tuple[float, float, int]:
-    """Return the probabilities of carrier n's outcome and of the other one, and the row of `effect_powers` to use."""
+def _factor(people: Ints, rows: Ints, y: Floats, mu: Floats, n: int) -> tuple[float, float, int]:
+    """Return the probabilities of carrier n's outcome and of the other one, and their row of the powers."""
     if n >= len(people):
-        return 1.0, 0.0, 0
+        return 1.0, 0.0, rows[0]
     risk = mu[people[n]]
-    return (risk, 1 - risk, dose[n] + 1) if y[people[n]] > 0 else (1 - risk, risk, dose[n] - 1)
+    return (risk, 1 - risk, rows[n]) if y[people[n]] > 0 else (1 - risk, risk, rows[n])
 
 
 @inner_kernel
 def carrier_curve(
-    people: Ints, dose: Ints, y: Floats, mu: Floats, powers: Floats, ratio: Floats, logs: Floats
+    people: Ints, rows: Ints, y: Floats, mu: Floats, powers: Floats, ratio: Floats, logs: Floats
 ) -> float:
     """Fill `ratio` with one variant's likelihood ratio, divided by exp(result). `logs` is scratch space.
 
@@ -221,10 +246,10 @@ def carrier_curve(
     for g in range(len(ratio)):
         ratio[g], logs[g] = 1.0, 0.0
     for n in range(0, len(people), 4):  # four at a time, because each pass waits for the last one's stores
-        p0, q0, r0 = _factor(people, dose, y, mu, n)
-        p1, q1, r1 = _factor(people, dose, y, mu, n + 1)
-        p2, q2, r2 = _factor(people, dose, y, mu, n + 2)
-        p3, q3, r3 = _factor(people, dose, y, mu, n + 3)
+        p0, q0, r0 = _factor(people, rows, y, mu, n)
+        p1, q1, r1 = _factor(people, rows, y, mu, n + 1)
+        p2, q2, r2 = _factor(people, rows, y, mu, n + 2)
+        p3, q3, r3 = _factor(people, rows, y, mu, n + 3)
         for g in range(len(ratio)):
             ratio[g] *= (
                 (p0 + q0 * powers[r0, g])
@@ -251,20 +276,42 @@ def carrier_curve(
 
 
 @kernel
-def _fixed_offset_curves(
-    starts: Ints, people: Ints, dose: Ints, y: Floats, mu: Floats, nodes: Floats, powers: Floats, log_ratio: Floats
-) -> None:
+def _fixed_offset_curves(starts: Ints, people: Ints, powers: Powers, y: Floats, mu: Floats, log_ratio: Floats) -> None:
     logs = np.empty(NODES)
-    for j in range(len(nodes)):
+    for j in range(len(log_ratio)):
         first, last = starts[j], starts[j + 1]
-        peak = carrier_curve(people[first:last], dose[first:last], y, mu, powers[j], log_ratio[j], logs)
+        table = powers.table[powers.grid[j]]
+        peak = carrier_curve(people[first:last], powers.row[first:last], y, mu, table, log_ratio[j], logs)
         for g in range(NODES):
             log_ratio[j, g] = math.log(log_ratio[j, g]) + peak
 
 
+@inner_kernel
+def _height_at(nodes: Floats, heights: Floats, effect: float) -> float:
+    """Interpolate a curve by the parabola through three nodes near this effect."""
+    k = min(max(int(np.searchsorted(nodes, effect)), 1), NODES - 2)
+    left = (heights[k] - heights[k - 1]) / (nodes[k] - nodes[k - 1])
+    right = (heights[k + 1] - heights[k]) / (nodes[k + 1] - nodes[k])
+    bend = (right - left) / (nodes[k + 1] - nodes[k - 1])
+    return heights[k] + (effect - nodes[k]) * (left + bend * (effect - nodes[k - 1]))
+
+
+@kernel
+def _allow_for(rows: Ints, grids: Floats, grid: Ints, shift: Floats, inflation: Floats, log_ratio: Floats) -> None:
+    heights = np.empty(NODES)
+    for j in rows:
+        nodes = grids[grid[j]]
+        for g in range(NODES):
+            heights[g] = log_ratio[j, g]
+        # The curve is known to be 0 at no effect, which cancels most of the interpolation's error there.
+        at_null = _height_at(nodes, heights, shift[j]) - _height_at(nodes, heights, 0.0)
+        for g in range(NODES):
+            log_ratio[j, g] = (_height_at(nodes, heights, nodes[g] + shift[j]) - at_null) / inflation[j]
+
+
 @kernel
 def _profile_curve(
-    people: Ints, dose: Ints, y: Floats, eta: Floats, mu: Floats, direction: Floats, nodes: Floats, log_ratio: Floats
+    people: Ints, dose: Floats, y: Floats, eta: Floats, mu: Floats, direction: Floats, nodes: Floats, log_ratio: Floats
 ) -> None:
     """Maximise over a shift of the null model along `direction`, which has unit information in the whole sample.
 

@@ -10,6 +10,7 @@ import pymc as pm
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.workers import Progress, Workers, silent
+from hiervar.core.bias import Bias
 from hiervar.model.curves import Curves
 from hiervar.model.gene_data import GeneData
 from hiervar.model.inference.hierarchy import Hierarchy
@@ -31,14 +32,15 @@ class FittedModel:
     Attributes
     ----------
     variants : the rows of the screen's table that are in the model, gene by gene
-    curves : of those variants, each taken alone
-    read : gives genes' null models and dosages; None for counts
+    curves, bias : of those variants, each taken alone; the curves allow for the bias
+    read : gives genes' calls; None for counts
     effect_sizes : true if the variants' `effect_size` column scales their effects
     case_share : cases over people; 0 for a quantitative trait
     """
 
     variants: pd.DataFrame
     curves: Curves
+    bias: Bias
     read: GeneReader | None
     features: list[Feature]
     prior: ChosenPrior

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from hiervar.base.arrays import Floats, Ints
+from hiervar.core.bias import Bias
 from hiervar.model.curves import Curves
 from hiervar.model.marginal import integral_table
+from hiervar.null.family import NullModel
 
 BATCH_VARIANTS = 5000  # bounds the memory that draws x variants take
 
@@ -63,3 +66,16 @@ class GeneData:
             "starts": self.starts,
             "copies": np.ones(len(self)) if self.copies is None else self.copies,
         }
+
+
+class GeneCalls(NamedTuple):
+    """A gene's null model, and the dosages, bias and site numbers of its variants.
+
+    `outside` holds the dosages of rare variants nearby that show signal, but are in no gene of the fit.
+    """
+
+    null: NullModel
+    dosage: csc_array
+    bias: Bias
+    sites: Ints
+    outside: csc_array

@@ -1,5 +1,7 @@
 """Cases and controls, by logistic regression."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit
 
@@ -7,6 +9,8 @@ from hiervar.base.arrays import Bools, Floats
 from hiervar.base.errors import InputError
 from hiervar.core.result_columns import BINARY
 from hiervar.null.family import LOGISTIC, Family, NullModel
+from hiervar.null.liability import regressive_logistic
+from hiervar.null.relatives import Relatives
 
 STEP_TOLERANCE = 1e-10
 MAX_NEWTON_STEPS = 100
@@ -55,6 +59,10 @@ class Binomial(Family):
 
     def scale(self, null: NullModel) -> dict[str, float]:
         return {"case_share": float(null.y.mean())}
+
+    def given_relatives(self, unrelated: NullModel, mixed: NullModel, relatives: Relatives) -> NullModel:
+        eta, doses, heritability = regressive_logistic(unrelated, relatives)
+        return replace(self.fit(unrelated.y, doses @ unrelated.basis, eta), filter=doses, genetic_variance=heritability)
 
     def groups(self, y: Floats) -> dict[str, Bools]:
         return {"case": y == 1, "control": y == 0}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.linalg import qr
+from scipy.sparse import csc_array
 
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.errors import InputError
+from hiervar.null.relatives import Relatives
 from hiervar.stats.tails import chi2_log_p
 
 LOGISTIC, NORMAL = 0, 1  # the likelihoods that compiled code knows
@@ -31,6 +33,9 @@ class NullModel:
     residual : ``(y - mu) / dispersion``
     dispersion : 1 for a binary trait, otherwise the residual variance
     basis : people x k, spanning the intercept and the covariates, with ``basis.T @ diag(weights) @ basis = I``
+    filter : with relatives, takes dosages to `doses`. Each person then counts as independent, given earlier relatives.
+    genetic_variance : of the random effect; in a model that has a `mixed` one, as a share of the trait's or liability's
+    mixed : with relatives, the mixed model of GMMAT and GENESIS, which gives the plain score test and BinomiRare
     """
 
     family: Family
@@ -41,6 +46,23 @@ class NullModel:
     residual: Floats
     dispersion: float
     basis: Floats
+    filter: csc_array | None = None
+    genetic_variance: float = 0.0
+    mixed: NullModel | None = None
+
+    def doses(self, dosage: csc_array) -> csc_array:
+        """Return how far a unit effect of each variant moves each person's linear predictor."""
+        return dosage if self.filter is None else csc_array(self.filter @ dosage)
+
+    def with_covariates(self, doses: Floats) -> NullModel:
+        """Refit with these further covariates, which have been through `doses`."""
+        refit = self.family.fit(self.y, np.column_stack([self.basis, doses]), self.eta)
+        return replace(refit, filter=self.filter, genetic_variance=self.genetic_variance)
+
+    @property
+    def unit(self) -> float:
+        """What a bias is measured in: the residual SD of a quantitative trait, and otherwise 1."""
+        return float(np.sqrt(self.dispersion))
 
     @cached_property
     def groups(self) -> dict[str, Bools]:
@@ -113,6 +135,14 @@ class Family(ABC):
     @abstractmethod
     def scale(self, null: NullModel) -> dict[str, float]:
         """Return what turns a standardised effect into one on this trait, as arguments for GLOW's effect sizes."""
+
+    @abstractmethod
+    def given_relatives(self, unrelated: NullModel, mixed: NullModel, relatives: Relatives) -> NullModel:
+        """Return the model of each person given the relatives before them, in which people are independent."""
+
+    def dispersion(self, residual: Floats, degrees: int) -> float:
+        """Estimate the dispersion from residuals that are standardised but for it."""
+        return 1.0
 
     def groups(self, y: Floats) -> dict[str, Bools]:
         """Mark the people of each group, such as "case", in which carriers are counted."""

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csc_array, diags_array
 from scipy.special import ndtri
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
 from hiervar.core.result_columns import QUANTITATIVE
 from hiervar.null.family import NORMAL, Family, NullModel
+from hiervar.null.relatives import Relatives
 from hiervar.stats.tails import t_log_p
 
 LARGEST_TIE = 0.05  # the share of people with one value, beyond which the trait is ranked and not its residuals
@@ -19,7 +21,7 @@ class Gaussian(Family):
 
     def regress(self, y: Floats, design: Floats, offset: Floats) -> NullModel:
         mu = offset + design @ (design.T @ (y - offset))
-        dispersion = float(np.sum((y - mu) ** 2)) / (len(y) - design.shape[1])
+        dispersion = self.dispersion(y - mu, len(y) - design.shape[1])
         if dispersion <= 1e-20 * y.var():
             raise InputError("The covariates predict the trait exactly. Remove the covariate that repeats the trait.")
         basis = np.ascontiguousarray(design * np.sqrt(dispersion))
@@ -39,6 +41,17 @@ class Gaussian(Family):
 
     def scale(self, null: NullModel) -> dict[str, float]:
         return {"sd": np.sqrt(null.dispersion)}
+
+    def given_relatives(self, unrelated: NullModel, mixed: NullModel, relatives: Relatives) -> NullModel:
+        # Rescaling the trait and the doses gives everyone one variance, and leaves the likelihood as it is.
+        total, mu = mixed.dispersion + mixed.genetic_variance, unrelated.mu
+        scale = np.sqrt(total * mixed.weights)
+        residual = mixed.residual / scale
+        fitted = mu + total * residual, mu, mu, self.weights(mu, total), residual, total, mixed.basis * scale[:, None]
+        return NullModel(self, *fitted, csc_array(diags_array(scale) @ mixed.filter), mixed.genetic_variance / total)
+
+    def dispersion(self, residual: Floats, degrees: int) -> float:
+        return float(residual @ residual) / degrees
 
     def fit_with_prediction(self, y: Floats, covariates: Floats, offset: Floats | None, score: Floats) -> NullModel:
         # REGENIE predicts a rescaled trait, so the coefficient must be fitted.

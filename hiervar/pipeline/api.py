@@ -19,9 +19,11 @@ from hiervar.association.sets import lamp as combinations
 from hiervar.association.sets.masks import Mask
 from hiervar.association.sets.skat_kernels import Kernel
 from hiervar.base.errors import InputError, suggestion
-from hiervar.base.workers import Progress
+from hiervar.base.text import counted
+from hiervar.base.workers import Progress, Workers, silent
 from hiervar.core.genotypes import MAX_MISSING_SHARE
 from hiervar.glow import EffectSizeModel, ImportanceModel
+from hiervar.pipeline.confounding import look_for_confounding
 from hiervar.pipeline.fit import Fit, Scan
 from hiervar.pipeline.run import each_trait, folder_name
 from hiervar.pipeline.settings import PriorChoice, Settings
@@ -43,24 +45,24 @@ def _suggests_keywords[**P, R](function: Callable[P, R]) -> Callable[P, R]:
 @overload
 def screen(
     study: Study, *, genes: str | Sequence[str] | None = None, scores: str | Sequence[str] | None = None,
-    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
-    importance: ImportanceModel | str | Path | None = None, tests: str | Sequence[str] | None = None,
-    collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
-    kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
-    maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
-    seed: int = 1, jobs: int | None = None, scheduler: Any = None, checkpoint: str | Path | None = None,
-    progress: Progress | None = None,
+    condition_on: str | Sequence[str] | None = None, background: str | None = "auto",
+    effect_sizes: EffectSizeModel | str | Path | None = None, importance: ImportanceModel | str | Path | None = None,
+    tests: str | Sequence[str] | None = None, collapse_mac: int = 10, rule: str = "default",
+    weights: str | tuple[float, float] | None = None, kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None, maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
+    scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
 ) -> Scan: ...  # fmt: skip
 @overload
 def screen(
     study: Mapping[str, Study], *, genes: str | Sequence[str] | None = None, scores: str | Sequence[str] | None = None,
-    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
-    importance: ImportanceModel | str | Path | None = None, tests: str | Sequence[str] | None = None,
-    collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
-    kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
-    maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
-    seed: int = 1, jobs: int | None = None, scheduler: Any = None, checkpoint: str | Path | None = None,
-    progress: Progress | None = None,
+    condition_on: str | Sequence[str] | None = None, background: str | None = "auto",
+    effect_sizes: EffectSizeModel | str | Path | None = None, importance: ImportanceModel | str | Path | None = None,
+    tests: str | Sequence[str] | None = None, collapse_mac: int = 10, rule: str = "default",
+    weights: str | tuple[float, float] | None = None, kernel: Kernel | None = None,
+    masks: Mapping[str, Mask] | None = None, maf_cutoffs: str | Sequence[float | str] | None = None,
+    correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
+    scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
 ) -> dict[str, Scan]: ...  # fmt: skip
 @_suggests_keywords
 def screen(
@@ -69,6 +71,7 @@ def screen(
     genes: str | Sequence[str] | None = None,
     scores: str | Sequence[str] | None = None,
     condition_on: str | Sequence[str] | None = None,
+    background: str | None = "auto",
     effect_sizes: EffectSizeModel | str | Path | None = None,
     importance: ImportanceModel | str | Path | None = None,
     tests: str | Sequence[str] | None = None,
@@ -94,6 +97,7 @@ def screen(
     genes : the genes to analyse; all by default
     scores : the score columns to use; by default the known scores present
     condition_on : variants whose genotypes join the covariates, as chrom:pos:ref:alt or by the file's own ids
+    background : "auto" learns what no effect looks like in this study and judges variants against it; None does not
     effect_sizes : GLOW's model of effect size B, or its file
     importance : GLOW's model of importance PI, or its file
     tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato and acatv
@@ -124,24 +128,26 @@ def screen(
 @overload
 def prioritize(
     study: Study, *, genes: str | Sequence[str] | None = None, scores: str | Sequence[str] | None = None,
-    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
-    importance: ImportanceModel | str | Path | None = None, prior: PriorChoice = "spike_slab", gene_prior: float = 0.5,
-    tests: str | Sequence[str] | None = None, collapse_mac: int = 10, rule: str = "default",
-    weights: str | tuple[float, float] | None = None, kernel: Kernel | None = None,
-    masks: Mapping[str, Mask] | None = None, maf_cutoffs: str | Sequence[float | str] | None = None,
-    correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
-    scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
+    condition_on: str | Sequence[str] | None = None, background: str | None = "auto",
+    effect_sizes: EffectSizeModel | str | Path | None = None, importance: ImportanceModel | str | Path | None = None,
+    prior: PriorChoice = "spike_slab", gene_prior: float = 0.5, tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
+    seed: int = 1, jobs: int | None = None, scheduler: Any = None, checkpoint: str | Path | None = None,
+    progress: Progress | None = None,
 ) -> Fit: ...  # fmt: skip
 @overload
 def prioritize(
     study: Mapping[str, Study], *, genes: str | Sequence[str] | None = None, scores: str | Sequence[str] | None = None,
-    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
-    importance: ImportanceModel | str | Path | None = None, prior: PriorChoice = "spike_slab", gene_prior: float = 0.5,
-    tests: str | Sequence[str] | None = None, collapse_mac: int = 10, rule: str = "default",
-    weights: str | tuple[float, float] | None = None, kernel: Kernel | None = None,
-    masks: Mapping[str, Mask] | None = None, maf_cutoffs: str | Sequence[float | str] | None = None,
-    correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
-    scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
+    condition_on: str | Sequence[str] | None = None, background: str | None = "auto",
+    effect_sizes: EffectSizeModel | str | Path | None = None, importance: ImportanceModel | str | Path | None = None,
+    prior: PriorChoice = "spike_slab", gene_prior: float = 0.5, tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
+    seed: int = 1, jobs: int | None = None, scheduler: Any = None, checkpoint: str | Path | None = None,
+    progress: Progress | None = None,
 ) -> dict[str, Fit]: ...  # fmt: skip
 @_suggests_keywords
 def prioritize(
@@ -150,6 +156,7 @@ def prioritize(
     genes: str | Sequence[str] | None = None,
     scores: str | Sequence[str] | None = None,
     condition_on: str | Sequence[str] | None = None,
+    background: str | None = "auto",
     effect_sizes: EffectSizeModel | str | Path | None = None,
     importance: ImportanceModel | str | Path | None = None,
     prior: PriorChoice = "spike_slab",
@@ -177,6 +184,7 @@ def prioritize(
     genes : the genes to analyse; all by default
     scores : the score columns to use; by default the known scores present
     condition_on : variants whose genotypes join the covariates, as chrom:pos:ref:alt or by the file's own ids
+    background : "auto" learns what no effect looks like in this study and judges variants against it; None does not
     effect_sizes : GLOW's model of effect size B, or its file
     importance : GLOW's model of importance PI, or its file
     prior : "spike_slab", "normal", a function written in PyMC, a Python file that defines `prior`, or a prior.json
@@ -212,24 +220,26 @@ run = prioritize
 @overload
 def finemap(
     study: Study, gene: str | None = None, *, scores: str | Sequence[str] | None = None,
-    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
-    importance: ImportanceModel | str | Path | None = None, prior: PriorChoice = "spike_slab", gene_prior: float = 0.5,
-    tests: str | Sequence[str] | None = None, collapse_mac: int = 10, rule: str = "default",
-    weights: str | tuple[float, float] | None = None, kernel: Kernel | None = None,
-    masks: Mapping[str, Mask] | None = None, maf_cutoffs: str | Sequence[float | str] | None = None,
-    correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
-    scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
+    condition_on: str | Sequence[str] | None = None, background: str | None = "auto",
+    effect_sizes: EffectSizeModel | str | Path | None = None, importance: ImportanceModel | str | Path | None = None,
+    prior: PriorChoice = "spike_slab", gene_prior: float = 0.5, tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
+    seed: int = 1, jobs: int | None = None, scheduler: Any = None, checkpoint: str | Path | None = None,
+    progress: Progress | None = None,
 ) -> Fit: ...  # fmt: skip
 @overload
 def finemap(
     study: Mapping[str, Study], gene: str | None = None, *, scores: str | Sequence[str] | None = None,
-    condition_on: str | Sequence[str] | None = None, effect_sizes: EffectSizeModel | str | Path | None = None,
-    importance: ImportanceModel | str | Path | None = None, prior: PriorChoice = "spike_slab", gene_prior: float = 0.5,
-    tests: str | Sequence[str] | None = None, collapse_mac: int = 10, rule: str = "default",
-    weights: str | tuple[float, float] | None = None, kernel: Kernel | None = None,
-    masks: Mapping[str, Mask] | None = None, maf_cutoffs: str | Sequence[float | str] | None = None,
-    correction: str | None = None, min_study_carriers: int = 0, seed: int = 1, jobs: int | None = None,
-    scheduler: Any = None, checkpoint: str | Path | None = None, progress: Progress | None = None,
+    condition_on: str | Sequence[str] | None = None, background: str | None = "auto",
+    effect_sizes: EffectSizeModel | str | Path | None = None, importance: ImportanceModel | str | Path | None = None,
+    prior: PriorChoice = "spike_slab", gene_prior: float = 0.5, tests: str | Sequence[str] | None = None,
+    collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
+    kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
+    maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
+    seed: int = 1, jobs: int | None = None, scheduler: Any = None, checkpoint: str | Path | None = None,
+    progress: Progress | None = None,
 ) -> dict[str, Fit]: ...  # fmt: skip
 @_suggests_keywords
 def finemap(
@@ -238,6 +248,7 @@ def finemap(
     *,
     scores: str | Sequence[str] | None = None,
     condition_on: str | Sequence[str] | None = None,
+    background: str | None = "auto",
     effect_sizes: EffectSizeModel | str | Path | None = None,
     importance: ImportanceModel | str | Path | None = None,
     prior: PriorChoice = "spike_slab",
@@ -265,6 +276,7 @@ def finemap(
     gene : need not be named if the study has no other
     scores : the score columns to use; by default the known scores present
     condition_on : variants whose genotypes join the covariates, as chrom:pos:ref:alt or by the file's own ids
+    background : "auto" learns what no effect looks like in this study and judges variants against it; None does not
     effect_sizes : GLOW's model of effect size B, or its file
     importance : GLOW's model of importance PI, or its file
     prior : "spike_slab", "normal", a function written in PyMC, a Python file that defines `prior`, or a prior.json
@@ -328,6 +340,12 @@ def lamp(study: Study, gene: str | None = None, *, alpha: float = 0.05) -> combi
     """
     if study.counts_only:
         raise InputError("LAMP needs genotypes: counts do not say which variants share carriers.")
+    kinship = look_for_confounding(study, Workers(), silent, learning=False).kinship.related
+    if kinship is not None:
+        raise InputError(
+            f"LAMP cannot allow for relatives, and the study has {counted(kinship.nnz // 2, 'pair')} of them. Keep one "
+            "person of each family, or load with kinship=None to ignore them."
+        )
     catalogue = study.catalogue(gene)
     if len(names := catalogue.variants["gene"].unique()) > 1:
         raise InputError(f"LAMP tests one gene, but there are {len(names)}. Name one, such as {names[0]!r}.")

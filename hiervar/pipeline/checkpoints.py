@@ -54,12 +54,18 @@ def discard(folder: Path) -> None:
 def identity_of(plan: Plan) -> dict[str, str]:
     """Map what a run's chunks depend on, in words, to its fingerprint."""
     study, samples, chunks = plan.study, plan.study.samples, plan.chunks
+    related = plan.nulls.relatives
     people = pd.DataFrame({"id": samples.ids, "study": samples.studies, "y": samples.y, "offset": samples.offset})
     return {
         "version of hiervar": f"{__version__}, chunk format {FORMAT_VERSION}",
-        "the people, trait or covariates": fingerprint(people, samples.covariates, samples.predictions),
+        "the people, trait or covariates": fingerprint(people, plan.nulls.covariates, samples.predictions),
         "the genotypes": fingerprint(chunks.sites, *study.source.stamp()),
         "the genes or scores": fingerprint(chunks.variants, chunks.starts),
+        "the relatives or the background": fingerprint(
+            related and related.relationship.indices,
+            related and related.relationship.data,
+            vars(plan.confounding.background),
+        ),
         "the options": fingerprint(plan.settings.of_chunks(), study.masks),
         "the command": fingerprint(plan.settings.model is not None),
     }

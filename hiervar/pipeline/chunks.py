@@ -39,8 +39,3 @@ class Chunks:
         # Taking rows copies them, where a slice would carry the whole catalogue's text to a worker.
         rows = self.variants.take(np.arange(self.starts[number], self.starts[number + 1]))
         return Chunk(rows, self.sites.loc[np.unique(rows["site"])])
-
-
-def is_heavy(variants: int, people: int) -> bool:
-    """Say if a pass over so many genotypes takes more than a few seconds, and so repays starting processes."""
-    return variants * (1 + people / 20_000) > 80_000

@@ -13,12 +13,14 @@ from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.variant.table import variant_table
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError
-from hiervar.base.workers import Progress, Workers
+from hiervar.base.workers import Progress, Workers, is_heavy
+from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
 from hiervar.io.genotypes.source import Source
 from hiervar.model.curves import Curves, genotype_curves
+from hiervar.model.gene_data import GeneCalls
 from hiervar.null.family import NullModel
-from hiervar.pipeline.chunks import CHUNK_VARIANTS, is_heavy
+from hiervar.pipeline.chunks import CHUNK_VARIANTS
 from hiervar.pipeline.null_models import NullModels
 from hiervar.study.catalogue import Catalogue
 from hiervar.study.study import Study
@@ -28,6 +30,7 @@ SIGNIFICANT = 5e-8
 # Signals in one region mostly repeat each other. One is added while it still has this p, given those before it.
 STILL_INFORMATIVE = 1e-3
 MOST_SIGNALS = 20
+RARE_SIGNAL = 1e-3  # a rare variant outside the fit with this p may be what a linked one in it shows
 
 
 def _dense(genotypes: Genotypes) -> Floats:
@@ -47,11 +50,12 @@ def named_covariates(study: Study, names: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(_dense(genotypes), study.samples.covariates.index, sites["variant_id"].tolist())
 
 
-def common_signals(
+def nearby_signals(
     study: Study, catalogue: Catalogue, variants: pd.DataFrame, nulls: NullModels, workers: Workers, progress: Progress
 ) -> pd.DataFrame:
-    """Return the catalogue's sites that are common and significant, whether or not they are in the genes screened."""
-    found = [variants.loc[(variants["maf"] > study.max_maf) & (variants["p"] < SIGNIFICANT), "site"].to_numpy()]
+    """Return the catalogue's sites that are `common` and significant, and rare ones with signal outside its genes."""
+    common = variants.loc[(variants["maf"] > study.max_maf) & (variants["p"] < SIGNIFICANT), "site"].unique()
+    found = [pd.Series(True, common, bool)]
     others = np.setdiff1d(catalogue.sites.index, catalogue.variants["site"])
     starts = range(0, len(others), CHUNK_VARIANTS)
     work = partial(_significant, study.source, nulls, study.max_maf)
@@ -62,16 +66,18 @@ def common_signals(
     for _, sites in workers.map(work, chunk, starts, heavy=is_heavy(len(others), len(study.samples))):
         found.append(sites)
         progress("Looking for common signals", len(found) - 1, len(starts))
-    return catalogue.sites.loc[np.unique(np.concatenate(found))]
+    is_common = pd.concat(found).sort_index()
+    return catalogue.sites.loc[is_common.index].assign(common=is_common)
 
 
-def _significant(source: Source, nulls: NullModels, max_maf: float, sites: pd.DataFrame) -> Ints:
-    genotypes, significant = source.read(sites), np.zeros(len(sites), bool)
+def _significant(source: Source, nulls: NullModels, max_maf: float, sites: pd.DataFrame) -> pd.Series:
+    """Return, for the sites with a signal, whether each is common."""
+    genotypes, p = source.read(sites), np.ones(len(sites))
     for chrom in sites["chrom"].unique():
-        common = np.flatnonzero((genotypes.maf > max_maf) & (sites["chrom"] == chrom))
-        tested = variant_table(ScoreStatistics.of_genotypes(nulls.on(chrom), genotypes.take(common)))
-        significant[common] = tested["p"] < SIGNIFICANT
-    return sites.index.to_numpy()[significant]
+        shared = np.flatnonzero((genotypes.carriers > 1) & (sites["chrom"] == chrom))
+        p[shared] = variant_table(ScoreStatistics.of_genotypes(nulls.on(chrom), genotypes.take(shared)))["p"]
+    common = genotypes.maf > max_maf
+    return pd.Series(common, sites.index)[p < np.where(common, SIGNIFICANT, RARE_SIGNAL)]
 
 
 @dataclass
@@ -80,8 +86,9 @@ class GeneGenotypes:
 
     Attributes
     ----------
-    sites, signals : the catalogue's sites, and those that are common signals
+    sites, signals : the catalogue's sites, and those that `nearby_signals` found
     rare : `site`, `gene`, `chrom` and `pos` of the variants in the model, gene by gene
+    bias : of those variants
     nulls : the null models without any signal
     """
 
@@ -89,41 +96,45 @@ class GeneGenotypes:
     sites: pd.DataFrame
     signals: pd.DataFrame
     rare: pd.DataFrame
+    bias: Bias
     nulls: NullModels
 
     def __post_init__(self) -> None:
         gene_of, self.names = pd.factorize(self.rare["gene"])
         self.starts = np.searchsorted(gene_of, np.arange(len(self.names) + 1))
         self._near: dict[int, list[int]] = {}
+        self._outside: dict[int, list[int]] = {}
         for chrom, signals in self.signals.groupby("chrom", sort=False):
             here = np.flatnonzero(self.rare["chrom"] == chrom)
             positions = self.rare["pos"].to_numpy()[here]
-            for site, position in signals["pos"].items():
+            for site, position, common in signals[["pos", "common"]].itertuples():
                 for gene in np.unique(gene_of[here[np.abs(positions - position) <= FLANK]]):
-                    self._near.setdefault(gene, []).append(site)
+                    (self._near if common else self._outside).setdefault(gene, []).append(site)
         self._chosen: dict[tuple[int, ...], list[int]] = {}
 
     def adjust(self, curves: Curves) -> pd.Series:
         """Make the curves again, in place, for genes with a signal nearby. Returns the signals used, by gene name."""
         used = {}
-        for gene, (null, dosage) in zip(self._near, self(np.array([*self._near], int)), strict=True):
-            curves[self.starts[gene] : self.starts[gene + 1]] = genotype_curves(null, dosage)
+        for gene, calls in zip(self._near, self(np.array([*self._near], int)), strict=True):
+            curves[self.starts[gene] : self.starts[gene + 1]] = genotype_curves(calls.null, calls.dosage)
             used[self.names[gene]] = ",".join(self.sites["variant_id"][self._chosen[tuple(self._near[gene])]])
         return pd.Series(used, dtype="str")
 
-    def __call__(self, genes: Ints) -> Iterator[tuple[NullModel, csc_array]]:
+    def __call__(self, genes: Ints) -> Iterator[GeneCalls]:
         site_of, surroundings = self.rare["site"].to_numpy(), None
         for batch in batched(genes, 20):
             by_gene = [site_of[self.starts[gene] : self.starts[gene + 1]] for gene in batch]
-            wanted = np.unique(np.concatenate(by_gene))
+            outside = [np.array(self._outside.get(gene, ()), int) for gene in batch]
+            wanted = np.unique(np.concatenate(by_gene + outside))
             dosage = self.study.read(self.sites.loc[wanted]).dosage
-            for gene, sites in zip(batch, by_gene, strict=True):
+            for gene, sites, others in zip(batch, by_gene, outside, strict=True):
                 chrom, signals = self.sites["chrom"][sites[0]], tuple(self._near.get(gene, ()))
                 if surroundings != (chrom, signals):
                     surroundings = chrom, signals
                     null = self.nulls.on(chrom, for_model=True)
                     null = self._null_with(null, signals) if signals else null
-                yield null, dosage[:, np.searchsorted(wanted, sites)]
+                own, theirs = (dosage[:, np.searchsorted(wanted, some)] for some in (sites, others))
+                yield GeneCalls(null, own, self.bias.take(slice(*self.starts[gene : gene + 2])), sites, theirs)
 
     def _null_with(self, base: NullModel, signals: tuple[int, ...]) -> NullModel:
         """Add the signals one at a time, the strongest first."""
@@ -136,7 +147,6 @@ class GeneGenotypes:
             if chosen and strength.max() < -np.log10(STILL_INFORMATIVE):
                 break
             chosen.append(int(strength.argmax()))
-            covariates = np.column_stack([base.basis, _dense(genotypes.take(np.array(chosen)))])
-            null = null.family.fit(null.y, covariates, base.eta)
+            null = base.with_covariates(base.doses(csc_array(_dense(genotypes.take(np.array(chosen))))).toarray())
         self._chosen[signals] = [signals[column] for column in chosen]
         return null

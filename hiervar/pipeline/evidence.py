@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from hiervar.association.background import MISSING_SHIFT, SCORE, VARIANCE, Background, missing_shift, scored, scores_of
 from hiervar.association.options import ScreenOptions
 from hiervar.association.pooled_studies import CARRIERS_IN, Studies
+from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.screen import screen_block
 from hiervar.association.sets.weights import relevance_columns
 from hiervar.base.arrays import Bools
+from hiervar.core.bias import Bias
 from hiervar.core.exclusions import exclusion_table
 from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes
 from hiervar.core.result_columns import TABLES
@@ -83,6 +86,7 @@ class ChunkWork:
     masks: dict[str, list[str]] | None
     studies: Studies | None
     nulls: NullModels
+    background: Background
     options: ScreenOptions
     glow: GlowModels
     with_curves: bool
@@ -93,19 +97,33 @@ class ChunkWork:
         cases = samples.family.groups(samples.y).get("case")
         studies = None if samples.studies is None else Studies.of(samples.studies, cases)
         asked = settings.tests, settings.selection.glow, settings.model is not None
-        return cls(study.source, study.counts_only, study.masks, studies, plan.nulls, *asked)
+        return cls(
+            study.source, study.counts_only, study.masks, studies, plan.nulls, plan.confounding.background, *asked
+        )
 
     def __call__(self, chunk: Chunk, read: Genotypes) -> Evidence:
         null = self.nulls.on(chunk.chrom)
         variants, genotypes, left_out = self._testable(chunk, read)
         variants = _describe(variants, chunk.sites, genotypes, null)
         variants = variants.assign(**self.glow.sizes(genotypes.maf, null))
-        found = screen_block(null, genotypes, variants, self.options, self.masks)
+        scores, working = self._scores(chunk.chrom, genotypes, variants)
+        found = screen_block(scores, genotypes, variants, self.options, self.masks)
         by_study = [self.studies.carriers(genotypes)] if self.studies else []
         variants = variants.drop(columns=relevance_columns(variants))
-        variants = pd.concat([variants, found.variants.reset_index(drop=True), *by_study], axis=1)
+        variants = pd.concat([variants, found.variants.reset_index(drop=True), *by_study, working], axis=1)
         curves = self._curves(variants, genotypes, chunk.chrom) if self.with_curves else None
         return Evidence(variants, found.genes, found.masks, pd.concat([*left_out, found.excluded]), curves)
+
+    def _scores(self, chrom: str, genotypes: Genotypes, variants: pd.DataFrame) -> tuple[ScoreStatistics, pd.DataFrame]:
+        """Return the scores as the tests take them, and the working columns from which the model finds its bias."""
+        scores, uneven = scores_of(self.nulls.on(chrom), genotypes)
+        rare, bias = in_model(variants, self.options.max_maf), Bias.none(len(variants))
+        table = variants.assign(**scored(scores, uneven + rare * self.background.shifts(genotypes.carriers)))
+        bias.shift[rare], bias.inflation[rare] = self.background.bias(table[rare])
+        bias.shift[:] += uneven
+        modelled = self.nulls.on(chrom, for_model=self.with_curves)
+        working = table[[SCORE, VARIANCE]].assign(**{MISSING_SHIFT: missing_shift(modelled, genotypes.missing)[0]})
+        return scores.against(bias if self.background or uneven.any() else None), working
 
     def _testable(self, chunk: Chunk, read: Genotypes) -> tuple[pd.DataFrame, Genotypes, list[pd.DataFrame]]:
         """Return the variants to test, a column of genotypes for each, and what was left out."""

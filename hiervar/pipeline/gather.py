@@ -8,12 +8,12 @@ import pandas as pd
 import pyarrow
 
 from hiervar.base.errors import InputError
+from hiervar.base.workers import is_heavy
 from hiervar.core.exclusions import excluded
 from hiervar.core.result_columns import BINARY
-from hiervar.core.results import RunInfo
+from hiervar.core.results import Checks, RunInfo
 from hiervar.core.variant_keys import contig_names
 from hiervar.pipeline.checkpoints import Checkpoints
-from hiervar.pipeline.chunks import is_heavy
 from hiervar.pipeline.evidence import ChunkWork, Evidence, work_on
 from hiervar.pipeline.fit import Scan
 from hiervar.pipeline.plan import Plan
@@ -75,6 +75,9 @@ def gather(plan: Plan, evidence: Evidence) -> Scan:
 
 def _info(plan: Plan) -> RunInfo:
     study, samples = plan.study, plan.study.samples
+    relatives = plan.confounding.kinship.check()
+    if relatives["pairs"]:
+        relatives["heritability"] = round(plan.nulls.on(plan.chunks[0].chrom).genetic_variance, 3)
     return RunInfo(
         trait=samples.trait,
         family=samples.family.name,
@@ -90,4 +93,8 @@ def _info(plan: Plan) -> RunInfo:
         contigs=contig_names(plan.catalogue.sites),
         notes=list(dict.fromkeys([*study.input_notes, *plan.catalogue.notes])),
         warnings=[],
+        checks=Checks(
+            relatives=None if study.counts_only else relatives,
+            background=plan.confounding.background_check(plan.confounding.background),
+        ),
     )

@@ -1,17 +1,22 @@
 """Fit the model to a screen's rare variants, and add its answers to the screen's tables."""
 
+import pandas as pd
+
+from hiervar.association.background import MISSING_SHIFT, SCORE, VARIANCE, learn
 from hiervar.base.errors import InputError
+from hiervar.core.bias import Bias
 from hiervar.core.known_scores import EFFECT_SIZE
 from hiervar.model.curves import Curves
 from hiervar.model.fitted import FittedModel
 from hiervar.model.priors.choice import prior_record
 from hiervar.model.result_tables import gene_columns, posterior_tree, variant_columns
-from hiervar.pipeline.conditioning import GeneGenotypes, common_signals
+from hiervar.pipeline.conditioning import GeneGenotypes, nearby_signals
 from hiervar.pipeline.evidence import in_model
 from hiervar.pipeline.fit import Fit, Scan
 from hiervar.pipeline.plan import Plan
 
-_NEEDED = ("chrom", "pos", "carriers", "case_carriers", "control_carriers", EFFECT_SIZE)  # besides the catalogue's
+# The columns that the model takes, besides the catalogue's.
+_NEEDED = ("chrom", "pos", "carriers", "case_carriers", "control_carriers", EFFECT_SIZE, SCORE, VARIANCE, MISSING_SHIFT)
 
 
 def add_model(plan: Plan, scan: Scan, curves: Curves) -> Fit:
@@ -48,15 +53,17 @@ def _prepare(plan: Plan, scan: Scan, curves: Curves) -> FittedModel:
             f"{maf:.3g}; the smallest share of missing calls is {missing:.0%}."
         )
     rare = scan.variants.loc[modelled, scan.variants.columns.isin([*catalogue.variants.columns, *_NEEDED])]
-    reader = None
+    bias, reader = _bias(plan, scan, rare), None
     if not study.counts_only:
         running = settings.running
-        signals = common_signals(study, catalogue, scan.variants, plan.nulls, running.workers, running.progress)
-        reader = GeneGenotypes(study, catalogue.sites, signals, rare[["site", "gene", "chrom", "pos"]], plan.nulls)
+        signals = nearby_signals(study, catalogue, scan.variants, plan.nulls, running.workers, running.progress)
+        reader = GeneGenotypes(study, catalogue.sites, signals, rare, bias, plan.nulls)
         scan.genes["adjusted_for"] = reader.adjust(curves).reindex(scan.genes["gene"]).array
+    curves.allow_for(bias)
     return FittedModel(
         variants=rare,
         curves=curves,
+        bias=bias,
         read=reader,
         features=settings.model.prior.features(rare, catalogue.scores),
         prior=settings.model.prior,
@@ -66,3 +73,14 @@ def _prepare(plan: Plan, scan: Scan, curves: Curves) -> FittedModel:
         seed=int(settings.tests.seed),
         effect_sizes=settings.selection.glow.effect_sizes is not None,
     )
+
+
+def _bias(plan: Plan, scan: Scan, rare: pd.DataFrame) -> Bias:
+    """Pooling an exome's genes, the model would notice what a sample of them cannot show, so it learns from all."""
+    confounding = plan.confounding
+    background = start = confounding.background
+    if confounding.sampled is not None and rare["site"].nunique() > confounding.sampled:
+        background = learn(rare, start, flawed=confounding.flawed)
+        scan.info["checks"]["background"] = confounding.background_check(background)
+    bias = background.bias(start.moved_to(background, rare))
+    return bias._replace(shift=bias.shift + rare[MISSING_SHIFT].to_numpy())

@@ -7,6 +7,8 @@ import pandas as pd
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.null.family import NullModel
+from hiervar.null.mixed import allow_for_relatives
+from hiervar.null.relatives import Relatives
 from hiervar.study.samples import Samples
 
 # REGENIE takes every chromosome past the autosomes for its 23rd.
@@ -19,7 +21,8 @@ class NullModels:
 
     samples: Samples
     covariates: pd.DataFrame
-    _latest: dict[bool, tuple[str | None, NullModel]] = field(default_factory=dict)
+    relatives: Relatives | None = None
+    _latest: dict[tuple[bool, bool], tuple[str | None, NullModel]] = field(default_factory=dict)
 
     @property
     def by_chromosome(self) -> bool:
@@ -31,19 +34,25 @@ class NullModels:
             if len(absent := names[~names.isin(predictions.columns)]):
                 raise InputError(f"The step 1 predictions have no row for chromosome {examples(absent)}.")
 
-    def on(self, chrom: str, *, for_model: bool = False) -> NullModel:
-        """Return the null of the tests, or that of the hierarchical model."""
-        key = _STANDS_IN.get(chrom, chrom) if self.by_chromosome else None
-        if for_model not in self._latest or self._latest[for_model][0] != key:
-            self._latest[for_model] = (
-                key,
-                self.samples.family.for_model(self.on(chrom)) if for_model else self._fit(key),
-            )
-        return self._latest[for_model][1]
+    def on(self, chrom: str | None, *, for_model: bool = False, related: bool = True) -> NullModel:
+        """Return the null of the tests, or that of the hierarchical model. None stands for the whole genome."""
+        key = _STANDS_IN.get(chrom, chrom) if chrom and self.by_chromosome else None
+        kind = for_model, related and self.relatives is not None
+        if kind not in self._latest or self._latest[kind][0] != key:
+            self._latest[kind] = key, self._fit(key, *kind)
+        return self._latest[kind][1]
 
-    def _fit(self, chrom: str | None) -> NullModel:
-        samples, covariates = self.samples, self.covariates.to_numpy(float)
+    def _fit(self, chrom: str | None, for_model: bool, related: bool) -> NullModel:
+        samples, family = self.samples, self.samples.family
+        if related and self.relatives:
+            unrelated = self.on(chrom, for_model=for_model, related=False)
+            if for_model and unrelated is self.on(chrom, related=False):
+                return self.on(chrom)
+            return allow_for_relatives(unrelated, self.relatives)
+        if for_model:
+            return family.for_model(self.on(chrom, related=False))
+        covariates = self.covariates.to_numpy(float)
         if samples.predictions is None:
-            return samples.family.fit(samples.y, covariates, samples.offset)
-        prediction = samples.predictions[chrom].to_numpy()
-        return samples.family.fit_with_prediction(samples.y, covariates, samples.offset, prediction)
+            return family.fit(samples.y, covariates, samples.offset)
+        prediction = samples.predictions[chrom] if chrom else samples.predictions.mean(axis=1)
+        return family.fit_with_prediction(samples.y, covariates, samples.offset, prediction.to_numpy())

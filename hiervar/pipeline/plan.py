@@ -11,6 +11,7 @@ from hiervar.base.errors import InputError
 from hiervar.core.known_scores import IMPORTANCE
 from hiervar.pipeline.chunks import Chunks
 from hiervar.pipeline.conditioning import FLANK, named_covariates
+from hiervar.pipeline.confounding import Confounding, look_for_confounding
 from hiervar.pipeline.null_models import NullModels
 from hiervar.pipeline.settings import Settings
 from hiervar.study.catalogue import Catalogue
@@ -28,12 +29,13 @@ class Plan:
     settings: Settings
     catalogue: Catalogue
     condition_on: tuple[str, ...]
+    confounding: Confounding
     nulls: NullModels
     chunks: Chunks
 
 
 def make_plan(study: Study, settings: Settings) -> Plan:
-    """List the variants, fit the null model, and cut the work into chunks."""
+    """List the variants, look for confounding, fit the null model, and cut the work into chunks."""
     samples, named = study.samples, settings.selection.condition_on
     if settings.tests.min_study_carriers and (samples.studies is None or not samples.size_of("case")):
         raise InputError("min_study_carriers needs a binary trait and each person's study: --study (study= in `load`).")
@@ -42,11 +44,15 @@ def make_plan(study: Study, settings: Settings) -> Plan:
     variants = catalogue.variants
     if named and (variants := variants[~variants["variant_id"].isin(conditions.columns)]).empty:
         raise InputError("Every variant in these genes is conditioned on, so there is nothing to test.")
-    nulls = NullModels(samples, pd.concat([samples.covariates, conditions], axis=1))
-    nulls.check(catalogue.sites["chrom"])
+    NullModels(samples, samples.covariates).check(catalogue.sites["chrom"])
+    running, learning = settings.running, settings.selection.background is not None
+    confounding = look_for_confounding(study, running.workers, running.progress, learning=learning)
+    nulls = confounding.nulls
+    if named:
+        nulls = NullModels(samples, pd.concat([nulls.covariates, conditions], axis=1), nulls.relatives)
     chunks = Chunks(variants, catalogue.sites, by_chromosome=nulls.by_chromosome)
     nulls.on(chunks[0].chrom, for_model=settings.model is not None)  # here, so that no worker need fit it
-    return Plan(study, settings, catalogue, tuple(conditions.columns), nulls, chunks)
+    return Plan(study, settings, catalogue, tuple(conditions.columns), confounding, nulls, chunks)
 
 
 def _catalogue(study: Study, settings: Settings) -> Catalogue:

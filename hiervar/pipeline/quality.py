@@ -17,7 +17,7 @@ from hiervar.null.family import NullModel
 from hiervar.stats.tails import SMALLEST_P
 from hiervar.study.catalogue import Catalogue
 
-MISSINGNESS_P = 1e-5
+MISSINGNESS_LEVEL = 0.001  # the chance of a warning in a whole study whose calls are missing at random
 
 
 def missingness_p(null: NullModel, genotypes: Genotypes) -> Floats:
@@ -36,11 +36,12 @@ def missingness_p(null: NullModel, genotypes: Genotypes) -> Floats:
 def quality_warnings(variants: pd.DataFrame, excluded: pd.DataFrame) -> list[str]:
     """Return what the user must be told of a screen's tables."""
     warnings = []
-    uneven = variants[variants["p_missing"] < MISSINGNESS_P].sort_values("p_missing")["variant_id"].unique()
+    limit = MISSINGNESS_LEVEL / max((variants["missing"] > 0).sum(), 100)
+    uneven = variants[variants["p_missing"] < limit].sort_values("p_missing")["variant_id"].unique()
     if len(uneven):
         warnings.append(
-            f"Missing calls differ between cases and controls (p_missing below {MISSINGNESS_P:g}) at {len(uneven):,} "
-            f"of the variants: {examples(uneven)}. An association there may be an artefact of genotyping."
+            f"Missing calls differ between cases and controls (p_missing below {limit:.1g}) at {len(uneven):,} "
+            f"of the variants: {examples(uneven)}. The tests allow for who has a call, but those calls may be poor too."
         )
     if len(failed := excluded.loc[excluded["reason"].str.startswith(FAILED), "id"]):
         warnings.append(

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from threadpoolctl import threadpool_limits
 
+from hiervar.association.background import MISSING_SHIFT, SCORE, VARIANCE
 from hiervar.base.errors import InputError
 from hiervar.pipeline.checkpoints import Checkpoints
 from hiervar.pipeline.evidence import Evidence
@@ -43,7 +44,7 @@ def _conclude(plan: Plan, evidence: Evidence) -> Scan:
         from hiervar.pipeline.modelling import add_model  # PyMC loads here, and never for a screen
 
         result = add_model(plan, result, evidence.curves)
-    result.variants.pop("site")
+    result.variants = result.variants.drop(columns=["site", SCORE, VARIANCE, MISSING_SHIFT])
     return result
 
 

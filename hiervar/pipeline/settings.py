@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from hiervar.association.options import ScreenOptions
-from hiervar.base.checks import FRACTION
+from hiervar.base.checks import FRACTION, one_of
 from hiervar.base.text import as_names
 from hiervar.base.workers import Progress, Workers, silent
 from hiervar.pipeline.glow_models import GlowModels
@@ -22,12 +22,13 @@ type PriorChoice = str | Path | Prior | dict[str, Any]
 
 @dataclass(frozen=True)
 class Selection:
-    """Which genes to analyse, and what to know of their variants."""
+    """Which genes to analyse, what to know of their variants, and what to judge them against."""
 
     genes: tuple[str, ...] | None
     scores: tuple[str, ...] | None
     condition_on: tuple[str, ...]
     glow: GlowModels
+    background: str | None
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,9 @@ class Settings:
         folder = None if keywords["checkpoint"] is None else Path(keywords["checkpoint"]).expanduser()
         running = Running(workers, folder, keywords["progress"] or silent)
         genes, scores, named = (as_names(keywords[name]) for name in ("genes", "scores", "condition_on"))
-        selection = Selection(
-            genes, scores, named or (), GlowModels.of(keywords["effect_sizes"], keywords["importance"])
-        )
+        glow = GlowModels.of(keywords["effect_sizes"], keywords["importance"])
+        background = one_of(keywords["background"], ("auto", "none"), "background")
+        selection = Selection(genes, scores, named or (), glow, None if background == "none" else background)
         if "prior" not in keywords:
             return cls(selection, tests, None, running)
         FRACTION.check_one("gene_prior", keywords["gene_prior"])
@@ -78,6 +79,7 @@ class Settings:
     def record(self) -> dict[str, Any]:
         """Return the options as run.json holds them."""
         record = self.tests.record() | {"condition_on": list(self.selection.condition_on)}
+        record["background"] = self.selection.background
         record |= {name: model is not None for name, model in vars(self.selection.glow).items()}
         return record | {"gene_prior": self.model.gene_prior} if self.model else record
 

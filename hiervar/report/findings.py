@@ -11,6 +11,7 @@ from hiervar.core.known_scores import score_label
 from hiervar.core.posterior_effects import discoveries
 from hiervar.core.result_columns import DEFAULT_FDR
 from hiervar.core.results import Results, ranked_genes, ranked_variants
+from hiervar.report.checks import confounding
 
 LIKELY = 0.9
 MOST_NAMES = 8
@@ -51,8 +52,8 @@ def findings(result: Results) -> list[str]:
 
 
 def adjustments(result: Results) -> list[str]:
-    """Return a sentence on the variants conditioned on, and one on the common signals, where there are any."""
-    sentences = []
+    """Return sentences on relatives and the background, and on any variants conditioned on or common signals."""
+    sentences = confounding(result)
     if named := result.info["options"].get("condition_on"):
         sentences.append(f"All tests and models are conditional on {listed(named, 'variant')}.")
     if has_values(result.genes, "adjusted_for"):

@@ -7,6 +7,7 @@ from hiervar.base.series import has_values
 from hiervar.core.known_scores import score_label
 from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, GENES
 from hiervar.core.results import Results
+from hiervar.report.checks import confounding
 from hiervar.report.findings import listed, study_size
 
 VARIANT_TESTS = {
@@ -37,10 +38,11 @@ def methods(fit: Results, versions: Mapping[str, str]) -> str:
 def _study(fit: Results) -> list[str]:
     info, sentences = fit.info, [f"We analysed {study_size(fit)}"]
     if info["counts_only"]:
-        return [*sentences, "The data were counts of carriers, taken as heterozygous, with no adjustment for ancestry."]
+        return [*sentences, "The data were counts of carriers, taken as heterozygous and unrelated.", *confounding(fit)]
     covariates = f"on {listed(info['covariates'], 'covariate')}" if info["covariates"] else "without covariates"
     regression = DISPLAYS[fit.family].regression
-    sentences.append(f"People were taken as unrelated, and the null model was a {regression} regression {covariates}.")
+    sentences.append(f"The null model was a {regression} regression {covariates}.")
+    sentences += confounding(fit) or ["People were taken as unrelated."]
     if named := info["options"].get("condition_on"):
         sentences.append(f"All analyses were conditional on {listed(named, 'variant')}.")
     if least := info["options"].get("min_study_carriers"):

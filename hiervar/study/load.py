@@ -8,6 +8,7 @@ import pandas as pd
 
 from hiervar.base.errors import InputError
 from hiervar.base.text import as_names
+from hiervar.base.workers import Progress, Workers
 from hiervar.io.annotations.detect import ANNOTATION_NAMES, read_annotations, read_genes, read_masks
 from hiervar.io.annotations.genes import Intervals
 from hiervar.io.files import FilePath
@@ -16,10 +17,13 @@ from hiervar.io.genotypes.detect import GenotypeFiles, GenotypePaths
 from hiervar.io.genotypes.source import Subset
 from hiervar.io.phenotypes.coding import Coding
 from hiervar.io.phenotypes.predictions import read_predictions
-from hiervar.io.phenotypes.read import read_phenotypes
+from hiervar.io.phenotypes.read import pedigree_tables, read_phenotypes
 from hiervar.io.table.read import TableSource, read_table
+from hiervar.study.join import sort_out
+from hiervar.study.relatives import MOST_CARRIERS, Kinship, given_kinship
 from hiervar.study.samples import select_samples, stand_ins
 from hiervar.study.study import Study
+from hiervar.study.survey import SAMPLED_BLOCKS, Survey
 
 
 @overload
@@ -39,6 +43,7 @@ def load(
     case_value: str | float | None = None,
     offset: str | None = None,
     predictions: FilePath | None = None,
+    kinship: TableSource | None = "auto",
 ) -> Study: ...
 @overload
 def load(
@@ -57,6 +62,7 @@ def load(
     case_value: str | float | None = None,
     offset: str | None = None,
     predictions: FilePath | None = None,
+    kinship: TableSource | None = "auto",
 ) -> dict[str, Study]: ...
 def load(
     *,
@@ -74,6 +80,7 @@ def load(
     case_value: str | float | None = None,
     offset: str | None = None,
     predictions: FilePath | None = None,
+    kinship: TableSource | None = "auto",
 ) -> Study | dict[str, Study]:
     """Check and align genotypes, phenotypes, scores and genes. Genotypes themselves are read later, by region.
 
@@ -107,6 +114,9 @@ def load(
         A known part of each person's log odds, or of a quantitative trait.
     predictions : path, optional
         The _pred.list or .loco file of REGENIE's step 1.
+    kinship : "auto", None, path or DataFrame
+        "auto" finds relatives from the genotypes and any PLINK pedigree, and None says that there are none. A file has
+        the columns id1, id2 and kinship, or is a .kin0 of KING or plink2, or a sparse GRM of GCTA or SAIGE.
 
     Raises
     ------
@@ -151,16 +161,18 @@ def load(
         "case_value": case_value,
         "offset": offset,
         "predictions": _describe(predictions),
+        "kinship": _describe(kinship),
     }
+    pedigrees = [table for table in tables if table.from_plink] + pedigree_tables(files.sample_files)
+    known = given_kinship(kinship, pd.Index(files.ids, dtype="str"), pedigrees)
     annotators = [read_annotations(table) for table in _as_list(annotations)]
     gene_table = None if genes is None else read_genes(genes)
     own_masks = read_masks(masks, [*annotators, gene_table])
     shared, studies = Study(first, source, annotators, gene_table, max_maf, masks=own_masks, inputs=inputs), {}
     for name, (samples, people) in selected.items():
         rows = np.searchsorted(everyone, people)
-        studies[name] = shared.of_trait(
-            samples, source if len(people) == len(everyone) else Subset(source, rows, files.source(people))
-        )
+        own = source if len(people) == len(everyone) else Subset(source, rows, files.source(people))
+        studies[name] = shared.of_trait(samples, own, known.of_people(people))
         if not files.indexed:
             studies[name].catalogue()
     return studies if isinstance(trait, list | tuple) else studies[traits[0]]
@@ -239,3 +251,14 @@ def _as_list(tables: TableSource | Sequence[TableSource] | None) -> list[TableSo
 
 def _describe(source: TableSource | None) -> str | None:
     return None if source is None else "<DataFrame>" if isinstance(source, pd.DataFrame) else str(source)
+
+
+def find_kinship(genotypes: GenotypePaths, workers: Workers, progress: Progress) -> tuple[Kinship, pd.Index]:
+    """Find the relatives among everyone in these files, as a run does. Also returns their ids."""
+    files = GenotypeFiles(genotypes)
+    ids, source = pd.Index(files.ids, dtype="str"), files.source(np.arange(len(files.ids)))
+    survey = Survey(
+        source, sort_out(source.listing(), (), source.listing).usable, np.empty((len(ids), 0)), workers, progress
+    )
+    known = given_kinship("auto", ids, pedigree_tables(files.sample_files))
+    return known.searched(survey, survey.read(0, SAMPLED_BLOCKS, 2 * MOST_CARRIERS)), ids

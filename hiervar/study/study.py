@@ -4,16 +4,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from hiervar.base.checks import Range
 from hiervar.base.text import as_names
 from hiervar.core.genotypes import Genotypes
+from hiervar.core.known_scores import CONSEQUENCE
 from hiervar.io.annotations.rows import Annotator
 from hiervar.io.genotypes.source import Source
+from hiervar.io.table.read import TableSource
 from hiervar.study.catalogue import Catalogue, cut_catalogue, keep_genes
 from hiervar.study.from_arrays import align_arrays
 from hiervar.study.partial_join import Joiner
+from hiervar.study.relatives import Kinship, given_kinship
 from hiervar.study.samples import Samples
 from hiervar.study.summary import Summary
 
@@ -34,6 +38,7 @@ class Study:
     max_maf : the frequency above which a variant is not rare
     counts_only : true if the people are stand-ins, made from counts of carriers
     masks : each mask's labels, if a mask file replaces the default masks
+    kinship : who is known to be related, and whether to look for more
     inputs : the paths and options that the study was made from
     input_notes : sentences on how the inputs were read. Each catalogue has its own on the variants.
     """
@@ -45,9 +50,11 @@ class Study:
     max_maf: float = 0.01
     counts_only: bool = False
     masks: dict[str, list[str]] | None = None
+    kinship: Kinship = field(default_factory=Kinship)
     inputs: dict[str, Any] = field(default_factory=dict)
     input_notes: list[str] = field(default_factory=list)
     _joiner: Joiner = field(init=False)
+    checked: dict[Any, Any] = field(default_factory=dict, init=False)  # what runs have found, for the next one
     _catalogues: dict[tuple[Any, ...], Catalogue] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -58,7 +65,14 @@ class Study:
 
     @classmethod
     def from_arrays(
-        cls, genotypes: Any, y: Any, covariates: Any = None, annotations: Any = None, *, max_maf: float = 0.01
+        cls,
+        genotypes: Any,
+        y: Any,
+        covariates: Any = None,
+        annotations: Any = None,
+        *,
+        max_maf: float = 0.01,
+        kinship: TableSource | None = "auto",
     ) -> Self:
         """Make a study from data in memory.
 
@@ -75,9 +89,13 @@ class Study:
             Without genes, all variants are in one called "gene". Without ids, they are v1, v2, ...
         max_maf : float
             The frequency above which a variant is not rare.
+        kinship : "auto", None, path or DataFrame
+            As for `hiervar.load`. People's ids are the labels of the rows, or else their numbers from 0.
         """
         samples, source = align_arrays(genotypes, y, covariates, annotations)
-        study = cls(samples, source, max_maf=max_maf, inputs={"genotypes": "<array>", "trait": samples.trait})
+        known = given_kinship(kinship, pd.Index([*samples.ids, *samples.excluded["id"]], dtype="str"))
+        inputs = {"genotypes": "<array>", "trait": samples.trait}
+        study = cls(samples, source, max_maf=max_maf, kinship=known.of_people(np.arange(len(samples))), inputs=inputs)
         study.catalogue()
         return study
 
@@ -117,13 +135,24 @@ class Study:
             self._catalogues[key] = cut_catalogue(joined, self.samples.excluded, scores, flank, whole=genes is None)
         return self._catalogues[key]
 
-    def of_trait(self, samples: Samples, source: Source) -> Self:
+    def of_trait(self, samples: Samples, source: Source, kinship: Kinship) -> Self:
         """Return the study of another trait, which shares this one's listing of variants."""
         other = replace(
-            self, samples=samples, source=source, inputs=self.inputs | {"trait": samples.trait}, input_notes=[]
+            self,
+            samples=samples,
+            source=source,
+            kinship=kinship,
+            inputs=self.inputs | {"trait": samples.trait},
+            input_notes=[],
         )
         other._joiner = self._joiner
         return other
+
+    def everything(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return all usable sites, and by their row numbers the `gene` and any `consequence` of those in a gene."""
+        joined = self._joiner.join()
+        variants = joined.variants.filter(["site", "gene", CONSEQUENCE]).drop_duplicates("site")
+        return joined.sites, variants.set_index("site")
 
     def find_sites(self, names: Sequence[str]) -> pd.DataFrame:
         """Return the sites with these ids, in a gene or not. An id spells out the variant or is the file's own."""

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from association_data import BINARY_COHORTS, COHORTS, REFERENCE, reference, sparse, table
+from association_data import BINARY_COHORTS, COHORTS, REFERENCE, reference, screened, sparse, table
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chi2
 
@@ -125,7 +125,7 @@ def check_screen(cohort, variants, genes):
 @pytest.mark.parametrize("name", COHORTS)
 def test_screen_block__is_within_two_percent(name):
     cohort, options = reference(name), screen.ScreenOptions(max_maf=0.5, collapse_mac=0)
-    found = screen.screen_block(cohort.null, sparse(cohort.calls[cohort.members.variant_id]), cohort.members, options)
+    found = screened(cohort.null, cohort.calls[cohort.members.variant_id], cohort.members, options)
     check_screen(cohort, found.variants.set_axis(cohort.members.variant_id), found.genes)
 
 

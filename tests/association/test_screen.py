@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from association_data import simulate, sparse
+from association_data import screened, simulate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -14,7 +14,6 @@ from pandas.testing import assert_frame_equal
 from hiervar import InputError, association
 from hiervar.association import fit_null
 from hiervar.association.options import ScreenOptions
-from hiervar.association.screen import screen_block
 from hiervar.association.sets import standard as sets
 from hiervar.association.sets.masks import default_masks
 
@@ -27,7 +26,7 @@ def run(null, calls, gene="A", annotations=None, **options):
     variants = pd.DataFrame(
         {"variant_id": [f"v{j}" for j in range(calls.shape[1])], "gene": gene, **(annotations or {})}
     )
-    return screen_block(null, sparse(calls), variants, ScreenOptions(**options))
+    return screened(null, calls, variants, ScreenOptions(**options))
 
 
 def annotate(count):

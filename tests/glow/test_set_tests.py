@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from association_data import simulate, sparse
+from association_data import screened as screen_calls
+from association_data import simulate
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy.stats import binom, chi2, norm
@@ -12,7 +13,6 @@ import hiervar as hv
 from hiervar import InputError, association
 from hiervar.association import sparse_columns
 from hiervar.association.options import ScreenOptions
-from hiervar.association.screen import screen_block
 from hiervar.association.sets.gfisher import gfisher_log_p, matching_corr, to_chi2
 from hiervar.glow import glow_summary_test, glow_test
 
@@ -27,7 +27,7 @@ def linked(count, r):
 
 
 def screened(variants, tests="glow", null=NULL, **options):
-    return screen_block(null, sparse(CALLS), variants, ScreenOptions(tests=tests, max_maf=0.5, **options))
+    return screen_calls(null, CALLS, variants, ScreenOptions(tests=tests, max_maf=0.5, **options))
 
 
 @pytest.mark.parametrize("scale", [0.2, 1, 4])

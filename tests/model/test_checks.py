@@ -54,7 +54,7 @@ def linked_fit(interpreted):
 def test_full_model__quantitative_likelihood_is_the_dense_one():
     genotypes = linked_arrays(binary=False)[0]
     fitted = hv.finemap(linked_study(binary=False), prior="normal").fitted
-    model, (null, _) = full_model(fitted), next(fitted.read(np.array([0])))
+    model, (null, *_) = full_model(fitted), next(fitted.read(np.array([0])))
     names = ["beta", "covariate_shift"]
     beta, shift, mean = pm.draw(
         [*(model[name] for name in names), model["trait"].owner.inputs[-2]], mode="FAST_COMPILE", random_seed=1

@@ -8,7 +8,9 @@ from scipy.optimize import minimize
 from scipy.sparse import csc_array
 from scipy.special import expit, logsumexp
 
+from hiervar.core.bias import Bias
 from hiervar.model.curves import genotype_curves
+from hiervar.model.gene_data import GeneCalls
 from hiervar.model.joint.chain import JointGene
 from hiervar.model.joint.ld import credible_sets, ld_pairs
 from hiervar.model.variant_posterior import VariantPriors
@@ -48,7 +50,8 @@ def test_joint_gene__equals_enumeration_of_the_causal_sets(binary):
     log_posterior = evidence - evidence[0] + np.log(np.where(subsets, CAUSAL, 1 - CAUSAL)).sum(axis=1)
 
     dosage = csc_array(genotypes.astype(np.int8))
-    gene = JointGene(null, dosage, genotype_curves(null, dosage), rng)
+    calls = GeneCalls(null, dosage, Bias.none(5), np.arange(5), dosage[:, :0])
+    gene = JointGene(calls, genotype_curves(null, dosage), rng)
     priors = VariantPriors(np.tile(CAUSAL, (1500, 1)), np.full((1500, 5), MEAN), np.full((1500, 5), SD))
     gene.sample(priors, 1)
     gene.sample(priors, 7)

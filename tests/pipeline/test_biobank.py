@@ -53,6 +53,9 @@ def test_several_traits__read_the_genotypes_once(cohort, monkeypatch):
     source = type(studies["ill"].source.shared)
     monkeypatch.setattr(source, "read", lambda *arguments, read=source.read: reads.append(1) or read(*arguments))
     hv.screen(studies)
+    assert len(reads) == 1 + len(studies)  # each trait's checks for confounding read a sample, which it remembers
+    reads.clear()
+    hv.screen(studies)
     assert len(reads) == 1
 
 

@@ -54,7 +54,7 @@ def _normal_scores(scores: ScoreStatistics, covariance: Floats, rng: np.random.G
 
 def _redrawn_scores(scores: ScoreStatistics, covariance: Floats, rng: np.random.Generator) -> tuple[Draw, int]:
     """As `_normal_scores`, with a new trait for each carrier. The others add a normal term per covariate."""
-    people, dosage = carrier_matrix(scores.columns)
+    people, dosage = carrier_matrix(scores.doses)
     mu, basis = scores.null.mu[people, None], scores.null.basis[people]
     others = square_root(np.eye(basis.shape[1]) - basis.T @ (basis * scores.null.weights[people, None]))
 

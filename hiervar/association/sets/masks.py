@@ -15,6 +15,7 @@ from hiervar.association.sparse_columns import Columns
 from hiervar.association.variant.table import VARIANT_TESTS
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.errors import InputError
+from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
 from hiervar.core.known_scores import CONSEQUENCE, KNOWN_SCORES, SET_LABEL, UNLABELLED
 
@@ -100,6 +101,8 @@ def build_sets(
     alone, pooled = np.unique(np.concatenate(separate)), [pool for pool in pools if len(pool) > 1]
     parts = [scores.columns.take(alone), *(_pool(scores.columns, pool, shares) for pool in pooled)]
     joined = ScoreStatistics.of(scores.null, Columns.join(parts))
+    if bias := scores.bias:
+        joined = joined.against(Bias.join([bias.take(alone), *(bias.take(p).mean(scores.variance[p]) for p in pooled)]))
     weighting = _pooled_weighting(each, alone, pooled)
     everything = VariantSet.of(joined, weighting, robust=VARIANT_TESTS["spa"].serves(scores.null), exact=False)
 

@@ -101,20 +101,20 @@ class VariantSet:
         score, variance = float(weights @ scores.score), float(weights @ self.covariance @ weights)
         if score**2 < NORMAL_WITHIN**2 * variance or variance <= EXPLAINED * (weights**2 @ scores.variance):
             return variance
-        dosage = scores.columns.weighted_sum(weights)
+        dosage = scores.doses.weighted_sum(weights)
         log_p = dosage_log_p(scores.null, *dosage, weights @ scores.projection, score, variance, exact=self.exact)
         if math.isnan(log_p):
-            log_p = binomirare_log_p(scores.null, scores.columns.take(np.flatnonzero(weights)).pool())[0][0]
+            log_p = binomirare_log_p(scores.like(scores.columns.take(np.flatnonzero(weights)).pool()))[0][0]
         return score**2 / _calibrated_chi2(log_p)
 
 
 def _robust_single_log_p(one: ScoreStatistics, exact: bool) -> float:
     log_p = math.nan
     if one.total[0] < ENUMERATE_BELOW:
-        log_p = resampling_log_mid_p(one.null, *one.columns.column(0))
+        log_p = resampling_log_mid_p(one)
     if math.isnan(log_p):
         log_p = spa_log_p(one, exact=exact)[0]
-    return binomirare_log_p(one.null, one.columns)[0][0] if math.isnan(log_p) else log_p
+    return binomirare_log_p(one)[0][0] if math.isnan(log_p) else log_p
 
 
 def _calibrated_chi2(log_p: float) -> float:
@@ -181,7 +181,7 @@ def adaptive(variants: VariantSet) -> float:
 def kernel_skat(variants: VariantSet) -> float:
     """Return the log p-value of SKAT with the set's kernel. The robust form calibrates the kernel's own columns."""
     columns, between = kernel_columns(variants.kernel, variants.scores.columns, variants.weighting.score)
-    scores = ScoreStatistics.of(variants.scores.null, columns)
+    scores = variants.scores.like(columns)
     kept = np.flatnonzero(~np.isnan(scores.variance))
     if not len(kept):
         return math.nan

@@ -7,11 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, logit
 
 from hiervar.association.score_statistics import ScoreStatistics
-from hiervar.association.sparse_columns import Columns
 from hiervar.base.arrays import Floats, Ints, kernel
 from hiervar.base.checks import POSITIVE, SIZE, Range, as_probabilities, up_to
 from hiervar.base.errors import InputError
-from hiervar.null.regression import NullModel
 
 TIE = 1e-9
 # Probabilities below NEGLIGIBLE are dropped as the convolution goes, which leaves those above TRUSTED accurate.
@@ -22,32 +20,31 @@ BLOCK = 2048
 _LEVEL = Range(f"at least {TRUSTED:g} and below 1", lambda x: (x >= TRUSTED) & (x < 1))
 
 
-def case_carriers(null: NullModel, columns: Columns) -> Ints:
-    """Count the called carriers who are cases."""
-    cases = np.zeros(len(columns), np.int64)
-    _count_cases(columns.starts, columns.carrier_stops, columns.rows, null.y, cases)
-    return cases
-
-
-def binomirare_log_p(null: NullModel, columns: Columns) -> tuple[Floats, Floats]:
+def binomirare_log_p(scores: ScoreStatistics) -> tuple[Floats, Floats]:
     """Return each column's log p-value and log mid-p-value."""
-    cases = case_carriers(null, columns)
+    columns = scores.columns
+    cases = columns.carriers_among(scores.null.groups["case"])
+    risks, edges = expit(_log_odds(scores)), np.append(0, np.cumsum(columns.carriers))
     p = np.full((len(columns), 2), np.nan)
-    _test_short_columns(columns.starts, columns.carrier_stops, columns.rows, null.mu, cases, _workspace(), p)
+    _test_short_columns(edges, risks, cases, _workspace(), p)
     log_p = np.log(p)
     for j in np.flatnonzero(np.isnan(p[:, 0])):
-        log_p[j] = _long_or_extreme(null.mu[columns.rows[columns.starts[j] : columns.carrier_stops[j]]], cases[j])
-    return np.minimum(log_p[:, 0], 0), log_p[:, 1]
+        log_p[j] = _long_or_extreme(risks[edges[j] : edges[j + 1]], cases[j])
+    return scores.deflated(np.minimum(log_p[:, 0], 0)), scores.deflated(log_p[:, 1])
+
+
+def _log_odds(scores: ScoreStatistics) -> Floats:
+    """Return the log odds of each column's carriers without an effect, one column after another."""
+    carriers = scores.columns.entries(imputed=False)[0]
+    return scores.null.eta[carriers] + scores.shift.repeat(scores.columns.carriers)
 
 
 def minimum_log_p(scores: ScoreStatistics) -> Floats:
     """Return the log of the smallest p-value that each column could give: all its carriers are cases, or none is."""
-    null, columns = scores.null, scores.columns
-    eta = null.eta[columns.entries(imputed=False)[0]]
-    owners = np.arange(len(columns)).repeat(columns.carriers)
+    columns, eta, owners = scores.columns, _log_odds(scores), scores.columns.owners(imputed=False)
     every, none = (np.bincount(owners, log_expit(side * eta), len(columns)) for side in (1, -1))
     log_p = np.minimum(every, none) + math.log(2) * (np.abs(every - none) <= TIE)
-    return np.where(np.isnan(scores.variance), np.nan, np.minimum(log_p, 0))
+    return np.where(np.isnan(scores.variance), np.nan, scores.deflated(np.minimum(log_p, 0)))
 
 
 def outcome_p(mu: Floats, *, mid: bool) -> tuple[int, Floats, Floats]:
@@ -59,7 +56,7 @@ def outcome_p(mu: Floats, *, mid: bool) -> tuple[int, Floats, Floats]:
 def poisson_binomial(mu: Floats) -> tuple[int, Floats]:
     """Return the smallest number of cases that is not negligible, and the probabilities from that number on."""
     if len(mu) <= BLOCK:
-        return _convolve(np.arange(len(mu), dtype=np.int32), mu, _workspace())
+        return _convolve(mu, _workspace())
     first, left = poisson_binomial(mu[: len(mu) // 2])
     second, right = poisson_binomial(mu[len(mu) // 2 :])
     mass = np.convolve(left, right)
@@ -139,30 +136,21 @@ def _tilted_mass(eta: Floats, side: int, *, count: int = -1, log_chance: float =
 
 
 @kernel
-def _count_cases(starts: Ints, stops: Ints, rows: Ints, y: Floats, cases: Ints) -> None:
-    for j in range(len(starts)):
-        for entry in range(starts[j], stops[j]):
-            cases[j] += y[rows[entry]] > 0
-
-
-@kernel
-def _test_short_columns(
-    starts: Ints, stops: Ints, rows: Ints, mu: Floats, cases: Ints, work: Floats, p: Floats
-) -> None:
-    for j in range(len(starts)):
-        if stops[j] - starts[j] <= BLOCK:
-            first, mass = _convolve(rows[starts[j] : stops[j]], mu, work)
+def _test_short_columns(edges: Ints, mu: Floats, cases: Ints, work: Floats, p: Floats) -> None:
+    for j in range(len(cases)):
+        if edges[j + 1] - edges[j] <= BLOCK:
+            first, mass = _convolve(mu[edges[j] : edges[j + 1]], work)
             if 0 <= cases[j] - first < len(mass) and mass[cases[j] - first] > TRUSTED:
                 p[j, 0], p[j, 1] = _no_more_likely(mass, mass[cases[j] - first])
 
 
 @kernel
-def _convolve(rows: Ints, mu: Floats, work: Floats) -> tuple[int, Floats]:
+def _convolve(mu: Floats, work: Floats) -> tuple[int, Floats]:
     """Add one carrier at a time. Every term is positive, so small probabilities keep their relative accuracy."""
     work[0, 0] = 1.0
     first, mass = 0, work[0, :1]
-    for step in range(len(rows)):
-        risk, size, grown = mu[rows[step]], len(mass), work[(step + 1) % 2]
+    for step in range(len(mu)):
+        risk, size, grown = mu[step], len(mass), work[(step + 1) % 2]
         grown[0], grown[size] = mass[0] * (1 - risk), mass[size - 1] * risk
         for d in range(size - 1):
             grown[d + 1] = mass[d + 1] * (1 - risk) + mass[d] * risk

@@ -77,10 +77,10 @@ class _Regression:
             point = trial
         raise FloatingPointError("Firth's regression did not converge")
 
-    def test_last(self, tolerance: float) -> tuple[_Point, _Point]:
-        """Return the fits with the last coefficient held at 0, and free. Its column stays in the penalty of both."""
+    def test_last(self, shift: float, tolerance: float) -> tuple[_Point, _Point]:
+        """Return the fits with the last coefficient held at `shift`, and free. It stays in the penalty of both."""
         size = self.design.shape[1]
-        held = self.maximise(self.at(np.zeros(size)), size - 1, tolerance)
+        held = self.maximise(self.at(np.append(np.zeros(size - 1), shift)), size - 1, tolerance)
         return held, self.maximise(held, size, tolerance)
 
 
@@ -114,14 +114,14 @@ class _PenalisedNull:
         eta = start + design @ fit.theta
         return cls(design, null.y, eta, fit, math.sqrt((fit.leverage / (expit(eta) * expit(-eta))).max()))
 
-    def test(self, rows: Ints, values: Floats, *, exact: bool) -> tuple[_Point, _Point]:
+    def test(self, rows: Ints, values: Floats, shift: float, *, exact: bool) -> tuple[_Point, _Point]:
         if not exact and 2 * len(rows) < len(self.y):
-            held, free = self._on_carriers(rows, values).test_last(FAST_TOLERANCE)
+            held, free = self._on_carriers(rows, values).test_last(shift, FAST_TOLERANCE)
             if max(self._error(held), self._error(free)) < FAST_FORM_ERROR:
                 return held, free
         dosage = np.bincount(rows, values, len(self.y))
         everyone = _Regression(np.column_stack([self.design, dosage]), self.y, self.eta)
-        return everyone.test_last(EXACT_TOLERANCE if exact else FAST_TOLERANCE)
+        return everyone.test_last(shift, EXACT_TOLERANCE if exact else FAST_TOLERANCE)
 
     def _on_carriers(self, rows: Ints, values: Floats) -> _Regression:
         """Sum up the non-carriers as the whole sample less the carriers, so that none of them is visited."""
@@ -147,14 +147,15 @@ class _PenalisedNull:
 def firth_fits(scores: ScoreStatistics, *, exact: bool) -> FirthFits:
     """Fit each column with the covariates. Unless `exact`, non-carriers are visited only where that could matter."""
     null, (beta, se, statistic) = _PenalisedNull.of(scores.null), np.full((3, len(scores.score)), np.nan)
+    shift = scores.shift
     for j in np.flatnonzero(~np.isnan(scores.variance)).tolist():
         try:
-            held, free = null.test(*scores.columns.column(j), exact=exact)
+            held, free = null.test(*scores.doses.column(j), shift[j], exact=exact)
         except (FloatingPointError, np.linalg.LinAlgError):
             continue
-        beta[j], se[j] = free.theta[-1], math.sqrt(np.linalg.inv(free.curvature)[-1, -1])
+        beta[j], se[j] = free.theta[-1] - shift[j], math.sqrt(np.linalg.inv(free.curvature)[-1, -1])
         statistic[j] = max(2 * (free.value - held.value), 0)
     cases = scores.columns.carriers_among(scores.null.groups["case"])
     # The likelihood alone would send these estimates to infinity, so their size and even their sign are the penalty's.
     one_sided = (cases == 0) | (cases == scores.columns.carriers)
-    return FirthFits(beta, se, chi2_log_p(statistic), one_sided & ~np.isnan(beta))
+    return FirthFits(beta, se, scores.deflated(chi2_log_p(statistic)), one_sided & ~np.isnan(beta))

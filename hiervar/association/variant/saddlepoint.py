@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln, log_ndtr, logit
+from scipy.special import expit, gammaln, log_ndtr, logit
 
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.variant.binomirare import TIE, binomirare_log_p
@@ -28,7 +28,7 @@ def spa_log_p(scores: ScoreStatistics, *, exact: bool) -> Floats:
     log_p = scores.log_p()
     for j in np.flatnonzero(np.abs(scores.z) >= NORMAL_WITHIN).tolist():
         moments = (scores.projection[j], scores.score[j], scores.variance[j])
-        log_p[j] = dosage_log_p(scores.null, *scores.columns.column(j), *moments, exact=exact)
+        log_p[j] = dosage_log_p(scores.null, *scores.doses.column(j), *moments, exact=exact)
     return log_p
 
 
@@ -111,27 +111,29 @@ def resampling_tests(scores: ScoreStatistics, *, exact: bool) -> tuple[Floats, N
     """Return each column's log p-value and its method: enumeration, else SPA, else BinomiRare's mid-p."""
     log_p, testable = np.full(len(scores.score), np.nan), ~np.isnan(scores.variance)
     for j in np.flatnonzero(testable).tolist():
-        log_p[j] = resampling_log_mid_p(scores.null, *scores.columns.column(j))
+        log_p[j] = resampling_log_mid_p(scores.take(np.array([j])))
     too_many = testable & np.isnan(log_p)
     log_p[too_many] = spa_log_p(scores.take(np.flatnonzero(too_many)), exact=exact)
     at_edge = testable & np.isnan(log_p)
-    log_p[at_edge] = binomirare_log_p(scores.null, scores.columns.take(np.flatnonzero(at_edge)))[1]
+    log_p[at_edge] = binomirare_log_p(scores.take(np.flatnonzero(at_edge)))[1]
     return log_p, np.select([at_edge, too_many, testable], ["binomirare_mid", "spa", "enumerated"], "")
 
 
-def resampling_log_mid_p(null: NullModel, rows: Ints, values: Floats) -> float:
-    """Return the log mid-p-value of one sparse dosage, or NaN if it has no carriers or too many to enumerate."""
+def resampling_log_mid_p(one: ScoreStatistics) -> float:
+    """Return the log mid-p-value of one column, or NaN if it has no carriers or too many to enumerate."""
+    null, (rows, values) = one.null, one.doses.column(0)
     carriers, g = rows[values > CARRIER_DOSAGE], values[values > CARRIER_DOSAGE]
     if not 0 < len(carriers) <= MAX_CARRIERS:
         return math.nan
-    mu = null.mu[carriers]
+    eta = null.eta[carriers] + one.shift[0] * g
+    mu = expit(eta)
     patterns, cases = _patterns(len(g))
-    odds = np.exp(patterns @ null.eta[carriers])
+    odds = np.exp(patterns @ eta)
     chance = odds * (_case_count_chances(null, mu, patterns, cases) / np.bincount(cases, odds))[cases]
     statistic = (patterns @ g - mu @ g) ** 2
     observed = statistic[int(null.y[carriers] @ 2 ** np.arange(len(g)))]
     tied = np.abs(statistic - observed) <= TIE * observed
-    return math.log(chance @ np.where(tied, 0.5, statistic > observed))
+    return float(one.deflated(np.log([chance @ np.where(tied, 0.5, statistic > observed)]))[0])
 
 
 @cache

@@ -26,7 +26,7 @@ type Named = Mapping[str, Any]
 
 
 def _binomirare(scores: ScoreStatistics) -> Named:
-    ordinary, mid = binomirare_log_p(scores.null, scores.columns)
+    ordinary, mid = binomirare_log_p(scores)
     return {"binomirare": ordinary, "binomirare_mid": mid}
 
 
@@ -63,7 +63,7 @@ def variant_table(scores: ScoreStatistics, tests: Collection[str] = (), rule: st
     null, nothing = scores.null, np.full(len(scores.score), np.nan)
     table: dict[str, Any] = {"carriers": scores.columns.carriers}
     table |= {f"{group}_carriers": scores.columns.carriers_among(people) for group, people in null.groups.items()}
-    log_p = {"score": scores.log_p(), null.family.plain_test: scores.plain_log_p()}
+    log_p = {null.family.plain_test: scores.plain_log_p()}
     chosen = np.full(len(nothing), null.family.plain_test)
     if STANDARD["binomirare"].serves(null):
         discrete, chosen = _discrete_tests(scores, tests, rule)
@@ -71,14 +71,21 @@ def variant_table(scores: ScoreStatistics, tests: Collection[str] = (), rule: st
     headline = np.select([chosen == name for name in log_p], list(log_p.values()), np.nan)
     table |= {"p": p_from_log(headline), "neg_log10_p": neg_log10(headline)}
     table["test"] = pd.Series(chosen, dtype="str").mask(np.isnan(headline))
+    optional: dict[str, Any] = {}
+    for name, method in OPTIONAL.items():
+        if name in tests and method.serves(null):
+            optional |= method.run(scores)
+    if null.mixed:  # these columns are those of other programs, and the headline is what holds its level in families
+        bias = scores.bias and scores.bias._replace(shift=scores.shift / null.mixed.unit)
+        scores = ScoreStatistics.of(null.mixed, scores.columns).against(bias)
+        if STANDARD["binomirare"].serves(null):
+            log_p |= _run_on("binomirare", scores, np.full(len(nothing), "binomirare" in tests))
+    log_p["score"] = scores.log_p()
     for column, test in _REPORTED.items():
         table[f"p_{column}"] = p_from_log(log_p.get(column, nothing) if test in tests else nothing)
     beta, se = scores.effects()
     table |= {"score_z": scores.z, "score_beta": beta, "score_se": se}
-    for name, test_method in OPTIONAL.items():
-        if name in tests and test_method.serves(null):
-            table |= test_method.run(scores)
-    return pd.DataFrame(table)
+    return pd.DataFrame(table | optional)
 
 
 def _discrete_tests(

@@ -46,6 +46,7 @@ class GenotypeFiles:
                 raise InputError(f"The genotypes in {file.name} repeat the ids {repeated}. Give each person their own.")
             ids = ids.append(own.difference(ids, sort=False))
         self.ids: list[str] = ids.tolist()  # everyone in any file, in the order of the first
+        self.sample_files = [file.samples for file in found if not isinstance(file, Path)]  # each .fam or .psam
         self.indexed = all(file.indexed for file in self._files)  # a region can be read without the rest
 
     def source(self, people: Ints) -> RegionalSource:

@@ -83,3 +83,8 @@ def _candidates(table: Table, id_column: str | None) -> list[tuple[str, pd.Serie
         # PLINK joins the two like this when it writes a VCF.
         candidates.append((str(person), table.labels(family) + "_" + table.labels(str(person))))
     return candidates
+
+
+def pedigree_tables(sample_files: Sequence[Path]) -> list[Table]:
+    """Read the first of some filesets' .fam or .psam files, which all list the same people."""
+    return [_read(path, ["IID"]) for path in sample_files[:1]]

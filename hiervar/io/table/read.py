@@ -32,7 +32,9 @@ _LONG = 200_000  # characters
 _COMMENT = re.compile(r"^(?:#[# ]|(?:track|browser) ).*", re.MULTILINE)
 
 
-def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_optional: bool = False) -> Table:
+def read_table(
+    source: TableSource, role: str, expect: Iterable[str], *, header_optional: bool = False, rows_optional: bool = False
+) -> Table:
     """Read delimited text, gzipped or not, or an Excel workbook, or wrap a DataFrame.
 
     Parameters
@@ -41,6 +43,7 @@ def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_
     role : what to call a DataFrame in messages
     expect : column names that tell the header from the titles above it
     header_optional : if no row has such a name, read all rows as data, in columns called "1", "2", ...
+    rows_optional : a header alone is a table too
     """
     if isinstance(source, pd.DataFrame):
         table = Table.from_frame(source, f"the {role} table")
@@ -54,7 +57,7 @@ def read_table(source: TableSource, role: str, expect: Iterable[str], *, header_
             table = read_text(decode_text(data, path.name), path.name, expect, header_optional)
     else:
         raise InputError(f"{role} must be a path or a DataFrame, but is of type {type(source).__name__}.")
-    if table.frame.empty:
+    if table.frame.empty and not rows_optional:
         raise InputError(f"{table.name} has no rows of data.")
     return table
 

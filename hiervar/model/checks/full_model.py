@@ -8,12 +8,23 @@ from scipy.sparse import csc_array
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
+from hiervar.core.bias import Bias
 from hiervar.model.fitted import FittedModel
 from hiervar.model.priors.contract import Effects, Scores, Tensor
 from hiervar.null.family import LOGISTIC, NORMAL, NullModel
 
 COVARIATE_SD = 100.0  # standard errors, so flat in effect
-OWN_NAMES = {"gene_regime", "gene_scale", "causal", "slab", "beta", "covariate_shift", "residual_sd", "trait"}
+OWN_NAMES = {
+    "gene_regime",
+    "gene_scale",
+    "causal",
+    "slab",
+    "beta",
+    "covariate_shift",
+    "residual_sd",
+    "trait",
+    "artefact",
+}
 
 
 def full_model(fitted: FittedModel, gene: str | None = None) -> pm.Model:
@@ -22,7 +33,8 @@ def full_model(fitted: FittedModel, gene: str | None = None) -> pm.Model:
         raise InputError("The full model needs genotypes, and this fit is to counts. Its PyMC model is `fit.model`.")
     number = fitted.gene_number(gene)
     rows, prior = fitted.genes.rows(number), fitted.prior_function()
-    null, dosage = next(fitted.read(np.array([number])))
+    calls = next(fitted.read(np.array([number])))
+    null, dosage = calls.null, calls.null.doses(calls.dosage)
     coords = {
         "variant": fitted.variants["variant_id"].iloc[rows].tolist(),
         "person": range(len(null.y)),
@@ -33,7 +45,8 @@ def full_model(fitted: FittedModel, gene: str | None = None) -> pm.Model:
         effects = prior(scores)
         if taken := sorted(OWN_NAMES & set(model.named_vars)):
             raise InputError(f"The full model has a variable called {taken[0]!r}. Rename the one in the prior.")
-        _add_trait(null, dosage, _add_beta(effects, scores, fitted.hierarchy.states, null, dosage))
+        beta = _add_beta(effects, scores, fitted.hierarchy.states, null, dosage)
+        _add_trait(null, dosage, beta + _add_bias(calls.bias, null, dosage))
     return model
 
 
@@ -53,6 +66,14 @@ def _add_beta(effects: Effects, scores: Scores, states: tuple[int, int], null: N
     idle_mean, idle_sd = _ridge_posterior(null, dosage, float(scores.typical_effect.get_value()))
     slab_mean, slab_sd = pt.switch(causal, scale * mean, idle_mean), pt.switch(causal, abs(scale) * sd, idle_sd)
     return pm.Deterministic("beta", causal * pm.Normal("slab", slab_mean, slab_sd, dims="variant"), dims="variant")
+
+
+def _add_bias(bias: Bias, null: NullModel, dosage: csc_array) -> Tensor:
+    """Give each variant an artefact of its own, with the variance that inflates its score as the background does."""
+    if (bias.inflation == 1).all():
+        return bias.shift
+    sd = np.sqrt((bias.inflation - 1) / (null.weights @ dosage.astype(float) ** 2))
+    return bias.shift + sd * pm.Normal("artefact", dims="variant")
 
 
 def _add_trait(null: NullModel, dosage: csc_array, beta: Tensor) -> None:

@@ -14,12 +14,12 @@ from hiervar.base.arrays import Floats
 from hiervar.base.checks import SIZE
 from hiervar.model.curves import Curves
 from hiervar.model.fitted import FittedModel
+from hiervar.model.gene_data import GeneCalls
 from hiervar.model.joint.chain import JointGene
 from hiervar.model.priors.check import PriorSampler
 from hiervar.model.variant_posterior import VariantPriors, gene_priors, independent_posterior
-from hiervar.null.family import NullModel
 
-type Genotyped = tuple[NullModel, csc_array] | None  # None for counts
+type Genotyped = GeneCalls | None  # None for counts
 
 
 class _GeneDraws(NamedTuple):
@@ -72,7 +72,7 @@ def _posterior_effects(fitted: FittedModel, draws: int, rng: np.random.Generator
         picked = [VariantPriors(*(part[pick : pick + 1] for part in priors)) for pick in picks]
         beta, shift = np.zeros((draws, len(curves))), None
         if genotyped and genes.linkage[g].any():
-            joint = JointGene(*genotyped, curves, rng)
+            joint = JointGene(genotyped, curves, rng)
             joint.sample(priors, 1)
             shift = matters[:, None] * joint.covariate_shift
             effects = [joint.draw_effects(one) for one in picked]
@@ -95,11 +95,11 @@ def _from_counts(counts: pd.DataFrame, case_share: float, beta: Floats, rng: np.
     return np.column_stack([by_variant, by_variant.sum(axis=1)])
 
 
-def _from_genotypes(null: NullModel, dosage: csc_array, gene: _GeneDraws, rng: np.random.Generator) -> Floats:
+def _from_genotypes(calls: GeneCalls, gene: _GeneDraws, rng: np.random.Generator) -> Floats:
     """Return the statistic of each variant and, last, of the gene. The first row is the observed one."""
-    people, local = np.unique(dosage.indices, return_inverse=True)
-    dosage = csc_array((dosage.data, local, dosage.indptr), (len(people), dosage.shape[1]))
-    eta = null.eta[people] + gene.beta @ dosage.T
+    null, people = calls.null, np.unique(calls.dosage.indices)
+    dosage = calls.dosage[people]
+    eta = null.eta[people] + (gene.beta + calls.bias.shift) @ null.doses(calls.dosage)[people].T
     if gene.covariate_shift is not None:
         eta += gene.covariate_shift @ null.basis[people].T
     traits = np.vstack([null.y[people], null.family.draw(eta, null.dispersion, rng)])
@@ -109,9 +109,14 @@ def _from_genotypes(null: NullModel, dosage: csc_array, gene: _GeneDraws, rng: n
 
 def _replicate(fitted: FittedModel, group: str, by_gene: Iterable[_GeneDraws], rng: np.random.Generator) -> xr.DataTree:
     tables = [
-        _from_genotypes(*gene.genotyped, gene, rng)
+        _from_genotypes(gene.genotyped, gene, rng)
         if gene.genotyped
-        else _from_counts(fitted.variants.iloc[fitted.genes.rows(g)], fitted.case_share, gene.beta, rng)
+        else _from_counts(
+            fitted.variants.iloc[fitted.genes.rows(g)],
+            fitted.case_share,
+            gene.beta + fitted.bias.shift[fitted.genes.rows(g)],
+            rng,
+        )
         for g, gene in enumerate(by_gene)
     ]
     name, ids = fitted.family.carrier_statistic, fitted.variants["variant_id"]

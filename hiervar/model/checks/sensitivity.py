@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pymc as pm
-from scipy.sparse import csc_array
 from scipy.special import logsumexp
 
 from hiervar.base.arrays import Floats
 from hiervar.model.fitted import FittedModel
-from hiervar.model.gene_data import GeneData
+from hiervar.model.gene_data import GeneCalls, GeneData
 from hiervar.model.gene_posterior import bridge_points, log_gene_ratio
 from hiervar.model.inference.draws import laplace
 from hiervar.model.joint.feedback import Linkage
@@ -21,7 +20,6 @@ from hiervar.model.priors.contract import Effects, Prior, Scores
 from hiervar.model.result_tables import gene_columns, variant_columns
 from hiervar.model.solve import ROUNDS
 from hiervar.model.variant_posterior import VariantPriors, gene_priors, independent_posterior
-from hiervar.null.family import NullModel
 
 
 class Change(NamedTuple):
@@ -86,7 +84,7 @@ def leave_one_out(fitted: FittedModel, gene: str | None = None) -> pd.DataFrame:
     number, rng = fitted.gene_number(gene), np.random.default_rng(fitted.seed)
     log_bf, change = fitted.solution().log_bf[number], _changes_by_identity(fitted, number, rng)
     genotyped = next(fitted.read(np.array([number]))) if fitted.read else None
-    in_ld = np.diff(ld_pairs(genotyped[1]).indptr) > 0 if genotyped else False
+    in_ld = np.diff(ld_pairs(genotyped.dosage).indptr) > 0 if genotyped else False
     # The identity averages over the fit's posterior, which is a poor guide once a variant with much signal has gone.
     size = np.abs(change) / np.log(10)
     lone_limit = max(REFIT_ABOVE, np.sort(size)[-MOST_LONE_REFITS:][0])
@@ -121,9 +119,7 @@ def _changes_by_identity(fitted: FittedModel, gene: int, rng: np.random.Generato
 class _Refit:
     """A gene's joint evidence with a variant removed, under hyperparameters learned from the other genes alone."""
 
-    def __init__(
-        self, fitted: FittedModel, gene: int, genotyped: tuple[NullModel, csc_array] | None, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, fitted: FittedModel, gene: int, genotyped: GeneCalls | None, rng: np.random.Generator) -> None:
         solution, self.hierarchy, self.genotyped, self.rng = fitted.solution(), fitted.hierarchy, genotyped, rng
         self.gene, self.posterior = fitted.genes.take(np.array([gene])), solution.draws.gaussian
         others = self.hierarchy.on(solution.panel.take(np.flatnonzero(solution.members != gene)))
@@ -134,9 +130,9 @@ class _Refit:
     def log_bf_without(self, variant: int) -> float:
         kept = np.delete(np.arange(len(self.gene.curves)), variant)
         rest = GeneData(self.gene.curves[kept], self.gene.design[kept], np.array([0, len(kept)]), self.gene.linkage)
-        if self.genotyped:
-            null, dosage = self.genotyped
-            linkage = Linkage(self.hierarchy, lambda genes: ((null, dosage[:, kept]) for _ in genes), self.rng)
+        if calls := self.genotyped:
+            fewer = calls._replace(dosage=calls.dosage[:, kept], bias=calls.bias.take(kept), sites=calls.sites[kept])
+            linkage = Linkage(self.hierarchy, lambda genes: (fewer for _ in genes), self.rng)
             for _ in range(ROUNDS):
                 rest = linkage.update(rest, self.posterior.mean)
         density = self.hierarchy.on(rest)

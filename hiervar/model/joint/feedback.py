@@ -11,19 +11,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array
 from scipy.special import softmax
 
 from hiervar.base.arrays import Floats, Ints
-from hiervar.model.gene_data import GeneData
+from hiervar.model.gene_data import GeneCalls, GeneData
 from hiervar.model.gene_posterior import gene_terms
 from hiervar.model.inference.hierarchy import Hierarchy, Point
 from hiervar.model.joint.chain import JointGene
+from hiervar.model.joint.guests import find_guests
 from hiervar.model.variant_posterior import VariantPriors, even_picks, state_priors
-from hiervar.null.family import NullModel
 
-# Given gene numbers, yields each gene's null model and the dosages of its variants.
-type GeneReader = Callable[[Ints], Iterator[tuple[NullModel, csc_array]]]
+# Given gene numbers, yields each gene's calls.
+type GeneReader = Callable[[Ints], Iterator[GeneCalls]]
 type Map = Callable[..., Iterator[Any]]
 
 FEW_GENES = 20  # up to this many, all are sampled jointly
@@ -61,8 +60,13 @@ class Linkage:
             return genes
         before = self.hierarchy.on(genes)(theta)
         new = np.array([g for g in self._with_signal(genes, before) if g not in self.joint], int)
-        for g, (null, dosage), rng in zip(new, self.read(new), self.rng.spawn(len(new)), strict=True):
-            self.joint[g] = JointGene(null, dosage, genes.curves[genes.rows(g)], rng)
+        for g, calls, rng in zip(new, self.read(new), self.rng.spawn(len(new)), strict=True):
+            self.joint[g] = JointGene(calls, genes.curves[genes.rows(g)], rng)
+        # Guests' priors follow the hyperparameters, so their hosts start afresh in every round.
+        for g, guests in find_guests(self.hierarchy, genes, self.joint, theta).items() if self.joint else ():
+            host = self.joint[g]
+            self.joint[g] = JointGene(host.calls, host.marginal, host.rng, guests)
+            self.converged.discard(g)
         if not (sampled := sorted(self.joint.keys() - self.converged)):
             return genes
 
@@ -118,7 +122,7 @@ class Linkage:
         """
         joint, plausible = self.joint[gene], share > share.max() * np.exp(-NEGLIGIBLE_STATE)
         # Without LD, all particles get nearly the same weight.
-        particles = self._passes(gene, PARTICLES) if joint.ld.nnz else PARTICLES[0]
+        particles = self._passes(gene, PARTICLES) if joint.ld.nnz or joint.guests else PARTICLES[0]
         each = np.maximum(particles * share[plausible], FEWEST_PARTICLES).astype(int)
         priors = state_priors(point, rows, self.hierarchy.scales, *np.nonzero(plausible))
         missing = joint.log_ratios(priors, each) - point.log_ratio[gene][plausible]

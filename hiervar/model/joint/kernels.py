@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
-from hiervar.model.curves import NODES, carrier_curve, normal_mass
+from hiervar.model.curves import NODES, Powers, carrier_curve, normal_mass
 from hiervar.null.family import NORMAL
 
 OFF = -1  # the state of a variant that is not causal; otherwise it is the node of its effect
@@ -17,12 +17,13 @@ class Carriers(NamedTuple):
 
     starts: Ints
     people: Ints
-    dose: Ints
+    dose: Floats
     y: Floats
     likelihood: int  # the family's `kernel_code`
     precision: float  # 1 / dispersion
     nodes: Floats
-    powers: Floats
+    powers: Powers
+    inflation: Floats  # each variant's log likelihood is divided by this
 
 
 @inner_kernel
@@ -49,11 +50,17 @@ def _conditional(
         for n in range(first, last):
             score += gene.precision * gene.dose[n] * (gene.y[gene.people[n]] - mu[gene.people[n]])
             information += gene.precision * gene.dose[n] ** 2
+        score, information = score / gene.inflation[j], information / gene.inflation[j]
         peak = 0.5 * score**2 / information
         for g in range(len(ratio)):
             ratio[g] = math.exp(-min(0.5 * information * (gene.nodes[j, g] - score / information) ** 2, 690.0))
     else:
-        peak = carrier_curve(gene.people[first:last], gene.dose[first:last], gene.y, mu, gene.powers[j], ratio, scratch)
+        table = gene.powers.table[gene.powers.grid[j]]
+        peak = carrier_curve(gene.people[first:last], gene.powers.row[first:last], gene.y, mu, table, ratio, scratch)
+        if gene.inflation[j] != 1:
+            peak /= gene.inflation[j]
+            for g in range(len(ratio)):
+                ratio[g] **= 1 / gene.inflation[j]
     integral = 1e-300
     for g in range(len(ratio)):
         integral += mass[g] * ratio[g]
@@ -72,7 +79,7 @@ def _pick_node(mass: Floats, ratio: Floats, target: float, integral: float) -> i
     return NODES - 1
 
 
-class Background(NamedTuple):
+class Covariates(NamedTuple):
     """The intercept and covariates, in coordinates where their information is about the identity.
 
     Carriers enter exactly, through `design`. Everyone else enters through a `score` and an `information` matrix.
@@ -84,7 +91,7 @@ class Background(NamedTuple):
 
 
 @inner_kernel
-def _covariate_fit(gene: Carriers, rest: Background, shift: Floats, eta: Floats, mu: Floats, newton: Floats) -> float:
+def _covariate_fit(gene: Carriers, rest: Covariates, shift: Floats, eta: Floats, mu: Floats, newton: Floats) -> float:
     """Return the log likelihood at this shift of the covariates, and fill `newton` with a step toward its maximum."""
     value = 0.0
     for a in range(len(shift)):
@@ -107,7 +114,7 @@ def _covariate_fit(gene: Carriers, rest: Background, shift: Floats, eta: Floats,
 
 @kernel
 def _move_covariates(
-    gene: Carriers, rest: Background, shift: Floats, eta: Floats, mu: Floats, newton: Floats, rng: np.random.Generator
+    gene: Carriers, rest: Covariates, shift: Floats, eta: Floats, mu: Floats, newton: Floats, rng: np.random.Generator
 ) -> None:
     """A Metropolis step that proposes around the Newton step, which is left in `newton`."""
     proposal, back = np.empty(len(shift)), np.empty(len(shift))
@@ -142,7 +149,7 @@ class Tallies(NamedTuple):
 @kernel
 def gibbs(
     gene: Carriers,
-    rest: Background,
+    rest: Covariates,
     linked_starts: Ints,
     linked: Ints,
     causal: Floats,

@@ -1,0 +1,117 @@
+"""Before any test, look at the study as a whole: find its relatives, and learn what no effect looks like in it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csc_array
+
+from hiervar.association.background import Background, controls_of, learn, scored
+from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.sparse_columns import Columns
+from hiervar.base.arrays import Floats
+from hiervar.base.workers import Progress, Workers
+from hiervar.core.results import BackgroundCheck
+from hiervar.null.family import NullModel
+from hiervar.null.relatives import Relatives
+from hiervar.pipeline.null_models import NullModels
+from hiervar.study.relatives import Kinship
+from hiervar.study.study import Study
+from hiervar.study.survey import SAMPLED_BLOCKS, Sample, Survey
+
+LOAD = "rare-allele load"
+PREDICTIVE = 4.0  # the z from which the load predicts the trait
+# A load that tells cases from controls by itself, as a batch does across an exome, would leave nothing to learn from.
+MOST_EXPLAINED = 0.2  # of the trait's variance
+KNOTS = (1, 2)  # standard deviations of the load
+STEPS = 3  # of Newton's method for the shift
+
+
+@dataclass(frozen=True)
+class Confounding:
+    """What was found. `nulls` allow for the relatives and any load, and `background` is what they leave.
+
+    `controls` names the variants that could show a background, and `sampled` counts the rare variants looked at.
+    """
+
+    kinship: Kinship
+    nulls: NullModels
+    background: Background
+    controls: str | None = None
+    sampled: int | None = None
+
+    @property
+    def flawed(self) -> bool:
+        return bool(self.background) or LOAD in self.nulls.covariates
+
+    def background_check(self, background: Background) -> BackgroundCheck | None:
+        if self.sampled is None:
+            return None
+        return BackgroundCheck(controls=self.controls, load=LOAD in self.nulls.covariates, estimates=vars(background))
+
+
+def look_for_confounding(study: Study, workers: Workers, progress: Progress, *, learning: bool) -> Confounding:
+    """The study remembers the answer, so that fine-mapping one gene after another pays for it once."""
+    if learning not in study.checked:
+        study.checked[learning] = _look(study, workers, progress, learning)
+    return study.checked[learning]
+
+
+def _look(study: Study, workers: Workers, progress: Progress, learning: bool) -> Confounding:
+    samples, kinship = study.samples, study.kinship
+    nulls = NullModels(samples, samples.covariates)
+    if not (learning or kinship.search):
+        return Confounding(kinship, _with_relatives(nulls, kinship), Background())
+    sites, variants = study.everything()
+    unrelated, most_alleles = nulls.on(None), 2 * len(samples) * study.max_maf
+    survey = Survey(study.source, sites, np.column_stack([unrelated.residual, unrelated.weights]), workers, progress)
+    parts = survey.read(0, SAMPLED_BLOCKS, most_alleles)
+    if kinship.search:
+        kinship = kinship.searched(survey, parts, variants["gene"].reindex(sites.index))
+    nulls = _with_relatives(nulls, kinship)
+    if not learning:
+        return Confounding(kinship, nulls, Background())
+    sample = Sample.join(parts)
+    background, table = _learn(nulls.on(None), unrelated, sample, variants, flawed=False)
+    name, controls = controls_of(table)
+    # Real signal makes the whole load predict the trait too, so the controls' own load decides.
+    if background and not study.counts_only and abs(_z(sample.load(controls.index), nulls.on(None))) > PREDICTIVE:
+        load = sample.load(sample.sites) + survey.load(SAMPLED_BLOCKS, most_alleles)
+        if _z(load, unrelated) ** 2 / len(load) < MOST_EXPLAINED:
+            nulls = NullModels(samples, samples.covariates.assign(**_linear_spline(load)), nulls.relatives)
+            background, _ = _learn(nulls.on(None), unrelated, sample, variants, flawed=True)
+    return Confounding(kinship, nulls, background, name, len(sample.sites))
+
+
+def _with_relatives(nulls: NullModels, kinship: Kinship) -> NullModels:
+    if kinship.related is None:
+        return nulls
+    # Ordered by id, so that the order of the files changes nothing.
+    return replace(nulls, relatives=Relatives.of(kinship.related, pd.factorize(nulls.samples.ids, sort=True)[0]))
+
+
+def _learn(
+    null: NullModel, unrelated: NullModel, sample: Sample, variants: pd.DataFrame, *, flawed: bool
+) -> tuple[Background, pd.DataFrame]:
+    """Return the background, and the table of sampled variants that it was learned from."""
+    in_gene = np.flatnonzero(np.isin(sample.sites, variants.index))
+    variants, dosage = variants.loc[sample.sites[in_gene]], sample.dosage[:, in_gene]
+    scores = ScoreStatistics.of(null, Columns.of(dosage))
+    score, information = sample.missing_sums[in_gene].T
+    missing_shift = -score / np.maximum(unrelated.weights.sum() - information, 1e-9 / unrelated.dispersion) / null.unit
+    background = Background()
+    for _ in range(STEPS):
+        table = variants.assign(**scored(scores, missing_shift + background.shifts(scores.columns.carriers)))
+        if not (background := learn(table, background, flawed=flawed or bool(background))):
+            break
+    return background, table
+
+
+def _linear_spline(load: Floats) -> dict[str, Floats]:
+    """A small population lies in the load's upper tail, where a straight line would fit it badly."""
+    z = (load - load.mean()) / load.std()
+    return {LOAD: z} | {f"{LOAD} above {knot} SD": np.maximum(z - knot, 0) for knot in KNOTS}
+
+
+def _z(load: Floats, null: NullModel) -> float:
+    return float(ScoreStatistics.of(null, Columns.of(csc_array(load[:, None]))).z[0])

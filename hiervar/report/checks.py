@@ -1,0 +1,77 @@
+"""What was found about relatives and the background, and what was done about it, in plain words."""
+
+import math
+
+from hiervar.base.text import counted
+from hiervar.core.result_columns import DISPLAYS
+from hiervar.core.results import BackgroundCheck, RelativesCheck, Results
+
+_SOURCES = {"file": "the kinship that was given", "pedigree": "the pedigree", "genotypes": "shared rare alleles"}
+_CONTROLS = {"synonymous": "synonymous variants", "bulk": "the bulk of the genes"}
+
+
+def confounding(result: Results) -> list[str]:
+    """Return sentences that suit both the summary and a paper's methods. Results from before the checks have none."""
+    if (checks := result.info.get("checks")) is None:
+        return []
+    sentences = []
+    if relatives := checks["relatives"]:
+        sentences.append(relatives_found(relatives))
+        if relatives["pairs"]:
+            sentences.append(
+                "The tests and any model allowed for them by a mixed model with sparse kinship "
+                f"(heritability {relatives['heritability']:.2f})."
+            )
+    return sentences + _background(checks["background"], is_ratio=DISPLAYS[result.family].is_ratio)
+
+
+def relatives_found(check: RelativesCheck) -> str:
+    """Say who is related and how that is known, or that it is not."""
+    searched = check["alleles"] is not None
+    too_few = searched and not check["enough_alleles"]
+    scarce = "very rare alleles in too few places"
+    if check["alleles"]:
+        scarce = f"too few very rare alleles ({check['alleles']:g} a person)"
+    if not check["pairs"]:
+        if too_few:
+            return f"There was too little data to check for relatives: the genotypes hold {scarce}."
+        if searched:
+            return "No relatives were found by shared rare alleles."
+        return "The kinship that was given relates nobody." if check["sources"] else "People were declared unrelated."
+    duplicates = f", {check['duplicates']:,} of them duplicates or identical twins" if check["duplicates"] else ""
+    found = (
+        f"By {' and '.join(_SOURCES[source] for source in check['sources'])}, {check['people']:,} people have "
+        f"relatives in the study: {counted(check['pairs'], 'pair')}{duplicates}, "
+        f"in families of up to {check['largest_family']:,}."
+    )
+    return f"{found} The genotypes hold {scarce} to show all relatives." if too_few else found
+
+
+def _background(check: BackgroundCheck | None, *, is_ratio: bool) -> list[str]:
+    if check is None:
+        return ["No background was learned, as asked: variants were judged against an effect of zero."]
+    if check["controls"] is None:
+        return [
+            "With so few genes and synonymous variants, nothing can be checked about batches or ancestry: "
+            "variants were judged against an effect of zero."
+        ]
+    controls, found = _CONTROLS[check["controls"]], check["estimates"]
+    if not (check["load"] or any(found.values())):
+        return [f"In {controls} there was no sign of confounding, so nothing was adjusted for it."]
+    sentences = [f"In {controls} there were signs of confounding, such as batches, ancestry or unknown relatives give."]
+    if check["load"]:
+        sentences.append("Each person's load of rare alleles predicted the trait, and became a covariate.")
+
+    def size(effect: float) -> str:
+        return f"a ratio of {math.exp(effect):.2f}" if is_ratio else f"{effect:.2g} residual SDs"
+
+    singletons = f" ({size(found['shift'] + found['singleton_shift'])} for singletons)" * bool(found["singleton_shift"])
+    parts = {
+        f"an apparent effect of {size(found['shift'])}{singletons}": found["shift"] or found["singleton_shift"],
+        f"{found['clustering']:.0%} more variance where a variant has several carriers": found["clustering"],
+        f"an SD of {found['spread']:.2g} between variants": found["spread"],
+        f"an SD of {found['gene_spread']:.2g} between genes": found["gene_spread"],
+    }
+    if present := [words for words, value in parts.items() if value]:
+        sentences.append(f"Rare variants were judged against a learned background: {'; '.join(present)}.")
+    return sentences
