@@ -22,8 +22,8 @@ from hiervar.null.family import NullModel
 # Working columns of the variants: U and V net of the background's shift, and the shift that missing calls leave.
 # All are in the null model's `unit`, so that the tests and the model can share them.
 SCORE, VARIANCE, MISSING_SHIFT = "(score)", "(variance)", "(missing shift)"
-FEWEST_SYNONYMOUS, FEWEST_GENES, FEWEST_BULK_GENES = 100, 10, 50
-EVIDENT = 3.0  # standard errors; short of this in every respect, a study is left alone
+FEWEST_SYNONYMOUS, FEWEST_GENES, FEWEST_BULK_GENES = 100, 20, 50
+EVIDENT = 4.0  # standard errors; short of this in every respect, a study is left alone
 PLAUSIBLE = 1.5  # once a study is known to be flawed, an estimate is shrunk to 0 at this many
 OUTLYING = 3.0  # a gene's z, beyond which it is not of the bulk
 LARGEST_SQUARE = 100.0  # of a variant's z; more would let one variant decide the spread

@@ -147,3 +147,9 @@ def test_passenger_in_the_next_gene__earns_nothing(genes):
     assert fit.genes.set_index("gene")["log10_bf"]["G1"] < 0.5
     if genes is None:
         assert fit.variants["pip"][0] > 0.99
+
+
+def test_clean_cohorts__raise_no_alarm():
+    for seed in range(1, 6):
+        scan = hv.screen(hv.evaluate.simulate_cohort(seed=seed).study(), genes="GENE1", tests="score")
+        assert "no sign of confounding" in said(scan)
