@@ -1,15 +1,18 @@
 """False genes and lost signal under relatives, batches, ancestry and missing calls, at the defaults.
 
-python benchmarks/confounding.py [nulls exomes signal level speed] [--seed N] [--repeats N]
+python benchmarks/confounding.py [nulls exomes panels signal real level speed] [--seed N] [--repeats N]
 
-Seeds run from --seed, which by default is drawn afresh and printed.
+Seeds run from --seed, which by default is drawn afresh and printed. `real` runs only if HIERVAR_VALIDATION_DATA names
+the folder of real data that validation/README.md describes.
 """
 
 import argparse
+import os
 import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -89,6 +92,27 @@ def exomes(seeds: Sequence[int]) -> pd.DataFrame:
     return over_seeds({label: FLAWS[label] for label in ("relatives, quantitative", "batch")}, seeds[:1], genes=5000)
 
 
+def panels(seeds: Sequence[int]) -> pd.DataFrame:
+    """A batch effect in a few genes, none of which matters."""
+    return over_seeds({f"{genes} genes": ("batch_null", "counts", {"genes": genes}) for genes in (8, 15, 30)}, seeds)
+
+
+def real(seeds: Sequence[int]) -> pd.DataFrame:
+    """What the checks cost two real studies."""
+    if "HIERVAR_VALIDATION_DATA" not in os.environ:
+        return pd.DataFrame({"": ["needs real data; set HIERVAR_VALIDATION_DATA"]}, ["not run"])
+    folder, rows = Path(os.environ["HIERVAR_VALIDATION_DATA"], "realdata"), {}
+    als = {"genotypes": folder / "rvat_als/rvatData.vcf.gz", "phenotypes": folder / "rvat_als/rvatData.pheno.gz"}
+    columns = {"case_column": "cases_all", "control_column": "controls_all"}
+    bridges = hv.load_counts(folder / "bridges_counts/bridges_counts.tsv.gz", cases=60466, controls=53461, **columns)
+    for label, check in (("", "auto"), (", unchecked", None)):
+        studies = {"ALS": hv.load(**als, trait="pheno", covariates="sex,PC1-PC4", kinship=check), "BRIDGES": bridges}
+        for name, study in studies.items():
+            fit = hv.prioritize(study, background=check)
+            rows[name + label] = {"listed": len(fit.discoveries()), "genes": (fit.genes["probability"] > 0.9).sum()}
+    return pd.DataFrame(rows).T.sort_index()
+
+
 def signal(seeds: Sequence[int]) -> pd.DataFrame:
     """80 genes, some of which matter. "unchecked" turns the search for relatives and the background off."""
     forms = [(name, "genotypes") for name in ("batch", "stratified")] + [("stratified", "population known")]
@@ -151,7 +175,7 @@ def speed(seeds: Sequence[int]) -> pd.DataFrame:
     return pd.Series(rows, name="CPU s").to_frame()
 
 
-PARTS = {part.__name__: part for part in (nulls, exomes, signal, level, speed)}
+PARTS = {part.__name__: part for part in (nulls, exomes, panels, signal, real, level, speed)}
 
 if __name__ == "__main__":
     from threadpoolctl import threadpool_limits

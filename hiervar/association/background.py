@@ -22,9 +22,10 @@ from hiervar.null.family import NullModel
 # Working columns of the variants: U and V net of the background's shift, and the shift that missing calls leave.
 # All are in the null model's `unit`, so that the tests and the model can share them.
 SCORE, VARIANCE, MISSING_SHIFT = "(score)", "(variance)", "(missing shift)"
-FEWEST_SYNONYMOUS, FEWEST_GENES, FEWEST_BULK_GENES = 100, 20, 50
+FEWEST_SYNONYMOUS, FEWEST_GENES, FEWEST_BULK_GENES = 100, 5, 50
 EVIDENT = 4.0  # standard errors; short of this in every respect, a study is left alone
-PLAUSIBLE = 1.5  # once a study is known to be flawed, an estimate is shrunk to 0 at this many
+SECONDED = 2.0  # is enough for the controls' shift, if all variants together show it at one more
+PLAUSIBLE = 1.5  # once a study is known to be flawed, a shift is shrunk to 0 at this many
 OUTLYING = 3.0  # a gene's z, beyond which it is not of the bulk
 LARGEST_SQUARE = 100.0  # of a variant's z; more would let one variant decide the spread
 HUBER = 2.0  # the most that one variant's z pulls on its gene's shift
@@ -76,8 +77,12 @@ class Background:
 def missing_shift(null: NullModel, missing: csc_array) -> tuple[Floats, Bools]:
     """Return how far the people with a call lie from the null model, and where that is beyond chance."""
     score, information = null.residual @ missing, null.weights @ missing
-    shift = -score / np.maximum(null.weights.sum() - information, 1e-9 / null.dispersion)
-    return shift / null.unit, score**2 > UNEVEN_MISSING**2 * information
+    return shift_of_the_rest(null, score, information), score**2 > UNEVEN_MISSING**2 * information
+
+
+def shift_of_the_rest(null: NullModel, score: Floats, information: Floats) -> Floats:
+    """Return how far everyone else lies from the null model, given the sums over those without a call."""
+    return -score / np.maximum(null.weights.sum() - information, 1e-9 / null.dispersion) / null.unit
 
 
 def scores_of(null: NullModel, genotypes: Genotypes) -> tuple[ScoreStatistics, Floats]:
@@ -112,21 +117,33 @@ def learn(variants: pd.DataFrame, start: Background, *, flawed: bool) -> Backgro
     basis, controls = controls_of(variants)
     if basis is None:
         return start
-    if not flawed and max(abs(z) for _, z in _estimates(controls, start).values()) < EVIDENT:
+    variants = variants[variants[VARIANCE].notna()]
+    if not (flawed or _is_flawed(variants, controls, basis, start)):
         return start
     # Real signal moves the bulk a little, so it cannot raise the alarm. But it has three times the data.
     many = variants["gene"].nunique() >= FEWEST_BULK_GENES
-    bulk = _bulk(variants[variants[VARIANCE].notna()]) if many else controls
-    from_bulk = {name: _shrunk(*estimate) for name, estimate in _estimates(bulk, start).items()}
-    found = replace(start, shift=from_bulk["shift"], singleton_shift=from_bulk["singleton_shift"])
+    bulk = _bulk(variants) if many else controls
+    from_bulk, from_controls = _estimates(bulk, start), _estimates(controls, start)
+    found = replace(start, shift=_shrunk(*from_bulk["shift"]), singleton_shift=_shrunk(*from_bulk["singleton_shift"]))
     # The shift's estimate is that at the mean of 1 / k, so that shrinking the slope leaves it alone.
     found = replace(found, shift=found.shift - found.singleton_shift * _mean_rarity(bulk))
     # Outlying genes are no part of the bulk, but they are what a spread must cover.
-    spreads = {name: _shrunk(*estimate) for name, estimate in _estimates(controls, start).items()}
-    widest = {name: max(spreads[name], from_bulk[name]) for name in ("clustering", "spread", "gene_spread")}
+    spreads = ("clustering", "spread", "gene_spread")
+    widest = {name: max(_shrunk(*from_controls[name]), from_bulk[name][0], 0) for name in spreads}
     return replace(
         found, clustering=widest["clustering"], spread=widest["spread"] ** 0.5, gene_spread=widest["gene_spread"] ** 0.5
     )
+
+
+def _is_flawed(variants: pd.DataFrame, controls: pd.DataFrame, basis: str, start: Background) -> bool:
+    z = {name: z for name, (_, z) in _estimates(controls, start).items()}
+    if max(map(abs, z.values())) >= EVIDENT:
+        return True
+    # The model sees all variants, and would take a shift for signal well before synonymous ones alone make it evident.
+    if basis != "synonymous" or abs(z["shift"]) < SECONDED:
+        return False
+    _, in_all = _estimates(variants[~_is_class(variants, "truncating")], start)["shift"]
+    return bool(in_all * np.sign(z["shift"]) >= SECONDED + 1)
 
 
 def _shrunk(estimate: float, z: float) -> float:
@@ -142,11 +159,13 @@ def _mean_rarity(variants: pd.DataFrame) -> float:
 
 
 def _bulk(variants: pd.DataFrame) -> pd.DataFrame:
-    """Leave out truncating variants, and the genes whose burden or largest z stands out from the others'."""
+    """Leave out the genes whose burden stands out, and truncating variants unless they are nearly all there is."""
     genes = variants.groupby("gene", sort=False)[[SCORE, VARIANCE]].sum()
     z = (genes[SCORE] - (genes[SCORE] / genes[VARIANCE]).median() * genes[VARIANCE]) / np.sqrt(genes[VARIANCE])
     ordinary = z.index[z.abs() <= OUTLYING * max(1.483 * z.abs().median(), 1)]
-    return variants[variants["gene"].isin(ordinary) & ~_is_class(variants, "truncating")]
+    variants = variants[variants["gene"].isin(ordinary)]
+    milder = variants[~_is_class(variants, "truncating")]
+    return milder if 2 * milder["gene"].nunique() > len(ordinary) else variants
 
 
 def _estimates(variants: pd.DataFrame, start: Background) -> dict[str, tuple[float, float]]:
@@ -155,7 +174,9 @@ def _estimates(variants: pd.DataFrame, start: Background) -> dict[str, tuple[flo
     variance = variants[VARIANCE].to_numpy()
     effect = variants[SCORE].to_numpy() / variance + start.shifts(carriers)
     design = np.column_stack([np.ones(len(gene)), 1 / carriers - _mean_rarity(variants)])
-    shifts, shift_z = _regress(design, effect, variance / start.inflation(variants), gene)
+    precision = variance / start.inflation(variants)
+    shifts, shift_z = _regress(design, effect, precision, gene)
+    shift_z[0] = shifts[0] / _error_of_mean(effect, precision, gene)
     score = variance * (effect - design @ shifts)
     # A score with little information has heavy tails, and its square says little.
     excess, weight = np.minimum(score**2 / variance, LARGEST_SQUARE) - 1, variance / (variance + 0.5)
@@ -175,6 +196,13 @@ def _estimates(variants: pd.DataFrame, start: Background) -> dict[str, tuple[flo
     )
     found = zip([*shifts, *spreads, *shared], [*shift_z, *spread_z, *shared_z], strict=True)
     return {name: (float(value), float(z)) for name, (value, z) in zip(vars(start), found, strict=True)}
+
+
+def _error_of_mean(effect: Floats, precision: Floats, gene: Ints) -> float:
+    """Return the standard error by leaving out each gene in turn, which holds in a panel of few genes too."""
+    total, weight = np.bincount(gene, effect * precision), np.bincount(gene, precision)
+    without = (total.sum() - total) / np.maximum(weight.sum() - weight, 1e-300)
+    return float(np.sqrt(max((len(total) - 1) * without.var(), 1 / weight.sum())))
 
 
 def _regress(design: Floats, response: Floats, weights: Floats, gene: Ints) -> tuple[Floats, Floats]:

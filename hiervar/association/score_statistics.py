@@ -69,17 +69,19 @@ class ScoreStatistics:
         """Centre and scale the scores so that, under this bias, they have mean 0 and the same variance as before."""
         if bias is None:
             return self
+        mean, growth = self.under_shift(bias.shift)
+        return replace(self, score=(self.score - mean) / np.sqrt(bias.inflation * growth), bias=bias)
+
+    def under_shift(self, shift: Floats) -> tuple[Floats, Floats]:
+        """Return each plain score's mean if its variant has this effect, and the factor by which its variance grows."""
         null, owners, (rows, doses) = self.null, self.doses.owners(), self.doses.entries()
-        mu = null.family.mean(null.eta[rows] + doses * null.unit * bias.shift[owners])
+        mu = null.family.mean(null.eta[rows] + doses * null.unit * shift[owners])
         moved, weights, plain = mu - null.mu[rows], null.family.weights(mu, 1), null.family.weights(null.mu[rows], 1)
         excess, information, before = (
             np.bincount(owners, doses * x, len(self.score)) for x in (moved, doses * weights, doses * plain)
         )
         before[before == 0] = np.nan
-        score = (self.score - np.nan_to_num(self.variance * excess / before)) / np.sqrt(
-            bias.inflation * information / before
-        )
-        return replace(self, score=score, bias=bias)
+        return np.nan_to_num(self.variance * excess / before), information / before
 
     def like(self, columns: Columns) -> Self:
         """Return the scores of columns that are made from these, with their mean bias."""

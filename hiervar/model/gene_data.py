@@ -71,7 +71,7 @@ class GeneData:
 class GeneCalls(NamedTuple):
     """A gene's null model, and the dosages, bias and site numbers of its variants.
 
-    `outside` holds the dosages of rare variants nearby that show signal, but are in no gene of the fit.
+    `outside` holds the dosages of variants nearby that show signal, but are neither in the fit nor covariates.
     """
 
     null: NullModel

@@ -30,7 +30,7 @@ SIGNIFICANT = 5e-8
 # Signals in one region mostly repeat each other. One is added while it still has this p, given those before it.
 STILL_INFORMATIVE = 1e-3
 MOST_SIGNALS = 20
-RARE_SIGNAL = 1e-3  # a rare variant outside the fit with this p may be what a linked one in it shows
+WEAK_SIGNAL = 1e-3  # a variant outside the fit with this p may be what a linked one in it shows
 
 
 def _dense(genotypes: Genotypes) -> Floats:
@@ -53,9 +53,9 @@ def named_covariates(study: Study, names: Sequence[str]) -> pd.DataFrame:
 def nearby_signals(
     study: Study, catalogue: Catalogue, variants: pd.DataFrame, nulls: NullModels, workers: Workers, progress: Progress
 ) -> pd.DataFrame:
-    """Return the catalogue's sites that are `common` and significant, and rare ones with signal outside its genes."""
-    common = variants.loc[(variants["maf"] > study.max_maf) & (variants["p"] < SIGNIFICANT), "site"].unique()
-    found = [pd.Series(True, common, bool)]
+    """Return the catalogue's sites that show signal and are not in the model. Those marked `common` are significant."""
+    common = variants[(variants["maf"] > study.max_maf) & (variants["p"] < WEAK_SIGNAL)].drop_duplicates("site")
+    found = [pd.Series(common["p"].to_numpy() < SIGNIFICANT, common["site"].to_numpy())]
     others = np.setdiff1d(catalogue.sites.index, catalogue.variants["site"])
     starts = range(0, len(others), CHUNK_VARIANTS)
     work = partial(_significant, study.source, nulls, study.max_maf)
@@ -71,13 +71,12 @@ def nearby_signals(
 
 
 def _significant(source: Source, nulls: NullModels, max_maf: float, sites: pd.DataFrame) -> pd.Series:
-    """Return, for the sites with a signal, whether each is common."""
+    """Return, for the sites with a signal, whether each is common and significant."""
     genotypes, p = source.read(sites), np.ones(len(sites))
     for chrom in sites["chrom"].unique():
         shared = np.flatnonzero((genotypes.carriers > 1) & (sites["chrom"] == chrom))
         p[shared] = variant_table(ScoreStatistics.of_genotypes(nulls.on(chrom), genotypes.take(shared)))["p"]
-    common = genotypes.maf > max_maf
-    return pd.Series(common, sites.index)[p < np.where(common, SIGNIFICANT, RARE_SIGNAL)]
+    return pd.Series((genotypes.maf > max_maf) & (p < SIGNIFICANT), sites.index)[p < WEAK_SIGNAL]
 
 
 @dataclass

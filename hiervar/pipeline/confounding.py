@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
 
-from hiervar.association.background import Background, controls_of, learn, scored
+from hiervar.association.background import Background, controls_of, learn, scored, shift_of_the_rest
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.sparse_columns import Columns
 from hiervar.base.arrays import Floats
@@ -97,8 +97,7 @@ def _learn(
     in_gene = np.flatnonzero(np.isin(sample.sites, variants.index))
     variants, dosage = variants.loc[sample.sites[in_gene]], sample.dosage[:, in_gene]
     scores = ScoreStatistics.of(null, Columns.of(dosage))
-    score, information = sample.missing_sums[in_gene].T
-    missing_shift = -score / np.maximum(unrelated.weights.sum() - information, 1e-9 / unrelated.dispersion) / null.unit
+    missing_shift = shift_of_the_rest(unrelated, *sample.missing_sums[in_gene].T)
     background = Background()
     for _ in range(STEPS):
         table = variants.assign(**scored(scores, missing_shift + background.shifts(scores.columns.carriers)))

@@ -3,10 +3,14 @@
 import math
 
 from hiervar.base.text import counted
-from hiervar.core.result_columns import DISPLAYS
+from hiervar.core.result_columns import BINARY, DISPLAYS, QUANTITATIVE
 from hiervar.core.results import BackgroundCheck, RelativesCheck, Results
 
 _SOURCES = {"file": "the kinship that was given", "pedigree": "the pedigree", "genotypes": "shared rare alleles"}
+_MODELS = {
+    BINARY: "a mixed model with sparse kinship, and by each person's risk given their relatives' status",
+    QUANTITATIVE: "a mixed model with sparse kinship",
+}
 _CONTROLS = {"synonymous": "synonymous variants", "bulk": "the bulk of the genes"}
 
 
@@ -19,9 +23,10 @@ def confounding(result: Results) -> list[str]:
         sentences.append(relatives_found(relatives))
         if relatives["pairs"]:
             sentences.append(
-                "The tests and any model allowed for them by a mixed model with sparse kinship "
-                f"(heritability {relatives['heritability']:.2f})."
+                f"They were allowed for by {_MODELS[result.family]} (heritability {relatives['heritability']:.2f})."
             )
+    if result.variants["missing"].gt(0).any():
+        sentences.append("People without a call at a variant were left out of its comparison.")
     return sentences + _background(checks["background"], is_ratio=DISPLAYS[result.family].is_ratio)
 
 
@@ -44,7 +49,7 @@ def relatives_found(check: RelativesCheck) -> str:
         f"relatives in the study: {counted(check['pairs'], 'pair')}{duplicates}, "
         f"in families of up to {check['largest_family']:,}."
     )
-    return f"{found} The genotypes hold {scarce} to show all relatives." if too_few else found
+    return f"{found} Others may have been missed, as the genotypes hold {scarce}." if too_few else found
 
 
 def _background(check: BackgroundCheck | None, *, is_ratio: bool) -> list[str]:
@@ -63,11 +68,12 @@ def _background(check: BackgroundCheck | None, *, is_ratio: bool) -> list[str]:
         sentences.append("Each person's load of rare alleles predicted the trait, and became a covariate.")
 
     def size(effect: float) -> str:
-        return f"a ratio of {math.exp(effect):.2f}" if is_ratio else f"{effect:.2g} residual SDs"
+        return f"{math.exp(effect):.2f}" if is_ratio else f"{effect:.2g} residual SDs"
 
     singletons = f" ({size(found['shift'] + found['singleton_shift'])} for singletons)" * bool(found["singleton_shift"])
+    apparent = "an apparent odds ratio" if is_ratio else "an apparent effect"
     parts = {
-        f"an apparent effect of {size(found['shift'])}{singletons}": found["shift"] or found["singleton_shift"],
+        f"{apparent} of {size(found['shift'])}{singletons}": found["shift"] or found["singleton_shift"],
         f"{found['clustering']:.0%} more variance where a variant has several carriers": found["clustering"],
         f"an SD of {found['spread']:.2g} between variants": found["spread"],
         f"an SD of {found['gene_spread']:.2g} between genes": found["gene_spread"],

@@ -115,6 +115,8 @@ def _model(fit: Results) -> list[str]:
         sentences.append("Prior effects were scaled by GLOW's expected effect size at each variant's frequency.")
     if has_values(fit.genes, "probability") and fit.genes["probability"].count() == 1:
         sentences.append(f"The prior probability that the gene affects the trait was {options['gene_prior']:g}.")
+    if "checks" in info and not info["counts_only"]:
+        sentences.append("Variants that share carriers were fitted jointly, within a gene and between genes.")
     if has_values(fit.genes, "adjusted_for"):
         sentences.append(
             "Common variants with p < 5e-8 within 500 kb of a gene were candidate covariates of its model."

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array, csr_array, vstack
 from scipy.sparse.csgraph import connected_components
-from scipy.special import pdtrc
+from scipy.special import bdtrc, pdtrc
 
 from hiervar.base.arrays import Floats, Ints
 from hiervar.core.kinship import DUPLICATES, as_pairs, from_pairs
@@ -26,8 +26,10 @@ FEWEST_LOCI = 20
 # With so many alleles a person, most relatives of the first degree are found, and then all of the second too.
 FEWEST_ALLELES, ENOUGH_ALLELES = 15, 60
 THIRD_DEGREE = 0.044  # the least kinship that is reported
+ONE_GENOME = 1e-6  # the chance that siblings share as much
 FALSE_PAIRS = 0.02  # the false discovery rate
-CLOSE_RELATIVES = 20  # what a person shares with more people than this is their population's, and not their family's
+# What a person shares with more people than this is their population's, unless it is plainly past the third degree.
+CLOSE_RELATIVES, PLAINLY = 20, 1e-3
 # With few alleles a pair's estimate is drawn toward this kinship, as if by so many more alleles.
 USUAL_KINSHIP, PRIOR_ALLELES = 0.15, 4
 _PEOPLE_AT_ONCE = 5000
@@ -131,11 +133,16 @@ def find_relatives(alleles: csr_array) -> csr_array:
         blocks.append(shared)
     pairs = vstack(blocks, "coo")
     first, second, shared = (part[pairs.row != pairs.col] for part in (pairs.row, pairs.col, pairs.data))
-    by_chance = _sharing_by_chance(first, shared, alleles @ (np.diff(carried_by.indptr) - 1), people)
+    unsure = pdtrc(shared - 1, THIRD_DEGREE * (own[first] + own[second])) > PLAINLY
+    in_all = alleles @ (np.diff(carried_by.indptr) - 1) - np.bincount(first, shared * ~unsure, people)
+    by_chance = _sharing_by_chance(first[unsure], shared[unsure], in_all, people)
     first, second, shared = (part[first < second] for part in (first, second, shared))
     expected = np.maximum(by_chance[first], by_chance[second])
     # A relative carries each allele with a chance of twice the kinship.
     kinship = (shared - expected + 2 * USUAL_KINSHIP * PRIOR_ALLELES) / (own[first] + own[second] + 2 * PRIOR_ALLELES)
+    # Siblings may share nearly all of a few alleles, so it takes many to show that two samples are of one genome.
+    as_siblings = bdtrc(shared - 1, np.maximum(own[first], own[second]), 0.5)
+    kinship = np.where(as_siblings < ONE_GENOME, kinship, np.minimum(kinship, DUPLICATES))
     p = np.where(kinship >= THIRD_DEGREE, pdtrc(shared - 1, expected), 1)
     ordered = np.sort(p)
     passing = ordered[ordered <= FALSE_PAIRS * np.arange(1, len(p) + 1) / math.comb(people, 2)]
@@ -143,7 +150,7 @@ def find_relatives(alleles: csr_array) -> csr_array:
     return from_pairs(first[related], second[related], kinship[related].round(4), people)
 
 
-def _sharing_by_chance(person: Ints, shared: Ints, in_all: Ints, people: int) -> Floats:
+def _sharing_by_chance(person: Ints, shared: Ints, in_all: Floats, people: int) -> Floats:
     """Return how many alleles each person shares with a stranger of their own population.
 
     Pairs that share two or more are listed, and `in_all` is summed over every pair. In a small, drifted population

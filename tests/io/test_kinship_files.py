@@ -16,6 +16,10 @@ FORMS = {
     "both orders, and oneself": {"k.csv": "ID1,ID2,Kinship\na,b,0.25\nb,a,0.25\na,a,0.5\nc,007,0.5\na,c,-0.02\n"},
     "no header": {"k.txt": "a b 0.25\nc 007 0.5\n"},
     "KING": {"k.kin0": "FID1\tID1\tFID2\tID2\tN_SNP\tKinship\n1\ta\t2\tb\t9\t0.25\n3\tc\t4\t007\t9\t0.5\n"},
+    "KING, with families": {
+        "k.kin0": "FID1\tID1\tFID2\tID2\tN_SNP\tKinship\n3\tc\t4\t007\t9\t0.5\n",
+        "k.kin": "FID\tID1\tID2\tN_SNP\tZ0\tPhi\tKinship\tError\n1\ta\tb\t9\t0.5\t0.125\t0.25\t1\n",
+    },
     "plink2": {"k.kin0": "#IID1\tIID2\tNSNP\tHETHET\tIBS0\tKINSHIP\nb\ta\t9\t0.2\t0\t0.25\n007\tc\t9\t0.4\t0\t0.5\n"},
     "plink2, few variants": {"k.kin0": "#IID1\tIID2\tKINSHIP\nb\ta\t0.25\nc\ta\t-inf\n007\tc\t0.5\n"},
     "GCTA": {"k.grm.sp": "0\t0\t1\n1\t1\t1.02\n1\t0\t1\n3\t2\t0.5\n", "k.grm.id": "f\t007\nf\tc\ng\tb\ng\ta\n"},
@@ -66,7 +70,8 @@ def test_read_kinship__takes_a_header_alone_for_no_relatives(tmp_path):
         ({"k.tsv": "id1\tid2\tkinship\na\tb\t0.25\nC\t7\t0.5\n"}, "'C', '7', which differ"),
         ({"k.tsv": "id1\tid2\tdegree\na\tb\t1\n"}, "Give id1, id2 and kinship"),
         ({"k.grm.sp": "1\t0\t0.5\n"}, "needs its ids, in k.grm.id"),
-        ({"k.grm.sp": "5\t0\t0.5\n", "k.grm.id": "f\ta\nf\tb\n"}, "numbers people whom k.grm.id lacks"),
+        ({"k.grm.sp": "5\t0\t0.5\n", "k.grm.id": "f\ta\nf\tb\n"}, "numbers 6 people, but k.grm.id lists 2"),
+        ({"k.mtx": "2 2 2\n2 1 0.5\n2 2 1\n", "k.mtx.sampleIDs.txt": "c\na\nb\n"}, "numbers 2 people, but"),
     ],
 )
 def test_read_kinship__names_what_is_wrong(tmp_path, files, message):

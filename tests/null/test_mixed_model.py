@@ -146,3 +146,19 @@ def test_screen__holds_its_level_in_families(binary):
 def test_lamp__is_refused_by_name():
     with pytest.raises(hv.InputError, match="LAMP cannot allow for relatives"):
         hv.lamp(reference_study("y"), "GENE06")
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_full_model__has_the_likelihood_of_the_fast_path_in_families(binary, monkeypatch):
+    monkeypatch.setattr("hiervar.model.inference.hierarchy.LARGEST_NUTS_FIT", 0)
+    rng, kinship = np.random.default_rng(1), sibships(500, 4)
+    genotypes, y = drop_variants(rng, 500, 4, 0, np.full(3, 2)), liability(rng, kinship, 0.8)
+    pairs = pd.DataFrame(dict(zip(("id1", "id2"), kinship.nonzero(), strict=True))).assign(kinship=0.25)
+    fit = hv.finemap(hv.Study.from_arrays(genotypes, y > 0.5 if binary else y, kinship=pairs))
+    model, curves = fit.full_model(), fit.fitted.curves
+    logp, start = model.compile_logp(model["trait"], mode="FAST_COMPILE"), model.initial_point()
+    start |= {"gene_scale": np.array(0), "causal": np.array([1, 0, 0])}
+    if not binary:  # the fast path holds it at the null estimate, which is its prior's median
+        start["residual_sd_log__"] = model["residual_sd"].owner.inputs[-2].eval()
+    found = np.array([logp(start | {"slab": np.full(3, effect)}) for effect in (0, *curves.nodes[0, 15:33])])
+    assert_allclose(found[1:] - found[0], curves.log_ratio[0, 15:33], atol=0.03)

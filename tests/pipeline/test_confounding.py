@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from families import annotate, drop_variants, liability, sibships
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, csr_array
 from scipy.special import expit
 from typer.testing import CliRunner
 
@@ -13,6 +13,7 @@ from hiervar.cli import app
 from hiervar.evaluate.cohort_files import write_cohort
 from hiervar.evaluate.cohorts import Cohort
 from hiervar.report.checks import confounding
+from hiervar.study.relatives import find_relatives
 
 
 @pytest.fixture(autouse=True)
@@ -73,9 +74,17 @@ def test_one_affected_family__does_not_make_a_gene():
     assert related.variants["p"][0] > 20 * naive.variants["p"][0]
 
 
-def strangers(seed, *, detected_in_controls=1.0, effect=0.0):
-    """100 genes in 4,000 people. The missense variants of G0 have this effect."""
-    rng, variants = np.random.default_rng(seed), annotate(100, 30)
+def test_find_relatives__finds_large_sibships_and_calls_none_of_them_twins():
+    rng, kinship = np.random.default_rng(1), sibships(10, 40, 3000)
+    alleles = drop_variants(rng, 10, 40, 3000, rng.choice([1, 2], 45_000, p=[0.8, 0.2]))
+    found = find_relatives(csr_array(alleles, dtype=np.int32))
+    assert (found * kinship).nnz > 0.9 * kinship.nnz and found.nnz < 1.02 * kinship.nnz
+    assert found.max() <= 0.354
+
+
+def strangers(seed, *, detected_in_controls=1.0, effect=0.0, genes=100):
+    """4,000 people. The missense variants of G0 have this effect."""
+    rng, variants = np.random.default_rng(seed), annotate(genes, 30)
     calls = drop_variants(rng, 0, 2, 4000, rng.integers(1, 30, len(variants))).tocoo()
     causal = (variants["gene"] == "G0") & (variants["consequence"] == "missense_variant")
     y = rng.random(4000) < expit(-0.4 + calls @ (effect * causal.to_numpy()))
@@ -95,6 +104,27 @@ def test_batch__makes_no_genes_and_hides_none(counts):
     assert (fit.genes["p"] < 0.05).sum() < 14
     assert "signs of confounding" in said(fit)
     assert (hv.screen(study, background=None).genes["p"] < 0.05).sum() > 25
+
+
+def test_batch__makes_no_genes_in_a_small_panel():
+    genotypes, y, variants = strangers(1, detected_in_controls=0.75, genes=15)
+    study = hv.Study.from_arrays(genotypes, y, None, variants)
+    assert hv.prioritize(study).genes["probability"].max() < 0.9
+    assert hv.prioritize(study, background=None).genes["probability"].gt(0.9).sum() > 3
+
+
+def test_batch__is_found_among_truncating_variants_alone():
+    genotypes, y, variants = strangers(1, detected_in_controls=0.75)
+    variants.loc[5:, "consequence"] = "stop_gained"
+    scan = hv.screen(hv.Study.from_arrays(genotypes, y, None, variants))
+    assert "signs of confounding" in said(scan) and (scan.genes["p"] < 0.05).sum() < 14
+
+
+def test_adaptive_test__draws_under_the_background():
+    genotypes, y, variants = strangers(1, detected_in_controls=0.6)
+    study = hv.Study.from_arrays(genotypes, y, None, variants)
+    p = hv.screen(study, tests="burden,adaptive", maf_cutoffs="singleton").masks["p_adaptive"]
+    assert p.min() > 1e-4 and (p < 0.05).mean() < 0.08
 
 
 def test_background__does_not_depend_on_the_trait_s_units():
@@ -134,16 +164,16 @@ def test_gaps_in_every_control__do_not_stop_the_run():
     assert hv.finemap(hv.Study.from_arrays(genotypes, y)).genes["probability"].item() < 0.9
 
 
-@pytest.mark.parametrize("genes", [None, "G1"])
-def test_passenger_in_the_next_gene__earns_nothing(genes):
+@pytest.mark.parametrize(("genes", "share"), [(None, 0.5), ("G1", 0.5), (None, 0.15), ("G1", 0.15)])
+def test_passenger_in_the_next_gene__earns_nothing(genes, share):
     rng, variants = np.random.default_rng(1), annotate(2, 12).assign(consequence="missense_variant")
     variants["pos"] = np.where(variants["gene"] == "G1", variants["pos"] - 750_000, variants["pos"])
     genotypes = drop_variants(rng, 0, 2, 8000, np.array([140, *[6] * 23])).toarray()
-    genotypes[:, 12] = genotypes[:, 0] * (rng.random(8000) < 0.5)
+    genotypes[:, 12] = genotypes[:, 0] * (rng.random(8000) < share)
     y = rng.random(8000) < expit(-2 + 2 * genotypes[:, 0])
     fit = hv.prioritize(hv.Study.from_arrays(genotypes, y, None, variants), genes=genes)
     passenger = fit.variants.query("gene == 'G1'").iloc[0]
-    assert passenger["p"] < 1e-6 and passenger["pip"] < 0.3
+    assert passenger["p"] < 1e-3 and passenger["pip"] < 0.3
     assert fit.genes.set_index("gene")["log10_bf"]["G1"] < 0.5
     if genes is None:
         assert fit.variants["pip"][0] > 0.99

@@ -57,11 +57,13 @@ def _redrawn_scores(scores: ScoreStatistics, covariance: Floats, rng: np.random.
     people, dosage = carrier_matrix(scores.doses)
     mu, basis = scores.null.mu[people, None], scores.null.basis[people]
     others = square_root(np.eye(basis.shape[1]) - basis.T @ (basis * scores.null.weights[people, None]))
+    risk = scores.null.family.mean(scores.null.eta[people] + dosage @ scores.shift)[:, None]
+    mean, growth = scores.under_shift(scores.shift)
 
     def draw(count: int) -> Floats:
-        residual = (rng.random((len(people), count)) < mu) - mu
+        residual = (rng.random((len(people), count)) < risk) - mu
         along_covariates = basis.T @ residual + others @ rng.standard_normal((len(others), count))
-        return (dosage.T @ residual - scores.projection @ along_covariates).T
+        return ((dosage.T @ residual - scores.projection @ along_covariates).T - mean) / np.sqrt(growth)
 
     return draw, len(people) + len(others) + dosage.shape[1] ** 2 // 100
 

@@ -18,6 +18,7 @@ from hiervar.io.table.read import TableSource, read_table
 _IDS = [tuple(f"{stem}{k}" for stem in ("IID", "id", "sample", "sample_id", "person", "eid")) for k in (1, 2)]
 # Each column of values, and what turns it into a kinship coefficient.
 _VALUES = {"kinship": 1.0, "kin": 1.0, "phi": 1.0, "PropIBD": 0.5, "PI_HAT": 0.5, "relatedness": 0.5}
+_KING = {".kin": ".kin0", ".kin0": ".kin"}
 _NO_PARENT = ["0", "-1", "-9"]
 _PARENTS = ("PAT", "father"), ("MAT", "mother")
 
@@ -30,6 +31,13 @@ def read_kinship(source: TableSource, ids: pd.Index) -> csr_array:
             return _from_grm(path, path.with_suffix(".id"), ids, first=0)
         if path.suffix == ".mtx":
             return _from_grm(path, Path(f"{path}.sampleIDs.txt"), ids, first=1)
+        # KING writes the pairs within families to one file, and those between families to another.
+        if path.suffix in _KING and (other := path.with_suffix(_KING[path.suffix])).exists():
+            return csr_array(_from_table(path, ids).maximum(_from_table(other, ids)))
+    return _from_table(source, ids)
+
+
+def _from_table(source: TableSource, ids: pd.Index) -> csr_array:
     table = read_table(source, "kinship", [*_IDS[0], *_IDS[1], *_VALUES], header_optional=True, rows_optional=True)
     if table.columns == ["1", "2", "3"]:
         table = Table(table.frame.set_axis(["id1", "id2", "kinship"], axis=1), table.name)
@@ -98,9 +106,10 @@ def _from_grm(path: Path, id_file: Path, ids: pd.Index, *, first: int) -> csr_ar
     except ValueError as error:
         raise InputError(f"{path.name} is not rows of two numbers of people and their relationship: {error}") from error
     pair = np.array([row, column], int) - first
-    if pair.min() < 0 or pair.max() >= len(places):
+    if pair.min() < 0 or pair.max() + 1 != len(places):  # both tools write everyone's relationship with themselves
         raise InputError(
-            f"{path.name} numbers people whom {id_file.name} lacks. Give the two files that belong together."
+            f"{path.name} numbers {pair.max() + 1:,} people, but {id_file.name} lists {len(places):,}. "
+            "Give the two files that belong together."
         )
     return from_pairs(places[pair[0]], places[pair[1]], value / 2, len(ids))
 

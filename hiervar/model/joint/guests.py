@@ -22,6 +22,9 @@ from hiervar.model.joint.ld import ld_pairs
 from hiervar.model.variant_posterior import VariantPriors
 
 SIGNAL = 2.0  # the log Bayes factor from which a variant has something to share
+# The least squared correlation. It is low, since a passenger may ride on a small part of its driver's haplotype.
+TRAVELS_WITH = 0.02
+MOST_OUTSIDE = 10
 OUTSIDE_PRIOR = 0.02  # that one of the linked variants outside the fit is causal
 
 
@@ -34,7 +37,7 @@ def find_guests(
     row = np.concatenate(list(signals.values()))
     site = np.concatenate([joint[g].calls.sites[rows] for g, rows in signals.items()])
     dosage = hstack([joint[g].calls.dosage[:, rows] for g, rows in signals.items()], "csc")
-    host, guest = ld_pairs(dosage).nonzero()
+    host, guest = ld_pairs(dosage, TRAVELS_WITH).nonzero()
     # A variant that lies in two genes is not its own passenger, nor are those that travel with it in both.
     foreign = np.array([site[k] not in joint[owner[j]].calls.sites for j, k in zip(host, guest, strict=True)], bool)
     found = {}
@@ -75,8 +78,9 @@ def _from_outside(chain: JointGene, signals: Ints) -> list[Guests]:
     calls = chain.calls
     if not (calls.outside.shape[1] and len(signals)):
         return []
-    ld = ld_pairs(hstack([calls.dosage[:, signals], calls.outside], "csc"))
-    linked = np.unique(ld[: len(signals), len(signals) :].indices)
+    ld = ld_pairs(hstack([calls.dosage[:, signals], calls.outside], "csc"), TRAVELS_WITH)
+    closeness = ld[: len(signals), len(signals) :].max(axis=0).toarray()
+    linked = np.sort(np.argsort(-closeness, kind="stable")[: min(np.count_nonzero(closeness), MOST_OUTSIDE)])
     if not len(linked):
         return []
     dosage, ones = csc_array(calls.outside[:, linked]), np.ones((1, len(linked)))

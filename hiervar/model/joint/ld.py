@@ -9,13 +9,13 @@ LINKED, CLOSE, IDENTICAL = 0.2, 0.45, 0.999  # squared correlations
 COVERAGE = 0.95
 
 
-def ld_pairs(dosage: csc_array) -> csr_array:
+def ld_pairs(dosage: csc_array, least: float = LINKED) -> csr_array:
     """Return a symmetric variants x variants matrix with the squared correlation of each pair in LD."""
     counts = dosage.astype(float)
     products, mean = (counts.T @ counts).tocoo(), counts.sum(axis=0) / np.sqrt(dosage.shape[0])
     variance, (first, second) = products.diagonal() - mean**2, products.coords
     correlation = (products.data - mean[first] * mean[second]) / np.sqrt(variance[first] * variance[second] + 1e-12)
-    linked = (first != second) & (correlation >= np.sqrt(LINKED))
+    linked = (first != second) & (correlation >= np.sqrt(least))
     return csr_array((correlation[linked] ** 2, (first[linked], second[linked])), shape=products.shape)
 
 
