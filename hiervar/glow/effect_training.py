@@ -5,14 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
-from scipy.special import log_ndtr, ndtri
 
-from hiervar.base.arrays import Floats
 from hiervar.base.checks import FINITE, FRACTION, POSITIVE, Range
 from hiervar.base.errors import InputError
 from hiervar.glow.arguments import per_variant
 from hiervar.glow.effect_lines import POWER_LAW, Curve, Regression, candidate_table, effects, is_logged
+from hiervar.glow.winners_curse import critical_z, fit_selected
 from hiervar.stats.tails import SMALLEST_P, chi2_from_log_p
 
 _P_VALUE = Range("at least 0 and below 1", lambda x: (x >= 0) & (x < 1))
@@ -22,7 +20,6 @@ _ENOUGH = "3 or more variants of different frequency"
 _ADVISED_ROWS, _ADVISED_SAMPLE, _LARGE_BETA = 50, 500, 2.0
 _USUAL_THRESHOLDS = (1e-12, 1e-11, 1e-10, 1e-9, 5e-9, 1e-8, 5e-8, 1e-7, 5e-7, 1e-6, 2.5e-6, 5e-6, 1e-5, 5e-5, 1e-4)
 _EVIDENT_ROWS, _EVIDENT_SHARE = 10, 0.98  # a compiled table often has a few strays from a looser study
-_SLOPES = (-3.0, 3.0)
 
 
 def checked_hits(
@@ -110,7 +107,7 @@ def threshold_to_use(
     z = hits["z"].dropna()
     if z.empty:
         notes.append("Without p-values or standard errors, the winner's curse can be neither seen nor corrected.")
-    passed = [level for level in _USUAL_THRESHOLDS if (z >= _critical_z(level)).mean() >= _EVIDENT_SHARE]
+    passed = [level for level in _USUAL_THRESHOLDS if (z >= critical_z(level)).mean() >= _EVIDENT_SHARE]
     if len(z) < _EVIDENT_ROWS or not passed:
         return None
     evident = min(passed)
@@ -126,47 +123,19 @@ def fit_curve(
 ) -> tuple[Curve, pd.DataFrame]:
     """Return one method's curve, given its best candidate, and the rows that it rests on."""
     if threshold is not None:
-        rows = rows[rows["z"] >= _critical_z(threshold)]
-        return Curve(POWER_LAW, *_fit_selected(rows, threshold), model, threshold=threshold), rows
+        rows = rows[rows["z"] >= critical_z(threshold)]
+        if not _can_fit(rows):
+            raise InputError(
+                f"Correcting for the winner's curse needs {_ENOUGH} with p below {threshold:g}, and found {len(rows)}. "
+                "Check the threshold, and give p-values or standard errors."
+            )
+        return Curve(POWER_LAW, *fit_selected(rows, threshold), model, threshold=threshold), rows
     line = Regression(formula, rows)
     if is_logged(formula):
         smearing = float(np.exp(line.residuals).mean()) if retransform else 1.0
         return Curve(formula, line.intercept, line.slope, model, smearing), rows
     # A tenth of the smallest effect seen, since a B of 0 would rule a variant out.
     return Curve(formula, line.intercept, line.slope, model, floor=float(rows["y"].min()) / 100), rows
-
-
-def _critical_z(threshold: float) -> float:
-    return float(-ndtri(threshold / 2)) * (1 - 1e-9)  # so that a p-value rounded to the threshold passes it
-
-
-def _fit_selected(rows: pd.DataFrame, threshold: float) -> tuple[float, float]:
-    """Return log tau^2 and gamma in B^2 = tau^2 f^gamma, for normal effects seen only when significant."""
-    if not _can_fit(rows):
-        raise InputError(
-            f"Correcting for the winner's curse needs {_ENOUGH} with p below {threshold:g}, and found {len(rows)}. "
-            "Check the threshold, and give p-values or standard errors."
-        )
-    log_f = np.log(rows["maf"] * (1 - rows["maf"])).to_numpy()
-    design = np.column_stack([np.ones(len(rows)), log_f - log_f.mean()])
-    squared, noise = rows["y"].to_numpy(), rows["se"].to_numpy() ** 2
-    cut = _critical_z(threshold) * np.sqrt(noise)
-
-    def cost(line: Floats) -> float:
-        variance = np.exp(design @ line) + noise
-        log_selected = log_ndtr(-cut / np.sqrt(variance))
-        return float(np.mean(np.log(variance) / 2 + squared / (2 * variance) + log_selected))
-
-    # The likelihood is flat where B is far below the noise, so start above, at the uncorrected size.
-    start = np.linalg.lstsq(design, np.log(squared))[0]
-    bounds = [(start[0] - 20, start[0] + 20), _SLOPES]
-    level, slope = minimize(cost, start, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-13, "gtol": 1e-8}).x
-    if np.max(np.exp(design @ [level, slope]) / noise) < 1e-3:
-        raise InputError(
-            f"The hits pass p < {threshold:g} no more widely than chance alone would, so they show no effect size. "
-            "Add hits, or turn the correction off with --threshold none (threshold=None in Python)."
-        )
-    return float(level - slope * log_f.mean()), float(slope)
 
 
 def advice(hits: pd.DataFrame, n_fitted: int) -> list[str]:
