@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.errors import InputError, suggestion
-from hiervar.base.text import plain_name
+from hiervar.base.series import examples
+from hiervar.base.text import counted, plain_name
 from hiervar.core.exclusions import tally
-from hiervar.core.known_scores import SET_LABEL, canonical_name
+from hiervar.core.known_scores import CONSEQUENCE, DOMAIN, DOMAIN_SPAN, PROTEIN_POSITION, SET_LABEL, canonical_name
 from hiervar.core.regions import around, spans, within
 from hiervar.core.result_columns import VARIANTS
+from hiervar.io.annotations.domains import Domains
 from hiervar.study.join import Joined, Lookup, unusable_rows
 
 _IDENTITY = ("site", "variant_id", "gene", SET_LABEL)
+_FROM_DOMAINS = (PROTEIN_POSITION, DOMAIN, DOMAIN_SPAN)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,8 @@ class Catalogue:
         One row per allele in genome order: `variant_id`, `chrom`, `pos`, `ref`, `alt`, and the source's locators.
     variants
         One row per variant and gene, gene by gene: `site` (a row of `sites`), `variant_id`, `gene`, then the
-        consequence and known scores that are present, then any other scores that were asked for.
+        consequence and known scores that are present, then `protein_position`, `domain` and `domain_span` if domains
+        were given, then any other scores that were asked for.
     scores
         The columns of `variants` to use as scores.
     excluded
@@ -35,6 +39,8 @@ class Catalogue:
         and those genes' variants.
     notes
         Sentences on how the variants were read.
+    domains
+        Any protein domains in use. Those given by residue have the study's name for their `gene`.
     """
 
     sites: pd.DataFrame
@@ -42,6 +48,7 @@ class Catalogue:
     scores: list[str]
     excluded: pd.DataFrame
     notes: Sequence[str] = ()
+    domains: Domains | None = None
 
 
 def check_genes(genes: Sequence[str], known: Collection[str]) -> None:
@@ -68,26 +75,49 @@ def cut_catalogue(
 ) -> Catalogue:
     """Select scores, and the sites within `flank` bases of the variants in genes."""
     # Some genes keep a score that is empty for them, so that they have the masks and columns of the whole study.
-    empty = [name for name, values in joined.variants.items() if whole and not values.count()]
+    empty = [
+        name for name, values in joined.variants.items() if whole and not values.count() and name not in _FROM_DOMAINS
+    ]
     variants, names = _with_scores(replace(joined, variants=joined.variants.drop(columns=empty)), scores, whole)
     keep = np.bincount(variants["site"], minlength=len(joined.sites)) > 0
     if flank > 0:
         keep = within(around(joined.sites[keep], flank), joined.sites)
     variants = variants.assign(site=(np.cumsum(keep) - 1)[variants["site"]])
     left_out = joined.excluded
-    notes = [*joined.notes, *tally(left_out[left_out["kind"] == "variant"], "Variants")]
+    notes = [*joined.notes, *_domain_notes(joined), *tally(left_out[left_out["kind"] == "variant"], "Variants")]
     notes += tally(left_out[left_out["kind"] == "gene"], "Genes")
     left_out = pd.concat([people_left_out, left_out], ignore_index=True)
-    return Catalogue(joined.sites[keep].reset_index(drop=True), variants, names, left_out, notes)
+    return Catalogue(joined.sites[keep].reset_index(drop=True), variants, names, left_out, notes, joined.domains)
+
+
+def _domain_notes(joined: Joined) -> list[str]:
+    variants, domains = joined.variants, joined.domains
+    if domains is None:
+        return []
+    inside = variants.loc[variants[DOMAIN].notna(), "site"].nunique()
+    notes = [f"In a domain of {domains.name}: {inside:,} of {counted(variants['site'].nunique(), 'variant')}."]
+    if domains.genomic:
+        return notes
+    covered = variants["gene"].isin(domains.intervals["gene"])
+    if len(bare := variants.loc[~covered, "gene"].unique()):
+        notes.append(f"{domains.name} gives no domain to {counted(len(bare), 'gene')}: {examples(bare)}.")
+    missense = variants[CONSEQUENCE] == "missense" if CONSEQUENCE in variants else False
+    if unplaced := variants.loc[covered & missense & variants[PROTEIN_POSITION].isna(), "site"].nunique():
+        notes.append(f"Without a residue, and so in no domain: {counted(unplaced, 'missense variant')}.")
+    return notes
 
 
 def _with_scores(joined: Joined, scores: Sequence[str] | None, whole: bool) -> tuple[pd.DataFrame, list[str]]:
     variants = joined.variants
-    present = [column for column in variants.columns if column not in _IDENTITY and variants[column].count()]
+    not_scores = (*_IDENTITY, PROTEIN_POSITION, DOMAIN_SPAN)
+    present = [column for column in variants.columns if column not in not_scores and variants[column].count()]
     if scores is None:
         return variants, present
     names = []
     for score in scores:
+        if joined.domains and score.casefold() in _FROM_DOMAINS:  # and not a column of that name, such as CADD's
+            names.append(score.casefold())
+            continue
         name = canonical_name(score)
         if name is None and (found := _other_score(joined, score)):
             name, values = found
@@ -102,7 +132,8 @@ def _with_scores(joined: Joined, scores: Sequence[str] | None, whole: bool) -> t
             columns = [column for rows in joined.annotations for column in rows.table.columns]
             usable = (*present, *(c for c in (*columns, *joined.unread) if c not in VARIANTS))
             others = [c for c in usable if plain_name(c) != plain_name(score)]
-            raise InputError(f"No input gives these variants a score called {score!r}. {suggestion(score, others)}")
+            advice = "Give a file of domains (--domains)." if score == DOMAIN else suggestion(score, others)
+            raise InputError(f"No input gives these variants a score called {score!r}. {advice}")
         names.append(str(name))
     return variants, list(dict.fromkeys(names))
 

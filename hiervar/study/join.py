@@ -12,6 +12,7 @@ from hiervar.core.consequences import CLASSES
 from hiervar.core.exclusions import excluded, tally
 from hiervar.core.known_scores import CONSEQUENCE, KNOWN_SCORES, SET_LABEL
 from hiervar.core.variant_keys import KEY_COLUMNS, genome_order, make_keys
+from hiervar.io.annotations.domains import Domains
 from hiervar.io.annotations.proteins import place_proteins
 from hiervar.io.annotations.rows import Annotations, Annotator
 from hiervar.io.genotypes.source import Listing
@@ -81,7 +82,7 @@ class Joined:
     """Usable sites, and their genes with the known scores. Catalogues are cut from this.
 
     `unusable` is as in `Sites`. `excluded` also lists the sites in no gene and the genes without a site, if the whole
-    source was joined.
+    source was joined. `domains` are those in use, under the study's names for the genes.
     """
 
     sites: pd.DataFrame
@@ -91,6 +92,7 @@ class Joined:
     unusable: pd.DataFrame
     excluded: pd.DataFrame
     notes: Sequence[str]
+    domains: Domains | None = None
 
 
 def join(

@@ -10,7 +10,10 @@ from hiervar.base.errors import InputError
 from hiervar.base.text import as_names
 from hiervar.base.workers import Progress, Workers
 from hiervar.io.annotations.detect import ANNOTATION_NAMES, read_annotations, read_genes, read_masks
+from hiervar.io.annotations.domains import Domains, read_domains
 from hiervar.io.annotations.genes import Intervals
+from hiervar.io.annotations.residues import named_by_change
+from hiervar.io.annotations.rows import Annotator
 from hiervar.io.files import FilePath
 from hiervar.io.genotypes.counts import choose_position, count_source
 from hiervar.io.genotypes.detect import GenotypeFiles, GenotypePaths
@@ -36,6 +39,7 @@ def load(
     annotations: TableSource | Sequence[TableSource] | None = None,
     genes: TableSource | None = None,
     masks: FilePath | None = None,
+    domains: TableSource | None = None,
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -55,6 +59,7 @@ def load(
     annotations: TableSource | Sequence[TableSource] | None = None,
     genes: TableSource | None = None,
     masks: FilePath | None = None,
+    domains: TableSource | None = None,
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -73,6 +78,7 @@ def load(
     annotations: TableSource | Sequence[TableSource] | None = None,
     genes: TableSource | None = None,
     masks: FilePath | None = None,
+    domains: TableSource | None = None,
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -100,6 +106,8 @@ def load(
         BED, GTF, GFF3, or a set file of SAIGE, REGENIE or SKAT. Not needed if another input names the genes.
     masks : path, optional
         A REGENIE mask file, in place of the default masks. Its labels come from `annotations` or `genes`.
+    domains : path or DataFrame, optional
+        Protein domains, which become the score `domain`: a table of gene, start and end in residues, or a BED file.
     max_maf : float
         The frequency above which a variant is not rare; at most 0.5.
     id_column : column name, optional
@@ -155,6 +163,7 @@ def load(
         "annotations": [_describe(table) for table in _as_list(annotations)],
         "genes": _describe(genes),
         "masks": _describe(masks),
+        "domains": _describe(domains),
         "id_column": id_column,
         "study": study,
         "trait_type": trait_type,
@@ -165,10 +174,11 @@ def load(
     }
     pedigrees = [table for table in tables if table.from_plink] + pedigree_tables(files.sample_files)
     known = given_kinship(kinship, pd.Index(files.ids, dtype="str"), pedigrees)
-    annotators = [read_annotations(table) for table in _as_list(annotations)]
+    annotators, own_domains = _read_annotations(annotations, domains)
     gene_table = None if genes is None else read_genes(genes)
     own_masks = read_masks(masks, [*annotators, gene_table])
-    shared, studies = Study(first, source, annotators, gene_table, max_maf, masks=own_masks, inputs=inputs), {}
+    shared = Study(first, source, annotators, gene_table, max_maf, masks=own_masks, domains=own_domains, inputs=inputs)
+    studies = {}
     for name, (samples, people) in selected.items():
         rows = np.searchsorted(everyone, people)
         own = source if len(people) == len(everyone) else Subset(source, rows, files.source(people))
@@ -189,6 +199,7 @@ def load_counts(
     annotations: TableSource | Sequence[TableSource] | None = None,
     genes: TableSource | None = None,
     masks: FilePath | None = None,
+    domains: TableSource | None = None,
     max_maf: float = 0.01,
 ) -> Study:
     """Make a study from each variant's numbers of carriers among cases and among controls.
@@ -196,14 +207,15 @@ def load_counts(
     Parameters
     ----------
     counts : path or DataFrame
-        One row per variant, keyed by position and alleles or by id. It may also hold genes and scores.
+        One row per variant, keyed by position and alleles, by id or by protein change. It may also hold genes and
+        scores.
     cases, controls : int
         The numbers of people in the study.
     case_column, control_column : column names
         The numbers of carriers. Every carrier is taken to be heterozygous.
     position_column : column name, optional
         Which positions to use, if the table has them in several genome builds.
-    annotations, genes, masks, max_maf
+    annotations, genes, masks, domains, max_maf
         As for `load`.
 
     Raises
@@ -212,8 +224,8 @@ def load_counts(
         If an input is wrong or ambiguous.
     """
     samples, notes = stand_ins(cases, controls), list[str]()
-    table = read_table(counts, "counts", [case_column, control_column, *ANNOTATION_NAMES])
-    annotators = [read_annotations(table) for table in _as_list(annotations)]
+    table = named_by_change(read_table(counts, "counts", [case_column, control_column, *ANNOTATION_NAMES]))
+    annotators, own_domains = _read_annotations(annotations, domains)
     gene_table = None if genes is None else read_genes(genes)
     position = choose_position(table, position_column, bool(annotators) or isinstance(gene_table, Intervals), notes)
     source = count_source(table, (case_column, control_column), (cases, controls), position)
@@ -227,6 +239,7 @@ def load_counts(
         "annotations": [_describe(table) for table in _as_list(annotations)],
         "genes": _describe(genes),
         "masks": _describe(masks),
+        "domains": _describe(domains),
     }
     own_masks = read_masks(masks, [*annotators, gene_table])
     loaded = Study(
@@ -237,12 +250,26 @@ def load_counts(
         max_maf,
         counts_only=True,
         masks=own_masks,
+        domains=own_domains,
         inputs=inputs,
         input_notes=notes,
     )
     catalogue = loaded.catalogue()
     source.seat_carriers(catalogue.sites, catalogue.variants)
     return loaded
+
+
+def _read_annotations(
+    annotations: TableSource | Sequence[TableSource] | None, domains: TableSource | None
+) -> tuple[list[Annotator], Domains | None]:
+    """Read the annotations, and the domains whether they are among them or not."""
+    read = [*map(read_annotations, _as_list(annotations)), *map(read_domains, _as_list(domains))]
+    found = [item for item in read if isinstance(item, Domains)]
+    if len(found) > 1:
+        raise InputError(
+            f"Domains come from one file, but {found[0].name} and {found[1].name} both hold them. Give one."
+        )
+    return [item for item in read if not isinstance(item, Domains)], next(iter(found), None)
 
 
 def _as_list(tables: TableSource | Sequence[TableSource] | None) -> list[TableSource]:

@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.core.regions import spans, widen, within
 from hiervar.core.variant_keys import NO_CHROMOSOME, keys_from_ids
+from hiervar.io.annotations.domains import Domains
+from hiervar.io.annotations.residues import RESIDUE_FIELDS
 from hiervar.io.annotations.rows import Annotator
 from hiervar.io.genotypes.source import Listing, RegionalSource, Source
 from hiervar.study.catalogue import check_genes
+from hiervar.study.domains import with_domains
 from hiervar.study.join import Joined, Sites, join, named_genes, sort_out
 
 type Names = tuple[str, ...]
@@ -24,6 +28,7 @@ class Joiner:
     source: Source
     annotators: Sequence[Annotator]
     genes: Annotator | None
+    domains: Domains | None = None
     _listings: dict[Names, Listing] = field(default_factory=dict, init=False)
     _joins: dict[tuple[Names, Names | None, int], Joined] = field(default_factory=dict, init=False)
 
@@ -40,7 +45,7 @@ class Joiner:
         if key not in self._joins:
             if genes is None:
                 listing = self._listing(fields)
-                self._joins[key] = join(self.source.name, listing, self._sort_out(listing), self.annotators, self.genes)
+                self._joins[key] = self._join(listing, self._sort_out(listing))
                 del self._listings[fields]  # the join now answers every question
             else:
                 self._joins[key] = self._join_genes(fields, genes, flank) or self.join(fields)
@@ -74,6 +79,10 @@ class Joiner:
             found.append(matches[0])
         return sites.loc[sorted(set(found))]
 
+    def _join(self, listing: Listing, sites: Sites, candidates: Bools | None = None) -> Joined:
+        joined = join(self.source.name, listing, sites, self.annotators, self.genes, candidates)
+        return with_domains(joined, self.domains, partial=candidates is not None) if self.domains else joined
+
     def _join_genes(self, fields: Names, genes: Names, flank: int) -> Joined | None:
         """Join only the sites that may be in these genes. None means that it takes the whole to tell."""
         named = set(self.genes.gene_names()) if self.genes else set()
@@ -91,7 +100,7 @@ class Joiner:
         if not candidates.any():
             return None
         try:
-            joined = join(self.source.name, listing, sites, self.annotators, self.genes, candidates)
+            joined = self._join(listing, sites, candidates)
         except InputError:
             # A table that misses a large gene looks like one in another genome build, until it meets the others.
             return None
@@ -99,7 +108,7 @@ class Joiner:
 
     def _listing_around(self, regions: pd.DataFrame, flank: int, fields: Names) -> Listing:
         if fields not in self._listings and len(regions) and isinstance(self.source, RegionalSource):
-            listing = self.source.listing_in(widen(regions, flank), fields)
+            listing = self.source.listing_in(widen(regions, flank), self._needed(fields))
             # A source that names genes itself may put more of their variants anywhere.
             if self.genes or named_genes(listing.annotations).empty:
                 return listing
@@ -107,8 +116,11 @@ class Joiner:
 
     def _listing(self, fields: Names = ()) -> Listing:
         if fields not in self._listings:
-            self._listings[fields] = self.source.listing(fields)
+            self._listings[fields] = self.source.listing(self._needed(fields))
         return self._listings[fields]
+
+    def _needed(self, fields: Names) -> Names:
+        return (*fields, *RESIDUE_FIELDS) if self.domains else fields
 
     def _sort_out(self, listing: Listing) -> Sites:
         def everything() -> Listing:

@@ -11,6 +11,7 @@ from hiervar.base.checks import Range
 from hiervar.base.text import as_names
 from hiervar.core.genotypes import Genotypes
 from hiervar.core.known_scores import CONSEQUENCE
+from hiervar.io.annotations.domains import Domains
 from hiervar.io.annotations.rows import Annotator
 from hiervar.io.genotypes.source import Source
 from hiervar.io.table.read import TableSource
@@ -38,6 +39,7 @@ class Study:
     max_maf : the frequency above which a variant is not rare
     counts_only : true if the people are stand-ins, made from counts of carriers
     masks : each mask's labels, if a mask file replaces the default masks
+    domains : the protein domains as they were read, if any were given
     kinship : who is known to be related, and whether to look for more
     inputs : the paths and options that the study was made from
     input_notes : sentences on how the inputs were read. Each catalogue has its own on the variants.
@@ -50,6 +52,7 @@ class Study:
     max_maf: float = 0.01
     counts_only: bool = False
     masks: dict[str, list[str]] | None = None
+    domains: Domains | None = None
     kinship: Kinship = field(default_factory=Kinship)
     inputs: dict[str, Any] = field(default_factory=dict)
     input_notes: list[str] = field(default_factory=list)
@@ -61,7 +64,7 @@ class Study:
         MAX_MAF.check_one("max_maf", self.max_maf)
         self.inputs = {**self.inputs, "max_maf": float(self.max_maf)}
         self.input_notes = [*self.samples.notes, *self.input_notes]
-        self._joiner = Joiner(self.source, self.annotators, self.genes)
+        self._joiner = Joiner(self.source, self.annotators, self.genes, self.domains)
 
     @classmethod
     def from_arrays(
@@ -119,7 +122,8 @@ class Study:
         genes : names, optional
             Only these genes. Indexed files are then read only where these genes lie.
         scores : names, optional
-            Known scores or columns of the annotations, in any letter case. By default, the known scores present.
+            Known scores or columns of the annotations, in any letter case. By default, the known scores present
+            and any domains.
         flank : int
             Also list the sites within this many bases of the genes' variants. Counts say nothing about which
             variants share carriers, so they get no neighbours.

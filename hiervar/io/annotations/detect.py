@@ -9,11 +9,12 @@ from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.core.known_scores import CANONICAL_NAMES, SET_LABEL
 from hiervar.io.annotations import set_files
+from hiervar.io.annotations.domains import DOMAIN_HEADERS, Domains, domains_of, holds_domains
 from hiervar.io.annotations.genes import bed_intervals, is_gene_model, read_gene_models
 from hiervar.io.annotations.large import LargeTable
 from hiervar.io.annotations.matching import VEP_KEY, KeyedTable, is_vep_output, positions_by_build
 from hiervar.io.annotations.proteins import CHANGE, UNIPROT, ProteinScores, is_protein_keyed
-from hiervar.io.annotations.rows import GENE, Annotator
+from hiervar.io.annotations.rows import GENE, Annotator, is_headerless
 from hiervar.io.annotations.tools import standardise
 from hiervar.io.annotations.vcf_info import AnnotationVcf
 from hiervar.io.files import FilePath, decode_text, existing_file, find_index, read_head
@@ -30,8 +31,8 @@ LARGE_BYTES = 200_000_000  # of text; a larger file is not read whole
 _COMPRESSION = 8  # as gzip roughly achieves on tables
 
 
-def read_annotations(source: TableSource) -> Annotator:
-    """Read scores, consequences or genes from a table, a VCF, a SAIGE group file or REGENIE's annotation file."""
+def read_annotations(source: TableSource) -> Annotator | Domains:
+    """Read scores, consequences, genes or domains: a table, a VCF, a SAIGE group file or REGENIE's annotation file."""
     if isinstance(source, str | PathLike):
         path = existing_file(source)
         lines = _first_lines(path)
@@ -39,11 +40,15 @@ def read_annotations(source: TableSource) -> Annotator:
             raise InputError(f"{path.name} defines genes and holds no annotations. Give it as genes (--genes).")
         if found := _variant_file(path, lines):
             return found
-    table = read_table(source, "annotations", _EXPECTED, header_optional=True)
-    if _is_headerless(table):
+    table = read_table(source, "annotations", (*_EXPECTED, *DOMAIN_HEADERS), header_optional=True)
+    if is_headerless(table):
         if labels := set_files.regenie_annotations(table):
             return KeyedTable.of(labels)
+        if ".bed" in table.name.lower():
+            raise InputError(f"{table.name} holds intervals. Give it as genes (--genes) or as domains (--domains).")
         raise no_key_error(read_table(source, "annotations", ()))
+    if holds_domains(table) and not (is_protein_keyed(table) or is_vep_output(table)):
+        return domains_of(table)
     return ProteinScores(standardise(table)) if _needs_changes(table) else KeyedTable.of(standardise(table))
 
 
@@ -72,7 +77,7 @@ def read_genes(source: TableSource) -> Annotator:
         return bed_intervals(table, *map(str, named))
     if len(columns) >= 4 and not any(named) and table.is_numeric(columns[1]) and table.is_numeric(columns[2]):
         return bed_intervals(table, *columns[:4])
-    if _is_headerless(table) and (labels := set_files.regenie_annotations(table)):
+    if is_headerless(table) and (labels := set_files.regenie_annotations(table)):
         return KeyedTable.of(labels)
     raise InputError(
         f"{table.name} does not look like a gene file: its first row of data is {examples(table.frame.iloc[0], 5)}. "
@@ -119,11 +124,7 @@ def _large(path: Path, lines: list[str]) -> LargeTable | None:
     if not (lines and (index or size > LARGE_BYTES)):
         return None
     head = read_text("\n".join(lines), path.name, _EXPECTED, header_optional=True)
-    return None if _is_headerless(head) else LargeTable(path, index, head, lines[len(head.preamble)])
-
-
-def _is_headerless(table: Table) -> bool:
-    return table.columns == [str(k + 1) for k in range(len(table.columns))]
+    return None if is_headerless(head) else LargeTable(path, index, head, lines[len(head.preamble)])
 
 
 def _needs_changes(table: Table) -> bool:

@@ -15,13 +15,13 @@ from hiervar.io.table.cells import Table
 
 UNIPROT = ("uniprot_id", "Uniprot_acc", "SWISSPROT", "uniprot")
 CHANGE = ("protein_variant", "HGVSp", "hgvs_pro", "aa_change", "protein_change")
-_TRANSCRIPT = ("Feature", "Feature_ID", "transcript_id", "Ensembl_transcriptid", "transcript")
+TRANSCRIPT = ("Feature", "Feature_ID", "transcript_id", "Ensembl_transcriptid", "transcript")
 _IN_PARTS = (("Amino_acids", "Protein_position"), ("oAA", "nAA", "protPos"), ("aaref", "aaalt", "aapos"))
-CHANGE_FIELDS = (*UNIPROT, *CHANGE, *_TRANSCRIPT, *_IN_PARTS[0])
+CHANGE_FIELDS = (*UNIPROT, *CHANGE, *TRANSCRIPT, *_IN_PARTS[0])
 
 _NAMES = "Ala Cys Asp Glu Phe Gly His Ile Lys Leu Met Asn Pro Gln Arg Ser Thr Val Trp Tyr"
-_LETTERS = dict(zip(_NAMES.split(), "ACDEFGHIKLMNPQRSTVWY", strict=True))
-_RESIDUE = f"{'|'.join(_LETTERS)}|[{''.join(_LETTERS.values())}]"
+AMINO_ACIDS = dict(zip(_NAMES.split(), "ACDEFGHIKLMNPQRSTVWY", strict=True))
+_RESIDUE = f"{'|'.join(AMINO_ACIDS)}|[{''.join(AMINO_ACIDS.values())}]"
 _SUBSTITUTION = re.compile(rf"(?:^|p\.)\(?({_RESIDUE})([0-9]+)({_RESIDUE})\)?$")
 
 
@@ -120,7 +120,7 @@ def _same_isoform(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.Series:
 def _parse(changes: pd.Series) -> pd.DataFrame:
     """Read R1699W or p.Arg1699Trp. Anything else is missing."""
     parts = changes.reset_index(drop=True).str.extract(_SUBSTITUTION)
-    before, after = (per_distinct(parts[k], lambda names: names.replace(_LETTERS)) for k in (0, 2))
+    before, after = (per_distinct(parts[k], lambda names: names.replace(AMINO_ACIDS)) for k in (0, 2))
     return pd.DataFrame({"before": before, "residue": parts[1].astype(float), "after": after})
 
 
@@ -143,11 +143,11 @@ def _changes(rows: Annotations, source: int) -> Iterator[tuple[int, str, str | N
     genes = rows.genes().groupby(level=0).agg(set).to_dict()
     # dbNSFP's Uniprot_id is the entry's name, so its accessions come first.
     accessions = cells(["Uniprot_acc", *UNIPROT])
-    for row, (changes, transcripts) in enumerate(zip(listed, cells(_TRANSCRIPT), strict=True)):
+    for row, (changes, transcripts) in enumerate(zip(listed, cells(TRANSCRIPT), strict=True)):
         proteins = [re.sub(r"\..*", "", name) or None for name in _aligned(accessions[row], len(changes))]
         for change, transcript, protein in zip(changes, _aligned(transcripts, len(changes)), proteins, strict=True):
             if match := _SUBSTITUTION.search(change):
-                before, after = (_LETTERS.get(match[k], match[k]) for k in (1, 3))
+                before, after = (AMINO_ACIDS.get(match[k], match[k]) for k in (1, 3))
                 # ANNOVAR writes gene:transcript:exon:c.:p., and HGVS the protein's id before the colon.
                 *named, _ = change.split(":")
                 own = {named[0]} & genes.get(row, set()) if named else set()

@@ -143,6 +143,10 @@ class Annotations:
         return cells
 
 
+def is_headerless(table: Table) -> bool:
+    return table.columns == [str(k + 1) for k in range(len(table.columns))]
+
+
 def _most_damaging(score: str, cell: str) -> str:
     """Reduce a cell to one number. One that makes no sense comes back as it is, for the table to refuse."""
     values = []

@@ -16,7 +16,7 @@ from hiervar.io.table.cells import Table
 
 _SAIGE_LINE = re.compile(r"\s*\S+\s+(var|anno|weight)\s+\S")
 _SAIGE_COLUMNS = {"var": "variant_id", "anno": "anno", "weight": "weight"}
-_CHROMOSOME = re.compile(r"(chr)?([1-9]|1[0-9]|2[0-6]|X|Y|XY|MT?)", re.IGNORECASE)
+CHROMOSOME = re.compile(r"(chr)?([1-9]|1[0-9]|2[0-6]|X|Y|XY|MT?)", re.IGNORECASE)
 
 
 def is_saige_groups(first_lines: Sequence[str]) -> bool:
@@ -54,10 +54,10 @@ def read_saige_groups(path: Path) -> Table:
 def is_set_list(path: Path, first_lines: Sequence[str]) -> bool:
     """Tell REGENIE's set, chromosome, position and variants from BED's chromosome, start, end and name."""
     rows = [line.split() for line in first_lines if line.strip() and not line.startswith("#")]
-    fits = all(len(row) == 4 and _CHROMOSOME.fullmatch(row[1]) and row[2].isdecimal() for row in rows)
+    fits = all(len(row) == 4 and CHROMOSOME.fullmatch(row[1]) and row[2].isdecimal() for row in rows)
     if not (rows and fits) or ".bed" in map(str.lower, path.suffixes):
         return False
-    return "set" in path.name.lower() or any("," in row[3] or not _CHROMOSOME.fullmatch(row[0]) for row in rows)
+    return "set" in path.name.lower() or any("," in row[3] or not CHROMOSOME.fullmatch(row[0]) for row in rows)
 
 
 def read_set_list(path: Path) -> Table:
@@ -77,7 +77,7 @@ def regenie_annotations(table: Table) -> Table | None:
     """Name the columns of a headerless table if they are REGENIE's: variant, set, perhaps a domain, and label."""
     if len(table.columns) not in (3, 4) or table.is_numeric(table.columns[-1]):
         return None
-    if all(map(table.is_numeric, table.columns[1:3])) or table.text("1").str.fullmatch(_CHROMOSOME).all():
+    if all(map(table.is_numeric, table.columns[1:3])) or table.text("1").str.fullmatch(CHROMOSOME).all():
         return None
     third, last = (any(map(is_recognised, table.text(c).dropna().unique())) for c in ("3", table.columns[-1]))
     if third and not last:

@@ -37,7 +37,8 @@ class InfoReader:
     """
 
     def __init__(self, name: str, header: Iterable[str], fields: Sequence[str] | None) -> None:
-        self._name, self._fields = name, fields
+        self._name = name
+        self._fields = None if fields is None else set(map(plain_name, fields))
         self._number: dict[str, str] = {}
         self._entry_columns: dict[str, dict[str, int]] = {}
         self._change_columns: dict[str, dict[str, int]] = {}
@@ -59,7 +60,7 @@ class InfoReader:
 
     def _is_wanted(self, field: str) -> bool:
         if field not in self._wanted:
-            asked = self._fields is None or field in self._fields
+            asked = self._fields is None or plain_name(field) in self._fields
             self._wanted[field] = asked or plain_name(field) in _ALWAYS_READ or is_tool_field(field)
         return self._wanted[field]
 
