@@ -10,7 +10,15 @@ from scipy.special import logit
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
-from hiervar.core.known_scores import CONSEQUENCE, EFFECT_SIZE, IMPORTANCE, KNOWN_SCORES
+from hiervar.core.known_scores import (
+    CONSEQUENCE,
+    DOMAIN,
+    DOMAIN_SPAN,
+    EFFECT_SIZE,
+    IMPORTANCE,
+    KNOWN_SCORES,
+    UNNAMED_DOMAIN,
+)
 
 MOST_LEVELS = 30
 CLIP = 4.0  # standard deviations; one wild score must not decide a variant's prior
@@ -31,6 +39,8 @@ OTHER_SLOPE = 1.0
 SCORE_CORRELATION = 0.6  # between two published scores, roughly
 # The scale of an unknown score's weight, beside a published score and without one.
 UNKNOWN_SPREAD = {True: 0.3, False: 0.7}
+# Log odds of being causal inside a protein domain, and how far one domain may lie from the others.
+DOMAIN_WEIGHT, DOMAIN_SPREAD, NAMED_DOMAIN_SPREAD = 0.5, 0.8, 1.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,7 @@ class Feature:
 
     Its weight is expected to be `expected` plus `trusted` times the common trust in published scores, give or take
     `spread`. `known` is false for a user's own score, whose weight is most likely near zero. The feature is zero in
-    the consequence classes `zero_in`.
+    the consequence classes `zero_in`. A `level` of None stands for any level.
     """
 
     name: str
@@ -60,10 +70,14 @@ class Feature:
             column = _log_odds(column)
         if self.kind in ("value", "log_odds"):
             column = ((column - self.centre) / self.scale).clip(-CLIP, CLIP)
+        elif self.kind == "missing":
+            column = column.isna()
         else:
-            column = column.isna() if self.kind == "missing" else column == self.level
+            column = column.notna() if self.level is None else column == self.level
         values = column.to_numpy(float, na_value=0.0)
-        return np.where(variants[CONSEQUENCE].isin(self.zero_in), 0.0, values) if self.zero_in else values
+        if self.zero_in and CONSEQUENCE in variants:
+            return np.where(variants[CONSEQUENCE].isin(self.zero_in), 0.0, values)
+        return values
 
 
 def _log_odds(chances: pd.Series) -> pd.Series:
@@ -90,6 +104,8 @@ def choose_features(variants: pd.DataFrame, scores: Sequence[str]) -> list[Featu
             features += [Feature(k, name, "level", k, expected=w, spread=1.2) for k, w in CLASS_WEIGHTS.items()]
         elif column.isna().all():
             continue
+        elif name == DOMAIN and DOMAIN_SPAN in variants:
+            features += _domain_features(variants)
         elif name == IMPORTANCE and name in slopes:
             centre, scale = float(_log_odds(column).mean()), float(_log_odds(column).std(ddof=0))
             features.append(Feature(name, name, "log_odds", None, centre, max(scale, 1e-6), trusted=shares[name]))
@@ -111,6 +127,18 @@ def choose_features(variants: pd.DataFrame, scores: Sequence[str]) -> list[Featu
     # Unknown scores share one allowance, so that many useless ones add no more noise than one.
     spread = UNKNOWN_SPREAD[bool(slopes)] / np.sqrt(max(sum(not feature.known for feature in features), 1))
     return [feature if feature.known else replace(feature, spread=float(spread)) for feature in features]
+
+
+def _domain_features(variants: pd.DataFrame) -> list[Feature]:
+    """Return one feature for all domains and, unless they are as many as in an exome, one for each name."""
+    # A truncating variant loses more than the domain that it falls in, and a synonymous one changes none.
+    zero_in = ["truncating", "synonymous"]
+    inside = Feature("in a domain", DOMAIN, "level", expected=DOMAIN_WEIGHT, spread=DOMAIN_SPREAD, zero_in=zero_in)
+    names = sorted(set(variants[DOMAIN][inside.values(variants) > 0]) - {UNNAMED_DOMAIN})
+    if len(names) > MOST_LEVELS:
+        return [inside]
+    named = [Feature(f"{DOMAIN}: {n}", DOMAIN, "level", n, spread=NAMED_DOMAIN_SPREAD, zero_in=zero_in) for n in names]
+    return [inside, *named]
 
 
 def _level_features(name: str, column: pd.Series) -> list[Feature]:
