@@ -31,6 +31,7 @@ lowest: $(LOWEST)/bounds.txt
 benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/make_cohort.py
 	$(BIN)/python benchmarks/ranking.py
+	$(BIN)/python benchmarks/probabilities.py
 	$(BIN)/python benchmarks/confounding.py
 	$(BIN)/python benchmarks/full_model.py
 	$(BIN)/python benchmarks/screen_speed.py $(if $(REGENIE),--regenie "$(REGENIE)")

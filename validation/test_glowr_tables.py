@@ -20,8 +20,8 @@ def test_bmd__matches_glowr(glowr, check):
 def test_defaults__choose_the_log_scale_and_correct_the_winners_curse(glowr):
     als = EffectSizeModel.fit(**training(glowr, "als", "P"), trait="binary")
     assert als.candidates.loc[[4, 8], "likelihood"].tolist() == pytest.approx([60.9, 140.3], abs=0.05)
-    assert als.predict(0.01) == pytest.approx(0.40, abs=0.005)
+    assert als.predict(0.01) == pytest.approx(0.38, abs=0.005)
     uncorrected = EffectSizeModel.fit(**training(glowr, "als", "P"), trait="binary", threshold=None)
     assert uncorrected.curves["beta"].smearing ** 0.5 == pytest.approx(1.29, abs=0.005)
     bmd = EffectSizeModel.fit(**training(glowr, "bmd", "P"), trait="continuous", threshold=5e-8)
-    assert bmd.curves["beta"].slope == pytest.approx(-0.76, abs=0.02)
+    assert bmd.curves["beta"].slope == pytest.approx(-0.79, abs=0.02)

@@ -88,7 +88,9 @@ class Model:
     prior: Annotated[str, _model("PRIOR", "spike_slab, normal, a file.py that defines prior, or a prior.json.")] = (
         "spike_slab"
     )
-    gene_prior: Annotated[float, _model("PROBABILITY", "That the gene matters, when there is only one.")] = 0.5
+    gene_prior: Annotated[
+        float | None, _model("PROBABILITY", "That a gene matters; by default from the number of genes.")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

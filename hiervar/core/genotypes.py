@@ -15,6 +15,7 @@ from hiervar.core.limits import check_size
 
 NO_CALL = -9  # as pgenlib writes it
 UNKNOWN, ABSENT = -1, -2  # the allele ".", and the second allele of a haploid call
+HAPLOTYPE = "(haplotype)"  # a working column, equal for variants with the same two or more carriers
 MAX_MISSING_SHARE = 0.15
 
 # A record's calls that are not 0/0, one int32 row each: the person's place in the file (ascending), and both alleles.

@@ -111,7 +111,12 @@ GENES = {
     **_SET_TESTS,
     "adjusted_for": Column("Adjusted for", "text", "The nearby common signals that the gene's model was adjusted for."),
     "log10_bf": Column("log10 BF", "number", "log10 Bayes factor for the gene mattering, against no effects at all."),
+    "gene_prior": Column("Gene prior", "probability", "Probability that the gene matters, before its own data."),
     "probability": Column("Probability", "probability", "Posterior probability that the gene matters."),
+    "mechanism": Column("Mechanism", "text", "The likeliest way in which the gene acts, if it has any evidence."),
+    "mechanism_probability": Column("Mechanism P", "probability", "That mechanism's probability, if the gene matters."),
+    "direction": Column("Direction", "text", "How most of its causal variants act: risk, protective, higher or lower."),
+    "driven_by": Column("Driven by", "text", "The one variant without which the gene's evidence goes, if any."),
 }
 
 MASKS = {
@@ -142,6 +147,7 @@ class Display(NamedTuple):
     mean, sd, lower, upper : the columns of a variant's posterior effect
     is_ratio : true if limits and thresholds are the exponential of the effect
     carriers : the columns that count carriers
+    directions : words for a positive effect and a negative one
     effect, regression, transform : words for the effect, the null model, and any change of the trait for the model
     """
 
@@ -151,6 +157,7 @@ class Display(NamedTuple):
     upper: str
     is_ratio: bool
     carriers: tuple[str, ...]
+    directions: tuple[str, str]
     effect: str
     regression: str
     transform: str = ""
@@ -161,6 +168,7 @@ DISPLAYS = {
         *("log_or", "log_or_sd", "or_lower", "or_upper"),
         is_ratio=True,
         carriers=("case_carriers", "control_carriers"),
+        directions=("risk", "protective"),
         effect="Odds ratio",
         regression="logistic",
     ),
@@ -168,6 +176,7 @@ DISPLAYS = {
         *("beta", "beta_sd", "beta_lower", "beta_upper"),
         is_ratio=False,
         carriers=("carriers",),
+        directions=("higher", "lower"),
         effect="Effect in residual SDs",
         regression="linear",
         transform="the covariate-adjusted trait was converted to normal scores by rank",

@@ -53,6 +53,21 @@ def normal_mass(nodes: Floats, mean: float, sd: float, mass: Floats) -> None:
         mass[g] /= total
 
 
+@inner_kernel
+def slab_mass(nodes: Floats, mean: float, sd: float, opposite: float, mass: Floats, scratch: Floats) -> None:
+    """As `normal_mass`, with the share `opposite` mirrored about zero."""
+    normal_mass(nodes, mean, sd, mass)
+    if opposite == 0:
+        return
+    if abs(nodes[1] + nodes[NODES - 2]) < 1e-9:  # most grids are symmetric
+        for g in range(len(mass)):
+            scratch[g] = mass[NODES - 1 - g]
+    else:
+        normal_mass(nodes, -mean, sd, scratch)
+    for g in range(len(mass)):
+        mass[g] = (1 - opposite) * mass[g] + opposite * scratch[g]
+
+
 @kernel
 def normal_masses(nodes: Floats, means: Floats, sds: Floats, masses: Floats) -> None:
     """Fill `masses` (normals x NODES) for many normals on one grid."""

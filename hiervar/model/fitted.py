@@ -17,7 +17,7 @@ from hiervar.model.inference.hierarchy import Hierarchy
 from hiervar.model.joint.feedback import GeneReader
 from hiervar.model.priors.check import check_prior
 from hiervar.model.priors.choice import ChosenPrior
-from hiervar.model.priors.contract import Prior
+from hiervar.model.priors.contract import GeneCount, Prior
 from hiervar.model.priors.features import Feature, design_matrix
 from hiervar.model.solve import Solution, solve
 from hiervar.null.family import Family
@@ -46,7 +46,7 @@ class FittedModel:
     prior: ChosenPrior
     family: Family
     case_share: float
-    gene_prior: float
+    count: GeneCount
     seed: int
     effect_sizes: bool = False
 
@@ -60,14 +60,14 @@ class FittedModel:
         self._solution: Solution | None = None
 
     def _hierarchy(self, prior: Prior, genes: GeneData) -> Hierarchy:
-        return Hierarchy(prior, genes, self.features, self.family, len(self.genes), len(self.curves))
+        return Hierarchy(prior, genes, self.features, self.family, self.count, len(self.curves))
 
     def _check_prior(self) -> Floats:
         if self.prior.form is not None:
             return np.zeros(0)
         prior, genes = self.prior, self.genes
         return check_prior(
-            prior.name, prior.function, genes.design[:CHECKED_VARIANTS], self.features, len(genes), self.family
+            prior.name, prior.function, genes.design[:CHECKED_VARIANTS], self.features, self.count, self.family
         )
 
     def prior_function(self) -> Prior:
@@ -89,7 +89,7 @@ class FittedModel:
         if self._solution is None:
             rng = np.random.default_rng(self.seed)
             self._solution = solve(
-                self.hierarchy, self.genes, self.read, self.gene_prior, rng, workers or Workers(), progress
+                self.hierarchy, self.genes, self.read, self.count.lone_prior, rng, workers or Workers(), progress
             )
         return self._solution
 

@@ -9,11 +9,12 @@ import math
 
 import numpy as np
 
-from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
+from hiervar.base.arrays import Bools, Floats, Ints, inner_kernel, kernel
 from hiervar.model.curves import Curves
 
 ANGLES, ANGLE_STEP = 19, math.pi / 16  # from one step below 0 to one step above pi
 RADII, RADIUS_STEP, SMALLEST_RADIUS = 21, 0.35, 0.015
+NEGLIGIBLE = 1e-7  # the posterior of a state that adds nothing to the gradient
 FLOOR = 1e-36  # keeps the table within float32
 
 
@@ -39,7 +40,7 @@ def _spline(position: float, size: int) -> tuple[int, float, float, float, float
 
 @kernel
 def _read_table(
-    table: Floats, first: int, n: int, mean: Floats, sd: Floats, scales: Floats, offset: Floats, work: Floats
+    table: Floats, first: int, n: int, mean: Floats, sd: Floats, scales: Floats, needed: Bools, work: Floats
 ) -> None:
     """Fill work[0], work[1] and work[2] (scales x variants): integrals, and derivatives by log radius and by angle."""
     shifts = np.empty(len(scales))
@@ -50,7 +51,7 @@ def _read_table(
         radius = 0.5 * math.log(mean[v] ** 2 + sd[v] ** 2) / RADIUS_STEP
         row, a0, a1, a2, da0, da1, da2 = _spline(math.atan2(sd[v], mean[v]) / ANGLE_STEP + 1, ANGLES)
         for s in range(len(scales)):
-            if offset[s] == -math.inf:
+            if not needed[s]:
                 continue
             c, r0, r1, r2, dr0, dr1, dr2 = _spline(radius + shifts[s], RADII)
             # A negative scale mirrors the angle.
@@ -67,24 +68,33 @@ def _read_table(
 
 
 @inner_kernel
-def _log_product(slab: Floats, causal: Floats, spike: Floats) -> float:
-    """Return the sum of log(spike + causal slab) with one logarithm per block, unless a block underflows."""
+def _log_product(factors: Floats) -> float:
+    """Return the sum of the logarithms with one logarithm per block, unless a block underflows."""
     total = 0.0
-    for start in range(0, len(causal), 64):
-        stop, product = min(start + 64, len(causal)), 1.0
+    for start in range(0, len(factors), 64):
+        stop, product = min(start + 64, len(factors)), 1.0
         for j in range(np.uint64(start), np.uint64(stop)):
-            product *= spike[j] + causal[j] * slab[j]
+            product *= factors[j]
         if product > 1e-290:
             total += math.log(product)
         else:
             for j in range(start, stop):
-                total += math.log(max(spike[j] + causal[j] * slab[j], 1e-300))
+                total += math.log(factors[j])
     return total
+
+
+@inner_kernel
+def _fill_factors(causal: Floats, opposite: Floats, zero: Floats, same: Floats, other: Floats, factors: Floats) -> None:
+    """Fill each variant's likelihood, from that of no effect and those of effects of the gene's sign and the other."""
+    for j in range(len(factors)):
+        slab = (1 - opposite[j]) * same[j] + opposite[j] * other[j]
+        factors[j] = (1 - causal[j]) * zero[j] + causal[j] * slab + 1e-300
 
 
 @kernel
 def summed_likelihood(
     causal: Floats,
+    opposite: Floats,
     mean: Floats,
     sd: Floats,
     weights: Floats,
@@ -95,12 +105,12 @@ def summed_likelihood(
     offset: Floats,
     starts: Ints,
     copies: Floats,
-) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats, Floats]:
-    """Return the log likelihood ratio, its gradient by the first five arguments, and each gene's log ratio by state.
+) -> tuple[Floats, ...]:
+    """Return the log likelihood ratio, its gradient by the first six arguments, and each gene's log ratio by state.
 
     Parameters
     ----------
-    causal : regimes x variants
+    causal, opposite : regimes x variants
     mean, sd : of a causal variant's effect at scale 1
     weights : regimes x scales, the probability of each state in a gene that matters
     gene : one number, the probability that a gene matters
@@ -111,31 +121,30 @@ def summed_likelihood(
     copies : how many times each gene counts
     """
     regimes, n_scales = weights.shape
-    largest = 0
-    for g in range(len(starts) - 1):
-        largest = max(largest, starts[g + 1] - starts[g])
-    work, spike = np.empty((3, n_scales, largest)), np.empty((regimes, largest))
-    pull = np.empty((2, largest))
+    largest = np.diff(starts).max() if len(starts) > 1 else 0
+    # Where each scale's negative is. Without one, no variant acts the other way and any place will do.
+    mirror = np.array([np.abs(scales + scale).argmin() for scale in scales])
+    work, factors = np.zeros((3, n_scales, largest)), np.empty((regimes, n_scales, largest))
+    use, pull = np.empty((n_scales, largest)), np.empty((2, largest))
     total, d_gene, d_weights = np.zeros(1), np.zeros(1), np.zeros(weights.shape)
-    d_causal, d_mean, d_sd = np.zeros(causal.shape), np.zeros(len(mean)), np.zeros(len(mean))
+    d_causal, d_opposite = np.zeros(causal.shape), np.zeros(causal.shape)
+    d_mean, d_sd = np.zeros(len(mean)), np.zeros(len(mean))
     log_ratio = np.empty(offset.shape)
     log_null = math.log1p(-gene[0])
 
     for g in range(len(starts) - 1):
         first, last = starts[g], starts[g + 1]
         n, zero = last - first, at_zero[first:last]
-        _read_table(table, first, n, mean, sd, scales, offset[g, 0], work)
+        possible = offset[g, 0] > -math.inf
+        _read_table(table, first, n, mean, sd, scales, possible | possible[mirror], work)
         top = log_null
         for a in range(regimes):
-            share = causal[a, first:last]
-            for j in range(n):
-                spike[a, j] = (1 - share[j]) * zero[j]
+            chance, share = causal[a, first:last], opposite[a, first:last]
             for s in range(n_scales):
-                log_ratio[g, a, s] = offset[g, a, s]
-                if weights[a, s] == 0:
-                    log_ratio[g, a, s] = -math.inf
-                elif offset[g, a, s] > -math.inf:
-                    log_ratio[g, a, s] += _log_product(work[0, s], share, spike[a])
+                log_ratio[g, a, s] = -math.inf
+                if weights[a, s] > 0 and possible[s]:
+                    _fill_factors(chance, share, zero, work[0, s], work[0, mirror[s]], factors[a, s, :n])
+                    log_ratio[g, a, s] = offset[g, a, s] + _log_product(factors[a, s, :n])
                 top = max(top, log_ratio[g, a, s])
         matters = 0.0
         for a in range(regimes):
@@ -145,25 +154,33 @@ def summed_likelihood(
         total[0] += copies[g] * (top + math.log(mixture))
         d_gene[0] += copies[g] * (matters - math.exp(min(-top, 300.0))) / mixture
 
-        for j in range(n):
-            pull[0, j] = pull[1, j] = 0.0
+        use[:, :n], pull[:, :n] = 0.0, 0.0
         for a in range(regimes):
-            share, d_share = causal[a, first:last], d_causal[a, first:last]
+            chance, share = causal[a, first:last], opposite[a, first:last]
+            d_chance, d_share = d_causal[a, first:last], d_opposite[a, first:last]
             for s in range(n_scales):
                 by_weight = copies[g] * gene[0] * math.exp(log_ratio[g, a, s] - top) / mixture
                 d_weights[a, s] += by_weight
                 posterior = by_weight * weights[a, s]
-                if posterior < 1e-7:
+                if posterior < NEGLIGIBLE:
                     continue
+                factor, same, other = factors[a, s, :n], work[0, s], work[0, mirror[s]]
                 for j in range(n):
-                    factor = posterior / (spike[a, j] + share[j] * work[0, s, j] + 1e-300)
-                    d_share[j] += factor * (work[0, s, j] - zero[j])
-                    pull[0, j] += factor * share[j] * work[1, s, j]
-                    pull[1, j] += factor * share[j] * work[2, s, j]
+                    factor[j] = posterior / factor[j]
+                    d_chance[j] += factor[j] * (same[j] + share[j] * (other[j] - same[j]) - zero[j])
+                    d_share[j] += factor[j] * chance[j] * (other[j] - same[j])
+                for j in range(n):
+                    use[s, j] += factor[j] * chance[j] * (1 - share[j])
+                for j in range(n):
+                    use[mirror[s], j] += factor[j] * chance[j] * share[j]
+        for s in range(n_scales):
+            for j in range(n):
+                pull[0, j] += use[s, j] * work[1, s, j]
+                pull[1, j] += use[s, j] * work[2, s, j]
         for j in range(n):
             v = first + j
             squared = mean[v] ** 2 + sd[v] ** 2
             by_radius, by_angle = pull[0, j] / (RADIUS_STEP * squared), pull[1, j] / (ANGLE_STEP * squared)
             d_mean[v] = by_radius * mean[v] - by_angle * sd[v]
             d_sd[v] = by_radius * sd[v] + by_angle * mean[v]
-    return total, d_causal, d_mean, d_sd, d_weights, d_gene, log_ratio
+    return total, d_causal, d_opposite, d_mean, d_sd, d_weights, d_gene, log_ratio

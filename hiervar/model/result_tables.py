@@ -17,8 +17,9 @@ BLOCK = 5000  # variants summarised at a time
 
 def gene_columns(fitted: FittedModel) -> pd.DataFrame:
     solution = fitted.solution()
-    probability = solution.probability if fitted.hierarchy.sparse else np.nan
-    return pd.DataFrame({"log10_bf": solution.log_bf / np.log(10), "probability": probability}, fitted.gene_names)
+    chances: dict[str, Any] = {"gene_prior": solution.gene_prior, "probability": solution.probability}
+    chances = chances if fitted.hierarchy.sparse else dict.fromkeys(chances, np.nan)
+    return pd.DataFrame({"log10_bf": solution.log_bf / np.log(10), **chances}, fitted.gene_names)
 
 
 def variant_columns(fitted: FittedModel) -> pd.DataFrame:

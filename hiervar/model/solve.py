@@ -36,6 +36,7 @@ class Solution:
     panel: GeneData
     members: Ints
     draws: Draws
+    gene_prior: float
     log_bf: Floats
     probability: Floats
     prior: Floats
@@ -52,10 +53,13 @@ def solve(
     workers: Workers,
     progress: Progress,
 ) -> Solution:
-    """Fit the hyperparameters, then weigh every gene and variant. Without `read`, variants share no carriers."""
+    """Fit the hyperparameters, then weigh every gene and variant. Without `read`, variants share no carriers.
+
+    `gene_prior` serves a lone gene. Among several, the prior says how likely each is to matter.
+    """
     no_genes = hierarchy.on(genes.take(np.arange(0)))
     hyperprior = laplace(no_genes, Gaussian(hierarchy.start, np.eye(len(hierarchy.start))))
-    hyperprior, _ = match_moments(no_genes, hyperprior, None, steps=3)
+    hyperprior = match_moments(no_genes, hyperprior, None, steps=3)
     exome, panel, posterior = Exome(hierarchy, genes, workers, progress), genes, hyperprior
     members: Ints = np.arange(len(genes))
     if len(genes.curves) > LARGEST_WHOLE_FIT and len(genes) > FEW_GENES:
@@ -67,7 +71,10 @@ def solve(
     with ThreadPoolExecutor(workers.cores) as threads:
         linkage = Linkage(hierarchy, read and (lambda numbers: read(members[numbers])), rng, threads.map)
         panel, draws = _learn(hierarchy, panel, linkage, posterior, hyperprior, rng, progress)
-        solution, theta = _blank(genes, panel, members, draws), draws.thinned(PRIOR_DRAWS[hierarchy.large])
+        theta = draws.thinned(PRIOR_DRAWS[hierarchy.large])
+        if len(genes) > 1:
+            gene_prior = float(np.mean([point.gene for point in map(no_genes, theta)]))
+        solution = _blank(genes, panel, members, draws, gene_prior)
         if len(genes) == 1:
             solution.log_bf[:] = lone_gene_evidence(hierarchy.on(panel), draws.gaussian, hyperprior, rng)
             solution.probability[:] = expit(logit(gene_prior) + solution.log_bf) if hierarchy.sparse else 1
@@ -107,11 +114,11 @@ def _learn(
     progress: Progress,
 ) -> tuple[GeneData, Draws]:
     """Alternate between the hyperparameters and the joint sampler. Returns the effective genes and the posterior."""
-    posterior, _ = match_moments(hierarchy.on(genes), laplace(hierarchy.on(genes), start), hyperprior, steps=1)
+    posterior = match_moments(hierarchy.on(genes), laplace(hierarchy.on(genes), start), hyperprior, steps=1)
     for step in range(ROUNDS):
         progress("Learning the prior", step + 1, ROUNDS + 1)
         genes, sampled_at = linkage.update(genes, posterior.mean), posterior.mean
-        posterior, _ = match_moments(hierarchy.on(genes), posterior, hyperprior, steps=2)
+        posterior = match_moments(hierarchy.on(genes), posterior, hyperprior, steps=2)
         if (shift := posterior.mean - sampled_at) @ posterior.precision @ shift > MOVED**2:
             linkage.converged.clear()
         if linkage.all_converged:
@@ -125,10 +132,10 @@ def _learn(
     return genes, draws
 
 
-def _blank(genes: GeneData, panel: GeneData, members: Ints, draws: Draws) -> Solution:
+def _blank(genes: GeneData, panel: GeneData, members: Ints, draws: Draws, gene_prior: float) -> Solution:
     size = len(genes.curves)
     per_variant = np.empty(size), np.empty((size, NODES), np.float32), np.zeros(size, int)
-    return Solution(panel, members, draws, np.empty(len(genes)), np.empty(len(genes)), *per_variant)
+    return Solution(panel, members, draws, gene_prior, np.empty(len(genes)), np.empty(len(genes)), *per_variant)
 
 
 def _without_negligible_states(genes: GeneData, point: Point) -> GeneData:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hiervar.base.arrays import Floats, Ints, kernel
-from hiervar.model.curves import NODES, Curves, normal_mass
+from hiervar.model.curves import NODES, Curves, slab_mass
 from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import gene_terms
 from hiervar.model.inference.hierarchy import Hierarchy, Point
@@ -16,13 +16,16 @@ class VariantPriors(NamedTuple):
     """Draws of the prior that one gene's variants follow, each draws x variants."""
 
     causal: Floats
+    opposite: Floats
     mean: Floats
     sd: Floats
 
 
-def _scaled(causal: Floats, mean: Floats, sd: Floats, scale: Floats) -> VariantPriors:
+def _scaled(causal: Floats, opposite: Floats, mean: Floats, sd: Floats, scale: Floats) -> VariantPriors:
     # The samplers take logarithms of both chances.
-    return VariantPriors(np.clip(causal, 1e-12, 1 - 1e-12), scale[:, None] * mean, np.abs(scale[:, None]) * sd)
+    return VariantPriors(
+        np.clip(causal, 1e-12, 1 - 1e-12), opposite, scale[:, None] * mean, np.abs(scale[:, None]) * sd
+    )
 
 
 def even_picks(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, ...]:
@@ -34,7 +37,9 @@ def even_picks(weights: Floats, size: int, rng: np.random.Generator) -> tuple[In
 
 def state_priors(point: Point, rows: slice, scales: Floats, regime: Ints, state: Ints) -> VariantPriors:
     """Return one gene's prior in each of these states, at one value of the hyperparameters."""
-    return _scaled(point.causal[regime, rows], point.mean[rows], point.sd[rows], scales[state])
+    return _scaled(
+        point.causal[regime, rows], point.opposite[regime, rows], point.mean[rows], point.sd[rows], scales[state]
+    )
 
 
 def gene_priors(
@@ -51,13 +56,14 @@ def priors_at(
     points: list[Point], genes: GeneData, scales: Floats, rng: np.random.Generator
 ) -> Iterator[tuple[VariantPriors, Floats]]:
     """Like `gene_priors` for all these genes, from the model already evaluated on them at each draw."""
-    _, _, log_ratio, causal, mean, sd, weights, matters = map(np.array, zip(*points, strict=True))
+    _, _, log_ratio, causal, opposite, mean, sd, weights, matters = map(np.array, zip(*points, strict=True))
     mixture, prior = gene_terms(points)[1], np.einsum("ta,taj->j", weights.sum(axis=2), causal) / len(points)
     for g in range(len(genes)):
         log_share, rows = log_ratio[:, g] - mixture[:, g, None, None], genes.rows(g)
         share = np.exp(log_share - log_share.max()) * weights * matters[:, :, None]
         state, regime, draw = even_picks(share.T, len(points), rng)
-        yield _scaled(causal[draw, regime, rows], mean[draw, rows], sd[draw, rows], scales[state]), prior[rows]
+        chances = causal[draw, regime, rows], opposite[draw, regime, rows]
+        yield _scaled(*chances, mean[draw, rows], sd[draw, rows], scales[state]), prior[rows]
 
 
 def independent_posterior(curves: Curves, priors: VariantPriors) -> Floats:
@@ -70,12 +76,19 @@ def independent_posterior(curves: Curves, priors: VariantPriors) -> Floats:
 
 @kernel
 def _add_draws(
-    nodes: Floats, ratio: Floats, at_zero: Floats, causal: Floats, mean: Floats, sd: Floats, posterior: Floats
+    nodes: Floats,
+    ratio: Floats,
+    at_zero: Floats,
+    causal: Floats,
+    opposite: Floats,
+    mean: Floats,
+    sd: Floats,
+    posterior: Floats,
 ) -> None:
-    mass = np.empty(NODES)
+    mass, scratch = np.empty(NODES), np.empty(NODES)
     for j in range(len(nodes)):
         for t in range(len(causal)):
-            normal_mass(nodes[j], mean[t, j], sd[t, j], mass)
+            slab_mass(nodes[j], mean[t, j], sd[t, j], opposite[t, j], mass, scratch)
             total = (1 - causal[t, j]) * at_zero[j]
             for g in range(len(mass)):
                 mass[g] *= causal[t, j] * ratio[j, g]

@@ -130,7 +130,7 @@ def prioritize(
     study: Study, *, genes: str | Sequence[str] | None = None, scores: str | Sequence[str] | None = None,
     condition_on: str | Sequence[str] | None = None, background: str | None = "auto",
     effect_sizes: EffectSizeModel | str | Path | None = None, importance: ImportanceModel | str | Path | None = None,
-    prior: PriorChoice = "spike_slab", gene_prior: float = 0.5, tests: str | Sequence[str] | None = None,
+    prior: PriorChoice = "spike_slab", gene_prior: float | None = None, tests: str | Sequence[str] | None = None,
     collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
     kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
     maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
@@ -142,7 +142,7 @@ def prioritize(
     study: Mapping[str, Study], *, genes: str | Sequence[str] | None = None, scores: str | Sequence[str] | None = None,
     condition_on: str | Sequence[str] | None = None, background: str | None = "auto",
     effect_sizes: EffectSizeModel | str | Path | None = None, importance: ImportanceModel | str | Path | None = None,
-    prior: PriorChoice = "spike_slab", gene_prior: float = 0.5, tests: str | Sequence[str] | None = None,
+    prior: PriorChoice = "spike_slab", gene_prior: float | None = None, tests: str | Sequence[str] | None = None,
     collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
     kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
     maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
@@ -160,7 +160,7 @@ def prioritize(
     effect_sizes: EffectSizeModel | str | Path | None = None,
     importance: ImportanceModel | str | Path | None = None,
     prior: PriorChoice = "spike_slab",
-    gene_prior: float = 0.5,
+    gene_prior: float | None = None,
     tests: str | Sequence[str] | None = None,
     collapse_mac: int = 10,
     rule: str = "default",
@@ -188,7 +188,7 @@ def prioritize(
     effect_sizes : GLOW's model of effect size B, or its file
     importance : GLOW's model of importance PI, or its file
     prior : "spike_slab", "normal", a function written in PyMC, a Python file that defines `prior`, or a prior.json
-    gene_prior : the prior probability that the gene matters, if there is only one; among several it is learned
+    gene_prior : the prior probability that a gene matters. By default it follows from the number of genes in the input.
     tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato and acatv
     collapse_mac : set tests pool the variants with at most this many minor alleles; 0 turns pooling off
     rule : how a binary trait's headline test is chosen: "default" or "sofer-guo"
@@ -222,7 +222,7 @@ def finemap(
     study: Study, gene: str | None = None, *, scores: str | Sequence[str] | None = None,
     condition_on: str | Sequence[str] | None = None, background: str | None = "auto",
     effect_sizes: EffectSizeModel | str | Path | None = None, importance: ImportanceModel | str | Path | None = None,
-    prior: PriorChoice = "spike_slab", gene_prior: float = 0.5, tests: str | Sequence[str] | None = None,
+    prior: PriorChoice = "spike_slab", gene_prior: float | None = None, tests: str | Sequence[str] | None = None,
     collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
     kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
     maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
@@ -234,7 +234,7 @@ def finemap(
     study: Mapping[str, Study], gene: str | None = None, *, scores: str | Sequence[str] | None = None,
     condition_on: str | Sequence[str] | None = None, background: str | None = "auto",
     effect_sizes: EffectSizeModel | str | Path | None = None, importance: ImportanceModel | str | Path | None = None,
-    prior: PriorChoice = "spike_slab", gene_prior: float = 0.5, tests: str | Sequence[str] | None = None,
+    prior: PriorChoice = "spike_slab", gene_prior: float | None = None, tests: str | Sequence[str] | None = None,
     collapse_mac: int = 10, rule: str = "default", weights: str | tuple[float, float] | None = None,
     kernel: Kernel | None = None, masks: Mapping[str, Mask] | None = None,
     maf_cutoffs: str | Sequence[float | str] | None = None, correction: str | None = None, min_study_carriers: int = 0,
@@ -252,7 +252,7 @@ def finemap(
     effect_sizes: EffectSizeModel | str | Path | None = None,
     importance: ImportanceModel | str | Path | None = None,
     prior: PriorChoice = "spike_slab",
-    gene_prior: float = 0.5,
+    gene_prior: float | None = None,
     tests: str | Sequence[str] | None = None,
     collapse_mac: int = 10,
     rule: str = "default",
@@ -280,7 +280,7 @@ def finemap(
     effect_sizes : GLOW's model of effect size B, or its file
     importance : GLOW's model of importance PI, or its file
     prior : "spike_slab", "normal", a function written in PyMC, a Python file that defines `prior`, or a prior.json
-    gene_prior : the prior probability that the gene matters, if there is only one; among several it is learned
+    gene_prior : the prior probability that a gene matters. By default it follows from the number of genes in the input.
     tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato and acatv
     collapse_mac : set tests pool the variants with at most this many minor alleles; 0 turns pooling off
     rule : how a binary trait's headline test is chosen: "default" or "sofer-guo"

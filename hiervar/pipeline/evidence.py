@@ -14,10 +14,10 @@ from hiervar.association.pooled_studies import CARRIERS_IN, Studies
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.screen import screen_block
 from hiervar.association.sets.weights import relevance_columns
-from hiervar.base.arrays import Bools
+from hiervar.base.arrays import Bools, Floats
 from hiervar.core.bias import Bias
 from hiervar.core.exclusions import exclusion_table
-from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes
+from hiervar.core.genotypes import HAPLOTYPE, MAX_MISSING_SHARE, Genotypes
 from hiervar.core.result_columns import TABLES
 from hiervar.core.results import Tables
 from hiervar.io.genotypes.source import Source, Subset
@@ -111,6 +111,7 @@ class ChunkWork:
         by_study = [self.studies.carriers(genotypes)] if self.studies else []
         variants = variants.drop(columns=relevance_columns(variants))
         variants = pd.concat([variants, found.variants.reset_index(drop=True), *by_study, working], axis=1)
+        variants[HAPLOTYPE] = np.nan if self.counts_only else _haplotypes(genotypes)
         curves = self._curves(variants, genotypes, chunk.chrom) if self.with_curves else None
         return Evidence(variants, found.genes, found.masks, pd.concat([*left_out, found.excluded]), curves)
 
@@ -169,6 +170,14 @@ def _describe(variants: pd.DataFrame, sites: pd.DataFrame, genotypes: Genotypes,
     # Scores describe ALT. Where REF is the minor allele they say nothing of the allele that is tested.
     scores = variants.drop(columns=["site", "variant_id", "gene"])
     return table.join(scores[~genotypes.flipped]).reset_index(drop=True)
+
+
+def _haplotypes(genotypes: Genotypes) -> Floats:
+    dosage = genotypes.dosage
+    owner = np.arange(dosage.shape[1]).repeat(np.diff(dosage.indptr))
+    # Sums of sines of different people agree only by a negligible chance.
+    key = np.bincount(owner, dosage.data * np.sin(dosage.indices + 1.0), dosage.shape[1])
+    return np.where(genotypes.carriers > 1, key, np.nan)
 
 
 def _left_out(variants: pd.DataFrame, kept: Bools, reason: str, gene_reason: str) -> pd.DataFrame:

@@ -5,10 +5,13 @@ import pandas as pd
 from hiervar.association.background import MISSING_SHIFT, SCORE, VARIANCE, learn
 from hiervar.base.errors import InputError
 from hiervar.core.bias import Bias
+from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.core.known_scores import EFFECT_SIZE
 from hiervar.model.curves import Curves
 from hiervar.model.fitted import FittedModel
+from hiervar.model.gene_summary import describe_genes
 from hiervar.model.priors.choice import prior_record
+from hiervar.model.priors.contract import GeneCount
 from hiervar.model.result_tables import gene_columns, posterior_tree, variant_columns
 from hiervar.pipeline.conditioning import GeneGenotypes, nearby_signals
 from hiervar.pipeline.evidence import in_model
@@ -16,7 +19,8 @@ from hiervar.pipeline.fit import Fit, Scan
 from hiervar.pipeline.plan import Plan
 
 # The columns that the model takes, besides the catalogue's.
-_NEEDED = ("chrom", "pos", "carriers", "case_carriers", "control_carriers", EFFECT_SIZE, SCORE, VARIANCE, MISSING_SHIFT)
+_COUNTS = ("carriers", "case_carriers", "control_carriers")
+_NEEDED = ("chrom", "pos", *_COUNTS, EFFECT_SIZE, SCORE, VARIANCE, MISSING_SHIFT, HAPLOTYPE)
 
 
 def add_model(plan: Plan, scan: Scan, curves: Curves) -> Fit:
@@ -31,7 +35,7 @@ def add_model(plan: Plan, scan: Scan, curves: Curves) -> Fit:
     draws = posterior["posterior"].to_dataset()
     return Fit(
         variants=scan.variants.join(variant_columns(fitted)),
-        genes=scan.genes.join(gene_columns(fitted), on="gene"),
+        genes=scan.genes.join(gene_columns(fitted).join(describe_genes(fitted)), on="gene"),
         masks=scan.masks,
         excluded=scan.excluded,
         info=info,
@@ -69,10 +73,18 @@ def _prepare(plan: Plan, scan: Scan, curves: Curves) -> FittedModel:
         prior=settings.model.prior,
         family=study.samples.family,
         case_share=scan.case_share,
-        gene_prior=settings.model.gene_prior,
+        count=_count_genes(plan, rare, settings.model.gene_prior),
         seed=int(settings.tests.seed),
         effect_sizes=settings.selection.glow.effect_sizes is not None,
     )
+
+
+def _count_genes(plan: Plan, rare: pd.DataFrame, gene_prior: float | None) -> GeneCount:
+    """Only a run on chosen genes, without a `gene_prior`, needs to know how many others the input holds."""
+    fitted = rare["gene"].nunique()
+    if plan.settings.selection.genes is None or gene_prior:
+        return GeneCount(fitted, fitted, gene_prior)
+    return GeneCount(fitted, max(plan.study.everything()[1]["gene"].nunique(), fitted))
 
 
 def _bias(plan: Plan, scan: Scan, rare: pd.DataFrame) -> Bias:

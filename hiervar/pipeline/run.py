@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from hiervar.association.background import MISSING_SHIFT, SCORE, VARIANCE
 from hiervar.base.errors import InputError
+from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.pipeline.checkpoints import Checkpoints
 from hiervar.pipeline.evidence import Evidence
 from hiervar.pipeline.fit import Scan
@@ -44,7 +45,7 @@ def _conclude(plan: Plan, evidence: Evidence) -> Scan:
         from hiervar.pipeline.modelling import add_model  # PyMC loads here, and never for a screen
 
         result = add_model(plan, result, evidence.curves)
-    result.variants = result.variants.drop(columns=["site", SCORE, VARIANCE, MISSING_SHIFT])
+    result.variants = result.variants.drop(columns=["site", SCORE, VARIANCE, MISSING_SHIFT, HAPLOTYPE])
     return result
 
 

@@ -34,7 +34,7 @@ class Selection:
 @dataclass(frozen=True)
 class ModelSettings:
     prior: ChosenPrior
-    gene_prior: float
+    gene_prior: float | None
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,12 @@ class Settings:
         selection = Selection(genes, scores, named or (), glow, None if background == "none" else background)
         if "prior" not in keywords:
             return cls(selection, tests, None, running)
-        FRACTION.check_one("gene_prior", keywords["gene_prior"])
+        if (gene_prior := keywords["gene_prior"]) is not None:
+            FRACTION.check_one("gene_prior", gene_prior)
         from hiervar.model.priors.choice import choose_prior  # PyMC loads here, and never for a screen
 
         return cls(
-            selection, tests, ModelSettings(choose_prior(keywords["prior"]), float(keywords["gene_prior"])), running
+            selection, tests, ModelSettings(choose_prior(keywords["prior"]), gene_prior and float(gene_prior)), running
         )
 
     def record(self) -> dict[str, Any]:

@@ -33,6 +33,9 @@ def findings(result: Results) -> list[str]:
     fdr, sentences = result.info["options"].get("fdr", DEFAULT_FDR), []
     if has_values(genes, "probability"):
         sentences.append(_likely_genes(genes))
+    if has_values(genes, "driven_by") and len(driven := genes.dropna(subset="driven_by").query("probability >= 0.5")):
+        named = (driven["gene"] + " (" + driven["driven_by"] + ")").tolist()
+        sentences.append(f"The evidence rests on one variant in {listed(named)}.")
     if has_values(genes, "q"):
         sentences.append(_significant_genes(genes, fdr))
     if has_values(variants, "pip"):

@@ -113,8 +113,8 @@ def _model(fit: Results) -> list[str]:
         sentences.append(f"The prior was given {listed(scores, 'score')}.")
     if options.get("effect_sizes"):
         sentences.append("Prior effects were scaled by GLOW's expected effect size at each variant's frequency.")
-    if has_values(fit.genes, "probability") and fit.genes["probability"].count() == 1:
-        sentences.append(f"The prior probability that the gene affects the trait was {options['gene_prior']:g}.")
+    if has_values(fit.genes, "probability"):
+        sentences += _gene_prior(fit)
     if "checks" in info and not info["counts_only"]:
         sentences.append("Variants that share carriers were fitted jointly, within a gene and between genes.")
     if has_values(fit.genes, "adjusted_for"):
@@ -122,8 +122,18 @@ def _model(fit: Results) -> list[str]:
             "Common variants with p < 5e-8 within 500 kb of a gene were candidate covariates of its model."
         )
     method = "sampled by NUTS" if info["diagnostics"]["method"] == "nuts" else "fitted by a Laplace approximation"
+    if info["diagnostics"]["method"] == "laplace" and info["diagnostics"].get("ess"):
+        method += " with importance weights"
     failure = "" if info["diagnostics"]["converged"] else ", which did not converge"
     return [*sentences, f"The shared parameters were {method}{failure}."]
+
+
+def _gene_prior(fit: Results) -> list[str]:
+    given, lone = fit.info["options"].get("gene_prior"), fit.genes["probability"].count() == 1
+    if "gene_prior" not in fit.genes:  # saved results from before that column
+        return [f"The prior probability that the gene affects the trait was {given:g}."] if lone and given else []
+    source = "as given" if given else "from the number of genes in the input" if lone else "as learned from the genes"
+    return [f"The prior probability that a gene affects the trait was {fit.genes['gene_prior'].max():.2g}, {source}."]
 
 
 def _answers(fit: Results) -> list[str]:

@@ -36,7 +36,9 @@ class ShownTable:
 
 def top_genes(result: Results, count: int, *, detailed: bool = False) -> ShownTable:
     """Return the strongest genes. Without the details, the table fits a terminal."""
-    names = ["gene", "n_variants", "probability", "log10_bf", "p", "q", *(["adjusted_for"] if detailed else [])]
+    names = ["gene", "n_variants", "gene_prior", "probability", "log10_bf", "p", "q"]
+    if detailed:
+        names += ["direction", "mechanism", "mechanism_probability", "driven_by", "adjusted_for"]
     return _table(ranked_genes(result.genes).head(count), names, GENES)
 
 

@@ -7,7 +7,6 @@ from scipy import stats
 from scipy.special import expit
 
 import hiervar as hv
-from hiervar.model.priors import built_in as priors
 
 CASES, CONTROLS = 3000, 6000
 COUNTS = pd.DataFrame(
@@ -42,13 +41,23 @@ def brute_force(table):
         cumulative = np.cumsum(weights, axis=1)
         return np.array(values)[(cumulative < rng.random((size, 1)) * cumulative[:, -1:]).sum(axis=1), None]
 
-    indifferent = rng.random((size, 1)) < expit(normal(-1.2, 1.5))
-    slope = (2.2 * normal(1.05, 0.3) + normal(0, 0.5)) * np.where(indifferent, 0.15, 1)
-    causal = rng.random((size, 6)) < expit(normal(2.2, 1)) * expit(normal(-2.2, 1.2) + slope * z)
-    spread = 0.2 + np.exp(normal(np.log(0.2), 0.6))
-    scale = choose(priors.SIZES, stats.norm.pdf(np.log(priors.SIZES), normal(0, 0.4), spread))
+    carriers = (table["cases"] + table["controls"]).to_numpy()
+    frequency, recurrent = np.log((carriers + 2) / 4.5), 1.01 / (1 + (7 / carriers) ** 4)
+    regime = choose(range(6), np.array([1, 0.2, 0.2, 0.03, 0.4, 0.15]) * np.exp(normal(0, 0.3, 6)))
+    harm = (2.2 * normal(1.05, 0.3) + normal(0, 0.5)) * z
+    log_odds = normal(-1.9, 0.9) + harm + normal(0, 0.35) * frequency
+    chance = expit(normal(2.8, 1)) * expit(log_odds + np.array([0, -3.5, 1.3, 0, 0, 0])[regime])
+    chance = np.where(regime == 4, 0.45 * expit(log_odds + 0.8 - 0.2 * harm), chance)
+    driver_odds = 6 * recurrent / (1 + recurrent.sum()) * expit(0.25 * harm)
+    usual = rng.random((size, 6)) < np.where(regime == 5, driver_odds / (1 + driver_odds), chance)
+    opposite = (regime == 3) & ~usual & (rng.random((size, 6)) < expit(normal(-2.2, 1)))
+    causal, sizes = usual | opposite, 0.25 * 1.55 ** np.arange(8)
+    gumbel = stats.gumbel_r(normal(0.2, 0.5) + 0.15 * (regime == 5), 0.15 + np.exp(normal(np.log(0.14), 0.6)))
+    allowed = ~((regime == 5) & (sizes < 0.9)) & ~((regime == 3) & (sizes > 3))
+    scale = choose(sizes, (gumbel.pdf(np.log(sizes)) + 1e-12) * allowed)
     scale *= np.where(rng.random((size, 1)) < expit(normal(-1.5, 1.2)), -1, 1)
-    beta = causal * scale * (1 + normal(0, 0.08) * z + np.exp(normal(np.log(0.35), 0.35)) * normal(0, 1, 6))
+    mean = scale * np.exp(normal(-0.05, 0.1) * frequency) * (1 + normal(0, 0.08) * z)
+    beta = (1.0 * usual - opposite) * mean * (1 + 0.4 * expit(normal(1.1, 1)) * normal(0, 1, 6))
     grid, ratio = np.linspace(-12, 12, 961), np.ones(size)
     for j, (cases, controls) in enumerate(table[["cases", "controls"]].to_numpy()):
         log_mass = stats.nchypergeom_fisher.logpmf(cases, CASES + CONTROLS, CASES, cases + controls, np.exp(grid))

@@ -52,7 +52,9 @@ def test_joint_gene__equals_enumeration_of_the_causal_sets(binary):
     dosage = csc_array(genotypes.astype(np.int8))
     calls = GeneCalls(null, dosage, Bias.none(5), np.arange(5), dosage[:, :0])
     gene = JointGene(calls, genotype_curves(null, dosage), rng)
-    priors = VariantPriors(np.tile(CAUSAL, (1500, 1)), np.full((1500, 5), MEAN), np.full((1500, 5), SD))
+    priors = VariantPriors(
+        np.tile(CAUSAL, (1500, 1)), np.zeros((1500, 5)), np.full((1500, 5), MEAN), np.full((1500, 5), SD)
+    )
     gene.sample(priors, 1)
     gene.sample(priors, 7)
     exact = np.exp(log_posterior - logsumexp(log_posterior)) @ subsets

@@ -10,11 +10,11 @@ import pytest
 
 import hiervar as hv
 
-pytestmark = pytest.mark.parametrize(
-    "saved", sorted(Path(__file__).parents[1].glob("saved/format-*")), ids=lambda folder: folder.name
-)
+FORMATS = sorted(Path(__file__).parents[1].glob("saved/format-*"))
+every_format = pytest.mark.parametrize("saved", FORMATS, ids=lambda folder: folder.name)
 
 
+@every_format
 def test_results__open_whole_and_answer_as_they_did(saved, tmp_path):
     fit = hv.read_results(saved / "results")
     for name in ("variants", "genes", "masks"):
@@ -28,6 +28,7 @@ def test_results__open_whole_and_answer_as_they_did(saved, tmp_path):
     assert hv.read_results(tmp_path / "results").posterior.identical(fit.posterior)
 
 
+@every_format
 def test_prior__ranks_its_own_gene_as_the_fit_did(saved, pytestconfig):
     study = hv.load_counts(pytestconfig.rootpath / "data/counts.tsv", cases=1317, controls=2683)
     again = hv.finemap(study, "GENE2", prior=saved / "results/prior.json")
@@ -35,7 +36,8 @@ def test_prior__ranks_its_own_gene_as_the_fit_did(saved, pytestconfig):
 
 
 @pytest.mark.parametrize(("kind", "name"), [("EffectSizeModel", "effect-sizes"), ("ImportanceModel", "importance")])
-def test_glow_models__keep_all_that_was_saved(saved, kind, name):
+def test_glow_models__keep_all_that_was_saved(kind, name):
+    saved = FORMATS[0]  # theirs is still format 1
     written = json.loads((saved / f"{name}.json").read_text())
     kept = json.loads(json.dumps(getattr(hv.glow, kind).load(saved / f"{name}.json").to_dict()))
     assert kept | {stamp: written[stamp] for stamp in ("hiervar_version", "date")} == written

@@ -10,7 +10,7 @@ from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
 from hiervar.core.bias import Bias
 from hiervar.model.fitted import FittedModel
-from hiervar.model.priors.contract import Effects, Scores, Tensor
+from hiervar.model.priors.contract import Effects, GeneCount, Scores, Tensor
 from hiervar.null.family import LOGISTIC, NORMAL, NullModel
 
 COVARIATE_SD = 100.0  # standard errors, so flat in effect
@@ -41,7 +41,7 @@ def full_model(fitted: FittedModel, gene: str | None = None) -> pm.Model:
         "covariate": range(null.basis.shape[1]),
     }
     with pm.Model(coords=coords) as model:
-        scores = Scores(fitted.genes.design[rows], fitted.features, 1, null.family)
+        scores = Scores(fitted.genes.design[rows], fitted.features, GeneCount(1, 1), null.family)
         effects = prior(scores)
         if taken := sorted(OWN_NAMES & set(model.named_vars)):
             raise InputError(f"The full model has a variable called {taken[0]!r}. Rename the one in the prior.")
@@ -51,11 +51,11 @@ def full_model(fitted: FittedModel, gene: str | None = None) -> pm.Model:
 
 
 def _add_beta(effects: Effects, scores: Scores, states: tuple[int, int], null: NullModel, dosage: csc_array) -> Tensor:
-    chance, mean, sd, weights = effects.arrays(scores)
+    chance, opposite, mean, sd, weights = effects.arrays(scores)
     # PyMC proposes categories blindly, so two short lists mix better than one list of all their pairs.
     regime = pm.Categorical("gene_regime", weights.sum(axis=1)) if states[0] > 1 else 0
-    size = pm.Categorical("gene_scale", weights.sum(axis=0)) if states[1] > 1 else 0
-    scale = pt.as_tensor(np.asarray(effects.scales, float))[size]
+    size = pm.Categorical("gene_scale", weights[regime] / weights[regime].sum()) if states[1] > 1 else 0
+    scale = pt.as_tensor(effects.signed_scales)[size]
     if effects.causal is None:
         # Most variants say little, and centring those would make a funnel.
         return pm.Deterministic("beta", scale * (mean + sd * pm.Normal("slab", dims="variant")), dims="variant")
@@ -64,8 +64,10 @@ def _add_beta(effects: Effects, scores: Scores, states: tuple[int, int], null: N
     # The slab of a variant that is off touches no data, so its prior is free (Carlin and Chib 1995). Left near where
     # the data would have it, it lets the indicator switch and does not pin the gene's state.
     idle_mean, idle_sd = _ridge_posterior(null, dosage, float(scores.typical_effect.get_value()))
-    slab_mean, slab_sd = pt.switch(causal, scale * mean, idle_mean), pt.switch(causal, abs(scale) * sd, idle_sd)
-    return pm.Deterministic("beta", causal * pm.Normal("slab", slab_mean, slab_sd, dims="variant"), dims="variant")
+    means = pt.stack([pt.switch(causal, sign * scale * mean, idle_mean) for sign in (1, -1)], axis=1)
+    signs = pt.stack([1 - opposite[regime], opposite[regime]], axis=1)
+    slab = pm.NormalMixture("slab", signs, means, pt.switch(causal, abs(scale) * sd, idle_sd)[:, None], dims="variant")
+    return pm.Deterministic("beta", causal * slab, dims="variant")
 
 
 def _add_bias(bias: Bias, null: NullModel, dosage: csc_array) -> Tensor:

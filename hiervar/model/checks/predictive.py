@@ -37,15 +37,16 @@ def prior_predictive(fitted: FittedModel, draws: int = 500) -> xr.DataTree:
     """
     SIZE.check_one("draws", draws)
     genes, rng = fitted.genes, np.random.default_rng(fitted.seed)
-    prior = PriorSampler(fitted.prior_function(), genes.design, fitted.features, len(genes), fitted.family)
+    prior = PriorSampler(fitted.prior_function(), genes.design, fitted.features, fitted.count, fitted.family)
     lone = len(genes) == 1 and fitted.hierarchy.sparse
     beta, variants = np.empty((draws, len(genes.design)), np.float32), np.arange(len(genes.design))
     for effects, drawn in zip(beta, islice(prior.draws(fitted.seed), draws), strict=True):
-        matters = rng.random(len(genes)) < (fitted.gene_prior if lone else drawn.gene)
+        matters = rng.random(len(genes)) < (fitted.count.lone_prior if lone else drawn.gene)
         state = rng.choice(drawn.weights.size, len(genes), p=drawn.weights.ravel())
         regime, scale = np.unravel_index(state[fitted.gene_of], drawn.weights.shape)
         causal = matters[fitted.gene_of] & (rng.random(len(variants)) < drawn.causal[regime, variants])
-        effects[:] = causal * drawn.scales[scale] * rng.normal(drawn.mean, drawn.sd)
+        sign = np.where(rng.random(len(variants)) < drawn.opposite[regime, variants], -1, 1)
+        effects[:] = causal * sign * drawn.scales[scale] * rng.normal(drawn.mean, drawn.sd)
     by_gene = (_GeneDraws(genotyped, beta[:, genes.rows(g)]) for g, genotyped in enumerate(_genotypes(fitted)))
     return _replicate(fitted, "prior_predictive", by_gene, rng)
 

@@ -17,6 +17,7 @@ from hiervar.model.inference.draws import laplace
 from hiervar.model.joint.feedback import Linkage
 from hiervar.model.joint.ld import ld_pairs
 from hiervar.model.priors.contract import Effects, Prior, Scores
+from hiervar.model.priors.features import design_matrix
 from hiervar.model.result_tables import gene_columns, variant_columns
 from hiervar.model.solve import ROUNDS
 from hiervar.model.variant_posterior import VariantPriors, gene_priors, independent_posterior
@@ -71,7 +72,8 @@ def _changed(prior: Prior, change: Change) -> Prior:
         # As data, the factors leave the graph the same, so all the changes share one compilation.
         size, odds, weight = (pm.Data(f"change_of_{name}", np.array(x)) for name, x in change._asdict().items())
         weighted = copy(scores)
-        weighted.values = weight * scores.values
+        weighted.values, weighted.truncating = weight * scores.values, weight * scores.truncating
+        weighted.missense = 1 - weight * (1 - scores.missense)
         usual = prior(weighted)
         causal = None if usual.causal is None else odds * usual.causal / (1 + (odds - 1) * usual.causal)
         return replace(usual, causal=causal, mean=size * usual.mean, sd=size * usual.sd)
@@ -107,10 +109,12 @@ def _changes_by_identity(fitted: FittedModel, gene: int, rng: np.random.Generato
     curves = genes.curves[genes.rows(gene)]
     _, priors, _ = next(gene_priors(fitted.hierarchy, genes, np.array([gene]), theta, rng))
     inverse, even = np.zeros(len(curves)), np.full((1, len(curves)), 0.5)
-    for causal, mean, sd in zip(*priors, strict=True):
+    for causal, opposite, mean, sd in zip(*priors, strict=True):
         # At even prior odds, the posterior odds are the likelihood ratio of being causal.
         on = np.clip(
-            independent_posterior(curves, VariantPriors(even, mean[None], sd[None])).sum(axis=1), 1e-12, 1 - 1e-12
+            independent_posterior(curves, VariantPriors(even, opposite[None], mean[None], sd[None])).sum(axis=1),
+            1e-12,
+            1 - 1e-12,
         )
         inverse += 1 / (1 - causal + causal * on / (1 - on))
     return np.log(inverse / len(theta))
@@ -122,6 +126,7 @@ class _Refit:
     def __init__(self, fitted: FittedModel, gene: int, genotyped: GeneCalls | None, rng: np.random.Generator) -> None:
         solution, self.hierarchy, self.genotyped, self.rng = fitted.solution(), fitted.hierarchy, genotyped, rng
         self.gene, self.posterior = fitted.genes.take(np.array([gene])), solution.draws.gaussian
+        self.variants, self.features = fitted.variants.iloc[fitted.genes.rows(gene)], fitted.features
         others = self.hierarchy.on(solution.panel.take(np.flatnonzero(solution.members != gene)))
         self.theta, log_proposal = bridge_points(self.posterior, laplace(others, self.posterior), rng)
         log_weights = np.array([others(point).logp for point in self.theta]) - log_proposal
@@ -129,7 +134,10 @@ class _Refit:
 
     def log_bf_without(self, variant: int) -> float:
         kept = np.delete(np.arange(len(self.gene.curves)), variant)
-        rest = GeneData(self.gene.curves[kept], self.gene.design[kept], np.array([0, len(kept)]), self.gene.linkage)
+        # Any twins of the variant take over its share of the prior. B keeps the scale of the whole fit.
+        design = design_matrix(self.variants.iloc[kept], self.features)
+        design[:, -1] = self.gene.design[kept, -1]
+        rest = GeneData(self.gene.curves[kept], design, np.array([0, len(kept)]), self.gene.linkage)
         if calls := self.genotyped:
             fewer = calls._replace(dosage=calls.dosage[:, kept], bias=calls.bias.take(kept), sites=calls.sites[kept])
             linkage = Linkage(self.hierarchy, lambda genes: (fewer for _ in genes), self.rng)

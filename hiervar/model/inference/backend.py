@@ -1,4 +1,4 @@
-"""Compile a model, and run NUTS on it. Every use of PyMC's, PyTensor's and nutpie's internals is here."""
+"""Compile a model, and run NUTS on it. Only this and `numpy_graph` use the internals of PyMC, PyTensor and nutpie."""
 
 import hashlib
 import inspect
@@ -22,13 +22,14 @@ from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_
 
 from hiervar.base.arrays import Floats
 from hiervar.model import marginal
+from hiervar.model.inference.numpy_graph import as_function
 from hiervar.model.marginal import summed_likelihood
 from hiervar.model.priors.contract import Tensor
 
 # Unfused operations run as NumPy ufuncs; fused ones would loop in Python.
 INTERPRETED = Mode("py", "fast_run").excluding("fusion", "inplace", "BlasOpt")
 
-DIFFERENTIABLE = 5  # the kernel's leading arguments
+DIFFERENTIABLE = 6  # the kernel's leading arguments
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def _compile(model: pm.Model, outputs: list[Tensor], data: list[Tensor], *, jit:
     mode = "NUMBA" if jit else INTERPRETED
     function = pm.compile([*model.value_vars, *arguments.values()], results, mode=mode, on_unused_input="ignore")
     function.trust_input = True
-    return function.vm.jit_fn if jit else np.errstate(all="ignore")(function.__call__)
+    return function.vm.jit_fn if jit else as_function(function.maker.fgraph)
 
 
 class SummedLikelihood(Op):
@@ -103,8 +104,8 @@ def _to_numba(op: Op, node: Apply, **options: Any) -> tuple[Callable[..., Any], 
 
     @numba_njit
     def call(*a: Any) -> Any:
-        shared = tidy(a[0]), tidy(a[1]), tidy(a[2]), tidy(a[3]), tidy(a[4])
-        return summed_likelihood(*shared, tidy(a[5]), tidy(a[6]), tidy(a[7]), tidy(a[8]), tidy(a[9]), tidy(a[10]))
+        shared = tidy(a[0]), tidy(a[1]), tidy(a[2]), tidy(a[3]), tidy(a[4]), tidy(a[5])
+        return summed_likelihood(*shared, tidy(a[6]), tidy(a[7]), tidy(a[8]), tidy(a[9]), tidy(a[10]), tidy(a[11]))
 
     # PyTensor's disk cache must notice a new release of the kernel.
     return call, hashlib.sha256(inspect.getsource(marginal).encode()).hexdigest()

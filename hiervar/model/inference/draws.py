@@ -9,6 +9,7 @@ import nutpie
 from arviz_stats.base import array_stats
 from scipy.linalg import eigh
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
@@ -19,6 +20,8 @@ type Density = Callable[[Floats], Point]
 
 REACH = 1.5  # standard deviations
 CONVERGED_SHIFT, CONVERGED_STRETCH = 0.4, 1.5  # the most that a further step would move the mean, in SDs, or an SD
+
+WEIGHED_DRAWS, SMALLEST_WEIGHTED_SHARE = 200, 0.125  # the effective sample size of the weights, over their number
 
 CHAINS = 2
 DRAWS, LAPLACE_DRAWS = 300, 1000
@@ -82,8 +85,8 @@ def laplace(density: Density, start: Gaussian) -> Gaussian:
     return _rescaled(at_mode, origin, np.maximum(values, 0.5), vectors)
 
 
-def match_moments(density: Density, gaussian: Gaussian, prior: Gaussian | None, steps: int) -> tuple[Gaussian, bool]:
-    """Match the gradient and curvature averaged over the normal, not those at one point. Says if it converged.
+def match_moments(density: Density, gaussian: Gaussian, prior: Gaussian | None, steps: int) -> Gaussian:
+    """Match the gradient and curvature averaged over the normal, not those at one point.
 
     Few genes may carry signal even in a large study. The posterior is then skewed, and its mode is a poor centre.
     """
@@ -97,8 +100,8 @@ def match_moments(density: Density, gaussian: Gaussian, prior: Gaussian | None, 
         stretch = np.abs(np.log(gaussian.axes(moved)[0])).max() / 2
         gaussian = moved
         if np.abs(shift).max() < damping * CONVERGED_SHIFT and stretch < damping * np.log(CONVERGED_STRETCH):
-            return gaussian, True
-    return gaussian, False
+            break
+    return gaussian
 
 
 def _probe(density: Density, gaussian: Gaussian, reach: float) -> tuple[Floats, Floats, Floats]:
@@ -129,19 +132,36 @@ class Draws:
     gaussian: Gaussian
     diagnostics: dict[str, Any]
     sample_stats: Any = None
+    weights: Floats | None = None
 
     def thinned(self, size: int) -> Floats:
+        """Return evenly spaced draws. If the first draws have importance `weights`, they are picked by those."""
         flat = self.theta.reshape(-1, self.theta.shape[-1])
-        return flat[:size] if self.sample_stats is None else flat[np.linspace(0, len(flat) - 1, size).astype(int)]
+        cumulative = np.cumsum(np.ones(len(flat)) if self.weights is None else self.weights)
+        return flat[np.searchsorted(cumulative, cumulative[-1] * (np.arange(size) + 0.5) / size)]
 
 
 def laplace_draws(density: Density, gaussian: Gaussian, prior: Gaussian, rng: np.random.Generator) -> Draws:
-    """Independent draws have no R-hat. The fit has converged if its normal has stopped moving."""
-    gaussian, converged = match_moments(density, gaussian, prior, steps=12)
-    diagnostics = {"method": "laplace", "converged": converged, "draws": LAPLACE_DRAWS}
-    return Draws(
-        gaussian.draw(LAPLACE_DRAWS, rng)[None], gaussian, diagnostics | dict.fromkeys(["r_hat", "ess", "divergences"])
-    )
+    """Draw from a normal fit, and weigh the draws by the exact posterior. If the weights are too uneven, use NUTS."""
+    gaussian = match_moments(density, gaussian, prior, steps=6)
+    theta = gaussian.draw(LAPLACE_DRAWS, rng)
+    weighed = theta[:WEIGHED_DRAWS]
+    weights = softmax(np.array([density(point).logp for point in weighed]) - gaussian.log_density(weighed))
+    # Truncation trades a little bias for a finite variance (Ionides 2008).
+    weights = np.minimum(weights, _cap(weights))
+    ess = float(weights.sum() ** 2 / (weights @ weights))
+    if not ess >= SMALLEST_WEIGHTED_SHARE * WEIGHED_DRAWS:
+        return nuts_draws(density, gaussian, rng)
+    diagnostics = {"method": "laplace", "converged": True, "draws": LAPLACE_DRAWS, "ess": ess}
+    return Draws(theta[None], gaussian, diagnostics | {"r_hat": None, "divergences": None}, weights=weights)
+
+
+def _cap(weights: Floats) -> float:
+    """Return the limit that is the root of the number of weights times their mean, once they are held to it."""
+    cap = weights.max()
+    for _ in range(20):
+        cap = np.minimum(weights, cap).sum() / np.sqrt(len(weights))
+    return float(cap)
 
 
 def nuts_draws(density: Density, gaussian: Gaussian, rng: np.random.Generator) -> Draws:

@@ -15,7 +15,7 @@ from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
 from hiervar.model.gene_data import GeneData
 from hiervar.model.inference.backend import SummedLikelihood, density_function
-from hiervar.model.priors.contract import Effects, Prior, Scores, gene_probability
+from hiervar.model.priors.contract import Effects, GeneCount, Prior, Scores, gene_probability
 from hiervar.model.priors.features import Feature
 from hiervar.null.family import Family
 
@@ -30,6 +30,7 @@ class Point(NamedTuple):
     gradient: Floats
     log_ratio: Floats
     causal: Floats
+    opposite: Floats
     mean: Floats
     sd: Floats
     weights: Floats
@@ -39,20 +40,26 @@ class Point(NamedTuple):
 class Hierarchy:
     """A prior on given genes: `model` for PyMC, and `on` for fast evaluation at a flat, unconstrained vector.
 
-    `n_genes` and `n_variants` are those of the whole study, of which `genes` may be a part.
+    `count` and `n_variants` are those of the whole fit, of which `genes` may be a part.
     """
 
     def __init__(
-        self, prior: Prior, genes: GeneData, features: Sequence[Feature], family: Family, n_genes: int, n_variants: int
+        self,
+        prior: Prior,
+        genes: GeneData,
+        features: Sequence[Feature],
+        family: Family,
+        count: GeneCount,
+        n_variants: int,
     ) -> None:
-        self._arguments = prior, genes, features, family, n_genes, n_variants
+        self._arguments = prior, genes, features, family, count, n_variants
         with pm.Model() as self.model:
-            scores = Scores(genes.design, features, n_genes, family)
+            scores = Scores(genes.design, features, count, family)
             effects = prior(scores)
             if not isinstance(effects, Effects):
                 raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
             self.sparse = effects.causal is not None
-            self.scales = np.asarray(effects.scales, float)
+            self.scales, self.regime_names = effects.signed_scales, list(effects.regime_names)
             arrays = (*effects.arrays(scores), gene_probability(effects, scores).reshape((1,)))
             shared_by_all = [v for v in self.model.deterministics if scores.design not in graph_inputs([v])]
             self._named = self.model.free_RVs + shared_by_all
@@ -83,8 +90,14 @@ class Hierarchy:
         data = [own.get(v.name, v.get_value(borrow=True)) for v in self._inputs]
         function, parts = self._function, self._parts
 
+        latest: dict[bytes, Point] = {}  # draws that are picked by weight come in runs
+
         def at(theta: Floats) -> Point:
-            return Point(*function(*[theta[span].reshape(shape) for span, shape in parts], *data))
+            if (point := latest.get(key := theta.tobytes())) is None:
+                point = Point(*function(*[theta[span].reshape(shape) for span, shape in parts], *data))
+                latest.clear()
+                latest[key] = point
+            return point
 
         return at
 

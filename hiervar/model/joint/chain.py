@@ -150,9 +150,9 @@ class JointGene:
         groups = ld_groups(self._ld, self._mass.sum(axis=1) + np.abs(self._z()))
         mu = self.null.family.mean(self._eta)
         held = []
-        for n, causal, mean, sd in zip(particles, *priors, strict=True):
+        for n, causal, opposite, mean, sd in zip(particles, *priors, strict=True):
             start = np.tile(self._eta, (n, 1)), np.tile(mu, (n, 1))
-            held.append(log_evidence(self._gene, *groups, causal, mean, sd, *start, self.rng))
+            held.append(log_evidence(self._gene, *groups, causal, opposite, mean, sd, *start, self.rng))
         return np.array(held)
 
     def _z(self) -> Floats:

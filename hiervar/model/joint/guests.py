@@ -67,10 +67,11 @@ def _from_gene(hierarchy: Hierarchy, genes: GeneData, gene: int, chain: JointGen
     point = hierarchy.on(replace(rest, linkage=np.zeros((1, 1, 1))))(theta)
     states = softmax(point.log_ratio[0] + np.log(point.weights + 1e-300))
     causal = gene_terms([point])[2][0] * (states.sum(axis=1) @ point.causal[:, rows])
+    opposite = states.sum(axis=1) @ point.opposite[:, rows]
     scale, square = (states.sum(axis=0) @ hierarchy.scales**power for power in (1, 2))
     mean = scale * point.mean[rows]
     sd = np.sqrt(square * (point.mean[rows] ** 2 + point.sd[rows] ** 2) - mean**2)
-    prior = VariantPriors(np.clip(causal, 1e-12, 1 - 1e-12)[None], mean[None], sd[None])
+    prior = VariantPriors(np.clip(causal, 1e-12, 1 - 1e-12)[None], opposite[None], mean[None], sd[None])
     return Guests(chain.calls.dosage[:, rows], chain.calls.bias.take(rows), chain.marginal[rows], prior)
 
 
@@ -87,5 +88,7 @@ def _from_outside(chain: JointGene, signals: Ints) -> list[Guests]:
     bias = calls.bias.take(signals).mean(np.ones(len(signals)), len(linked))
     curves = genotype_curves(calls.null, dosage)
     curves.allow_for(bias)
-    prior = VariantPriors(ones * OUTSIDE_PRIOR / len(linked), 0 * ones, ones * 1.5 * calls.null.family.typical_effect)
+    prior = VariantPriors(
+        ones * OUTSIDE_PRIOR / len(linked), 0 * ones, 0 * ones, ones * 1.5 * calls.null.family.typical_effect
+    )
     return [Guests(dosage, bias, curves, prior)]

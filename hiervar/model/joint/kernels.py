@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
-from hiervar.model.curves import NODES, Powers, carrier_curve, normal_mass
+from hiervar.model.curves import NODES, Powers, carrier_curve, slab_mass
 from hiervar.null.family import NORMAL
 
 OFF = -1  # the state of a variant that is not causal; otherwise it is the node of its effect
@@ -153,6 +153,7 @@ def gibbs(
     linked_starts: Ints,
     linked: Ints,
     causal: Floats,
+    opposite: Floats,
     mean: Floats,
     sd: Floats,
     state: Ints,
@@ -168,7 +169,7 @@ def gibbs(
     ratio, other_ratio, scratch = np.empty(NODES), np.empty(NODES), np.empty(NODES)
     for t in range(n_priors):
         for j in range(n_variants):
-            normal_mass(gene.nodes[j], mean[t, j], sd[t, j], mass[j])
+            slab_mass(gene.nodes[j], mean[t, j], sd[t, j], opposite[t, j], mass[j], scratch)
         for sweep in range(-1, recorded):
             for j in range(n_variants):
                 if state[j] != OFF:
@@ -257,6 +258,7 @@ def log_evidence(
     group_starts: Ints,
     groups: Ints,
     causal: Floats,
+    opposite: Floats,
     mean: Floats,
     sd: Floats,
     eta: Floats,
@@ -270,7 +272,7 @@ def log_evidence(
     particles = len(eta)
     mass, work = np.empty((len(causal), NODES)), np.empty((2, NODES))
     for j in range(len(causal)):
-        normal_mass(gene.nodes[j], mean[j], sd[j], mass[j])
+        slab_mass(gene.nodes[j], mean[j], sd[j], opposite[j], mass[j], work[0])
     log_weight, weight, total = np.zeros(particles), np.empty(particles), 0.0
     for n in range(len(group_starts) - 1):
         group, top = groups[group_starts[n] : group_starts[n + 1]], -math.inf

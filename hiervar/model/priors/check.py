@@ -13,7 +13,7 @@ from pytensor.compile import Mode
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
-from hiervar.model.priors.contract import Effects, Prior, Scores, gene_probability
+from hiervar.model.priors.contract import Effects, GeneCount, Prior, Scores, gene_probability
 from hiervar.model.priors.features import Feature
 from hiervar.null.family import Family
 
@@ -24,6 +24,7 @@ class PriorDraw(NamedTuple):
     """The arrays of `Effects.arrays` at one draw of the hyperparameters, with `gene` and `scales` of `Effects`."""
 
     causal: Floats
+    opposite: Floats
     mean: Floats
     sd: Floats
     weights: Floats
@@ -34,20 +35,21 @@ class PriorDraw(NamedTuple):
 class PriorSampler:
     """A prior on given variants, without a likelihood."""
 
-    def __init__(self, prior: Prior, design: Floats, features: Sequence[Feature], n_genes: int, family: Family) -> None:
+    def __init__(
+        self, prior: Prior, design: Floats, features: Sequence[Feature], count: GeneCount, family: Family
+    ) -> None:
         with pm.Model() as self.model:
-            self.scores = Scores(design, features, n_genes, family)
+            self.scores = Scores(design, features, count, family)
             effects = prior(self.scores)
             if not isinstance(effects, Effects):
                 raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
             self._arrays = [*effects.arrays(self.scores), gene_probability(effects, self.scores)]
-        self._scales = np.array(effects.scales, float)
+        self._scales = effects.signed_scales
 
     def draws(self, seed: int) -> Iterator[PriorDraw]:
         function = pm.compile([], self._arrays, random_seed=seed, mode=Mode("py", "fast_compile"))
         while True:
-            causal, mean, sd, weights, gene = function()
-            yield PriorDraw(causal, mean, sd, weights, gene, self._scales)
+            yield PriorDraw._make([*function(), self._scales])
 
 
 @contextmanager
@@ -65,11 +67,11 @@ def blamed_on(name: str, filename: str | None) -> Iterator[None]:
 
 
 def check_prior(
-    name: str, prior: Prior, design: Floats, features: Sequence[Feature], n_genes: int, family: Family
+    name: str, prior: Prior, design: Floats, features: Sequence[Feature], count: GeneCount, family: Family
 ) -> Floats:
     """Refuse a prior that would give wrong answers. Returns numbers that change if the prior does."""
     with blamed_on(name, getattr(getattr(prior, "__code__", None), "co_filename", None)):
-        sampler = PriorSampler(prior, design, features, n_genes, family)
+        sampler = PriorSampler(prior, design, features, count, family)
         fingerprint = []
         for draw in islice(sampler.draws(0), CHECKED_DRAWS):
             _check_values(name, draw, len(design))
@@ -92,6 +94,7 @@ def _check_values(name: str, draw: PriorDraw, n_variants: int) -> None:
         raise InputError(f"The prior {name} needs one weight for each row of `causal`, and one for each of `scales`.")
     rules = (
         ("`causal`", draw.causal, (draw.causal >= 0) & (draw.causal <= 1), "from 0 to 1, as pm.math.sigmoid gives"),
+        ("`opposite`", draw.opposite, (draw.opposite >= 0) & (draw.opposite <= 1), "from 0 to 1"),
         ("`gene`", draw.gene, (draw.gene >= 0) & (draw.gene <= 1), "from 0 to 1"),
         ("`mean`", draw.mean, np.isfinite(draw.mean), "finite"),
         ("`sd`", draw.sd, draw.sd > 0, "above 0"),
@@ -111,6 +114,6 @@ def _stands_alone(sampler: PriorSampler, design: Floats) -> bool:
         part = next(sampler.draws(0))
     except (ValueError, IndexError, AssertionError):
         return False
-    pairs = zip(whole[:3], part[:3], strict=True)
+    pairs = zip(whole[:4], part[:4], strict=True)
     same = all(few.shape[-1] == kept and np.allclose(every[..., :kept], few) for every, few in pairs)
     return same and sampler.model.eval_rv_shapes() == shapes

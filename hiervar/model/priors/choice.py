@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,26 +16,50 @@ import xarray as xr
 from hiervar.base.errors import InputError, suggestion
 from hiervar.core.known_scores import canonical_name
 from hiervar.core.result_columns import BINARY, family_name
-from hiervar.model.priors.built_in import linear_normal, linear_spike_slab, normal, spike_slab
+from hiervar.model.priors import format_1
+from hiervar.model.priors.built_in import HYPERPARAMETERS, REGIMES, linear_normal, normal, spike_slab
 from hiervar.model.priors.check import blamed_on
-from hiervar.model.priors.contract import Effects, Prior, Scores
+from hiervar.model.priors.contract import Effects, Prior, Scores, Tensor
 from hiervar.model.priors.features import Feature, choose_features
 
 BUILT_IN: dict[str, Prior] = {"spike_slab": spike_slab, "normal": normal}
 
-FORMAT_VERSION = 1
-# The forms that a record can name. Each keyword argument is a hyperparameter.
-FORMS: dict[str, Callable[..., Effects]] = {"spike_slab": linear_spike_slab, "normal": linear_normal}
-PER_FEATURE = ("omega", "gamma")
+FORMAT_VERSION = 2
+PER_FEATURE = ("omega", "gamma", "departure")
+
+
+class Form(NamedTuple):
+    """A built-in prior at given hyperparameters, as a record names it: by `law` and by the format that brought it."""
+
+    law: str
+    version: int
+    function: Callable[..., Effects]
+    hyperparameters: Sequence[str]
+
+
+def _spike_slab_at(scores: Scores, **values: Tensor) -> Effects:
+    return spike_slab(scores, lambda name, *arguments, **keywords: values[name])
+
+
+def _by_keywords(law: str, function: Callable[..., Effects]) -> Form:
+    return Form(law, 1, function, list(signature(function).parameters)[1:])
+
+
+_FIRST_FORMS = _by_keywords("spike_slab", format_1.spike_slab), _by_keywords("normal", linear_normal)
+FORMS = (*_FIRST_FORMS, Form("spike_slab", 2, _spike_slab_at, HYPERPARAMETERS))
+
+
+def form_of(law: str, version: int = FORMAT_VERSION) -> Form:
+    return [form for form in FORMS if form.law == law and form.version <= version][-1]
 
 
 @dataclass(frozen=True)
 class ChosenPrior:
-    """A prior function. `form` names the built-in form that it follows, if any. A learned prior brings its features."""
+    """A prior function. `form` is the built-in form that it follows, if any. A learned prior brings its features."""
 
     name: str
     function: Prior
-    form: str | None = None
+    form: Form | None = None
     learned_features: list[Feature] | None = None
     family: str | None = None
 
@@ -68,10 +92,10 @@ def choose_prior(prior: str | Path | Prior | dict[str, Any]) -> ChosenPrior:
     if isinstance(prior, dict):
         return _from_record(prior, "The learned prior")
     if callable(prior):
-        form = next((name for name, function in BUILT_IN.items() if function is prior), None)
+        form = next((form_of(name) for name, function in BUILT_IN.items() if function is prior), None)
         return ChosenPrior(getattr(prior, "__name__", "custom"), prior, form)
     if (name := str(prior)) in BUILT_IN:
-        return ChosenPrior(name, BUILT_IN[name], name)
+        return ChosenPrior(name, BUILT_IN[name], form_of(name))
     path = Path(prior).expanduser()
     if path.suffix.lower() not in (".py", ".json"):
         raise InputError(f"The prior {name!r} is no built-in, .py file or .json file. {suggestion(name, BUILT_IN)}")
@@ -102,19 +126,16 @@ def _from_record(record: Any, name: str) -> ChosenPrior:
             raise InputError(f"{name} has format {record['format_version']}, which needs a newer hiervar.")
         if record["law"] is None:
             raise InputError(f"{name} summarises a custom prior, {record['prior']}. Pass that function or file itself.")
-        return ChosenPrior(name, saved_prior(record), record["law"], saved_features(record), family_name(record))
+        form = form_of(record["law"], record["format_version"])
+        return ChosenPrior(name, saved_prior(record, form), form, saved_features(record), family_name(record))
     except InputError:
         raise
-    except (KeyError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{name} is not a prior that hiervar saved, or is damaged ({error!r}).") from error
 
 
-def _hyperparameters(form: str) -> list[str]:
-    return list(signature(FORMS[form]).parameters)[1:]
-
-
 def prior_record(
-    name: str, form: str | None, features: list[Feature], posterior: xr.Dataset, family: str
+    name: str, form: Form | None, features: list[Feature], posterior: xr.Dataset, family: str
 ) -> dict[str, Any]:
     """Summarise the posterior. For a built-in form, that includes a normal fit to all its hyperparameters."""
     draws = {
@@ -128,11 +149,11 @@ def prior_record(
     for feature, values in zip(features, draws[by_score[0]].T if by_score else (), strict=False):
         lower, upper = np.quantile(values, [0.025, 0.975]).tolist()
         weights.append({"score": feature.name, "mean": float(values.mean()), "lower": lower, "upper": upper})
-    record: dict[str, Any] = {"format_version": FORMAT_VERSION, "prior": name, "law": form}
+    record: dict[str, Any] = {"format_version": form.version if form else 1, "prior": name, "law": form and form.law}
     record |= {"binary": family == BINARY, "family": family, "score_weights": weights}
     record["features"] = [asdict(feature) for feature in features]
     if form is not None:
-        names = [key for key in _hyperparameters(form) if key in draws]
+        names = [key for key in form.hyperparameters if key in draws]
         values = np.hstack([draws[key] for key in names])
         record["hyperparameters"] = {
             "mean": {key: draws[key].mean(axis=0).tolist() for key in names},
@@ -154,23 +175,25 @@ def saved_features(record: dict[str, Any]) -> list[Feature]:
     return features
 
 
-def saved_prior(record: dict[str, Any]) -> Prior:
+def saved_prior(record: dict[str, Any], form: Form) -> Prior:
     """Return a prior that starts from what the record learned, and goes on learning from new data."""
-    form, means = record["law"], record["hyperparameters"]["mean"]
-    names = _hyperparameters(form)
+    means, names = record["hyperparameters"]["mean"], form.hyperparameters
     parts = [np.array(means[key] if key not in PER_FEATURE or record["features"] else [], float) for key in names]
     mean, edges = np.concatenate(parts), np.cumsum([0, *map(len, parts)]).tolist()
     root = np.linalg.cholesky(np.reshape(record["hyperparameters"]["covariance"], (len(mean), len(mean))))
-    sizes = [len(record["features"]) if key in PER_FEATURE else 1 for key in names]
+    lengths = dict.fromkeys(PER_FEATURE, len(record["features"])) | {"regime_log_odds": len(REGIMES)}
+    sizes = [lengths.get(key, 1) for key in names]
     if np.diff(edges).tolist() != sizes or not np.isfinite(mean + root).all():
         raise ValueError("the hyperparameters are not finite, or do not match the features")
 
     def prior(scores: Scores) -> Effects:
-        flat = pm.Data("learned_mean", mean) + pm.Data("learned_root", root) @ pm.Normal("departure", shape=len(mean))
+        flat = pm.Data("learned_mean", mean) + pm.Data("learned_root", root) @ pm.Normal(
+            "from_learned", shape=len(mean)
+        )
         named = {}
         for key, start, stop in zip(names, edges, edges[1:], strict=False):
-            value, dims = (flat[start:stop], "score") if key in PER_FEATURE else (flat[start], None)
-            named[key] = pm.Deterministic(key, value, dims=dims)
-        return FORMS[form](scores, **named)
+            value = flat[start:stop] if key in lengths else flat[start]
+            named[key] = pm.Deterministic(key, value, dims="score" if key in PER_FEATURE else None)
+        return form.function(scores, **named)
 
     return prior

@@ -6,10 +6,11 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
+from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.core.known_scores import (
     CONSEQUENCE,
     DOMAIN,
@@ -21,6 +22,8 @@ from hiervar.core.known_scores import (
 )
 
 MOST_LEVELS = 30
+USUAL_LOG_ODDS = -2.0  # that a missense variant is causal
+RECURRENT = 7  # carriers, from about which a variant can drive a gene by itself
 CLIP = 4.0  # standard deviations; one wild score must not decide a variant's prior
 
 # Log odds of being causal, against a missense variant of average scores.
@@ -154,18 +157,43 @@ def _level_features(name: str, column: pd.Series) -> list[Feature]:
 
 
 def design_matrix(variants: pd.DataFrame, features: Sequence[Feature], *, effect_sizes: bool = False) -> Floats:
-    """Return a column for each feature and last the scale of each variant's effect: B over its geometric mean, or 1."""
-    design = np.ones((len(variants), len(features) + 1))
-    if effect_sizes:
-        log_size = np.log(np.maximum(variants[EFFECT_SIZE].to_numpy(), 1e-6))
-        design[:, -1] = np.exp(log_size - log_size.mean())
+    """Return a column for each feature, and then the six with which `Scores` describes every variant."""
+    values = np.zeros((len(variants), len(features)))
     for column, feature in enumerate(features):
-        design[:, column] = feature.values(variants)
+        values[:, column] = feature.values(variants)
     # Where a published score is missing, the others stand in for it, or their shares would be too small.
     published = {feature.score: column for column, feature in enumerate(features) if feature.trusted}
     present = variants[list(published)].notna().sum(axis=1).to_numpy()
-    others = design[:, list(published.values())].sum(axis=1) / np.maximum(present, 1)
+    others = values[:, list(published.values())].sum(axis=1) / np.maximum(present, 1)
     for column, feature in enumerate(features):
         if feature.kind == "missing" and feature.score in published:
-            design[:, published[feature.score]] += design[:, column] * SCORE_CORRELATION * others
-    return design
+            values[:, published[feature.score]] += values[:, column] * SCORE_CORRELATION * others
+    truncating, synonymous = (
+        values @ [feature.score == CONSEQUENCE and feature.level == name for feature in features]
+        for name in ("truncating", "synonymous")
+    )
+    missense = 1 - truncating - synonymous
+    # Singletons say almost nothing about themselves, so a trend learned on others is carried only part way to them.
+    frequency = np.log((variants["carriers"].to_numpy(float) + 2) / 4.5)
+    guess = expit(USUAL_LOG_ODDS + values @ [feature.expected + feature.trusted for feature in features])
+    log_size = np.log(np.maximum(variants[EFFECT_SIZE].to_numpy(), 1e-6)) if effect_sizes else np.zeros(len(variants))
+    share = _haplotype_share(variants, guess)
+    prominence, size = _prominence(variants, missense, share), np.exp(log_size - log_size.mean())
+    return np.column_stack([values, truncating, missense, frequency, prominence, share, size])
+
+
+def _prominence(variants: pd.DataFrame, missense: Floats, share: Floats) -> Floats:
+    """Share out nearly 1 among each gene's recurrent missense variants."""
+    recurrent = (missense + 0.01) / (1 + (RECURRENT / variants["carriers"].astype(float)) ** 4)
+    return (recurrent / (1 + (share * recurrent).groupby(variants["gene"], sort=False).transform("sum"))).to_numpy()
+
+
+def _haplotype_share(variants: pd.DataFrame, chance: Floats) -> Floats:
+    """Return the factor that gives variants with identical carriers, together, the chance of the likeliest of them.
+
+    The data cannot tell one from thirty, so their number should not move their gene's evidence (George 2010).
+    """
+    if HAPLOTYPE not in variants:
+        return np.ones(len(variants))
+    identical = pd.Series(chance, variants.index).groupby([variants["gene"], variants[HAPLOTYPE]], sort=False)
+    return (identical.transform("max") / identical.transform("sum")).fillna(1).to_numpy()
