@@ -47,7 +47,7 @@ def brute_force(table):
     harm = (2.2 * normal(1.05, 0.3) + normal(0, 0.5)) * z
     log_odds = normal(-1.9, 0.9) + harm + normal(0, 0.35) * frequency
     chance = expit(normal(2.8, 1)) * expit(log_odds + np.array([0, -3.5, 1.3, 0, 0, 0])[regime])
-    chance = np.where(regime == 4, 0.45 * expit(log_odds + 0.8 - 0.2 * harm), chance)
+    chance = np.where(regime == 4, expit(normal(0.5, 1.5)) * expit(log_odds + 0.5), chance)
     driver_odds = 6 * recurrent / (1 + recurrent.sum()) * expit(0.25 * harm)
     usual = rng.random((size, 6)) < np.where(regime == 5, driver_odds / (1 + driver_odds), chance)
     opposite = (regime == 3) & ~usual & (rng.random((size, 6)) < expit(normal(-2.2, 1)))

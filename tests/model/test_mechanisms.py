@@ -55,7 +55,7 @@ def test_loss_of_function__is_named_with_its_direction(effect, direction):
 def test_missense_only__clears_its_truncating_variants():
     table, truncating, damaging = gene(2)
     found, variants = fitted(table, 1.8 * (damaging & ~truncating))
-    assert found["mechanism"] == "missense only" and variants["pip"][truncating].max() < 0.5
+    assert found["mechanism"] == "missense only" and variants["pip"][truncating].max() < 0.2
 
 
 def test_one_founder_allele__is_named_and_leaves_singletons_alone():

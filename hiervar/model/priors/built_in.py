@@ -16,8 +16,9 @@ LOSS, BOTH, MISSENSE, DRIVERS = "loss of function", "both directions", "missense
 REGIMES = np.array([LOSS, LOSS, LOSS, BOTH, MISSENSE, DRIVERS])
 ODDS = np.array([1, 0.2, 0.2, 0.03, 0.4, 0.15])
 HYPERPARAMETERS = (
-    *("trust", "departure", "base", "frequency_slope", "ceiling", "opposite", "regime_log_odds"),
-    *("gamma", "size_slope", "doubt_of_b", "variability", "log_size", "log_size_spread", "protective"),
+    *("trust", "departure", "base", "frequency_slope", "ceiling", "opposite", "missense_ceiling"),
+    *("regime_log_odds", "gamma", "size_slope", "doubt_of_b", "variability"),
+    *("log_size", "log_size_spread", "protective"),
 )
 
 
@@ -36,7 +37,8 @@ def spike_slab(scores: Scores, normal: Callable[..., Tensor] = pm.Normal) -> Eff
     ceiling = expit(normal("ceiling", 2.8, 1))
     usual, few, many = (ceiling * expit(log_odds + shift * (1 - truncating)) for shift in (0, -3.5, 1.3))
     other_way = expit(normal("opposite", -2.2, 1)) * missense * (1 - usual)
-    missense_only = 0.45 * missense * expit(log_odds + 0.8 - 0.2 * harm) + 0.03 * (1 - missense) * usual
+    in_reach = expit(normal("missense_ceiling", 0.5, 1.5))  # scores cannot see which part of the protein matters
+    missense_only = pt.switch(missense, in_reach * expit(log_odds + 0.5), 0.03 * usual)
     drivers = 6 * scores.prominence * expit(0.25 * harm)
     causal = pt.stack([usual, few, many, usual + other_way, missense_only, drivers / (1 + drivers)])
     opposite = 1e-4 + 0.999 * (REGIMES == BOTH)[:, None] * (other_way / (usual + other_way))
