@@ -9,6 +9,7 @@ from hiervar.model.inference.hierarchy import Point
 
 # Points for a lone gene are drawn along the path from the posterior to the prior: (how far along, how many).
 PROPOSALS = ((0.0, 400), (0.4, 200), (0.8, 100), (1.0, 100))
+CLEAR = 0.85  # a gene's probability
 
 
 def log_gene_ratio(point: Point) -> Floats:
@@ -43,8 +44,8 @@ def gene_evidence(density: Density, theta: Floats, posterior: Gaussian, prior: G
     """Return each gene's log Bayes factor and its probability of mattering, given posterior draws `theta`.
 
     Leaving a gene out divides the posterior by the gene's term F, so its Bayes factor is E[Z / F] / E[1 / F], where Z
-    is its ratio if it matters. Draws give the first mean. The second depends on places that they rarely visit, so
-    log F is taken as quadratic along each axis and the integral done exactly.
+    is its ratio if it matters. Draws give the first mean, and the second while the gene may well not matter. For a
+    clearer gene it depends on places that they rarely visit, so log F is taken as quadratic along each axis.
     """
     if_matters, in_all, chance = gene_terms([*map(density, theta)])
     # Where the data say nothing the axes tie, and rounding would choose among them. A slight ramp decides instead.
@@ -56,4 +57,6 @@ def gene_evidence(density: Density, theta: Floats, posterior: Gaussian, prior: G
     slope = (above - below) / (2 * REACH)
     precision = np.maximum(1 + (above + below - 2 * centre) / REACH**2, np.minimum(prior_precision, 1)[:, None])
     log_inverse = 0.5 * (slope**2 / precision - np.log(precision)).sum(axis=0) - centre
-    return logsumexp(if_matters - in_all, axis=0) - np.log(len(theta)) - log_inverse, chance.mean(axis=0)
+    probability = chance.mean(axis=0)
+    log_inverse = np.where(probability < CLEAR, logsumexp(-in_all, axis=0, b=1 / len(theta)), log_inverse)
+    return logsumexp(if_matters - in_all, axis=0, b=1 / len(theta)) - log_inverse, probability

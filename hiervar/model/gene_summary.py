@@ -11,8 +11,10 @@ from hiervar.core.result_columns import DISPLAYS
 from hiervar.model.fitted import FittedModel
 from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import log_gene_ratio
+from hiervar.model.priors.built_in import LOSS, MISSENSE
+from hiervar.model.priors.features import TRUNCATING
 
-DRAWS = 24
+DRAWS, CANDIDATES = 24, 3
 SOME_EVIDENCE = np.log(10)  # a log Bayes factor
 
 
@@ -39,7 +41,12 @@ def _mechanisms(fitted: FittedModel, genes: GeneData, theta: Floats) -> pd.DataF
     points = map(fitted.hierarchy.on(genes), theta)
     with np.errstate(divide="ignore"):
         states = np.mean([softmax(point.log_ratio + np.log(point.weights), axis=(1, 2)) for point in points], axis=0)
-    return pd.DataFrame(states.sum(axis=2).T, fitted.hierarchy.regime_names).groupby(level=0).sum().T
+    chances = pd.DataFrame(states.sum(axis=2).T, fitted.hierarchy.regime_names).groupby(level=0).sum().T
+    if {LOSS, MISSENSE} <= set(chances):  # only truncating variants tell these two apart
+        untold = np.add.reduceat(genes.design[:, TRUNCATING], genes.starts[:-1]) == 0
+        chances["many variants"] = untold * (chances[LOSS] + chances[MISSENSE])
+        chances.loc[untold, [LOSS, MISSENSE]] = 0
+    return chances
 
 
 def _direction(fitted: FittedModel, gene: int) -> str:
@@ -49,14 +56,21 @@ def _direction(fitted: FittedModel, gene: int) -> str:
 
 
 def _drivers(fitted: FittedModel, genes: GeneData, numbers: Ints, theta: Floats) -> list[str | None]:
-    """Name each gene's strongest variant, if the gene has little evidence without it and its near-copies."""
-    solution, own = fitted.solution(), genes.curves.log_bayes_factor(fitted.family.typical_effect)
-    lead = np.array([own[genes.rows(g)].argmax() for g in range(len(genes))])
+    """Name the variant that each gene can least spare, if it has little evidence without it and its near-copies."""
+    solution, rows = fitted.solution(), fitted.genes.rows_of(numbers)
+    odds = genes.curves.log_bayes_factor(fitted.family.typical_effect) + np.log(solution.prior[rows] + 1e-300)
+    ranked = [np.resize(np.argsort(-odds[genes.rows(g)]), CANDIDATES) for g in range(len(genes))]
+    candidates = genes.starts[:-1] + np.transpose(ranked)
+    each = np.array([_log_bf_without(fitted, genes, dropped, theta) for dropped in candidates])
+    without, lead = each.min(axis=0), candidates[each.argmin(axis=0), np.arange(len(genes))]
+    goes = (without < solution.log_bf[numbers] / 3) & (without < max(SOME_EVIDENCE, -logit(solution.gene_prior)))
+    ids = fitted.variants["variant_id"].iloc[rows[lead]]
+    return [name if carries else None for name, carries in zip(ids, goes, strict=True)]
+
+
+def _log_bf_without(fitted: FittedModel, genes: GeneData, dropped: Ints, theta: Floats) -> Floats:
     log_ratio = genes.curves.log_ratio.copy()
-    log_ratio[genes.starts[:-1] + lead] = 0
+    log_ratio[dropped] = 0
     rest = replace(genes, curves=replace(genes.curves, log_ratio=log_ratio), linkage=np.zeros((len(genes), 1, 1)))
     ratios = [log_gene_ratio(point) for point in map(fitted.hierarchy.on(rest), theta)]
-    without = logsumexp(ratios, axis=0) - np.log(len(theta))
-    goes = (without < solution.log_bf[numbers] / 3) & (without < max(SOME_EVIDENCE, -logit(solution.gene_prior)))
-    ids = fitted.variants["variant_id"].iloc[fitted.genes.starts[numbers] + lead]
-    return [name if carries else None for name, carries in zip(ids, goes, strict=True)]
+    return logsumexp(ratios, axis=0, b=1 / len(theta))

@@ -15,6 +15,7 @@ from hiervar.report.checks import confounding
 
 LIKELY = 0.9
 MOST_NAMES = 8
+_CLEAR = ["probability", "mechanism_probability"]
 
 
 def study_size(result: Results) -> str:
@@ -33,6 +34,11 @@ def findings(result: Results) -> list[str]:
     fdr, sentences = result.info["options"].get("fdr", DEFAULT_FDR), []
     if has_values(genes, "probability"):
         sentences.append(_likely_genes(genes))
+    if has_values(genes, "mechanism") and len(clear := genes[genes[_CLEAR].min(axis=1, skipna=False) >= LIKELY]):
+        kinds = clear.groupby(clear["mechanism"] + " (" + clear["direction"] + ")", sort=False)["gene"]
+        sentences.append(
+            f"Likely mechanisms: {'; '.join(f'{kind} in {listed(list(names))}' for kind, names in kinds)}."
+        )
     if has_values(genes, "driven_by") and len(driven := genes.dropna(subset="driven_by").query("probability >= 0.5")):
         named = (driven["gene"] + " (" + driven["driven_by"] + ")").tolist()
         sentences.append(f"The evidence rests on one variant in {listed(named)}.")

@@ -42,8 +42,7 @@ def test_identical_variants__keep_the_evidence_and_share_it():
     log10_bf = np.median([fit.genes["log10_bf"].item() for fit in fits])
     first, second = np.median([fit.variants["pip"][:2] for fit in fits], axis=0)
     alone = hv.finemap(study(twins[:, 1:], y))
-    # Either twin could be the cause, which is worth up to twice the evidence for one.
-    assert 0 < log10_bf - alone.genes["log10_bf"].item() < 0.5
+    assert log10_bf == pytest.approx(alone.genes["log10_bf"].item(), abs=0.2)
     assert first == pytest.approx(second, abs=0.03)
     assert 1 <= first + second < 1.4
     assert fits[0].variants["credible_set"].dropna().to_dict() == {0: "G_cs1", 1: "G_cs1"}

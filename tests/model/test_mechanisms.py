@@ -115,6 +115,31 @@ def test_thirty_identical_variants__give_the_evidence_of_one():
     assert thirty.variants["pip"][:30].sum() == pytest.approx(1, abs=0.3)
 
 
+@pytest.mark.parametrize("order", [[0, 1, 2], [2, 1, 0]])
+def test_identical_variants__are_led_by_the_likeliest(order):
+    genotypes, y = np.zeros((4000, 3)), np.arange(4000) < 1000
+    genotypes[970:1015] = 1
+    classes = np.array(["stop_gained", "missense_variant", "synonymous_variant"])[order]
+    variants = pd.DataFrame({"variant_id": classes, "consequence": classes})
+    fit = hv.finemap(hv.Study.from_arrays(genotypes, y, None, variants))
+    assert fit.genes["driven_by"].item() == "stop_gained"
+    assert fit.variants.set_index("variant_id")["pip"]["stop_gained"] > 0.6
+
+
+def test_gene_without_truncating_variants__is_not_said_to_lose_function():
+    (first, truncating, damaging), (second, _, _) = gene(1), gene(1, name="H")
+    table = pd.concat([first, second[~truncating]], ignore_index=True)
+    genes = hv.prioritize(study(table, 1.5 * np.append(damaging, damaging[~truncating])), tests="burden").genes
+    assert genes["mechanism"].tolist() == ["loss of function", "many variants"]
+
+
+def test_gene_s_bayes_factor__owes_nothing_to_its_prior(exome):
+    derived, given = (hv.finemap(exome, "G1", gene_prior=prior).genes for prior in (None, 0.5))
+    assert derived["log10_bf"].item() == pytest.approx(given["log10_bf"].item(), abs=0.1)
+    pair = hv.prioritize(exome, genes=["G1", "G2"], gene_prior=0.2).genes
+    np.testing.assert_allclose(expit(logit(0.2) + np.log(10) * pair["log10_bf"]), pair["probability"])
+
+
 def test_laplace__gives_way_to_nuts_where_its_weights_are_uneven(monkeypatch):
     monkeypatch.setattr(draws, "ATTEMPTS", ((150, 0.8),))
 

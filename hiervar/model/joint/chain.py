@@ -34,9 +34,18 @@ class JointGene:
     mass : P(causal, with the effect at this node), variants x NODES
     causal : recorded sweeps x variants
     curves : effective curves, each variant's posterior divided by its prior. `marginal` are those that it began with.
+
+    `log_prior`, of each variant's being causal, helps to choose which of several near-copies stands for the others.
     """
 
-    def __init__(self, gene: GeneCalls, curves: Curves, rng: np.random.Generator, guests: Guests | None = None) -> None:
+    def __init__(
+        self,
+        gene: GeneCalls,
+        curves: Curves,
+        rng: np.random.Generator,
+        guests: Guests | None = None,
+        log_prior: Floats | float = 0.0,
+    ) -> None:
         self.null, self.calls, self.rng, self.guests = gene.null, gene, rng, guests
         self.marginal = self.curves = curves
         self._own = len(curves)
@@ -46,7 +55,7 @@ class JointGene:
             curves = Curves.join([curves, guests.curves])
         self._ld = ld_pairs(dosage)
         self.ld = self._ld[: self._own, : self._own]
-        self.proxies = proxies(self.ld, self.curves.log_bayes_factor(1.0))
+        self.proxies = proxies(self.ld, self.curves.log_bayes_factor(1.0), log_prior)
         null, doses, nodes = self.null, model_doses(self.null, dosage), curves.nodes
         self.cost = len(curves) + doses.nnz / 15  # of one pass, in updates of a singleton
         self._people, local = np.unique(doses.indices, return_inverse=True)

@@ -60,12 +60,13 @@ class Linkage:
             return genes
         before = self.hierarchy.on(genes)(theta)
         new = np.array([g for g in self._with_signal(genes, before) if g not in self.joint], int)
+        log_prior = np.log(before.weights.sum(axis=1) @ before.causal + 1e-300)
         for g, calls, rng in zip(new, self.read(new), self.rng.spawn(len(new)), strict=True):
-            self.joint[g] = JointGene(calls, genes.curves[genes.rows(g)], rng)
+            self.joint[g] = JointGene(calls, genes.curves[genes.rows(g)], rng, log_prior=log_prior[genes.rows(g)])
         # Guests' priors follow the hyperparameters, so their hosts start afresh in every round.
         for g, guests in find_guests(self.hierarchy, genes, self.joint, theta).items() if self.joint else ():
             host = self.joint[g]
-            self.joint[g] = JointGene(host.calls, host.marginal, host.rng, guests)
+            self.joint[g] = JointGene(host.calls, host.marginal, host.rng, guests, log_prior[genes.rows(g)])
             self.converged.discard(g)
         if not (sampled := sorted(self.joint.keys() - self.converged)):
             return genes

@@ -35,9 +35,9 @@ def ld_groups(ld: csr_array, importance: Floats) -> tuple[Ints, Ints]:
     return np.append(np.flatnonzero(np.diff(leader[members], prepend=-1)), len(members)), members
 
 
-def proxies(ld: csr_array, log_bf: Floats) -> Bools:
+def proxies(ld: csr_array, log_bf: Floats, log_prior: Floats | float) -> Bools:
     """Mark the variants that nearly repeat another's signal. A lack of signal does count once for each variant."""
-    starts, members = ld_groups(ld >= CLOSE, log_bf)
+    starts, members = ld_groups(ld >= CLOSE, log_bf + log_prior)
     leader = np.empty(len(members), int)
     leader[members] = np.repeat(members[starts[:-1]], np.diff(starts))
     return (leader != np.arange(len(leader))) & (log_bf[leader] > 0)

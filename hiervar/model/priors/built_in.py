@@ -62,18 +62,12 @@ def spike_slab(scores: Scores, normal: Callable[..., Tensor] = pm.Normal) -> Eff
         causal=causal,
         opposite=opposite,
         regime_weights=pt.exp(regime_log_odds),
-        regime_names=_mechanisms(scores),
+        regime_names=REGIMES.tolist(),
         mean=mean,
         sd=sd,
         scales=SCALES,
         scale_weights=(density + 1e-12) * ~ruled_out,
     )
-
-
-def _mechanisms(scores: Scores) -> list[str]:
-    """Only truncating variants tell loss of function from a mechanism of missense variants."""
-    vague = () if "truncating" in scores.names else (LOSS, MISSENSE)
-    return ["many variants" if name in vague else name for name in REGIMES.tolist()]
 
 
 def normal(scores: Scores) -> Effects:

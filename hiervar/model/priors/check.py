@@ -44,7 +44,7 @@ class PriorSampler:
             if not isinstance(effects, Effects):
                 raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
             self._arrays = [*effects.arrays(self.scores), gene_probability(effects, self.scores)]
-        self._scales = effects.signed_scales
+        self.regime_names, self._scales = effects.regime_names, effects.signed_scales
 
     def draws(self, seed: int) -> Iterator[PriorDraw]:
         function = pm.compile([], self._arrays, random_seed=seed, mode=Mode("py", "fast_compile"))
@@ -75,6 +75,8 @@ def check_prior(
         fingerprint = []
         for draw in islice(sampler.draws(0), CHECKED_DRAWS):
             _check_values(name, draw, len(design))
+            if len(sampler.regime_names) not in (0, len(draw.causal)):
+                raise InputError(f"The prior {name} needs one of `regime_names` for each row of `causal`.")
             fingerprint.append([np.square(array).sum() for array in draw])
     if not _stands_alone(sampler, design):
         raise InputError(

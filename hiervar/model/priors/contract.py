@@ -47,7 +47,7 @@ class Scores:
     share : 1, or less if other variants have the same carriers. Every prior's `causal` is multiplied by it.
     size : GLOW's effect size B over its geometric mean, or 1. Every prior's `mean` and `sd` are multiplied by it.
     typical_effect : of a causal variant; 1 for a log odds ratio, and less for a quantitative trait
-    n_genes, n_left_out : the number of genes in the fit, and of the input's other genes
+    n_genes, n_in_input : the number of genes in the fit, and in the input
     gene_prior : the probability that a gene matters, or 0 if it is to be learned
     """
 
@@ -64,8 +64,8 @@ class Scores:
         self.expected, self.trusted = per_feature("expected"), per_feature("trusted")
         self.spread, self.known = per_feature("spread"), per_feature("known")
         self.n_genes = pm.Data("n_genes", np.array(float(genes.fitted)))
-        self.n_left_out = pm.Data("n_left_out", np.array(float(genes.in_input - genes.fitted)))
-        self.gene_prior = pm.Data("gene_prior", np.array(genes.given_prior or 0.0))
+        self.n_in_input = pm.Data("n_genes_in_input", np.array(float(genes.in_input)))
+        self.gene_prior = pm.Data("gene_prior_as_given", np.array(genes.given_prior or 0.0))
         self.typical_effect = pm.Data("typical_effect", np.array(family.typical_effect))
 
     def __getitem__(self, name: str) -> Tensor:
@@ -130,10 +130,8 @@ def gene_probability(effects: Effects, scores: Scores) -> Tensor:
     chance = effects.gene
     if chance is None:
         # It may also be that none matters, or a great many. But it takes a gene's own evidence to pass one half.
-        expected = np.log(2) - RARITY * pt.log(scores.n_genes + scores.n_left_out)
-        learned = 0.5 * pt.sigmoid(pm.Normal("gene_log_odds", expected, 2.5))
-        # Genes may have been picked for their signal, so those that were not count as not mattering.
-        pm.Potential("genes_left_out", scores.n_left_out * pt.log1p(-learned))
-        learned += (scores.n_left_out > 0) / (1 + (scores.n_genes + scores.n_left_out) ** RARITY)  # as for a lone gene
-        chance = pm.Deterministic("delta", pt.switch(scores.gene_prior > 0, scores.gene_prior, learned))
-    return pt.maximum(chance, pt.eq(scores.n_genes, 1))
+        learned = 0.5 * pt.sigmoid(pm.Normal("gene_log_odds", np.log(2) - RARITY * pt.log(scores.n_genes), 2.5))
+        # Genes may have been picked for their signal, so they speak only for their own share of the input.
+        share = scores.n_genes / scores.n_in_input
+        chance = pm.Deterministic("delta", share * learned + (1 - share) / (1 + scores.n_in_input**RARITY))
+    return pt.maximum(pt.switch(scores.gene_prior > 0, scores.gene_prior, chance), pt.eq(scores.n_genes, 1))

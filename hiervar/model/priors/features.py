@@ -24,6 +24,7 @@ from hiervar.core.known_scores import (
 MOST_LEVELS = 30
 USUAL_LOG_ODDS = -2.0  # that a missense variant is causal
 RECURRENT = 7  # carriers, from about which a variant can drive a gene by itself
+TRUNCATING = -6  # its column of the design
 CLIP = 4.0  # standard deviations; one wild score must not decide a variant's prior
 
 # Log odds of being causal, against a missense variant of average scores.
