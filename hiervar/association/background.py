@@ -16,7 +16,7 @@ from hiervar.association.sparse_columns import Columns
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
-from hiervar.core.known_scores import CONSEQUENCE
+from hiervar.core.known_scores import CONSEQUENCE, KNOWN_SCORES
 from hiervar.null.family import NullModel
 
 # Working columns of the variants: U and V net of the background's shift, and the shift that missing calls leave.
@@ -26,6 +26,7 @@ FEWEST_SYNONYMOUS, FEWEST_GENES, FEWEST_BULK_GENES = 100, 5, 50
 EVIDENT = 4.0  # standard errors; short of this in every respect, a study is left alone
 SECONDED = 2.0  # is enough for the controls' shift, if all variants together show it at one more
 PLAUSIBLE = 1.5  # once a study is known to be flawed, a shift is shrunk to 0 at this many
+BENIGN = -0.4  # standard deviations of the published scores
 OUTLYING = 3.0  # a gene's z, beyond which it is not of the bulk
 LARGEST_SQUARE = 100.0  # of a variant's z; more would let one variant decide the spread
 HUBER = 2.0  # the most that one variant's z pulls on its gene's shift
@@ -109,7 +110,19 @@ def controls_of(variants: pd.DataFrame) -> tuple[str | None, pd.DataFrame]:
     synonymous = variants[_is_class(variants, "synonymous")]
     if len(synonymous) >= FEWEST_SYNONYMOUS and synonymous["gene"].nunique() >= FEWEST_GENES:
         return "synonymous", synonymous
-    return ("bulk", _bulk(variants)) if variants["gene"].nunique() >= FEWEST_BULK_GENES else (None, variants[:0])
+    if variants["gene"].nunique() < FEWEST_BULK_GENES:
+        return None, variants[:0]
+    # Where many genes matter a little, their bulk has real signal. Little of it is in variants with benign scores.
+    bulk = _bulk(variants)
+    benign = bulk[_damage(bulk) < BENIGN]
+    return ("benign", benign) if benign["gene"].nunique() >= FEWEST_BULK_GENES else ("bulk", bulk)
+
+
+def _damage(variants: pd.DataFrame) -> pd.Series:
+    """Return the mean of each variant's published scores, in standard deviations toward damage."""
+    scores = {name: score for name, score in KNOWN_SCORES.items() if name in variants}
+    standard = {name: score.direction * (variants[name] - score.centre) / score.scale for name, score in scores.items()}
+    return pd.DataFrame(standard, variants.index, dtype=float).mean(axis=1)
 
 
 def learn(variants: pd.DataFrame, start: Background, *, flawed: bool) -> Background:

@@ -82,7 +82,9 @@ VARIANTS = {
     "carrier_or": Column("Carrier OR", "number", "Odds ratio of carriers to non-carriers; no prior or covariates."),
     "carrier_or_lower": Column("Exact low", "number", "Lower end of the carriers' odds ratio's exact 95% interval."),
     "carrier_or_upper": Column("Exact high", "number", "Upper end of the carriers' odds ratio's exact 95% interval."),
-    "prior": Column("Prior", "probability", "Probability of being causal from the scores alone, if the gene matters."),
+    "prior": Column(
+        "Prior", "probability", "Probability of being causal by scores and frequency, if the gene matters."
+    ),
     "pip": Column("PIP", "probability", "Posterior inclusion probability: the probability that the variant is causal."),
     "pip_given_gene": Column("PIP given gene", "probability", "The same probability, if the gene matters."),
     "log_or": Column("Log OR", "number", "Posterior mean log odds ratio, averaged over causal and not causal."),

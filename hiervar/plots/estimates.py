@@ -64,7 +64,7 @@ def forest_plot(fit: Results, gene: str | None = None, top: int = 20, *, ax: Axe
 
 
 def prior_posterior_plot(fit: Results, gene: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw each variant's probability from its scores alone against its probability given the data.
+    """Draw each variant's probability from its scores and frequency against its probability given the data.
 
     The data lifted the variants above the diagonal. A prior that gives no probabilities shows the z of the variant's
     own score test against the model's z instead.

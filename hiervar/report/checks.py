@@ -11,7 +11,11 @@ _MODELS = {
     BINARY: "a mixed model with sparse kinship, and by each person's risk given their relatives' status",
     QUANTITATIVE: "a mixed model with sparse kinship",
 }
-_CONTROLS = {"synonymous": "synonymous variants", "bulk": "the bulk of the genes"}
+_CONTROLS = {
+    "synonymous": "synonymous variants",
+    "benign": "variants with benign scores",
+    "bulk": "the bulk of the genes",
+}
 
 
 def confounding(result: Results) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 from hiervar.base.checks import Range
 from hiervar.base.text import as_names
 from hiervar.core.genotypes import Genotypes
-from hiervar.core.known_scores import CONSEQUENCE
+from hiervar.core.known_scores import CONSEQUENCE, KNOWN_SCORES
 from hiervar.io.annotations.domains import Domains
 from hiervar.io.annotations.rows import Annotator
 from hiervar.io.genotypes.source import Source
@@ -153,9 +153,9 @@ class Study:
         return other
 
     def everything(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Return all usable sites, and by their row numbers the `gene` and any `consequence` of those in a gene."""
+        """Return all usable sites, and by their row numbers the `gene`, class and known scores of those in a gene."""
         joined = self._joiner.join()
-        variants = joined.variants.filter(["site", "gene", CONSEQUENCE]).drop_duplicates("site")
+        variants = joined.variants.filter(["site", "gene", CONSEQUENCE, *KNOWN_SCORES]).drop_duplicates("site")
         return joined.sites, variants.set_index("site")
 
     def find_sites(self, names: Sequence[str]) -> pd.DataFrame:

@@ -120,6 +120,21 @@ def test_batch__is_found_among_truncating_variants_alone():
     assert "signs of confounding" in said(scan) and (scan.genes["p"] < 0.05).sum() < 14
 
 
+def test_without_synonymous_variants__benign_scores_tell_signal_from_a_batch():
+    rng, variants = np.random.default_rng(1), annotate(100, 30).drop(columns="consequence")
+    variants["cadd"] = rng.normal(20, 9, 3000)
+    causal = (np.arange(3000) < 1500) & (rng.random(3000) < expit(0.3 * (variants["cadd"] - 25)))
+    genotypes = drop_variants(rng, 0, 2, 8000, rng.integers(1, 30, 3000))
+    y = rng.random(8000) < expit(-1.5 + genotypes @ (0.8 * causal.to_numpy()))
+
+    def words(genotypes, y, variants):
+        return said(hv.screen(hv.Study.from_arrays(genotypes, y, None, variants), tests="burden"))
+
+    assert "benign scores there was no sign" in words(genotypes, y, variants)
+    assert "signs of confounding" in words(genotypes, y, variants.drop(columns="cadd"))
+    assert "benign scores there were signs" in words(*strangers(1, detected_in_controls=0.75)[:2], variants)
+
+
 def test_adaptive_test__draws_under_the_background():
     genotypes, y, variants = strangers(1, detected_in_controls=0.6)
     study = hv.Study.from_arrays(genotypes, y, None, variants)
