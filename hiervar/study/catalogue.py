@@ -14,7 +14,8 @@ from hiervar.core.known_scores import CONSEQUENCE, DOMAIN, DOMAIN_SPAN, PROTEIN_
 from hiervar.core.regions import around, spans, within
 from hiervar.core.result_columns import VARIANTS
 from hiervar.io.annotations.domains import Domains
-from hiervar.study.join import Joined, Lookup, unusable_rows
+from hiervar.study.join import Joined, unusable_rows
+from hiervar.study.scores import other_score, passed_over
 
 _IDENTITY = ("site", "variant_id", "gene", SET_LABEL)
 _FROM_DOMAINS = (PROTEIN_POSITION, DOMAIN, DOMAIN_SPAN)
@@ -84,7 +85,8 @@ def cut_catalogue(
         keep = within(around(joined.sites[keep], flank), joined.sites)
     variants = variants.assign(site=(np.cumsum(keep) - 1)[variants["site"]])
     left_out = joined.excluded
-    notes = [*joined.notes, *_domain_notes(joined), *tally(left_out[left_out["kind"] == "variant"], "Variants")]
+    notes = [*joined.notes, *passed_over(joined.annotations, joined.unread, names), *_domain_notes(joined)]
+    notes += tally(left_out[left_out["kind"] == "variant"], "Variants")
     notes += tally(left_out[left_out["kind"] == "gene"], "Genes")
     left_out = pd.concat([people_left_out, left_out], ignore_index=True)
     return Catalogue(joined.sites[keep].reset_index(drop=True), variants, names, left_out, notes, joined.domains)
@@ -129,7 +131,7 @@ def _with_scores(joined: Joined, scores: Sequence[str] | None, whole: bool) -> t
                     f"{holders[0].table.name} has the score {score!r}, but no value of it for any variant in the "
                     "study's genes. Fill it in, or leave it out of the scores (--scores)."
                 )
-            columns = [column for rows in joined.annotations for column in rows.table.columns]
+            columns = [column for rows in joined.annotations for column in rows.table.columns if column[:1] != "("]
             usable = (*present, *(c for c in (*columns, *joined.unread) if c not in VARIANTS))
             others = [c for c in usable if plain_name(c) != plain_name(score)]
             advice = "Give a file of domains (--domains)." if score == DOMAIN else suggestion(score, others)
@@ -149,7 +151,6 @@ def _other_score(joined: Joined, score: str) -> tuple[str, pd.Series] | None:
                     f"{rows.table.name}: the results have a column {column!r} of their own. Rename yours to use it as "
                     "a score."
                 )
-            by_row = rows.other_score(column)
-            values = Lookup(joined.variants, rows).pick(by_row, "max", gene_specific=False)
+            values = other_score(joined.variants, rows, column)
             found = (found[0], found[1].fillna(values)) if found else (column, values)
     return found

@@ -111,7 +111,7 @@ def test_dbnsfp__either_build_and_each_genes_transcripts(tmp_path, pos, index):
     assert values(found, "gene", "consequence", "revel", "Other_score") == [
         ["A", "missense", 0.3, 2],
         ["A", "truncating", None, -1],
-        ["B", "missense", 0.9, 2],
+        ["B", "missense", 0.9, None],
     ]
 
 

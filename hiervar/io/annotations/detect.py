@@ -12,6 +12,7 @@ from hiervar.io.annotations import set_files
 from hiervar.io.annotations.domains import DOMAIN_HEADERS, Domains, domains_of, holds_domains
 from hiervar.io.annotations.genes import bed_intervals, is_gene_model, read_gene_models
 from hiervar.io.annotations.large import LargeTable
+from hiervar.io.annotations.lists import share_parallel_lists
 from hiervar.io.annotations.matching import VEP_KEY, KeyedTable, is_vep_output, positions_by_build
 from hiervar.io.annotations.proteins import CHANGE, UNIPROT, ProteinScores, is_protein_keyed
 from hiervar.io.annotations.rows import GENE, Annotator, is_headerless
@@ -70,7 +71,7 @@ def read_genes(source: TableSource) -> Annotator:
         table = standardise(table)  # a tool's output, and not the user's own list
         gene = table.find(GENE)
     if gene and (positions_by_build(table) or is_vep_output(table) or (table.find(ID) and not all(named))):
-        return KeyedTable.of(table)
+        return KeyedTable.of(share_parallel_lists(table))
     if len(columns) == 2:
         return KeyedTable.of(_gene_and_variant(table))
     if all(named):

@@ -11,13 +11,13 @@ from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples, per_distinct
 from hiervar.io.annotations.rows import GENE, Annotations, Annotator
+from hiervar.io.annotations.transcripts import TRANSCRIPT
 from hiervar.io.table.cells import Table
 
 UNIPROT = ("uniprot_id", "Uniprot_acc", "SWISSPROT", "uniprot")
 CHANGE = ("protein_variant", "HGVSp", "hgvs_pro", "aa_change", "protein_change")
-TRANSCRIPT = ("Feature", "Feature_ID", "transcript_id", "Ensembl_transcriptid", "transcript")
 _IN_PARTS = (("Amino_acids", "Protein_position"), ("oAA", "nAA", "protPos"), ("aaref", "aaalt", "aapos"))
-CHANGE_FIELDS = (*UNIPROT, *CHANGE, *TRANSCRIPT, *_IN_PARTS[0])
+CHANGE_FIELDS = (*UNIPROT, *CHANGE, *TRANSCRIPT, *_IN_PARTS[0], "amino_acid_change")
 
 _NAMES = "Ala Cys Asp Glu Phe Gly His Ile Lys Leu Met Asn Pro Gln Arg Ser Thr Val Trp Tyr"
 AMINO_ACIDS = dict(zip(_NAMES.split(), "ACDEFGHIKLMNPQRSTVWY", strict=True))

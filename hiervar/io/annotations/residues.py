@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.series import examples, per_distinct
-from hiervar.io.annotations.proteins import AMINO_ACIDS, CHANGE, TRANSCRIPT, UNIPROT
+from hiervar.io.annotations.proteins import AMINO_ACIDS, CHANGE, UNIPROT
 from hiervar.io.annotations.rows import GENE, Annotations
+from hiervar.io.annotations.transcripts import TRANSCRIPT, standing
 from hiervar.io.table.cells import Table
 from hiervar.io.table.keys import ID, position_columns
 
 _POSITION = ("protein_position", "protein_pos", "aa_position", "aapos", "protPos", "AA.pos / AA.length")
 _CHANGE = (*CHANGE, "HGVSp_Short", "amino_acid_change", "hgvs_protein")
-_MANE, _CANONICAL = ("MANE_SELECT",), ("CANONICAL", "VEP_canonical")
-RESIDUE_FIELDS = (*_POSITION, *_CHANGE, *TRANSCRIPT, *_MANE, *_CANONICAL, *UNIPROT)
+RESIDUE_FIELDS = (*_POSITION, *_CHANGE, *TRANSCRIPT, *UNIPROT)
 
 _ACID = f"(?:(?i:{'|'.join(AMINO_ACIDS)}|Ter|Sec)|[A-Z*])"
 _HGVS = re.compile(rf"\bp\.[(\[]*{_ACID}?([0-9]+)")
@@ -94,17 +94,15 @@ def _changes(table: Table, column: pd.Series) -> pd.DataFrame:
 
 
 def _with_transcripts(table: Table, residue: pd.Series) -> pd.DataFrame:
-    """Add each item's `transcript`, and its `standing`: 2 if it is MANE Select, plus 1 if it is canonical."""
+    """Add each item's `transcript`, and that transcript's `standing`."""
 
     def aligned(names: Sequence[str]) -> pd.Series:
         column = table.find(names)
         items = _items(table.text(column), "[;&,]") if column else pd.Series(dtype="str")
         return items.set_axis(_places(items)).reindex(_places(residue)).set_axis(residue.index)
 
-    is_mane = aligned(_MANE).str.contains("[A-Za-z]")
-    is_canonical = aligned(_CANONICAL).str.lower().isin(["yes", "1", "true"])
     transcript = aligned(TRANSCRIPT).str.replace(r"\.[0-9]+$", "", regex=True)
-    return pd.DataFrame({"residue": residue, "transcript": transcript, "standing": 2 * is_mane + is_canonical})
+    return pd.DataFrame({"residue": residue, "transcript": transcript, "standing": standing(aligned)})
 
 
 def _places(items: pd.Series) -> pd.MultiIndex:

@@ -12,20 +12,26 @@ from hiervar.base.arrays import Ints
 from hiervar.base.series import examples, per_distinct
 from hiervar.base.text import plain_name
 from hiervar.core.consequences import CLASSES, classify, classify_impact, is_outside_gene, is_recognised
-from hiervar.core.known_scores import CANONICAL_NAMES, CONSEQUENCE, IMPACT, IMPACT_FLAGS, KNOWN_SCORES
+from hiervar.core.known_scores import CONSEQUENCE, IMPACT, IMPACT_FLAGS, KNOWN_SCORES, names_for
+from hiervar.io.annotations.transcripts import cannot_truncate
 from hiervar.io.table.cells import MISSING, Table, measurements
 
 # A symbol is preferred, and an id fills in where a row has none.
 GENE = ("symbol", "gene_symbol", "hgnc_symbol", "hugo_symbol", "gene_name", "gene", "genes", "set_id", "set", "gene_id")
+# The gene that a row speaks of without putting the variant in it, such as one that the variant is upstream of.
+ABOUT_GENE = "(about gene)"
 
 _YES, _NO = ("1", "true", "yes"), ("0", "false", "no")
 # MARC1 and MARCH1 both become 1-Mar, which would merge two genes.
 _DATE = r"\d\d?-(mar|sep|dec)|(mar|sep|dec)-\d\d|\d{4}-\d\d-\d\d([ t].*)?"
+_ALLELE_TYPES = ("snv", "snp", "insertion", "deletion", "indel", "substitution", "sequence_alteration")
 _NUMBER_LIST = r"(?:[-+0-9.eE]*[;&])+[-+0-9.eE]*"
 
 # A category stands for a value inside its range.
+_POLYPHEN = {"b": 0.1, "benign": 0.1, "p": 0.7, "possiblydamaging": 0.7, "d": 0.97, "probablydamaging": 0.97}
 _CATEGORIES = {
-    "polyphen": {"b": 0.1, "benign": 0.1, "p": 0.7, "possiblydamaging": 0.7, "d": 0.97, "probablydamaging": 0.97},
+    "polyphen": _POLYPHEN,
+    "polyphen_hdiv": _POLYPHEN,
     "sift": {"t": 0.4, "tolerated": 0.4, "d": 0.01, "deleterious": 0.01, "damaging": 0.01},
 }
 
@@ -55,7 +61,10 @@ class Annotator(Protocol):
 
 @dataclass(frozen=True)
 class Annotations:
-    """The rows of a table, and the site that each describes. A site may have several rows, or none."""
+    """The rows of a table, and the site that each describes. A site may have several rows, or none.
+
+    A row speaks of one allele, and of one gene and transcript as far as its file tells them apart.
+    """
 
     table: Table
     site: Ints
@@ -77,13 +86,28 @@ class Annotations:
             names = names.fillna(self.table.text(column).reset_index(drop=True))
             advice = "A spreadsheet seems to have made a date of a gene such as MARCH1 or SEPT2. Restore its name."
             self.table.refuse(column, names.str.fullmatch(_DATE, case=False), advice)
-        listed = names.str.contains("[,;|&]")
-        split = names[listed].str.split("[,;|&]").explode().astype("str").str.strip()
-        return pd.concat([names[~listed].dropna(), split[~split.str.lower().isin(MISSING)]])
+        return _each_listed(names)
+
+    def every_gene_name(self) -> pd.Series:
+        """Return each name, be it a symbol or an id, of the gene that a row speaks of, indexed by row."""
+        columns = self.table.find_all((*GENE, ABOUT_GENE))
+        names = [_each_listed(self.table.text(column).reset_index(drop=True)) for column in columns]
+        return pd.concat([pd.Series(dtype="str"), *names])
 
     def columns_for(self, score: str) -> list[str]:
         """Return the columns that hold a known score or the consequence, the preferred one first."""
-        return self.table.find_all(alias for alias, name in CANONICAL_NAMES.items() if name == score)
+        columns = names_for(score, self.table.columns)
+        if score != CONSEQUENCE:
+            return columns
+        columns = [column for column in columns if not self._holds_allele_types(column)]
+        # The most severe consequence is that of any gene and transcript, and so gives way to the row's own.
+        return [column for column in columns if plain_name(column) != "mostsevereconsequence"] or columns
+
+    def _holds_allele_types(self, column: str) -> bool:
+        """Tell VEP's VARIANT_CLASS, which is SNV or deletion, from a consequence of that name."""
+        if plain_name(column) != "variantclass":
+            return False
+        return bool(self.table.text(column).dropna().str.lower().isin(_ALLELE_TYPES).all())
 
     def severity(self, notes: list[str]) -> pd.Series:
         """Return each row's rank in `CLASSES`, the worst of all its consequence columns."""
@@ -95,7 +119,7 @@ class Annotations:
             if unknown := [cell for cell in other if not is_recognised(cell)]:
                 where = f"{self.table.name}, column {column!r}"
                 notes.append(f"{where}: not recognised, so classed as 'other': {examples(unknown)}.")
-        return pd.concat(ranks, axis=1).min(axis=1)
+        return self._judged(pd.concat(ranks, axis=1).min(axis=1))
 
     def rough_severity(self) -> pd.Series | None:
         """Return each row's rank in `CLASSES` as a grade of impact or its flags suggest it, if the table has any."""
@@ -107,7 +131,13 @@ class Annotations:
             for column in self.table.find_all([flag]):
                 answers = dict.fromkeys(_YES, rank[name]) | dict.fromkeys(_NO, rank["other"])
                 ranks.append(self.table.text(column).str.lower().map(answers))
-        return pd.DataFrame([column.to_numpy(dtype=float) for column in ranks]).min() if ranks else None
+        if not ranks:
+            return None
+        return self._judged(pd.Series(np.fmin.reduce([column.to_numpy(dtype=float) for column in ranks])))
+
+    def _judged(self, ranks: pd.Series) -> pd.Series:
+        doubted = (ranks == CLASSES.index("truncating")) & cannot_truncate(self.table)
+        return ranks.mask(doubted, CLASSES.index("other"))
 
     def sites_outside_genes(self) -> Ints:
         """Return the sites that some row calls upstream, downstream or intergenic."""
@@ -141,6 +171,12 @@ class Annotations:
         if self.table.is_numeric(column):
             return pd.Series(self.table.numbers(column))
         return cells
+
+
+def _each_listed(names: pd.Series) -> pd.Series:
+    listed = names.str.contains("[,;|&]")
+    split = names[listed].str.split("[,;|&]").explode().astype("str").str.strip()
+    return pd.concat([names[~listed].dropna(), split[~split.str.lower().isin(MISSING)]])
 
 
 def is_headerless(table: Table) -> bool:

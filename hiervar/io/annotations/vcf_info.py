@@ -1,8 +1,8 @@
-"""Genes and scores in INFO, of the genotypes or of a VCF of their own: plain fields, VEP's CSQ and SnpEff's ANN."""
+"""Genes and scores in INFO, of the genotypes or of a VCF of their own: plain fields, and entries such as VEP's CSQ."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path
@@ -12,22 +12,77 @@ import pandas as pd
 
 from hiervar.base.errors import InputError
 from hiervar.base.text import plain_name
-from hiervar.core.known_scores import CANONICAL_NAMES
+from hiervar.core.known_scores import CONSEQUENCE, canonical_name
 from hiervar.core.variant_keys import KEY_COLUMNS, list_alleles
+from hiervar.io.annotations.alleles import Label, own_labels
 from hiervar.io.annotations.large import SiteFilter, lines_near
 from hiervar.io.annotations.matching import KeyedTable, RowKeys, as_in_vcf
 from hiervar.io.annotations.proteins import CHANGE_FIELDS
 from hiervar.io.annotations.rows import GENE, Annotations, Annotator
-from hiervar.io.annotations.tools import is_tool_field, standardise
+from hiervar.io.annotations.tools import CALL_SET, SPLICEAI_GENE, is_tool_field, standard_rows
 from hiervar.io.files import all_lines
 from hiervar.io.table.cells import Table
 
-# VEP's VARIANT_CLASS is SNV or deletion, not a consequence.
-_ALWAYS_READ = {*map(plain_name, GENE), *CANONICAL_NAMES} - {"variantclass"}
+_OF_GENE = set(map(plain_name, GENE))
 _OF_CHANGE = set(map(plain_name, CHANGE_FIELDS))
 _DECLARATION = re.compile(r"##INFO=<ID=([^,]+),\s*Number=([^,]+),(.*)")
-_ENTRY_FORMAT = re.compile(r"""(?:Format:|annotations:)\s*'?\s*(Allele\s*\|[^"']*)""")
+_ENTRY_FORMAT = re.compile(r"""(?:Format:|annotations:)\s*'?\s*([^"'|]+\|[^"']*)""")
+_SPLICEAI_FORMAT = ["Allele", SPLICEAI_GENE, "DS_AG", "DS_AL", "DS_DG", "DS_DL"]
+_ANNOVAR_BLOCK = re.compile(r"ANNOVAR_DATE=(.*?)(?:;ALLELE_END|$)")
+_ANNOVAR_PLACE = ("Func.", "Gene.")
 _FIXED = 8  # columns up to INFO
+
+
+class _Entries:
+    """A field with one entry for each allele, gene and transcript, whose parts are `names`, in any order."""
+
+    def __init__(self, names: Sequence[str], is_wanted: Callable[[str], bool]) -> None:
+        places = {name: k for k, name in enumerate(names)}
+        plain = {plain_name(name): k for name, k in places.items()}
+        self.rows: list[tuple[int | str, ...]] = []
+        wanted = {name: k for name, k in places.items() if is_wanted(name)}
+        of_change = {name: k for name, k in places.items() if plain_name(name) in _OF_CHANGE and name not in wanted}
+        self.columns = [*wanted, *of_change]
+        self._wanted, self._of_change = list(wanted.values()), list(of_change.values())
+        self._of_gene = {k for name, k in plain.items() if name in _OF_GENE}
+        # A part that the field lacks is read from an empty one, added at the end.
+        self._width = absent = len(names)
+        self._allele, self._number = plain.get("allele", absent), plain.get("allelenum", absent)
+        self._terms = plain.get(CONSEQUENCE, plain.get("annotation", absent))
+        self._dna_change = plain.get("dnachange")
+        self._by_vep = CONSEQUENCE in plain and self._dna_change is None
+
+    def add(self, value: str, ref: str, alts: list[str], first_site: int) -> None:
+        by_label: dict[Label, list[list[str]]] = defaultdict(list)
+        for text in value.split(","):
+            if not text.startswith("@"):  # with which bcftools csq points to another record
+                entry = text.split("|", self._width)[: self._width]
+                entry += [""] * (self._width + 1 - len(entry))
+                allele = entry[self._allele] if self._dna_change is None else _changed_to(entry[self._dna_change], ref)
+                by_label[allele, entry[self._number]].append(entry)
+        unlabelled = by_label.pop(("", ""), [])
+        if len(alts) > 1 and self._dna_change is None:  # bcftools leaves out an allele only where it does not matter
+            unlabelled = [self._gene_alone(entry) for entry in unlabelled]
+        terms = {label: [entry[self._terms] for entry in entries] for label, entries in by_label.items()}
+        kept: dict[tuple[int | str, ...], None] = {}  # many transcripts say the same
+        for site, label in enumerate(own_labels(ref, alts, terms, by_vep=self._by_vep), first_site):
+            for entry in by_label[label] + unlabelled if label else unlabelled:
+                # Only a missense entry needs its transcript, for scores that are keyed by amino-acid change.
+                is_missense = "missense" in entry[self._terms]
+                change = [entry[k] if is_missense else "" for k in self._of_change]
+                kept[(site, *[entry[k] for k in self._wanted], *change)] = None
+        self.rows += kept
+
+    def _gene_alone(self, entry: list[str]) -> list[str]:
+        """Keep what holds for any allele of a record: its gene, or that it lies outside."""
+        kept = {*self._of_gene, self._terms} if "stream_gene" in entry[self._terms] else self._of_gene
+        return [part if k in kept else "" for k, part in enumerate(entry)]
+
+
+def _changed_to(dna_change: str, ref: str) -> str:
+    """Return the ALT in 100A>G, or in 98C>T+100A>G that of the change with this REF."""
+    changes = re.findall(r"([A-Za-z]+)>([^+]+)", dna_change)
+    return min(changes, key=lambda change: change[0] != ref, default=("", ""))[1]
 
 
 class InfoReader:
@@ -40,67 +95,63 @@ class InfoReader:
         self._name = name
         self._fields = None if fields is None else set(map(plain_name, fields))
         self._number: dict[str, str] = {}
-        self._entry_columns: dict[str, dict[str, int]] = {}
-        self._change_columns: dict[str, dict[str, int]] = {}
-        self._entry_places: dict[str, dict[str, int]] = {}
         self._wanted: dict[str, bool] = {}
         self._plain: dict[str, dict[int, str]] = defaultdict(dict)
-        self._entries: dict[str, list[tuple[int | str, ...]]] = defaultdict(list)
+        self._entries: dict[str, _Entries] = {}
         self._first_site = 0
         for declaration in filter(None, map(_DECLARATION.match, header)):
             key, number, description = declaration.groups()
             self._number[key] = number
-            if layout := _ENTRY_FORMAT.search(description):
-                places = {column.strip(): k for k, column in enumerate(layout[1].split("|"))}
-                self._entry_places[key] = places
-                self._entry_columns[key] = {c: k for c, k in places.items() if self._is_wanted(c)}
-                self._change_columns[key] = {
-                    c: k for c, k in places.items() if plain_name(c) in _OF_CHANGE and not self._is_wanted(c)
-                }
+            layout = _ENTRY_FORMAT.search(description)
+            names = [part.strip() for part in layout[1].split("|")] if layout else []
+            if "DS_AG" not in names and any(part == "Allele" or canonical_name(part) for part in names):
+                self._entries[key] = _Entries(names, self._is_wanted)
 
     def _is_wanted(self, field: str) -> bool:
         if field not in self._wanted:
-            asked = self._fields is None or plain_name(field) in self._fields
-            self._wanted[field] = asked or plain_name(field) in _ALWAYS_READ or is_tool_field(field)
+            plain = plain_name(field)
+            asked = self._fields is None or plain in self._fields
+            is_score = canonical_name(field) is not None and plain != "variantclass"  # VEP's is SNV or deletion
+            self._wanted[field] = asked or is_score or plain in _OF_GENE or is_tool_field(field)
         return self._wanted[field]
 
     def add(self, ref: str, alt: str, info: str) -> None:
         """Take the next record."""
         alts = alt.split(",")
+        if "ANNOVAR_DATE=" in info:
+            self._add_annovar(_ANNOVAR_BLOCK.findall(info), alts)
+            info = _ANNOVAR_BLOCK.sub("", info)
         for item in info.split(";") if info != "." else ():
             key, has_value, value = item.partition("=")
-            if key in self._entry_places:
-                self._add_entries(key, value, ref, alts)
-            elif self._is_wanted(key):
-                self._add_plain(key, value if has_value else "1", alts)
+            if key in self._entries:
+                self._entries[key].add(value, ref, alts, self._first_site)
+            elif key and self._is_wanted(key):
+                if "|" in value and canonical_name(key) == "spliceai":
+                    self._entries[key] = _Entries(_SPLICEAI_FORMAT, lambda part: part != "Allele")
+                    self._entries[key].add(value, ref, alts, self._first_site)
+                else:
+                    self._add_plain(key, value if has_value else "1", alts)
         self._first_site += len(alts)
+
+    def _add_annovar(self, blocks: list[str], alts: list[str]) -> None:
+        """ANNOVAR repeats its fields for each ALT. In a record split afterwards, only their place holds for all."""
+        one_each = len(blocks) == len(alts)
+        for site, block in enumerate(blocks if one_each else blocks[:1] * len(alts), self._first_site):
+            for item in block.split(";")[1:]:
+                key, _, value = item.partition("=")
+                if self._is_wanted(key) and (one_each or key.startswith(_ANNOVAR_PLACE)):
+                    self._plain[key][site] = value.replace(r"\x3b", ";").replace(",", ";")
 
     def _add_plain(self, key: str, value: str, alts: list[str]) -> None:
         values, number = value.split(","), self._number.get(key, ".")
-        if plain_name(key) == "spliceai" and "|" in value:  # allele|gene|four scores|four positions
-            entries = [entry.split("|") for entry in values]
-            values = ["&".join(score for e in entries if e[0] == alt for score in e[2:6]) for alt in alts]
-        elif number == "R" and len(values) == len(alts) + 1:
+        if len(alts) == 1 and key.startswith("dbNSFP_"):  # SnpSift declares one value an allele, and lists transcripts
+            number = "."
+        if number == "R" and len(values) == len(alts) + 1:
             values = values[1:]
-        elif len(values) != len(alts) or (number != "A" and plain_name(key) in map(plain_name, GENE)):
+        elif len(values) != len(alts) or (number != "A" and len(alts) > 1 and plain_name(key) in _OF_GENE):
             # A list that should have one value per allele, and does not, cannot be shared out.
-            values = [] if number in "AR" else ["&".join(values)] * len(alts)
+            values = [] if number in "AR" else [";".join(values)] * len(alts)
         self._plain[key].update(enumerate(values, self._first_site))
-
-    def _add_entries(self, key: str, value: str, ref: str, alts: list[str]) -> None:
-        places, columns = self._entry_places[key], self._entry_columns[key].values()
-        entries = [entry.split("|") for entry in value.split(",")]
-        entries = [entry + [""] * (len(places) - len(entry)) for entry in entries]
-        allele_of = _allele_spellings(ref, alts, {entry[0] for entry in entries})
-        kept: dict[tuple[int | str, ...], None] = {}  # many transcripts say the same
-        for entry in entries:
-            number = entry[places["ALLELE_NUM"]] if "ALLELE_NUM" in places and len(alts) > 1 else ""
-            allele = int(number) - 1 if number.isdecimal() else allele_of.get(entry[0], -1)
-            if 0 <= allele < len(alts):
-                # Only a missense entry needs its transcript, for scores that are keyed by amino-acid change.
-                change = (entry[k] if "missense" in entry[1] else "" for k in self._change_columns[key].values())
-                kept[(self._first_site + allele, *(entry[k] for k in columns), *change)] = None
-        self._entries[key] += kept
 
     @property
     def unread(self) -> list[str]:
@@ -110,43 +161,18 @@ class InfoReader:
     def annotations(self, row_of_site: np.ndarray) -> list[Annotations]:
         """Return what was collected, with a site for each ALT allele; `row_of_site` is what messages quote."""
         frames = {}
-        for key, rows in self._entries.items():
-            names = ["(site)", *self._entry_columns[key], *self._change_columns[key]]
-            frames[key] = pd.DataFrame(rows, columns=names).set_index("(site)")
-        frames["INFO"] = pd.DataFrame({key: pd.Series(values, dtype="str") for key, values in self._plain.items()})
+        for key, entries in self._entries.items():
+            frames[key] = pd.DataFrame(entries.rows, columns=["(site)", *entries.columns]).set_index("(site)")
+        plain = pd.DataFrame({key: pd.Series(values, dtype="str") for key, values in self._plain.items()})
+        frames["INFO"] = plain.rename(columns=lambda key: CALL_SET if key.lower() == "set" else key)
         annotations = []
         for key, frame in frames.items():
             if not frame.empty:
                 site = frame.index.to_numpy(dtype=int)
-                table = Table(frame.assign(**{"(site)": site}).set_axis(row_of_site[site]), f"{self._name} ({key})")
-                table = standardise(table)  # which may repeat a row
-                site = table.frame.pop("(site)").to_numpy()
-                annotations.append(Annotations(table, site))
+                annotations.append(
+                    standard_rows(Table(frame.set_axis(row_of_site[site]), f"{self._name} ({key})"), site)
+                )
         return annotations
-
-
-def _allele_spellings(ref: str, alts: list[str], used: set[str]) -> dict[str, int]:
-    """Number the alleles as the entries spell them: whole, without the first base as in VEP's indels, or minimal."""
-    whole = {alt: k for k, alt in enumerate(alts)}
-    if len(alts) == 1 and len(ref) == len(alts[0]) == 1:
-        return whole
-    minimal = [_minimal(ref, alt) for alt in alts]
-    # Two deletions are both "-", which only ALLELE_NUM can tell apart.
-    spellings = [whole, {allele: k for k, allele in enumerate(minimal) if minimal.count(allele) == 1}]
-    real = [alt for alt in alts if alt != "*"]
-    if any(len(alt) != len(ref) for alt in real) and all(alt[:1] == ref[:1] for alt in real):
-        trimmed = {alt[1:] or "-": k for alt, k in whole.items() if alt != "*"}
-        spellings.insert(0, trimmed)
-    return max(spellings, key=lambda spelling: len(used & spelling.keys()))
-
-
-def _minimal(ref: str, alt: str) -> str:
-    """Return what is left of ALT without all that it shares with REF, from the start and then from the end."""
-    while ref and alt and ref[0] == alt[0]:
-        ref, alt = ref[1:], alt[1:]
-    while ref and alt and ref[-1] == alt[-1]:
-        ref, alt = ref[:-1], alt[:-1]
-    return alt or "-"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,101 @@
+"""Make one row for each gene or transcript of a table whose cells list them item for item."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hiervar.base.series import per_distinct
+from hiervar.base.text import plain_name
+from hiervar.io.annotations.rows import GENE
+from hiervar.io.annotations.transcripts import MARKS, TRANSCRIPT
+from hiervar.io.table.cells import Table
+from hiervar.io.table.keys import KEY_NAMES
+
+_SEPARATORS = ";|,"
+
+
+def share_parallel_lists(table: Table) -> Table:
+    """Share out the lists of a row that names several genes, alleles, or transcripts with marks that set them apart."""
+    if table.find(["pos(1-coor)"]):  # in dbNSFP before version 3, each score has transcripts of its own
+        return table
+    gene = table.find(GENE)
+    if gene and table.cells(gene).astype("str").str.contains(f"[{_SEPARATORS}]").any():
+        table = replace(table, frame=table.frame.assign(**{gene: named_once(table.text(gene)).array}))
+    leading = [gene, table.find(["Allele"])]
+    if marks := table.find_all(MARKS):
+        # Beside one transcript, a list of marks is a plugin's, about other transcripts.
+        transcript = table.find(TRANSCRIPT)
+        leading += [transcript] if transcript else marks
+    keys = table.find_all(KEY_NAMES)
+    columns = [column for column in table.columns if column not in keys]
+    for lead in filter(None, leading):
+        for separator in _SEPARATORS:
+            table = share_lists(table, lead, separator, columns)
+    return table
+
+
+def named_once(genes: pd.Series) -> pd.Series:
+    """Shorten a list that only repeats one gene, which is then no reason to divide its row."""
+
+    def shorten(cell: str) -> str:
+        first, *others = re.split(f"[{_SEPARATORS}]", cell)
+        return first if all(other == first for other in others) else cell
+
+    return per_distinct(genes, lambda cells: cells.map(shorten)).astype("str")
+
+
+def share_lists(table: Table, lead: str, separator: str, columns: Sequence[str]) -> Table:
+    """Repeat a row for each item of its cell in `lead`. Each copy gets its own item of every list that is as long."""
+    if pd.api.types.is_numeric_dtype(table.cells(lead)):
+        return table
+    leads = table.cells(lead).astype("str")
+    # The commas and bars inside brackets, as in SnpEff's (GENE|ID|1|0.5), belong to one item.
+    is_list = leads.str.contains(separator, regex=False) & ~leads.str.startswith("(")
+    if not is_list.any():
+        return table
+    copies = np.where(is_list, _lengths(_split(leads, separator)), 1)
+    row = np.repeat(np.arange(len(copies)), copies)
+    nth_copy = np.arange(len(row)) - np.repeat(np.cumsum(copies) - copies, copies)
+    shared = []
+    for name, cells in table.frame.items():
+        if name in columns and _may_list(str(name), cells, separator):
+            text = cells.astype("str")
+            lists = _split(text, separator)
+            lengths = _lengths(lists)
+            # The whole cells follow the items, so that one `take` chooses between them.
+            choices = pa.concat_arrays([pc.list_flatten(lists), _as_arrow(text)])
+            item = (np.cumsum(lengths) - lengths)[row] + nth_copy
+            chosen = np.where((lengths == copies)[row], item, lengths.sum() + row)
+            shared.append(pd.Series(choices.take(chosen), dtype="str"))
+        else:
+            shared.append(cells.iloc[row].reset_index(drop=True))
+    frame = pd.concat(shared, axis=1).set_axis(table.columns, axis=1)
+    return replace(table, frame=frame.set_axis(table.frame.index[row]))
+
+
+def _may_list(name: str, cells: pd.Series, separator: str) -> bool:
+    if pd.api.types.is_numeric_dtype(cells):
+        return False
+    text = cells.astype("str")
+    listed = text[text.str.contains(separator, regex=False)]
+    if separator == "," and "pos" not in plain_name(name):  # 24,8 is one number, unless it is a position
+        has_points = text.str.contains(r"[0-9]\.[0-9]").any()
+        return bool(has_points or not listed.str.fullmatch(r"-?[0-9]+,[0-9]+(?:[eE][-+]?[0-9]+)?").all())
+    return not listed.empty
+
+
+def _as_arrow(text: pd.Series) -> pa.Array:
+    return pa.table({"text": text})["text"].cast(pa.large_string()).combine_chunks()
+
+
+def _split(text: pd.Series, separator: str) -> pa.Array:
+    return pc.split_pattern(_as_arrow(text), separator)
+
+
+def _lengths(lists: pa.Array) -> np.ndarray:
+    return np.asarray(pc.list_value_length(lists).fill_null(0))
