@@ -65,7 +65,7 @@ class Lookup:
         self._knows_gene = np.isin(gene_of_variant, gene_of_row)
         claimed = self._rows_with_gene[np.isin(self._pair_of_row, self._pair)]
         self._unclaimed_rows = np.flatnonzero(np.bincount(claimed, minlength=len(rows.site)) == 0)
-        self._rows_without_gene = np.setdiff1d(np.arange(len(rows.site)), genes.index)
+        self._rows_without_gene = np.flatnonzero(np.bincount(genes.index, minlength=len(rows.site)) == 0)
         self._standing = rows.table.frame.get(_STANDING)
         is_judged = self._standing is not None and rows.columns_for(CONSEQUENCE)
         self._severity = rows.severity([]).to_numpy() if is_judged else np.full(len(rows.site), np.nan)
@@ -189,5 +189,6 @@ def _checked(rows: Annotations, name: str, notes: list[str]) -> pd.Series:
 def _is_raw_cadd(values: pd.Series) -> bool:
     """PHRED scores are never negative, and CADD gives them three decimals at most. Raw ones are small, with six."""
     has_more_decimals = (values - values.round(3)).abs() > 1e-5
-    is_small = len(values) >= _ENOUGH_TO_JUDGE and values.quantile(0.9) < 10
-    return bool((values < 0).any() or (is_small and has_more_decimals.any()))
+    if len(values) >= _ENOUGH_TO_JUDGE and values.quantile(0.9) < 10 and has_more_decimals.any():
+        return True
+    return bool((values < 0).any() and values.median() < 10)

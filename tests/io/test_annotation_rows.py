@@ -246,6 +246,8 @@ def test_variant_class__of_vep_is_no_consequence(vcf):
 
 def test_cadd__raw_scores_are_not_phred():
     assert values(annotated(CADD=[4.9, 0.3], CADD_Phred=[32, 0.9]), "cadd") == [32, 0.9]
+    with pytest.raises(InputError, match="CADD runs from 0 to 100"):
+        annotated(CADD=[24, 31, -1])
     for raw in ([4.9, -0.3], np.linspace(0.1, 6, 20).round(6)):
         study = annotated(CADD=raw)
         assert "cadd" not in study.variants

@@ -82,7 +82,7 @@ def _vep_extra(table: Table) -> Table:
 def _entry_fields(table: Table) -> Table:
     """The fields of ANN and CSQ keep a prefix when they are taken out into columns."""
     fields = {match[0]: match[1] for match in map(_ENTRY_FIELD.fullmatch, table.columns) if match}
-    names = {_SNPSIFT_NAMES.get(field, field): column for column, field in fields.items()}
+    names = {_SNPSIFT_NAMES.get(field.upper(), field): column for column, field in fields.items()}
     return _with(table, **{name: table.cells(column) for name, column in names.items() if not table.find([name])})
 
 

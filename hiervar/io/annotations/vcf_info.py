@@ -28,7 +28,7 @@ _OF_CHANGE = set(map(plain_name, CHANGE_FIELDS))
 _DECLARATION = re.compile(r"##INFO=<ID=([^,]+),\s*Number=([^,]+),(.*)")
 _ENTRY_FORMAT = re.compile(r"""(?:Format:|annotations:)\s*'?\s*([^"'|]+\|[^"']*)""")
 _SPLICEAI_FORMAT = ["Allele", SPLICEAI_GENE, "DS_AG", "DS_AL", "DS_DG", "DS_DL"]
-_ANNOVAR_BLOCK = re.compile(r"ANNOVAR_DATE=(.*?)(?:;ALLELE_END|$)")
+_ANNOVAR_BLOCK = re.compile(r"ANNOVAR_DATE=(.*?);ALLELE_END")
 _ANNOVAR_PLACE = ("Func.", "Gene.")
 _FIXED = 8  # columns up to INFO
 
@@ -118,7 +118,7 @@ class InfoReader:
     def add(self, ref: str, alt: str, info: str) -> None:
         """Take the next record."""
         alts = alt.split(",")
-        if "ANNOVAR_DATE=" in info:
+        if "ALLELE_END" in info:
             self._add_annovar(_ANNOVAR_BLOCK.findall(info), alts)
             info = _ANNOVAR_BLOCK.sub("", info)
         for item in info.split(";") if info != "." else ():
