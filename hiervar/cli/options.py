@@ -60,6 +60,7 @@ class Variants:
     genes: Annotated[Path | None, _variants("FILE", "Gene definitions, if no other input names the genes.")] = None
     masks: Annotated[Path | None, _variants("FILE", "A REGENIE mask file, in place of the default masks.")] = None
     domains: Annotated[Path | None, _variants("FILE", "Protein domains: a table of residues, or BED.")] = None
+    transcripts: Annotated[str, _variants("WHICH", "canonical (MANE first, where marked) or all.")] = "canonical"
     gene: Annotated[Names, _variants("NAME", "Analyse only this gene; repeatable.")] = None
     scores: Annotated[Names, _variants("X,Y", "Scores to use; by default the known ones present.")] = None
     max_maf: Annotated[float, _variants("FREQUENCY", "Commoner variants get single-variant tests only.")] = 0.01

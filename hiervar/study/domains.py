@@ -13,7 +13,8 @@ from hiervar.core.regions import pairs_within
 from hiervar.io.annotations.domains import Domains
 from hiervar.io.annotations.residues import accessions, residues
 from hiervar.io.annotations.rows import Annotations
-from hiervar.study.join import Joined, Lookup
+from hiervar.study.join import Joined
+from hiervar.study.scores import Lookup
 
 
 def protein_positions(variants: pd.DataFrame, annotations: Sequence[Annotations], notes: list[str]) -> pd.Series:
@@ -22,7 +23,7 @@ def protein_positions(variants: pd.DataFrame, annotations: Sequence[Annotations]
     found = pd.Series(index=variants.index, dtype=float)
     for rows in annotations:
         if (by_row := residues(rows, gene_of_site, notes)) is not None:
-            found = found.fillna(Lookup(variants, rows).pick(by_row, "first", gene_specific=True))
+            found = found.fillna(Lookup(variants, rows).pick(by_row, "first", scope="gene"))
     return found.astype("Int64")
 
 

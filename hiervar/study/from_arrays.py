@@ -12,7 +12,8 @@ from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.core.genotypes import Genotypes, as_matrix, matrix_genotypes, rectangular
 from hiervar.core.variant_keys import keys_from_ids
-from hiervar.io.annotations.rows import GENE, Annotations
+from hiervar.io.annotations.rows import GENE
+from hiervar.io.annotations.tools import standard_rows
 from hiervar.io.genotypes.source import Listing
 from hiervar.io.table.cells import Table
 from hiervar.io.table.keys import ID, keys_from_columns, position_columns
@@ -124,4 +125,6 @@ def _listing(genotypes: Any, annotations: Any) -> Listing:
     if len(repeated):
         raise InputError(f"Several columns of genotypes are the same variant: {examples(repeated)}. Keep one of each.")
     columns = np.arange(n_variants)
-    return Listing(sites.assign(file_id=names, reason="", column=columns), [Annotations(table, columns)])
+    return Listing(
+        sites.assign(file_id=names, reason="", column=columns), [standard_rows(table, columns, curated=True)]
+    )

@@ -8,14 +8,13 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
-from hiervar.core.consequences import CLASSES
 from hiervar.core.exclusions import excluded, tally
-from hiervar.core.known_scores import CONSEQUENCE, KNOWN_SCORES, SET_LABEL
 from hiervar.core.variant_keys import KEY_COLUMNS, genome_order, make_keys
 from hiervar.io.annotations.domains import Domains
 from hiervar.io.annotations.proteins import place_proteins
 from hiervar.io.annotations.rows import Annotations, Annotator
 from hiervar.io.genotypes.source import Listing
+from hiervar.study.scores import known_scores, rank_transcripts, set_labels
 
 
 @dataclass(frozen=True)
@@ -102,6 +101,7 @@ def join(
     annotators: Sequence[Annotator],
     genes: Annotator | None,
     candidates: Bools | None = None,
+    transcripts: str = "canonical",
 ) -> Joined:
     """Match everything to a source's sites, or only to `candidates`. The first input with a value wins."""
     sites, unusable, notes = oriented.usable, oriented.unusable, list[str]()
@@ -131,7 +131,8 @@ def join(
             "(--genes), or give annotations that have a 'gene' column."
         )
     annotations = place_proteins([*annotations, *(members or ())], variants, notes)  # a set file may have labels
-    variants = variants.assign(**_known_scores(variants, annotations, notes), **_set_labels(variants, annotations))
+    annotations = rank_transcripts(annotations, transcripts)
+    variants = variants.assign(**known_scores(variants, annotations, notes), **set_labels(variants, annotations))
 
     if genes:  # what the source says of genes is then ignored
         unusable = unusable.assign(gene=pd.Series(dtype="str"))
@@ -159,73 +160,3 @@ def _members(sites: pd.DataFrame, annotations: Sequence[Annotations]) -> pd.Data
     pairs = pairs.assign(first=pairs.groupby("gene")["site"].transform("min"))
     pairs = pairs.sort_values(["first", "gene", "site"], ignore_index=True)
     return pairs.assign(variant_id=sites["variant_id"].array.take(pairs["site"]))[["site", "variant_id", "gene"]]
-
-
-def _known_scores(variants: pd.DataFrame, annotations: Sequence[Annotations], notes: list[str]) -> dict[str, pd.Series]:
-    found: dict[str, pd.Series] = {}
-    for rows in annotations:
-        names = [name for name in (CONSEQUENCE, *KNOWN_SCORES) if rows.columns_for(name)]
-        if not names:
-            continue
-        lookup = Lookup(variants, rows)
-        for name in names:
-            if name == CONSEQUENCE:
-                values = lookup.pick(rows.severity(notes), "min", gene_specific=True)
-            else:
-                score = KNOWN_SCORES[name]
-                by_row = rows.known_score(name, rows.columns_for(name)[0], notes)
-                values = lookup.pick(by_row, "max" if score.direction > 0 else "min", gene_specific=score.missense_only)
-            found[name] = found[name].fillna(values) if name in found else values
-    for rows in annotations:
-        if (rough := rows.rough_severity()) is not None and rough.count():
-            values = Lookup(variants, rows).pick(rough, "min", gene_specific=True)
-            found[CONSEQUENCE] = found.get(CONSEQUENCE, values).fillna(values)
-    if CONSEQUENCE in found:
-        found[CONSEQUENCE] = found[CONSEQUENCE].map(dict(enumerate(CLASSES))).astype("str")
-    present = {name: found[name] for name in (CONSEQUENCE, *KNOWN_SCORES) if name in found}
-    counts = ", ".join(f"{name} ({values.count():,})" for name, values in present.items() if values.count())
-    notes.append(f"Known scores for the {len(variants):,} variants in genes: {counts or 'none'}.")
-    return present
-
-
-def _set_labels(variants: pd.DataFrame, annotations: Sequence[Annotations]) -> dict[str, pd.Series]:
-    found: dict[str, pd.Series] = {}
-    for rows in annotations:
-        if SET_LABEL in rows.table.columns:
-            labels = Lookup(variants, rows).pick(rows.table.labels(SET_LABEL), "min", gene_specific=True)
-            found[SET_LABEL] = found.get(SET_LABEL, labels).fillna(labels)
-    return found
-
-
-class Lookup:
-    """Reduces a table's rows, such as one per transcript, to one value for each variant and gene."""
-
-    def __init__(self, variants: pd.DataFrame, rows: Annotations) -> None:
-        genes = rows.genes()
-        gene_of_variant, names = pd.factorize(variants["gene"])
-        gene_of_row = names.get_indexer(genes)
-        shared = gene_of_row >= 0
-        self._site_of_row, self._site = rows.site, variants["site"].to_numpy()
-        self._rows_with_gene = genes.index[shared]
-        self._pair_of_row = rows.site[self._rows_with_gene] * len(names) + gene_of_row[shared]
-        self._pair = self._site * len(names) + gene_of_variant
-        self._knows_gene = np.isin(gene_of_variant, gene_of_row)
-        claimed = self._rows_with_gene[np.isin(self._pair_of_row, self._pair)]
-        self._unclaimed_rows = np.flatnonzero(np.bincount(claimed, minlength=len(rows.site)) == 0)
-        self._rows_without_gene = np.flatnonzero(np.bincount(genes.index, minlength=len(rows.site)) == 0)
-
-    def pick(self, values: pd.Series, how: str, *, gene_specific: bool) -> pd.Series:
-        """Aggregate the gene's own rows, else the site's. A gene-specific value is never borrowed from a neighbour."""
-
-        def aggregate(part: pd.Series, keys: np.ndarray, wanted: np.ndarray) -> pd.Series:
-            return part.groupby(keys).agg(how).reindex(wanted).reset_index(drop=True)
-
-        own = aggregate(values.iloc[self._rows_with_gene], self._pair_of_row, self._pair)
-        if not gene_specific:
-            return own.fillna(aggregate(values, self._site_of_row, self._site))
-        # A table that never names a gene may know it by another name, but not by that of the variant's other genes.
-        unclaimed, unnamed = (
-            aggregate(values.iloc[rows], self._site_of_row[rows], self._site)
-            for rows in (self._unclaimed_rows, self._rows_without_gene)
-        )
-        return own.fillna(unclaimed.mask(self._knows_gene, unnamed))

@@ -40,6 +40,7 @@ def load(
     genes: TableSource | None = None,
     masks: FilePath | None = None,
     domains: TableSource | None = None,
+    transcripts: str = "canonical",
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -60,6 +61,7 @@ def load(
     genes: TableSource | None = None,
     masks: FilePath | None = None,
     domains: TableSource | None = None,
+    transcripts: str = "canonical",
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -79,6 +81,7 @@ def load(
     genes: TableSource | None = None,
     masks: FilePath | None = None,
     domains: TableSource | None = None,
+    transcripts: str = "canonical",
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -108,6 +111,8 @@ def load(
         A REGENIE mask file, in place of the default masks. Its labels come from `annotations` or `genes`.
     domains : path or DataFrame, optional
         Protein domains, which become the score `domain`: a table of gene, start and end in residues, or a BED file.
+    transcripts : "canonical" or "all"
+        Whether MANE and canonical transcripts come first where they are marked, or the worst of any counts.
     max_maf : float
         The frequency above which a variant is not rare; at most 0.5.
     id_column : column name, optional
@@ -177,7 +182,17 @@ def load(
     annotators, own_domains = _read_annotations(annotations, domains)
     gene_table = None if genes is None else read_genes(genes)
     own_masks = read_masks(masks, [*annotators, gene_table])
-    shared = Study(first, source, annotators, gene_table, max_maf, masks=own_masks, domains=own_domains, inputs=inputs)
+    shared = Study(
+        first,
+        source,
+        annotators,
+        gene_table,
+        max_maf,
+        masks=own_masks,
+        domains=own_domains,
+        transcripts=transcripts,
+        inputs=inputs,
+    )
     studies = {}
     for name, (samples, people) in selected.items():
         rows = np.searchsorted(everyone, people)
@@ -200,6 +215,7 @@ def load_counts(
     genes: TableSource | None = None,
     masks: FilePath | None = None,
     domains: TableSource | None = None,
+    transcripts: str = "canonical",
     max_maf: float = 0.01,
 ) -> Study:
     """Make a study from each variant's numbers of carriers among cases and among controls.
@@ -215,7 +231,7 @@ def load_counts(
         The numbers of carriers. Every carrier is taken to be heterozygous.
     position_column : column name, optional
         Which positions to use, if the table has them in several genome builds.
-    annotations, genes, masks, domains, max_maf
+    annotations, genes, masks, domains, transcripts, max_maf
         As for `load`.
 
     Raises
@@ -251,6 +267,7 @@ def load_counts(
         counts_only=True,
         masks=own_masks,
         domains=own_domains,
+        transcripts=transcripts,
         inputs=inputs,
         input_notes=notes,
     )

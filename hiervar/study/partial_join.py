@@ -29,6 +29,7 @@ class Joiner:
     annotators: Sequence[Annotator]
     genes: Annotator | None
     domains: Domains | None = None
+    transcripts: str = "canonical"
     _listings: dict[Names, Listing] = field(default_factory=dict, init=False)
     _joins: dict[tuple[Names, Names | None, int], Joined] = field(default_factory=dict, init=False)
 
@@ -80,7 +81,7 @@ class Joiner:
         return sites.loc[sorted(set(found))]
 
     def _join(self, listing: Listing, sites: Sites, candidates: Bools | None = None) -> Joined:
-        joined = join(self.source.name, listing, sites, self.annotators, self.genes, candidates)
+        joined = join(self.source.name, listing, sites, self.annotators, self.genes, candidates, self.transcripts)
         return with_domains(joined, self.domains, partial=candidates is not None) if self.domains else joined
 
     def _join_genes(self, fields: Names, genes: Names, flank: int) -> Joined | None:

@@ -124,6 +124,8 @@ class LargeTable(Annotator):
     def _cells(self, line: str, last: int | None = None) -> list[str]:
         """Split all of a line, or only as far as its cell `last`, which is far quicker in a wide file."""
         cells = split_line(line, self.head.separator, -1 if last is None else last + 1)
+        if self._names[-1] == "Otherinfo":  # older ANNOVAR's one name for all the trailing columns
+            del cells[len(self._names) :]
         complete = len(cells) == len(self._names) if last is None else len(cells) > last
         if not complete:
             raise InputError(

@@ -13,7 +13,8 @@ from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.core.genotypes import AlleleCalls, Genotypes, minor_allele_genotypes
 from hiervar.core.variant_keys import keys_from_ids
-from hiervar.io.annotations.rows import GENE, Annotations
+from hiervar.io.annotations.rows import GENE
+from hiervar.io.annotations.tools import standard_rows
 from hiervar.io.genotypes.source import Listing
 from hiervar.io.table.cells import Table
 from hiervar.io.table.keys import ALT, CHROM, ID, REF, keys_from_columns, no_key_error, position_columns
@@ -100,7 +101,7 @@ def count_source(table: Table, columns: Sequence[str], totals: Sequence[int], po
     first_rows = sites["variant_id"].iloc[np.unique(site)].sort_values(kind="stable").index
     sites = sites.assign(file_id=ids, reason=reason).iloc[first_rows].reset_index(drop=True)
     sites["pos"] = sites["pos"].mask(sites["ref"] == "REF", sites.index + 1)
-    own = Annotations(table, first_rows.get_indexer(site))
+    own = standard_rows(table, first_rows.get_indexer(site), curated=True)
     listing = Listing(sites.assign(listed=sites.index), [own], curated=True)
     return CountSource(table.name, listing, np.nan_to_num(counts[first_rows]).astype(int), np.array(totals, dtype=int))
 

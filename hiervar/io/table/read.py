@@ -250,6 +250,8 @@ def _labelled(cells: pd.DataFrame, name: str, header_width: int | None) -> pd.Da
     cells = cells.drop(columns=[column for column in blank_at_first if (cells[column].str.strip() == "").all()])
     if header_width is None:
         return cells.set_axis([str(k + 1) for k in range(cells.shape[1])], axis=1)
+    if cells.iloc[0].get(header_width - 1) == "Otherinfo":  # older ANNOVAR's one name for all the trailing columns
+        cells = cells.loc[:, cells.columns < header_width]
     if (beyond := cells.loc[:, cells.columns >= header_width]).size:
         long = cells.index[~_rows_equal_to(beyond, [""] * beyond.shape[1])]
         raise InputError(
