@@ -103,7 +103,7 @@ def chance(seeds: Sequence[int]) -> Iterator[pd.DataFrame]:
         carriers = np.minimum((3 / rng.random(size)).astype(int), 150)
         cases = rng.binomial(carriers, 0.25)
         table = pd.DataFrame({"variant_id": np.arange(size).astype(str), "gene": (np.arange(size) // 12).astype(str)})
-        table = table.assign(cases=cases, controls=carriers - cases, cadd=rng.normal(20, 9, size).clip(0))
+        table = table.assign(cases=cases, controls=carriers - cases, cadd=rng.normal(20, 9, size))
         study = hv.load_counts(table, cases=4000, controls=12_000)
         genes = hv.screen(study, tests="burden,acatv").genes
         probabilities.append(hv.finemap(study, genes["gene"][genes["p"].idxmin()]).genes["probability"].item())

@@ -182,7 +182,11 @@ def _checked(rows: Annotations, name: str, notes: list[str]) -> pd.Series:
         return values * np.nan
     low, high = score.limits
     advice = f"{score.label} runs from {low:g} to {high:g}. Correct the values, or rename a column of something else."
-    rows.table.refuse(column, (values < low) | (values > high), advice)
+    too_low = values < low
+    if name == "cadd" and not _is_raw_cadd(values.dropna()):
+        # Simulated and imputed PHRED scores dip below 0 and mean the same there. A whole number is a code for missing.
+        too_low &= values == values.round()
+    rows.table.refuse(column, too_low | (values > high), advice)
     return values
 
 

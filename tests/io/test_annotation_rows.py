@@ -244,6 +244,12 @@ def test_variant_class__of_vep_is_no_consequence(vcf):
     assert values(load(vcf("10 A G gene=A;consequence=pLoF"), annotations=table), "consequence") == ["truncating"]
 
 
+def test_cadd__may_dip_below_zero_but_not_hold_a_code_for_missing():
+    assert annotated(CADD=[31.0, -0.4, 22.0]).variants["cadd"].min() == -0.4
+    with pytest.raises(InputError, match="CADD runs from 0"):
+        annotated(CADD=[31.0, -9, 22.0])
+
+
 def test_cadd__raw_scores_are_not_phred():
     assert values(annotated(CADD=[4.9, 0.3], CADD_Phred=[32, 0.9]), "cadd") == [32, 0.9]
     with pytest.raises(InputError, match="CADD runs from 0 to 100"):

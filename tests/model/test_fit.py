@@ -120,7 +120,7 @@ def test_finemap__variant_bayes_factor_ignores_the_scores(fit):
 
 def many_genes(n_genes=60, per_gene=60, seed=1):
     rng, size = np.random.default_rng(seed), n_genes * per_gene
-    gene, cadd = np.arange(size) // per_gene, rng.normal(20, 9, size).clip(0)
+    gene, cadd = np.arange(size) // per_gene, rng.normal(20, 9, size)
     carriers = np.minimum((2 / rng.random(size)).astype(int), 60)
     causal = (gene < 10) & (rng.random(size) < expit(-1 + 1.5 * (cadd - 20) / 9))
     cases = rng.binomial(carriers, expit(np.log(CASES / CONTROLS) + 1.3 * causal))
@@ -142,7 +142,7 @@ def test_prioritize__recovers_the_weights_and_is_calibrated():
 def test_prioritize__a_gene_gains_nothing_from_weights_learned_on_itself():
     """Beside a gene that says next to nothing, a gene's Bayes factor must be what it is alone."""
     table = many_genes(n_genes=1, per_gene=80)[0]
-    table["cadd"] = (40 - table["cadd"]).clip(0)  # against the hyperprior, so that fitting the weights would flatter it
+    table["cadd"] = 40 - table["cadd"]  # against the hyperprior, so that fitting the weights would flatter it
     bystander = pd.DataFrame({"variant_id": ["2:1:A:G"], "gene": "B", "cases": 0, "controls": 1, "cadd": 0.0})
 
     def prior(scores):

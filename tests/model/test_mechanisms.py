@@ -26,7 +26,7 @@ def gene(seed, size=150, name="G"):
         "variant_id": [f"{name}-{j}" for j in range(size)],
         "gene": name,
         "consequence": np.where(truncating, "stop_gained", "missense_variant"),
-        "cadd": rng.normal(17 + 10 * damaging, 5).clip(0),
+        "cadd": rng.normal(17 + 10 * damaging, 5),
         "carriers": np.minimum((3 / rng.random(size)).astype(int), 150),
     }
     return pd.DataFrame(columns), truncating, damaging
