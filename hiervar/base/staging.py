@@ -1,10 +1,12 @@
 """Write files whole or not at all."""
 
+import glob
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from hiervar.base.errors import InputError
 
@@ -12,9 +14,11 @@ SCRATCH = ".hiervar-"  # the start of a scratch folder's name
 
 
 @contextmanager
-def staged(folder: Path, names: Iterable[str], *, replacing: Iterable[Path] = ()) -> Iterator[Path]:
+def staged(
+    folder: Path, names: Iterable[str], *, replacing: Iterable[Path] = (), prefix: str = SCRATCH
+) -> Iterator[Path]:
     """Give a scratch folder to write these files in. Once all are complete, remove `replacing` and move them in."""
-    with TemporaryDirectory(prefix=SCRATCH, dir=_nearest_existing(folder)) as scratch:
+    with TemporaryDirectory(prefix=prefix, dir=_nearest_existing(folder)) as scratch:
         yield Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         for path in replacing:
@@ -41,11 +45,28 @@ def writable_file(path: str | os.PathLike[str], *, overwrite: bool = True) -> Pa
     return path
 
 
+def is_writable_folder(folder: Path) -> bool:
+    """Say if a folder can be written to, or else made."""
+    home = _nearest_existing(folder)
+    return home.is_dir() and os.access(home, os.W_OK | os.X_OK)
+
+
 def check_writable_folder(folder: Path) -> None:
     """Refuse a folder that can be neither written to nor made."""
-    home = _nearest_existing(folder)
-    if not home.is_dir() or not os.access(home, os.W_OK | os.X_OK):
+    if not is_writable_folder(folder):
+        home = _nearest_existing(folder)
         raise InputError(f"Cannot write results to {folder}: {home} is not a folder that you can write to.")
+
+
+def files_named(value: Any) -> set[Path]:
+    """Return the real paths of the files that a value names: by a path or a pattern, or in a list of those."""
+    if isinstance(value, list | tuple):
+        return {path for item in value for path in files_named(item)}
+    if not isinstance(value, str | os.PathLike):
+        return set()
+    text = os.path.expanduser(value)
+    names = [text] if os.path.exists(text) else glob.glob(text)
+    return {Path(name).resolve() for name in names if os.path.isfile(name)}
 
 
 def check_new_files(folder: Path, names: Collection[str], *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -61,4 +82,4 @@ def check_new_files(folder: Path, names: Collection[str], *, overwrite: bool, in
 
 def _nearest_existing(folder: Path) -> Path:
     """Scratch files go here, on the same file system as their destination, so that moving them is atomic."""
-    return next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    return next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
