@@ -14,7 +14,7 @@ from hiervar.association.sets.criticism import criticise_masks
 from hiervar.association.sets.masks import ALL, build_sets, choose_masks, rarer_masks
 from hiervar.association.sets.standard import SET_TESTS, VariantSet
 from hiervar.association.sets.weights import Weighting, given_priors, glow_prior, relevances, variant_weights
-from hiervar.association.sparse_columns import SetTooLarge
+from hiervar.association.sparse_columns import MAX_SIDE, SetTooLarge
 from hiervar.association.variant.odds_ratio import carrier_odds_ratios
 from hiervar.association.variant.table import variant_table
 from hiervar.base.arrays import Bools, Floats, Ints
@@ -25,6 +25,10 @@ from hiervar.stats.tails import cauchy_log_p, neg_log10, p_from_log
 
 FAILED = "its set tests failed numerically"
 SKIPPED = "too large for an optional test"
+POOLED = "too large for its collapse_mac"
+
+# The set tests decompose matrices with a row and a column for each unpooled variant. These take 200 MB each.
+MAX_UNPOOLED = 5000
 
 
 def screen_block(
@@ -60,7 +64,10 @@ def screen_block(
     for g, (gene, columns) in enumerate(spans.items()):
         inside, mac = members[:, columns], genotypes.mac[columns]
         sizes[:, g] = inside.sum(axis=1), inside @ mac
-        rare = _Gene(gene, scores.take(columns), weighting.take(columns), mac, annotations[:, columns], options)
+        pooled_mac, notes = _pooling_limit(mac[inside.any(axis=0)], options.collapse_mac)
+        excluded += [("gene", gene, note) for note in notes]
+        poolable = mac <= pooled_mac
+        rare = _Gene(gene, scores.take(columns), weighting.take(columns), poolable, annotations[:, columns], options)
         try:
             mask_log_p[g], gene_log_p[g], skipped = _test_gene(rare, inside, reported)
             excluded += [("gene", gene, reason) for reason in skipped]
@@ -115,6 +122,15 @@ def _set_members(
     return ~left_out, [("variant", ids[j], reasons[first[j]]) for j in np.flatnonzero(left_out)]
 
 
+def _pooling_limit(mac: Ints, asked: float) -> tuple[float, list[str]]:
+    """Return the count up to which a gene's variants are pooled, and a reason if that is more than was asked."""
+    if (unpooled := np.count_nonzero(mac > asked)) <= MAX_UNPOOLED:
+        return asked, []
+    raised = np.sort(mac)[-MAX_SIDE]  # which leaves few enough for the optional tests too
+    found = f"{unpooled:,} variants would stay unpooled, and the limit is {MAX_UNPOOLED:,}"
+    return raised, [f"{POOLED}: {found}. Its set tests pool those with a minor allele count up to {raised:g}"]
+
+
 def _gene_spans(genes: pd.Series) -> Iterator[tuple[str, Ints]]:
     """Yield each gene and its rows. Rows without a gene belong to none."""
     codes, names = pd.factorize(genes)
@@ -130,12 +146,12 @@ class _Gene:
     name: str
     scores: ScoreStatistics
     weighting: Weighting
-    mac: Ints
+    poolable: Bools
     annotations: Floats
     options: ScreenOptions
 
     def sets(self, masks: Sequence[Ints]) -> list[VariantSet | None]:
-        poolable, weighting = self.mac <= self.options.collapse_mac, self.weighting
+        poolable, weighting = self.poolable, self.weighting
         if weighting.prior is not None:
             weighting = replace(weighting, prior=glow_prior(self.scores, weighting.prior))
         shares = weighting.score if isinstance(self.options.weights, str) else None

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import bdtr
 
 from hiervar.association.options import ScreenOptions
-from hiervar.association.screen import FAILED, SKIPPED
+from hiervar.association.screen import FAILED, POOLED, SKIPPED
 from hiervar.association.sets.standard import SET_TESTS
 from hiervar.association.sets.weights import relevance_columns
 from hiervar.association.variant.table import BALANCED, OPTIONAL
@@ -65,6 +65,11 @@ def option_warnings(scan: Results, catalogue: Catalogue, options: ScreenOptions)
         warnings.append(
             "Cases and controls are unequal in number. `p_kernel` is rescaled for that, but approximately, and can be "
             "too small. Confirm a finding with the gene's standard tests."
+        )
+    if len(large := scan.excluded.loc[scan.excluded["reason"].str.startswith(POOLED), "id"]):
+        warnings.append(
+            f"Genes so large that their set tests pool more variants than collapse_mac asks: {examples(large)}. "
+            "`excluded` has the limit and the count used."
         )
     if genes := scan.excluded.loc[scan.excluded["reason"].str.startswith(SKIPPED), "id"].nunique():
         warnings.append(f"Genes too large for an optional test: {genes:,}. They are listed in `excluded`.")
