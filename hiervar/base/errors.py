@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from hiervar.base.text import visible
+
 
 class InputError(ValueError):
     """A file or option is wrong. The message says where, what was found and what to do."""
+
+    def __str__(self) -> str:
+        return visible(super().__str__())  # it quotes the user's files
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:

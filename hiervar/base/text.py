@@ -9,6 +9,19 @@ type Names = str | Sequence[str] | None
 
 type Kind = Literal["text", "count", "number", "p-value", "probability", "percentage"]
 
+# Control characters but the newline, those that reverse the text after them, and those that XML forbids.
+_UNSHOWABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    """Spell out, as Python does, the characters that a terminal would obey or that would break a figure."""
+    return _UNSHOWABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    """Like `visible`, and spell out newlines too."""
+    return visible(text).replace("\n", r"\n")
+
 
 def counted(number: int, noun: str) -> str:
     """Return, for example, "1 gene" or "1,200 genes"."""

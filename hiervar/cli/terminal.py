@@ -9,7 +9,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
-from hiervar.base.text import counted
+from hiervar.base.text import counted, one_line, visible
 from hiervar.base.workers import Progress
 from hiervar.core.variant_keys import is_placed
 from hiervar.pipeline.fit import REPORT, Scan
@@ -29,7 +29,7 @@ class Terminal:
     def say(self, *lines: str) -> None:
         """Print lines unbroken, so that paths and commands can be copied."""
         for line in lines:
-            self._out.print(line, soft_wrap=True)
+            self._out.print(visible(line), soft_wrap=True)
 
     def show(self, title: str, table: top_rows.ShownTable) -> None:
         if not table.rows:
@@ -37,11 +37,11 @@ class Terminal:
         grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for column in table.columns:
             if column.kind == "text":
-                grid.add_column(column.label, overflow="fold")
+                grid.add_column(visible(column.label), overflow="fold")
             else:
-                grid.add_column(column.label, justify="right", no_wrap=True)
+                grid.add_column(visible(column.label), justify="right", no_wrap=True)
         for row in table.rows:
-            grid.add_row(*row)
+            grid.add_row(*map(one_line, row))
         self._out.print(f"\n{title}", style="bold")
         self._out.print(grid)
 
@@ -66,13 +66,13 @@ class Terminal:
         self.show("Top variants", top_rows.top_variants(result, VARIANTS))
         self.show("Credible sets", top_rows.credible_sets(result, SETS))
         self.say("", f"Analysed {findings.study_size(result)}")
-        self.say(*findings.findings(result), *findings.adjustments(result))
+        self.say(*map(one_line, findings.findings(result) + findings.adjustments(result)))
         if len(result.excluded):
             kinds = result.excluded.drop_duplicates(["kind", "id"])["kind"].value_counts()
             counts = ", ".join(counted(number, str(kind)) for kind, number in kinds.items())
             self.say(f"Left out of some or all analyses: {counts}. The reasons are in excluded.tsv.")
         for warning in result.info["warnings"]:
-            self._err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
+            self._err.print(f"Warning: {one_line(warning)}", style="yellow", soft_wrap=True)
         if not is_placed(result.variants).any():
             self.say("No GWAS-SSF or VCF file was written: no variant has a position and alleles written as bases.")
         self.say("", f"Results: {folder}")

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError, suggestion
+from hiervar.base.text import visible
 from hiervar.core.known_scores import CONSEQUENCE
 from hiervar.core.results import Results
 
@@ -50,7 +51,7 @@ def prepared(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
 
 def short(name: object) -> str:
     """Return a name on one line, and without the tail of a long indel."""
-    text = " ".join(str(name).split())
+    text = visible(" ".join(str(name).split()))
     return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hiervar.base.text import rounded
+from hiervar.base.text import rounded, visible
 from hiervar.core.known_scores import score_label
 from hiervar.core.results import Results
 from hiervar.report import findings, top_rows
@@ -30,11 +30,16 @@ def notebook_summary(result: Results) -> str:
     )
 
 
+def _shown(value: Any) -> Any:
+    return visible(value) if type(value) is str else value  # a subclass is markup, which is escaped already
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("hiervar.report"),
         autoescape=True,
+        finalize=_shown,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -12,7 +12,7 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 
 from hiervar.base.series import has_values
-from hiervar.base.text import Kind, rounded
+from hiervar.base.text import Kind, rounded, visible
 from hiervar.core.known_scores import score_label
 from hiervar.core.result_columns import DISPLAYS, GENES, RISKS, VARIANTS, Column
 from hiervar.core.results import Results, ranked_genes, ranked_variants
@@ -124,7 +124,7 @@ class Browsable:
 
 def browsable(table: ShownTable, total: int) -> Browsable:
     """Pack as many of the table's first rows as fit in `MOST_BYTES`, each with its rank in every column."""
-    rows = [[_clipped(cell) for cell in row] for row in table.rows]
+    rows = [[_clipped(visible(cell)) for cell in row] for row in table.rows]
     ranks = table.values.rank(method="dense").fillna(0).to_numpy(int).tolist()
     packed = [htmlsafe_json_dumps(pair, separators=(",", ":")) for pair in zip(rows, ranks, strict=True)]
     kept = sum(size <= MOST_BYTES for size in accumulate(map(len, packed)))
