@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import logging
+import os
 import pickle
+import signal
 import threading
+import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -22,6 +28,7 @@ from hiervar.base.errors import InputError
 type Progress = Callable[[str, int, int], None]
 
 ATTEMPTS = 3  # at items whose process died
+PATIENCE = 60.0  # seconds for which a cluster that has lost every worker may find another
 
 
 def silent(stage: str, done: int, total: int) -> None:
@@ -93,6 +100,18 @@ def _run(key: str, packed: bytes | Path, number: int, item: Any) -> tuple[int, A
     return number, _here.work(item)
 
 
+def _follow_parent(parent: int) -> None:
+    """Make this worker end when its parent does, even by kill -9, and leave Ctrl-C to the parent."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _on_cores(
     jobs: int, work: Callable[..., Any], item: Callable[[int], Any], numbers: Sequence[int]
 ) -> Iterator[tuple[int, Any]]:
@@ -101,10 +120,11 @@ def _on_cores(
     from joblib import Parallel, delayed
 
     left, key = dict.fromkeys(numbers), uuid.uuid4().hex
+    each_worker = {"idle_worker_timeout": 30, "initializer": _follow_parent, "initargs": (os.getpid(),)}
     with TemporaryDirectory(prefix="hiervar-") as folder:
         (packed := Path(folder, "work")).write_bytes(_pack(work))
         for _ in range(ATTEMPTS):
-            pool = Parallel(jobs, "loky", "generator_unordered", batch_size=1, max_nbytes=None, idle_worker_timeout=30)
+            pool = Parallel(jobs, "loky", "generator_unordered", batch_size=1, max_nbytes=None, **each_worker)
             try:
                 for number, result in pool(delayed(_run)(key, packed, n, item(n)) for n in list(left)):
                     del left[number]
@@ -119,25 +139,80 @@ def _on_cluster(
     scheduler: Any, work: Callable[..., Any], item: Callable[[int], Any], numbers: Sequence[int]
 ) -> Iterator[tuple[int, Any]]:
     try:
-        from distributed import Client, as_completed
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError('A scheduler needs Dask. In the clone of hiervar, run: pip install ".[cluster]"') from error
 
     with ExitStack() as stack:
         if isinstance(client := scheduler, str):
-            client = stack.enter_context(Client(scheduler, set_as_default=False))
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that the task is large
+            for name in ("distributed", "distributed.client"):  # Dask gives each a level of its own
+                stack.enter_context(_without_log(name))
+            with _asking_scheduler():
+                client = stack.enter_context(Client(scheduler, set_as_default=False))
+        with _asking_scheduler(), warnings.catch_warnings(action="ignore", category=UserWarning):  # that it is large
             # As a task and not as scattered data, it outlives any worker that holds it.
             packed = client.submit(bytes, _pack(work), pure=False)
-        waiting, running = iter(numbers), as_completed(loop=client.loop)
 
-        def top_up() -> None:
+        def submit(number: int) -> Any:
+            return client.submit(_run, packed.key + "-here", packed, number, item(number), pure=False)
+
+        for future in _as_finished(client, submit, numbers):
+            with _asking_scheduler():
+                failure = future.exception()
+                result = None if failure else future.result()
+            if isinstance(failure, KilledWorker):
+                raise OSError("Dask's workers keep dying, most likely for lack of memory. Give each more.") from failure
+            if result is None:
+                raise failure
+            yield result
+
+
+def _as_finished(client: Any, submit: Callable[[int], Any], numbers: Sequence[int]) -> Iterator[Any]:
+    """Yield each number's future once it is done. The wait for a first worker has no end, as it may be in a queue."""
+    waiting, running, last_seen = iter(numbers), set[Any](), None
+    finished: SimpleQueue[Any] = SimpleQueue()
+    while True:
+        with _asking_scheduler():
+            if client.status != "running":  # or the next question would wait while it tries to connect again
+                raise ConnectionError("the connection was lost")
+            threads = sum(client.nthreads().values())
             # Enough to keep every thread busy, and to show an adaptive cluster that more would be used.
-            room = 4 * max(sum(client.nthreads().values()), 4) - running.count()
-            for number in islice(waiting, max(room, 0)):
-                running.add(client.submit(_run, packed.key + "-here", packed, number, item(number), pure=False))
+            for future in map(submit, islice(waiting, max(4 * max(threads, 4) - len(running), 0))):
+                running.add(future)
+                future.add_done_callback(finished.put)
+        if not running:
+            return
+        if threads:
+            last_seen = time.monotonic()
+        elif last_seen is not None and time.monotonic() - last_seen > PATIENCE:
+            raise OSError(f"Every Dask worker has died or left, and none has joined in {PATIENCE:g} seconds.")
+        try:
+            future = finished.get(timeout=1)
+        except Empty:
+            continue
+        running.remove(future)
+        yield future
 
-        top_up()
-        for future in running:
-            yield future.result()
-            top_up()
+
+@contextmanager
+def _asking_scheduler() -> Iterator[None]:
+    """Turn the several errors by which Dask shows that its scheduler is gone into one."""
+    from distributed.client import ClosedClientError
+
+    try:
+        yield
+    except (OSError, CancelledError, ClosedClientError) as error:
+        detail = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+        raise OSError(f"The Dask scheduler has stopped or cannot be reached ({detail}).") from error
+
+
+@contextmanager
+def _without_log(name: str) -> Iterator[None]:
+    """Dask logs tracebacks for a lost connection, which is reported here in one line."""
+    logger = logging.getLogger(name)
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

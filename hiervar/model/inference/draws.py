@@ -175,7 +175,7 @@ def nuts_draws(density: Density, gaussian: Gaussian, rng: np.random.Generator) -
     compiled = nuts_target(logp, len(mean))
     for draws, accept in ATTEMPTS:
         options = {"draws": draws, "tune": draws // 8, "target_accept": accept, "seed": int(rng.integers(2**31))}
-        trace = nutpie.sample(compiled, chains=CHAINS, cores=1, progress_bar=False, save_warmup=False, **options)
+        trace = _sample(compiled, options)
         theta = mean + trace.posterior["standard"].to_numpy() @ root
         diagnostics = _diagnose(theta, int(trace.sample_stats["diverging"].sum()))
         if diagnostics["converged"]:
@@ -183,6 +183,18 @@ def nuts_draws(density: Density, gaussian: Gaussian, rng: np.random.Generator) -
     flat = theta.reshape(-1, len(mean))
     summary = Gaussian(flat.mean(axis=0), np.linalg.inv(np.atleast_2d(np.cov(flat.T))))
     return Draws(theta, summary, diagnostics, trace.sample_stats.to_dataset())
+
+
+def _sample(compiled: Any, options: dict[str, Any]) -> Any:
+    """Wait for the sampler here. If nutpie waits, it swallows Ctrl-C and returns the draws so far."""
+    sampler = nutpie.sample(
+        compiled, chains=CHAINS, cores=1, progress_bar=False, save_warmup=False, blocking=False, **options
+    )
+    try:
+        return sampler.wait()
+    except KeyboardInterrupt:
+        sampler.cancel()
+        raise
 
 
 def _diagnose(theta: Floats, divergences: int) -> dict[str, Any]:
