@@ -61,6 +61,12 @@ def up_to(most: int, kind: str = "a whole number") -> Range:
     return Range(f"{kind} from 1 to {most}", lambda x: (x >= 1) & (x <= most), whole=True)
 
 
+def check_type(name: str, value: object, kind: Any, words: str) -> None:
+    """Refuse an argument that is not of this type, or union of types."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be {words}, but found {value!r}.")
+
+
 def one_of(value: object, choices: Collection[str], name: str) -> str:
     """Return the choice that `value` spells, in any letter case."""
     for choice in choices:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hiervar.base.errors import InputError
+from hiervar.base.locks import locked
+from hiervar.base.staging import files_named
 from hiervar.cli.options import (
     Answers,
     Counts,
@@ -47,14 +51,16 @@ def run(
     if model.prior == "normal" and "--fdr" in given(answers):
         raise InputError("--fdr needs probabilities, and the normal prior gives none. Use --prior spike_slab.")
 
-    _analyse(people, counts, variants, tests, output, exports, running, model, answers)
+    with locked(output.out.expanduser()):
+        _analyse(people, counts, variants, tests, output, exports, running, model, answers)
 
 
 def screen(
     people: People, counts: Counts, variants: Variants, tests: Tests, output: Output, exports: Exports, running: Running
 ) -> None:
     """Test variants and genes, without the Bayesian model or the report."""
-    _analyse(people, counts, variants, tests, output, exports, running)
+    with locked(output.out.expanduser()):
+        _analyse(people, counts, variants, tests, output, exports, running)
 
 
 def _analyse(
@@ -72,47 +78,84 @@ def _analyse(
     from hiervar.core.posterior_effects import check_requests
     from hiervar.core.variant_keys import build_name
     from hiervar.io.output.folder import check_folder
-    from hiervar.pipeline.checkpoints import discard, is_complete, keeping_chunks, may_replace
+    from hiervar.pipeline.checkpoints import check_same_run, discard, is_complete, keeping_chunks, may_replace
+    from hiervar.pipeline.fingerprints import of_request
     from hiervar.pipeline.fit import EXPORTS, Fit, Scan
+    from hiervar.pipeline.plan import catalogue_for
     from hiervar.pipeline.run import each_trait, folder_name
 
     # What can be checked without the inputs comes first, as reading them may take long.
     out = output.out.expanduser()
     traits = list(dict.fromkeys(split(people.trait) or [""]))
     folders = {trait: out / folder_name(trait) if len(traits) > 1 else out for trait in traits}
-    if running.resume and not output.overwrite and len(traits) > 1:
-        folders = {trait: folder for trait, folder in folders.items() if not is_complete(folder)} or folders
-    overwrite = {
-        t: may_replace(folder, overwrite=output.overwrite, resume=running.resume) for t, folder in folders.items()
-    }
-    for trait, folder in folders.items():
-        check_folder(folder, (*(Fit if model else Scan).FILES, *EXPORTS), overwrite=overwrite[trait])
+    complete = [t for t in traits if running.resume and not output.overwrite and is_complete(folders[t])]
+    left = [trait for trait in traits if trait not in complete]
+    overwrite = {t: may_replace(folders[t], overwrite=output.overwrite, resume=running.resume) for t in left}
+    inputs = files_named(list(_values(people, counts, variants, tests, model).values()))
+    for trait in left:
+        files = *(Fit if model else Scan).FILES, *EXPORTS
+        check_folder(folders[trait], files, overwrite=overwrite[trait], inputs=inputs)
     build = build_name(exports.build)
     settings = _settings(variants, tests, model, running)
 
     terminal = Terminal(quiet=output.quiet)
-    studies = _load(people, counts, variants, list(folders))
+    studies = _load(people, counts, variants, traits)
     genes, scores, shown = settings.selection.genes, settings.selection.scores, set[str]()
     for study in studies.values():
         terminal.say(str(study.summary(genes, scores)), "")
         check_requests(**asdict(answers or Answers()), family=study.samples.family.name)
         shown.update(study.input_notes, study.catalogue(genes, scores).notes)
-    with ExitStack() as stack:
+    # These options act after the screen, so they may change for an unfinished trait but not for a complete one.
+    late = {flag(name): _fingerprint(value) for name, value in _values(model, answers, exports).items()}
+    fingerprints = {
+        t: of_request(study, settings, catalogue_for(study, settings)) | late for t, study in studies.items()
+    }
+    for trait in complete:
+        check_same_run(folders[trait], fingerprints[trait])
+        terminal.say(f"The results in {folders[trait]} are complete, and stay as they are.")
+    if not left:
+        return
+    with _resumable(out), ExitStack() as stack:
         progress = stack.enter_context(terminal.progress())
         settings = replace(settings, running=replace(settings.running, progress=progress))
-        chunks = {t: stack.enter_context(keeping_chunks(f, resume=running.resume)) for t, f in folders.items()}
-        for trait, result in each_trait(studies, settings, chunks):
+        chunks = {t: stack.enter_context(keeping_chunks(folders[t], resume=running.resume)) for t in left}
+        for trait, result in each_trait({t: studies[t] for t in left}, settings, chunks):
             if answers and isinstance(result, Fit):
                 result.add_answers(**asdict(answers))
                 result.fitted = None  # which nothing saves, and which hold an exome's curves
             progress("Writing results", 0, 1)
+            result.fingerprints = fingerprints[trait]
             result.save(folders[trait], overwrite=overwrite[trait], build=build)
             discard(chunks[trait])
             progress("Writing results", 1, 1)
-            if trait == list(folders)[-1]:
+            if trait == left[-1]:
                 stack.close()  # the progress bars end before the last summary
             terminal.say(*(note for note in result.info["notes"] if note not in shown))
             terminal.summarise(result, folders[trait])
+
+
+def _values(*groups: Any) -> dict[str, Any]:
+    """Return every option that these groups declare. A group that the command lacks is None."""
+    return {name: value for group in groups if group for name, value in asdict(group).items()}
+
+
+def _fingerprint(value: Any) -> str:
+    """An option that names a small file, as --prior may, is known by the file's content."""
+    from hiervar.pipeline.fingerprints import fingerprint
+
+    return fingerprint([path.read_bytes() for path in sorted(files_named(value))] or value)
+
+
+@contextmanager
+def _resumable(out: Path) -> Iterator[None]:
+    """Say what to do after an accident, such as a full disk or a lost cluster."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = str(error).rstrip(".")
+        raise OSError(f"The run in {out} stopped: {cause}. Once that is mended, add --resume to go on.") from error
 
 
 def _settings(variants: Variants, tests: Tests, model: Model | None, running: Running) -> Settings:

@@ -7,6 +7,7 @@ overloads only repeat the signature below them, which a test checks, so they are
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import wraps
 from inspect import signature
 from pathlib import Path
@@ -19,6 +20,7 @@ from hiervar.association.sets import lamp as combinations
 from hiervar.association.sets.masks import Mask
 from hiervar.association.sets.skat_kernels import Kernel
 from hiervar.base.errors import InputError, suggestion
+from hiervar.base.locks import locked
 from hiervar.base.text import counted
 from hiervar.base.workers import Progress, Workers, silent
 from hiervar.core.genotypes import MAX_MISSING_SHARE
@@ -320,12 +322,14 @@ def _studies(study: Study | Mapping[str, Study]) -> Mapping[str, Study]:
 def _analyse(study: Study | Mapping[str, Study], keywords: Mapping[str, Any]) -> Any:
     studies = _studies(study)
     settings = Settings.of(keywords, next(iter(studies.values())).max_maf)
-    if isinstance(study, Study):
-        return dict(each_trait(studies, settings, {"": settings.running.checkpoint}))[""]
-    # Several traits' chunks wait on disk, so that memory does not grow with their number.
-    with TemporaryDirectory(prefix="hiervar-") as scratch:
-        folders = {trait: Path(settings.running.checkpoint or scratch, folder_name(trait)) for trait in studies}
-        return dict(each_trait(studies, settings, folders))
+    checkpoint = settings.running.checkpoint
+    with locked(checkpoint) if checkpoint else nullcontext():
+        if isinstance(study, Study):
+            return dict(each_trait(studies, settings, {"": checkpoint}))[""]
+        # Several traits' chunks wait on disk, so that memory does not grow with their number.
+        with TemporaryDirectory(prefix="hiervar-") as scratch:
+            folders = {trait: Path(checkpoint or scratch, folder_name(trait)) for trait in studies}
+            return dict(each_trait(studies, settings, folders))
 
 
 def lamp(study: Study, gene: str | None = None, *, alpha: float = 0.05) -> combinations.Lamp:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
 from hiervar.base.errors import InputError
-from hiervar.base.staging import writable_file
+from hiervar.base.staging import files_named, writable_file
 from hiervar.core import posterior_effects
 from hiervar.core.result_columns import DEFAULT_FDR, RISKS, TABLES
 from hiervar.core.results import Results
@@ -34,9 +35,14 @@ EXPORTS = (SUMMARY_STATISTICS, f"{SUMMARY_STATISTICS}-meta.yaml", SITES, f"{SITE
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Scan(Results):
-    """The screen's tables. `info` holds what `run.json` records about the study and the options."""
+    """The screen's tables. `info` holds what `run.json` records about the study and the options.
+
+    The command line sets `fingerprints`, by which `--resume` knows a finished run.
+    """
 
     FILES: ClassVar[tuple[str, ...]] = (*(f"{name}.tsv" for name in TABLES), RECORD)
+
+    fingerprints: dict[str, str] = field(default_factory=dict)
 
     def _repr_html_(self) -> str:
         from hiervar.report.markup import notebook_summary
@@ -49,14 +55,15 @@ class Scan(Results):
         Parameters
         ----------
         folder : made if need be; other files in it are left alone
-        overwrite : replace earlier results, which are otherwise an `InputError`
+        overwrite : replace earlier results, which are otherwise an `InputError`; never an input of the study
         build : the genome build, such as "GRCh38", for the GWAS-SSF and VCF files. Those are written if the variants
             have positions.
         """
         build = self._build(build)
         exports = EXPORTS if is_placed(self.variants).any() else ()
         files = (*self.FILES, *exports)
-        with staged_results(Path(folder).expanduser(), files, overwrite=overwrite) as scratch:
+        inputs = files_named(list(self.info["inputs"].values()))
+        with staged_results(Path(folder).expanduser(), files, overwrite=overwrite, inputs=inputs) as scratch:
 
             def export() -> None:
                 if exports:
@@ -99,7 +106,7 @@ class Scan(Results):
         tables = {name: getattr(self, name) for name in TABLES}
         for name, table in tables.items():
             write_table(table, folder / f"{name}.tsv")
-        write_json(make_record(tables, files, info), folder / RECORD)
+        write_json(make_record(tables, files, info, self.fingerprints), folder / RECORD)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -256,7 +263,10 @@ class Fit(Scan):
         from hiervar.report.page import render
 
         super()._write(folder, files, info)
-        self.posterior.to_netcdf(folder / POSTERIOR, engine="h5netcdf")
+        # HDF5 crashes the process if a write fails, as on a full disk, so it writes to memory.
+        with BytesIO() as memory:
+            self.posterior.to_netcdf(memory, engine="h5netcdf")
+            (folder / POSTERIOR).write_bytes(memory.getvalue())
         write_json(self.prior, folder / PRIOR)
         (folder / REPORT).write_text(render(self), encoding="utf-8")
 

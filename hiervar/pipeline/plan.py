@@ -39,7 +39,9 @@ def make_plan(study: Study, settings: Settings) -> Plan:
     samples, named = study.samples, settings.selection.condition_on
     if settings.tests.min_study_carriers and (samples.studies is None or not samples.size_of("case")):
         raise InputError("min_study_carriers needs a binary trait and each person's study: --study (study= in `load`).")
-    catalogue = _catalogue(study, settings)
+    catalogue = catalogue_for(study, settings)
+    if settings.model:  # a score that the prior cannot take is refused now, and not after the screen
+        settings.model.prior.features(catalogue.variants, catalogue.scores)
     conditions = named_covariates(study, named) if named else samples.covariates[[]]
     variants = catalogue.variants
     if named and (variants := variants[~variants["variant_id"].isin(conditions.columns)]).empty:
@@ -55,7 +57,7 @@ def make_plan(study: Study, settings: Settings) -> Plan:
     return Plan(study, settings, catalogue, tuple(conditions.columns), confounding, nulls, chunks)
 
 
-def _catalogue(study: Study, settings: Settings) -> Catalogue:
+def catalogue_for(study: Study, settings: Settings) -> Catalogue:
     """Return the catalogue with PI as a score, and with the other columns that weights, masks and STAAR need."""
     genes, options, importance = settings.selection.genes, settings.tests, settings.selection.glow.importance
     scores: Sequence[str] | None = settings.selection.scores

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
+from types import NoneType
 from typing import TYPE_CHECKING, Any, Self
 
 from hiervar.association.options import ScreenOptions
-from hiervar.base.checks import FRACTION, one_of
+from hiervar.base.checks import FRACTION, check_type, one_of
 from hiervar.base.text import as_names
 from hiervar.base.workers import Progress, Workers, silent
 from hiervar.pipeline.glow_models import GlowModels
@@ -18,6 +20,17 @@ if TYPE_CHECKING:
     from hiervar.model.priors.contract import Prior
 
 type PriorChoice = str | Path | Prior | dict[str, Any]
+
+_NAMES = (Iterable, NoneType), "a name or a list of names, as text"
+_FILE = str, os.PathLike
+_TYPES: dict[str, tuple[Any, str]] = {
+    "genes": _NAMES,
+    "scores": _NAMES,
+    "condition_on": _NAMES,
+    "prior": ((*_FILE, dict, Callable), '"spike_slab" (the default), "normal", a function, a file or a learned prior'),
+    "checkpoint": ((*_FILE, NoneType), "the path of a folder"),
+    "progress": ((Callable, NoneType), "a function of a stage's name, steps done and steps in all, such as print"),
+}
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,9 @@ class Settings:
     @classmethod
     def of(cls, keywords: Mapping[str, Any], max_maf: float) -> Self:
         """Check the keywords of `screen` or `prioritize`. Their signatures hold the defaults, so all must be here."""
+        given = {**keywords, "progress": keywords["progress"] or None}  # False is as good as None
+        for name in _TYPES.keys() & given.keys():
+            check_type(name, given[name], *_TYPES[name])
         names = [field.name for field in fields(ScreenOptions) if field.name != "max_maf"]
         tests = ScreenOptions(max_maf=max_maf, **{name: keywords[name] for name in names})
         workers = Workers(keywords["jobs"], keywords["scheduler"])
@@ -87,4 +103,4 @@ class Settings:
     def of_chunks(self) -> list[Any]:
         """Return, as plain values, all that a chunk's evidence depends on."""
         models = [model and model.to_dict() for model in vars(self.selection.glow).values()]
-        return [self.tests.record(), self.selection.condition_on, models]
+        return [self.tests.record(), self.selection.condition_on, self.selection.background, models]

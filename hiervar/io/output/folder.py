@@ -1,6 +1,7 @@
 """The files of a results folder, and how they get there without harming anything else in it."""
 
 import platform
+import shutil
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from importlib.metadata import version
@@ -10,12 +11,13 @@ from typing import Any
 import pandas as pd
 
 from hiervar.base.errors import InputError
-from hiervar.base.staging import check_writable_folder, staged
+from hiervar.base.staging import SCRATCH, check_writable_folder, staged
 from hiervar.base.version import __version__
 from hiervar.io.files import read_json
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
+_SCRATCH = f"{SCRATCH}results-"
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "cyvcf2", "pgenlib")
 
 
@@ -24,12 +26,15 @@ def package_versions() -> dict[str, str]:
     return {"hiervar": __version__, "python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
-def make_record(tables: Mapping[str, pd.DataFrame], files: Collection[str], info: Mapping[str, Any]) -> dict[str, Any]:
+def make_record(
+    tables: Mapping[str, pd.DataFrame], files: Collection[str], info: Mapping[str, Any], fingerprints: Mapping[str, str]
+) -> dict[str, Any]:
     """Return the content of run.json. Column types are recorded because users' scores are declared nowhere else."""
     return {
         "format_version": FORMAT_VERSION,
         "versions": package_versions(),
         "info": info,
+        "fingerprints": fingerprints,
         "files": list(files),
         "columns": {name: table.dtypes.astype(str).to_dict() for name, table in tables.items()},
     }
@@ -52,11 +57,19 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
-def check_folder(folder: Path, files: Collection[str], *, overwrite: bool) -> list[Path]:
-    """Refuse a folder that cannot take these files, and return the earlier results that they would replace."""
+def check_folder(folder: Path, files: Collection[str], *, overwrite: bool, inputs: Collection[Path] = ()) -> list[Path]:
+    """Refuse a folder that cannot take these files, and return the earlier results that they would replace.
+
+    Not even `overwrite` replaces one of the `inputs`, which are real paths.
+    """
     check_writable_folder(folder)
     # A name alone proves nothing: genes.tsv may be the user's own gene list. Ours are those that run.json lists.
     own = read_record(folder)["files"] if (folder / RECORD).exists() else []
+    if read := [name for name in own if (folder / name).resolve() in inputs]:
+        raise InputError(
+            f"{folder / read[0]} is an input of this run, and new results in {folder} would replace it. "
+            "Copy it elsewhere, or choose another folder."
+        )
     if own and not overwrite:
         raise InputError(
             f"{folder} already holds results. Choose another folder, "
@@ -70,8 +83,16 @@ def check_folder(folder: Path, files: Collection[str], *, overwrite: bool) -> li
     return [path for path in folder.iterdir() if path.name in own] if own else []
 
 
-def staged_results(folder: Path, files: Collection[str], *, overwrite: bool) -> AbstractContextManager[Path]:
+def staged_results(
+    folder: Path, files: Collection[str], *, overwrite: bool, inputs: Collection[Path]
+) -> AbstractContextManager[Path]:
     """Give a scratch folder to write `files` in, which then take the place of any earlier results."""
-    earlier = [path for path in check_folder(folder, files, overwrite=overwrite) if path.name != RECORD]
+    earlier = [path for path in check_folder(folder, files, overwrite=overwrite, inputs=inputs) if path.name != RECORD]
     # In this order a kill never mixes two runs, nor leaves a file that run.json does not own.
-    return staged(folder, sorted(files, key=lambda name: name != RECORD), replacing=earlier)
+    return staged(folder, sorted(files, key=lambda name: name != RECORD), replacing=earlier, prefix=_SCRATCH)
+
+
+def remove_half_written(folder: Path) -> None:
+    """Remove what a run left if it was killed while it saved its results."""
+    for scratch in folder.glob(f"{_SCRATCH}*"):
+        shutil.rmtree(scratch)
