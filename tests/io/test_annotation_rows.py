@@ -247,7 +247,7 @@ def test_variant_class__of_vep_is_no_consequence(vcf):
 def test_cadd__may_dip_below_zero_but_not_hold_a_code_for_missing():
     assert annotated(CADD=[31.0, -0.4, 22.0]).variants["cadd"].min() == -0.4
     with pytest.raises(InputError, match="CADD runs from 0"):
-        annotated(CADD=[31.0, -9, 22.0])
+        annotated(CADD=[31.0, -1, 22.0])
 
 
 def test_cadd__raw_scores_are_not_phred():
