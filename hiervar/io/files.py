@@ -8,7 +8,7 @@ from io import BufferedIOBase, BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 from zlib_ng import gzip_ng, zlib_ng
 
 from hiervar.base.errors import InputError, suggestion
@@ -17,7 +17,7 @@ FilePath = str | os.PathLike[str]
 
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _ZSTD_START = bytes.fromhex("28b52ffd")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_BYTES = 1 << 18
 _COPY_AGAIN = "Copy or make the file again."
 
@@ -79,23 +79,25 @@ def read_head(path: Path) -> bytes:
 
 def find_encoding(data: bytes, name: str) -> str:
     """Return the codec for a file, given all of it or its first lines."""
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-    texts = [match for match in matches if "\0" not in str(match)]
-    if not texts:
-        raise InputError(f"{name} is not text that hiervar can read. Save it as UTF-8 text or as an .xlsx workbook.")
-    # Other text is hardly ever valid UTF-8 by chance, while UTF-8 often looks like plausible Windows-1252.
-    best = next((match for match in texts if match.encoding == "utf_8"), texts[0])
-    return "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding
+    return _decoded(data, name).encoding
 
 
 def decode_text(data: bytes, name: str) -> str:
     """Return a file's text, with newlines for its line endings."""
-    return data.decode(find_encoding(data, name)).replace("\r\n", "\n").replace("\r", "\n")
+    return str(_decoded(data, name)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decoded(data: bytes, name: str) -> CharsetMatch:
+    # With no sample to judge by, the library guesses nothing: a byte-order mark decides, then valid UTF-8.
+    match = from_bytes(data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{name} is not text that hiervar can read. Save it as UTF-8 text or as an .xlsx workbook.")
+    return match
 
 
 def all_lines(path: Path) -> Iterator[str]:
     """Yield the lines of a file too large to hold, without their endings."""
-    encoding = find_encoding(read_head(path), path.name)
+    encoding = find_encoding(read_head(path), path.name).replace("utf_8", "utf_8_sig")  # drops any byte-order mark
     with open_bytes(path) as file, TextIOWrapper(cast(BinaryIO, file), encoding, "replace") as text:
         for line in text:
             yield line.rstrip("\n")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,7 @@ class Table:
     preamble : the lines above the header
     from_plink : true for a .fam or .psam, whose format says what a trait's 0, 1 and 2 mean
     separator : what divides the cells, if they were read from text
+    header : the name of each cell of a line of that text, including the columns that `frame` lacks
     """
 
     frame: pd.DataFrame
@@ -38,6 +39,7 @@ class Table:
     preamble: tuple[str, ...] = ()
     from_plink: bool = False
     separator: str = ""
+    header: tuple[str, ...] = ()
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, name: str) -> Self:
@@ -46,7 +48,11 @@ class Table:
         if labelled and frame.index.name not in frame.columns:
             unnamed = not any(frame.index.names) and frame.index.nlevels == 1 and "id" not in frame.columns
             frame = frame.reset_index(names="id" if unnamed else None, allow_duplicates=True)
-        return cls(frame.rename(columns=str).set_axis(pd.RangeIndex(1, len(frame) + 1)), name)
+        frame = frame.rename(columns=str).set_axis(pd.RangeIndex(1, len(frame) + 1))
+        for k in np.flatnonzero(frame.dtypes == np.dtype(object)):  # a cell may be a list, as Hail's alleles are
+            if frame.iloc[:100, k].map(pd.api.types.is_list_like).any():
+                frame.isetitem(k, frame.iloc[:, k].map(_list_as_text))
+        return cls(frame, name)
 
     @property
     def columns(self) -> list[str]:
@@ -195,6 +201,15 @@ def measurements(table: Table, column: str, notes: list[str]) -> Floats:
             notes.append(f"In {column!r}, {mark} ({marked.sum():,} rows) is read as {reading}.")
             values[marked] = mark if real else np.nan
     return values
+
+
+def list_items(text: str) -> list[str]:
+    """Return the items of a list, whether they are parted by commas, spaces or tabs, or written as a JSON array."""
+    return [item for word in text.replace(",", " ").split() if (item := word.strip("[]\"'"))]
+
+
+def _list_as_text(cell: Any) -> Any:
+    return ",".join(map(str, cell)) if pd.api.types.is_list_like(cell) else cell
 
 
 def as_text(cells: pd.Series) -> pd.Series:

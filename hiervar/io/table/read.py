@@ -6,9 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import zip_longest
 from os import PathLike
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,9 @@ _SAMPLE_CHARACTERS, _FEWEST_LINES = 500_000, 8
 _WIDE = 500  # columns
 _LONG = 200_000  # characters
 _COMMENT = re.compile(r"^(?:#[# ]|(?:track|browser) ).*", re.MULTILINE)
+_NUMBERED_HEADER = re.compile(r"^# ?\[1\].*", re.MULTILINE)  # as `bcftools query -H` writes it
+_IDENTIFIER = re.compile(r"id$|^(sample|subject|participant|variant|marker|snp|gene$|chr|locus)")
+_ROW_NAMES = "(row names)"
 
 
 def read_table(
@@ -66,6 +70,9 @@ def read_text(text: str, name: str, expect: Iterable[str], header_optional: bool
     """Read delimited text that is already in memory. The options are those of `read_table`."""
     names = set(map(plain_name, expect))
     head = _first_lines(text)
+    if any(map(_NUMBERED_HEADER.match, head.values())):
+        text = _NUMBERED_HEADER.sub(lambda line: re.sub(r"^# ?|\[[0-9]+\]", "", line[0]), text)
+        head = _first_lines(text)
     splits = {separator: _split(head, separator) for separator in _SEPARATORS}
     separator = max(splits, key=lambda separator: _fit(splits[separator], names))
     rows = splits[separator]
@@ -77,15 +84,19 @@ def read_text(text: str, name: str, expect: Iterable[str], header_optional: bool
     body = _COMMENT.sub("", body) if "\n#" in body or body.startswith("#") else body
     if separator == _SPACES:
         first = first.removeprefix("# ")
+    header = rows[start] if has_header else []
+    if has_header and _has_row_names(head, rows, start, separator):
+        header = [_ROW_NAMES, *header]
+        first = f'"{_ROW_NAMES}"' + (" " if separator == _SPACES else separator) + first
     widest = max(len(cells) for line, cells in rows.items() if line >= start)
     cells = _parse("\n" * start + first + "\n" + body, name, separator, widest).iloc[start:]
-    frame = _labelled(cells, name, len(rows[start]) if has_header else None)
-    table = Table(frame, name, tuple(preamble), separator=separator)
+    frame = _labelled(cells, name, len(header) if has_header else None)
+    table = Table(frame, name, tuple(preamble), separator=separator, header=tuple(header))
     if '"' in body:
         _refuse_swallowed_rows(table)
     if has_header or separator == _SPACES:
         _refuse_short_rows(table, body, start + 2)
-    return table
+    return replace(table, frame=_with_row_names(frame))
 
 
 def split_line(line: str, separator: str, limit: int = -1) -> list[str]:
@@ -101,6 +112,35 @@ def split_line(line: str, separator: str, limit: int = -1) -> list[str]:
         with suppress(csv.Error):  # the wrong separator makes a very wide row one cell, longer than csv allows
             return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
     return line.split(None if spaced else separator, limit)
+
+
+def _has_row_names(lines: dict[int, str], rows: Rows, start: int, separator: str) -> bool:
+    """Tell whether each row starts with a name for which the header has no cell, as R's write.table leaves it."""
+    body = {line: cells for line, cells in rows.items() if line > start}
+    if {len(cells) for cells in body.values()} != {len(rows[start]) + 1}:
+        return False
+    if len({cells[0] for cells in body.values()}) < len(body) or not any(cells[-1] for cells in body.values()):
+        return False
+    if all(lines[line].startswith('"') and lines[start].startswith('"') for line in body):
+        return True
+    # Without R's quotation marks, the extra cell may be half of a decimal number, or a last column without a name.
+    if separator == ",":
+        return False
+    if not _IDENTIFIER.search(plain_name(rows[start][0])):
+        return True
+    return all(first.isdecimal() or first == second for first, second, *_ in body.values())
+
+
+def _with_row_names(frame: pd.DataFrame) -> pd.DataFrame:
+    """Take row names for ids where no column gives any. R's own 1, 2, 3, ... name nothing."""
+    if frame.columns[0] not in (_ROW_NAMES, "(column 1)"):
+        return frame
+    if any(_IDENTIFIER.search(plain_name(column)) and plain_name(column) != "gene" for column in frame.columns):
+        return frame
+    names = frame.iloc[:, 0]
+    if frame.columns[0] == _ROW_NAMES and names.tolist() == [str(k + 1) for k in range(len(names))]:
+        return frame.iloc[:, 1:]
+    return frame if names.str.isdecimal().all() else frame.rename(columns={frame.columns[0]: "id"})
 
 
 def _read_workbook(data: bytes, name: str, expect: Iterable[str], header_optional: bool) -> Table:
@@ -126,10 +166,18 @@ def _sheets(data: bytes) -> dict[str, pd.DataFrame]:
     """Return each sheet's cells as text. `pd.read_excel` would make an error such as #REF! a missing value."""
     from openpyxl import load_workbook
 
+    with ZipFile(io.BytesIO(data)) as book:
+        merged = any(b"mergeCell " in book.read(part) for part in book.namelist() if "worksheets/" in part)
     sheets = {}
-    for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False).worksheets:
-        sheet.reset_dimensions()  # some programs record too small a size
-        columns = dict(enumerate(zip_longest(*sheet.values)))
+    # The quicker read-only mode does not show which cells are merged.
+    for sheet in load_workbook(io.BytesIO(data), read_only=not merged, data_only=True, keep_links=False).worksheets:
+        if not merged:
+            sheet.reset_dimensions()  # some programs record too small a size
+        columns = dict(enumerate(map(list, zip_longest(*sheet.values))))
+        # A merged cell holds for all its rows. Spread across columns too, a title would look like a header.
+        for cell in sheet.merged_cells.ranges if merged else ():
+            column = columns[cell.min_col - 1]
+            column[cell.min_row : cell.max_row] = [column[cell.min_row - 1]] * (cell.max_row - cell.min_row)
         sheets[sheet.title] = pd.DataFrame(columns, dtype=object).fillna("").apply(as_text)
     return sheets
 
@@ -170,18 +218,19 @@ def _named_header(rows: Rows, names: set[str]) -> tuple[int, int]:
     distinct_rows = {tuple(rows[line]): hits for line, hits in found.items()}
     uses = Counter(hit for hits in distinct_rows.values() for hit in hits)
     for line, hits in found.items():
-        if _filled(rows[line]) >= min(2, width) and (count := sum(uses[hit] == 1 for hit in hits)):
+        over_row_names = len(rows[line]) == width == 2 and not rows[line][0]
+        if (_filled(rows[line]) >= min(2, width) or over_row_names) and (count := sum(uses[hit] == 1 for hit in hits)):
             best = max(best, (count, len(rows[line]) == width, -line))
     return best[0], -best[2]
 
 
-def _fit(rows: Rows, names: set[str]) -> tuple[bool, bool, float]:
+def _fit(rows: Rows, names: set[str]) -> tuple[bool, bool, float, int]:
     """Rank a separator: it should make columns, reveal a header, and give the rows below it one width."""
     hits, start = _named_header(rows, names)
     below = {line: cells for line, cells in rows.items() if line >= start}
     width = _usual_width(below)
     full_rows = sum(len(cells) == width for cells in below.values())
-    return width > 1, hits > 0, full_rows / max(len(below), 1)
+    return width > 1, hits > 0, full_rows / max(len(below), 1), hits
 
 
 def _start(rows: Rows, names: set[str], header_optional: bool) -> tuple[int, bool]:
@@ -254,7 +303,7 @@ def _labelled(cells: pd.DataFrame, name: str, header_width: int | None) -> pd.Da
         long = cells.index[~_rows_equal_to(beyond, [""] * beyond.shape[1])]
         raise InputError(
             f"{name}, row {long[0]}: found more cells than the {header_width} names in the header (row "
-            f"{cells.index[0]}). Name every column, row names included, and quote cells that hold the separator."
+            f"{cells.index[0]}). Name every column, and quote cells that hold the separator."
         )
     header = cells.iloc[0].str.strip()
     names = [cell or f"(column {k + 1})" for k, cell in header.items()]
