@@ -13,9 +13,11 @@ from hiervar.core.exclusions import excluded, tally
 from hiervar.core.known_scores import CONSEQUENCE, KNOWN_SCORES, SET_LABEL
 from hiervar.core.variant_keys import KEY_COLUMNS, genome_order, make_keys
 from hiervar.io.annotations.domains import Domains
+from hiervar.io.annotations.matching import KeyedTable
 from hiervar.io.annotations.proteins import place_proteins
 from hiervar.io.annotations.rows import Annotations, Annotator
 from hiervar.io.genotypes.source import Listing
+from hiervar.study.variant_choice import VariantChoice
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,16 @@ class Sites:
     own: Sequence[Annotations]  # the source's genes and scores for `usable`
     unusable: pd.DataFrame  # the key, `reason` and `gene` (if the source names one) of the others, indexed by allele
     exchanged: pd.Series  # true for the rows of `usable` whose REF and ALT were exchanged
+    notes: Sequence[str] = ()  # on the user's lists of variants; true only of a whole source
+    extracted: bool = False  # the user chose a few, which a table may well not know
 
 
-def sort_out(listing: Listing, annotators: Sequence[Annotator], everything: Callable[[], Listing]) -> Sites:
+def sort_out(
+    listing: Listing,
+    annotators: Sequence[Annotator],
+    everything: Callable[[], Listing],
+    choice: VariantChoice | None = None,
+) -> Sites:
     """Orient and order a listing. `everything` lists the whole source, and is called only if a part cannot decide."""
     listed = listing.sites
     reverse = _known_only_in_reverse(listed, annotators)
@@ -39,18 +48,23 @@ def sort_out(listing: Listing, annotators: Sequence[Annotator], everything: Call
             reverse = reverse.iloc[:0]
     if len(reverse):
         listed = listed.copy()
-        listed.loc[reverse.index, KEY_COLUMNS] = reverse
+        listed.loc[reverse.index, KEY_COLUMNS] = reverse[KEY_COLUMNS]
         listed.loc[reverse.index, "allele"] = 0
+        if "written" in listed:
+            listed.loc[reverse.index, "written"] = np.nan
+    choice, notes = choice or VariantChoice(), list[str]()
+    listed = choice.apply(listed, notes)
 
     repeated = listed["variant_id"].where(listed["reason"] == "").duplicated() & (listed["reason"] == "")
     reasons = listed["reason"].mask(repeated, "repeats an earlier record")
     usable = listed[reasons == ""].drop(columns=["reason", "reversible"], errors="ignore")
     usable = usable.iloc[genome_order(usable)]
     own = [rows.renumber(usable.index.get_indexer(listed.index)) for rows in listing.annotations]
-    unusable = listed[KEY_COLUMNS].assign(reason=reasons)[reasons != ""]
+    unusable = listed.filter([*KEY_COLUMNS, "slide", "file_id"]).assign(reason=reasons)[reasons != ""]
     named = named_genes([rows.renumber(unusable.index.get_indexer(listed.index)) for rows in listing.annotations])
     unusable = unusable.reset_index(drop=True).join(named.drop_duplicates().set_index("site"))
-    return Sites(usable.reset_index(drop=True), own, unusable, pd.Series(usable.index.isin(reverse.index)))
+    exchanged = pd.Series(usable.index.isin(reverse.index))
+    return Sites(usable.reset_index(drop=True), own, unusable, exchanged, notes, choice.extract is not None)
 
 
 def named_genes(annotations: Sequence[Annotations]) -> pd.DataFrame:
@@ -81,8 +95,9 @@ def _known_only_in_reverse(sites: pd.DataFrame, annotators: Sequence[Annotator])
 class Joined:
     """Usable sites, and their genes with the known scores. Catalogues are cut from this.
 
-    `unusable` is as in `Sites`. `excluded` also lists the sites in no gene and the genes without a site, if the whole
-    source was joined. `domains` are those in use, under the study's names for the genes.
+    `unusable` is as in `Sites`, with the variants that the genes list and the source lacks. `excluded` also lists the
+    sites in no gene and the genes without a site, if the whole source was joined. `domains` are those in use, under the
+    study's names for the genes.
     """
 
     sites: pd.DataFrame
@@ -113,11 +128,22 @@ def join(
     chosen = np.arange(len(sites)) if candidates is None else np.flatnonzero(candidates)
     if n_exchanged := oriented.exchanged[chosen].sum():
         notes.append(f"REF and ALT were exchanged to match the annotations for {n_exchanged:,} of the variants.")
+    if not partial:
+        notes += oriented.notes
+    few = partial or oriented.extracted
 
     def match(annotator: Annotator) -> Annotations:
-        return annotator.match(sites.iloc[chosen].reset_index(drop=True), notes, partial).renumber(chosen)
+        return annotator.match(sites.iloc[chosen].reset_index(drop=True), notes, few).renumber(chosen)
 
-    members = [match(genes)] if genes else None
+    members, absent = None, unusable.iloc[:0]
+    if isinstance(genes, KeyedTable):
+        others = unusable[~unusable.index.duplicated()]
+        listed, absent = genes.match_list(sites.iloc[chosen].reset_index(drop=True), others, notes, few)
+        members = [listed.renumber(chosen)]
+        absent = absent.assign(reason=f"listed in {genes.table.name}, but not in {name}")
+        absent.index = pd.Index(-1 - pd.factorize(absent["variant_id"])[0])  # apart from the source's own alleles
+    elif genes:
+        members = [match(genes)]
     if members and partial:
         chosen = np.unique(members[0].site)
     outside = [match(annotator) for annotator in annotators if len(chosen)]
@@ -134,7 +160,8 @@ def join(
     variants = variants.assign(**_known_scores(variants, annotations, notes), **_set_labels(variants, annotations))
 
     if genes:  # what the source says of genes is then ignored
-        unusable = unusable.assign(gene=pd.Series(dtype="str"))
+        unusable = pd.concat([unusable.assign(gene=pd.Series(dtype="str")), absent])
+        left_out = pd.concat([left_out, unusable_rows(absent)])
     if not partial:
         in_no_gene = np.bincount(variants["site"], minlength=len(sites)) == 0
         reasons = pd.Series("in no gene", index=sites.index)

@@ -8,8 +8,8 @@ import pandas as pd
 from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
-from hiervar.core.regions import spans, widen, within
-from hiervar.core.variant_keys import NO_CHROMOSOME, keys_from_ids
+from hiervar.core.regions import overlaps, spans, widen
+from hiervar.core.variant_keys import NO_CHROMOSOME, all_placements, keys_from_ids
 from hiervar.io.annotations.domains import Domains
 from hiervar.io.annotations.residues import RESIDUE_FIELDS
 from hiervar.io.annotations.rows import Annotator
@@ -17,6 +17,7 @@ from hiervar.io.genotypes.source import Listing, RegionalSource, Source
 from hiervar.study.catalogue import check_genes
 from hiervar.study.domains import with_domains
 from hiervar.study.join import Joined, Sites, join, named_genes, sort_out
+from hiervar.study.variant_choice import VariantChoice
 
 type Names = tuple[str, ...]
 
@@ -29,6 +30,7 @@ class Joiner:
     annotators: Sequence[Annotator]
     genes: Annotator | None
     domains: Domains | None = None
+    choice: VariantChoice = field(default_factory=VariantChoice)
     _listings: dict[Names, Listing] = field(default_factory=dict, init=False)
     _joins: dict[tuple[Names, Names | None, int], Joined] = field(default_factory=dict, init=False)
 
@@ -64,17 +66,25 @@ class Joiner:
         """Return the sites with these ids, looking first at the positions that the ids spell out."""
         keys = keys_from_ids(pd.Series(names))
         if self.whole is None and isinstance(self.source, RegionalSource) and (keys["chrom"] != NO_CHROMOSOME).all():
-            sites = self._sort_out(self.source.listing_in(spans(keys, "variant_id"))).usable
+            sites = self._sort_out(self.source.listing_in(widen(spans(keys, "variant_id"), self.choice.reach))).usable
             if keys["variant_id"].isin(sites["variant_id"]).all():
                 return sites[sites["variant_id"].isin(keys["variant_id"])]
-        sites = self.whole.sites if self.whole else self._sort_out(self._listing()).usable
-        found = []
+        if self.whole:
+            sites, unusable = self.whole.sites, self.whole.unusable
+        else:
+            sorted_out = self._sort_out(self._listing())
+            sites, unusable = sorted_out.usable, sorted_out.unusable
+        placements, found = all_placements(sites)["variant_id"], []
         for name, key in zip(names, keys["variant_id"], strict=True):
             matches = sites.index[sites["variant_id"] == key]
+            matches = matches if len(matches) else placements.index[placements == key]
             matches = matches if len(matches) else sites.index[sites["file_id"] == name]
             if len(matches) > 1:
                 raise InputError(f"{name!r} stands for {examples(sites['variant_id'][matches])}. Name one of these.")
             if not len(matches):
+                reasons = unusable.loc[(unusable["variant_id"] == key) | (unusable["file_id"] == name), "reason"]
+                if len(reasons):
+                    raise InputError(f"The variant {name!r} is left out ({reasons.iloc[0]}). Name another.")
                 raise InputError(f"{self.source.name} has no variant {name!r}. It has {examples(sites['variant_id'])}.")
             found.append(matches[0])
         return sites.loc[sorted(set(found))]
@@ -92,8 +102,14 @@ class Joiner:
         if regions is None:
             return None
         listing = self._listing_around(regions, flank, fields)
-        sites = self._sort_out(listing)
-        candidates = within(regions, sites.usable)
+        try:
+            sites = self._sort_out(listing)
+        except InputError:
+            return None  # a few indels cannot show that the reference is of another build
+        usable = sites.usable
+        candidates = overlaps(
+            regions, usable[["chrom"]].assign(start=usable["pos"], end=usable["pos"] + usable["slide"])
+        )
         if not self.genes:
             own = named_genes(sites.own)
             candidates[own.loc[own["gene"].isin(genes), "site"]] = True
@@ -108,7 +124,7 @@ class Joiner:
 
     def _listing_around(self, regions: pd.DataFrame, flank: int, fields: Names) -> Listing:
         if fields not in self._listings and len(regions) and isinstance(self.source, RegionalSource):
-            listing = self.source.listing_in(widen(regions, flank), self._needed(fields))
+            listing = self.source.listing_in(widen(regions, flank + self.choice.reach), self._needed(fields))
             # A source that names genes itself may put more of their variants anywhere.
             if self.genes or named_genes(listing.annotations).empty:
                 return listing
@@ -126,4 +142,4 @@ class Joiner:
         def everything() -> Listing:
             return next(iter(self._listings.values()), None) or self._listing()
 
-        return sort_out(listing, [*self.annotators, *([self.genes] if self.genes else [])], everything)
+        return sort_out(listing, [*self.annotators, *([self.genes] if self.genes else [])], everything, self.choice)

@@ -116,7 +116,8 @@ def test_genes__intervals_and_lists(vcf, tmp_path, text):
     (tmp_path / "genes.txt").write_text(text)
     study = load(vcf, genes=tmp_path / "genes.txt")
     assert rows(study.variants, "gene", "site") == [["A", 0], ["A", 1], ["B", 1]]
-    assert reasons(study) == {"1:900:G:A": "in no gene", "X:100:T:C": "in no gene", "NONE": "no variants"}
+    absent = {name: "listed in genes.txt, but not in g.vcf" for name in text.split() if name.startswith("rs9")}
+    assert reasons(study) == {"1:900:G:A": "in no gene", "X:100:T:C": "in no gene", "NONE": "no variants"} | absent
 
 
 def test_catalogue__genes_flank_and_scores(vcf):

@@ -1,4 +1,4 @@
-"""Genes as stretches of the genome: from BED, or from the exons of GTF and GFF3 with a margin for splicing."""
+"""Genes as stretches of the genome: intervals as they are, or the exons of gene models with a margin for splicing."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,8 +11,10 @@ import pandas as pd
 
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
+from hiervar.base.text import plain_name
 from hiervar.core.regions import pairs_within, widen
 from hiervar.core.variant_keys import genome_order, normalise_chrom
+from hiervar.io.annotations.matching import why_apart
 from hiervar.io.annotations.rows import Annotations, Annotator
 from hiervar.io.files import all_lines
 from hiervar.io.table.cells import Table
@@ -46,7 +48,7 @@ class Intervals(Annotator):
             chrom, start, end = self.bounds.iloc[0]
             raise InputError(
                 f"No variant lies in an interval of {self.table.name}. It has {chrom}:{start - 1}-{end}; the study "
-                f"has {examples(sites['variant_id'])}. Check that both use the same genome build."
+                f"has {examples(sites['variant_id'])}. {why_apart(sites, set(self.bounds['chrom']))}."
             )
         return Annotations(self.table.take(rows), site)
 
@@ -59,7 +61,11 @@ def bed_intervals(table: Table, chrom: str, start: str, end: str, gene: str) -> 
     table.refuse(chrom, table.text(chrom).isna(), "Give every interval its chromosome.")
     table.refuse(gene, table.text(gene).isna(), "Give every interval the name of its gene.")
     # BED counts from 0. Elsewhere a start is mostly the gene's first base; if not, one base too many does no harm.
-    from_one = ".bed" not in table.name.lower() and start.lower() == "start"
+    from_one = (
+        ".bed" not in table.name.lower()
+        and plain_name(start) not in ("chromstart", "txstart")
+        and not start.isdecimal()
+    )
     starts = np.maximum(starts, 1) if from_one else starts + 1
     bounds = {"chrom": normalise_chrom(table.text(chrom)), "start": starts.astype(int), "end": ends.astype(int)}
     return Intervals(Table(table.text(gene).to_frame("gene"), table.name), pd.DataFrame(bounds))
@@ -85,15 +91,20 @@ def read_gene_models(path: Path) -> Intervals:
     ]
     if not rows:
         raise InputError(f"{path.name} has no exon, CDS or gene that is named by gene_name, gene_id, Name or ID.")
-    frame = pd.DataFrame(rows, columns=["chrom", "start", "end", "is_exon", "gene"]).drop_duplicates()
-    frame["chrom"] = normalise_chrom(frame["chrom"])
+    frame = pd.DataFrame(rows, columns=["chrom", "start", "end", "is_exon", "gene"])
+    return model_intervals(frame, path.name)
+
+
+def model_intervals(frame: pd.DataFrame, name: str) -> Intervals:
+    """Make genes from rows of chrom, start, end, is_exon and gene. A gene is its exons if it has any."""
+    frame = frame.assign(chrom=normalise_chrom(frame["chrom"])).drop_duplicates()
     frame = frame[frame["is_exon"] == frame.groupby(["gene", "chrom"])["is_exon"].transform("any")]
     frame = frame.iloc[genome_order(frame.assign(pos=frame["start"], ref="", alt=""))].reset_index(drop=True)
     elsewhere = frame["chrom"] != frame.groupby("gene")["chrom"].transform("first")
     genes = frame["gene"].mask(elsewhere, frame["gene"] + "@" + frame["chrom"])
     bounds = widen(frame[["chrom", "start", "end"]], SPLICE_MARGIN * frame["is_exon"])
     bounds["start"] = bounds["start"].clip(lower=1)
-    return Intervals(Table(genes.to_frame("gene"), path.name), bounds)
+    return Intervals(Table(genes.to_frame("gene"), name), bounds)
 
 
 def _features(path: Path) -> Iterator[Feature]:

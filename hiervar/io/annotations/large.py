@@ -1,7 +1,7 @@
 """Score files that are indexed or large, of which only the rows that the study needs are ever held."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import batched, islice
@@ -13,13 +13,13 @@ import pysam
 from hiervar.base.errors import InputError
 from hiervar.base.text import plain_name
 from hiervar.core.regions import INDEX_STEP, around, on_contigs
-from hiervar.core.variant_keys import normalise_chrom
+from hiervar.core.variant_keys import all_placements, normalise_chrom
 from hiervar.io.annotations.matching import KeyedTable, positions_by_build
 from hiervar.io.annotations.rows import GENE, Annotations, Annotator
 from hiervar.io.annotations.tools import standardise
 from hiervar.io.files import all_lines, find_encoding, read_head
 from hiervar.io.table.cells import MISSING, Table
-from hiervar.io.table.keys import ALT, CHROM, REF
+from hiervar.io.table.keys import ALLELES, ALT, CHROM, LOCUS, REF, listed_alleles
 from hiervar.io.table.read import split_line
 
 _PADDING = 50  # a record with padded alleles starts before its variant
@@ -28,10 +28,10 @@ _PIECE = 20_000  # rows held as Python strings at a time
 
 def lines_near(path: Path, index: Path, sites: pd.DataFrame) -> Iterator[str]:
     """Yield the lines at these sites and some around them, however the file writes its chromosomes."""
-    encoding = find_encoding(read_head(path), path.name).removesuffix("_sig")  # pysam would put a BOM in each query
+    encoding = find_encoding(read_head(path), path.name)
     try:
         with pysam.TabixFile(str(path), index=str(index), encoding=encoding) as file:
-            for contig, start, end in on_contigs(around(sites), file.contigs, INDEX_STEP):
+            for contig, start, end in on_contigs(around(all_placements(sites)), file.contigs, INDEX_STEP):
                 yield from file.fetch(contig, max(0, start - _PADDING), end + 1)
     except (OSError, ValueError) as error:
         raise InputError(
@@ -45,8 +45,11 @@ class SiteFilter:
     def __init__(self, sites: pd.DataFrame) -> None:
         self._alleles: dict[str, dict[int, str]] = defaultdict(dict)
         self._by_contig: dict[str, Mapping[int, str]] = {}
-        for chrom, pos, ref, alt in sites[["chrom", "pos", "ref", "alt"]].itertuples(index=False):
+        for chrom, pos, ref, alt in all_placements(sites)[["chrom", "pos", "ref", "alt"]].itertuples(index=False):
             self._alleles[chrom][pos] = self._alleles[chrom].get(pos, "") + ref[:1] + alt[:1]
+
+    def chromosomes_met(self) -> set[str]:
+        return set(normalise_chrom(pd.Series(list(self._by_contig), dtype="str")))
 
     def __call__(self, contig: str, position: str, ref: str, alt: str) -> bool:
         if not position.isdecimal():
@@ -71,7 +74,7 @@ class LargeTable(Annotator):
 
     @cached_property
     def _names(self) -> list[str]:
-        return [name.strip() for name in split_line(self.header, self.head.separator)]
+        return list(self.head.header)
 
     def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
         return self._at(sites, self.index).variant_ids(sites)
@@ -96,23 +99,37 @@ class LargeTable(Annotator):
         return standardise(self._table(lines, [column]))
 
     def _at(self, sites: pd.DataFrame, index: Path | None) -> KeyedTable:
-        chrom, ref, alt = (self._column_number(self.head.find_all(names)[0]) for names in (CHROM, REF, ALT))
-        positions = [self._column_number(column) for column in positions_by_build(self.head)]
         wanted = SiteFilter(sites)
+        lines = lines_near(self.path, index, sites) if index else self._body()
+        label = [*self.head.find_all(CHROM)[:1], positions_by_build(self.head)[0]]
+        table = self._table(filter(self._line_test(wanted), lines), label)
+        # With nothing at the sites, the first rows serve as the message's examples.
+        found = KeyedTable.of(standardise(table if len(table.frame) else self.head))
+        return replace(found, chromosomes=None if index else wanted.chromosomes_met())
+
+    def _line_test(self, wanted: SiteFilter) -> Callable[[str], bool]:
+        """Return a function that puts a line's chromosome, positions and alleles to the filter."""
+        positions = [self._column_number(column) for column in positions_by_build(self.head)]
+        in_locus = self.head.find(LOCUS) in positions_by_build(self.head)
+        in_list = not (self.head.find(REF) and self.head.find(ALT))
+        parts = (LOCUS if in_locus else CHROM, ALLELES if in_list else REF, ALLELES if in_list else ALT)
+        chrom, ref, alt = (self._column_number(self.head.find_all(names)[0]) for names in parts)
         last = max(chrom, ref, alt, *positions)
 
-        def kept(lines: Iterable[str]) -> Iterator[str]:
-            for line in lines:
-                cells = self._cells(line, last)
-                for pos in positions:
-                    if wanted(cells[chrom], cells[pos], cells[ref], cells[alt]):
-                        yield line
-                        break
+        def in_columns(line: str) -> bool:
+            cells = self._cells(line, last)
+            for pos in positions:  # noqa: SIM110  # quicker than a generator for each line
+                if wanted(cells[chrom], cells[pos], cells[ref], cells[alt]):
+                    return True
+            return False
 
-        lines = lines_near(self.path, index, sites) if index else self._body()
-        table = self._table(kept(lines), [self._names[chrom], self._names[positions[0]]])
-        # With nothing at the sites, the first rows serve as the message's examples.
-        return KeyedTable.of(standardise(table if len(table.frame) else self.head))
+        def in_joint_columns(line: str) -> bool:
+            cells = self._cells(line, last)
+            contig, _, pos = cells[chrom].rpartition(":") if in_locus else (cells[chrom], "", cells[positions[0]])
+            first, second, *_ = [*listed_alleles(cells[ref]), "", ""] if in_list else [cells[ref], cells[alt]]
+            return wanted(contig, pos, first, second)
+
+        return in_joint_columns if in_locus or in_list else in_columns
 
     def _body(self) -> Iterator[str]:
         lines = islice(all_lines(self.path), len(self.head.preamble), None)

@@ -3,8 +3,8 @@
 The sites are spelt as the table spells its variants, so no reference genome is needed.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,10 +15,17 @@ from hiervar.base.errors import InputError
 from hiervar.base.series import examples, per_distinct
 from hiervar.base.text import plain_name
 from hiervar.core.regions import spans
-from hiervar.core.variant_keys import KEY_COLUMNS, NO_CHROMOSOME, keys_from_ids, make_keys, normalise_chrom
+from hiervar.core.variant_keys import (
+    KEY_COLUMNS,
+    NO_CHROMOSOME,
+    keys_from_ids,
+    make_keys,
+    normalise_chrom,
+    other_placements,
+)
 from hiervar.io.annotations.rows import Annotations, Annotator
 from hiervar.io.table.cells import Table
-from hiervar.io.table.keys import ALT, CHROM, ID, REF, keys_from_columns, no_key_error, position_columns
+from hiervar.io.table.keys import CHROM, ID, key_parts, keys_from_columns, no_key_error, position_columns
 
 VEP_KEY = ("Location", "Allele")
 _DBNSFP_POSITIONS = ("hg19_pos(1-based)", "hg38_pos(1-based)")
@@ -37,8 +44,15 @@ class RowKeys:
     def pairs(self, sites: pd.DataFrame) -> pd.DataFrame:
         """Return `row` and `site` for every row that describes one of these sites."""
         spelt = self.spell(sites).dropna()
+        slid, slid_rows = other_placements(sites), other_placements(self.rows.reset_index(drop=True))
+        if len(slid):
+            also = self.spell(slid.reset_index(drop=True)).dropna()
+            spelt = pd.concat([spelt, also.set_axis(slid.index[also.index])[~also.isin(spelt).to_numpy()]])
         rows = pd.DataFrame({"key": self.rows["variant_id"], "row": np.arange(len(self.rows))})
-        return rows.merge(pd.DataFrame({"key": spelt.array, "site": spelt.index}))[["row", "site"]]
+        if len(slid_rows):
+            rows = pd.concat([rows, pd.DataFrame({"key": slid_rows["variant_id"], "row": slid_rows.index})])
+        pairs = rows.merge(pd.DataFrame({"key": spelt.array, "site": spelt.index}))[["row", "site"]]
+        return pairs.drop_duplicates() if len(slid) or len(slid_rows) else pairs
 
 
 @dataclass(frozen=True)
@@ -47,16 +61,28 @@ class KeyedTable(Annotator):
 
     table: Table
     keys: dict[str, RowKeys]
+    chromosomes: Collection[str] | None = None  # all that its file has, if they are known
 
     @classmethod
     def of(cls, table: Table) -> Self:
-        return cls(table, _row_keys(table))
+        keys = _row_keys(table)
+        return cls(
+            table, keys, {chrom for by_column in keys.values() for chrom in by_column.rows["chrom"].dropna().unique()}
+        )
 
     def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
-        def are_known(some: pd.DataFrame) -> Bools:
-            return np.bincount(self._best_match(some)[1]["site"], minlength=len(some)) > 0
+        # An id of the genotype file names its record, and may list the alleles in any order.
+        own_ids, keys = pd.Index(sites["file_id"].dropna().unique()), dict(self.keys)
+        for column in keys.keys() & self.table.find_all(ID):
+            keys[column] = replace(
+                keys[column], rows=keys[column].rows[own_ids.get_indexer(self.table.text(column)) < 0]
+            )
+        independent = replace(self, keys=keys)
 
-        sites = sites[KEY_COLUMNS].reset_index(drop=True)
+        def are_known(some: pd.DataFrame) -> Bools:
+            return np.bincount(independent._best_match(some)[1]["site"], minlength=len(some)) > 0
+
+        sites = sites.filter([*KEY_COLUMNS, "slide"]).reset_index(drop=True)
         known = are_known(sites)
         reverse = make_keys(*(sites[name][~known] for name in ("chrom", "pos", "alt", "ref")))
         return pd.concat([sites["variant_id"][known], reverse["variant_id"][are_known(reverse)]])
@@ -78,15 +104,35 @@ class KeyedTable(Annotator):
         return found.assign(start=(found["start"] - 1).clip(lower=1))
 
     def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
-        column, pairs = self._best_match(sites)
+        return self._matched(sites, *self._pairs(sites), notes, partial)
+
+    def match_list(
+        self, sites: pd.DataFrame, others: pd.DataFrame, notes: list[str], partial: bool
+    ) -> tuple[Annotations, pd.DataFrame]:
+        """Match a list of genes' variants. Also return the key and `gene` of those that not even `others` has."""
+        column, pairs = self._pairs(sites)
+        matched = self._matched(sites, column, pairs, notes, partial)
+        unmatched = np.bincount(pairs["row"], minlength=len(self.table.frame)) == 0
+        keys = replace(self.keys[column], rows=self.keys[column].rows[unmatched].reset_index(drop=True))
+        rest = replace(self, table=self.table.take(unmatched), keys={column: keys})
+        absent = keys.rows[KEY_COLUMNS].drop(index=rest._pairs(others)[1]["row"]).dropna(subset="variant_id")
+        return matched, absent.join(rest.gene_names().rename("gene"), how="inner")
+
+    def _matched(
+        self, sites: pd.DataFrame, column: str, pairs: pd.DataFrame, notes: list[str], partial: bool
+    ) -> Annotations:
         rows = self.keys[column].rows
-        if pairs.empty or column in self.table.find_all(ID):
-            pairs = pd.concat([pairs, *self._by_id(sites, rows, pairs)]).drop_duplicates()
         matched = pairs["site"].nunique()
-        _check_build(self.table.name, sites, rows, matched, partial=partial)
+        _check_match(self.table.name, sites, rows, self.chromosomes, matched, partial=partial)
         build = f", by {column!r}" if len(self.keys) > 1 else ""
         notes.append(f"{self.table.name} matches {matched:,} of the {len(sites):,} variants{build}.")
         return Annotations(self.table.take(pairs["row"].to_numpy()), pairs["site"].to_numpy())
+
+    def _pairs(self, sites: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+        column, pairs = self._best_match(sites)
+        if pairs.empty or column in self.table.find_all(ID):
+            pairs = pd.concat([pairs, *self._by_id(sites, self.keys[column].rows, pairs)]).drop_duplicates()
+        return column, pairs
 
     def _best_match(self, sites: pd.DataFrame) -> tuple[str, pd.DataFrame]:
         by_column = {column: keys.pairs(sites) for column, keys in self.keys.items()}
@@ -137,8 +183,8 @@ def _from_columns(table: Table, position: str) -> RowKeys:
     chrom = table.find([plain_name(position).partition("pos")[0] + "chr"])  # hg19_chr goes with hg19_pos
     if chrom and position not in position_columns(table):
         table = Table(table.frame.assign(**{table.find_all(CHROM)[0]: table.cells(chrom)}), table.name)
-    rows = keys_from_columns(table, position)
-    ref, alt = (table.labels(table.find_all(names)[0]).reset_index(drop=True) for names in (REF, ALT))
+    rows, parts = keys_from_columns(table, position), key_parts(table, position)
+    ref, alt = (parts.labels(column).reset_index(drop=True) for column in parts.columns[2:])
     dashed = (ref == "-") != (alt == "-")
     if not dashed.any():
         return RowKeys(rows, as_in_vcf)
@@ -209,7 +255,27 @@ def _joined(first: pd.Series, *others: pd.Series) -> pd.Series:
     return first
 
 
-def _check_build(name: str, sites: pd.DataFrame, rows: pd.DataFrame, matched: int, *, partial: bool) -> None:
+def why_apart(sites: pd.DataFrame, chromosomes: Collection[str] | None) -> str:
+    """Say why a file with positions on these chromosomes, if they are known, meets none of the sites."""
+    ours = set(sites["chrom"].dropna().unique()) - {NO_CHROMOSOME}
+    if not ours:
+        return "The study's variants have no positions: give them some, or name them by the same ids in both"
+    if chromosomes is None:
+        return "Check that both cover the same chromosomes and use the same genome build"
+    if ours.isdisjoint(chromosomes):
+        return "They have no chromosome in common: check which each covers, and what it calls them"
+    return "Their positions differ: check that both use the same genome build"
+
+
+def _check_match(
+    name: str,
+    sites: pd.DataFrame,
+    rows: pd.DataFrame,
+    chromosomes: Collection[str] | None,
+    matched: int,
+    *,
+    partial: bool,
+) -> None:
     """Raise an error if the keys of a table's `rows` match too few `sites`, which if `partial` are a region's only."""
     if 2 * matched >= len(sites):
         return
@@ -220,13 +286,26 @@ def _check_build(name: str, sites: pd.DataFrame, rows: pd.DataFrame, matched: in
     possible = min(len(sites), rows["variant_id"].nunique())
     too_few = matched == 0 or (matched < min(_BEYOND_CHANCE, possible / 10) and not confirmed)
     # A table may well say nothing of a small gene's few variants.
-    if contradicted or (too_few and not (partial and (confirmed or len(sites) < _BEYOND_CHANCE))):
-        theirs = examples(rows["variant_id"]) or "no row with a whole key"
-        raise InputError(
-            f"{name} matches only {matched:,} of the {len(sites):,} variants ({matched / len(sites):.1%}). It has "
-            f"{theirs}; the study has {examples(sites['variant_id'])}. Check that both use the "
-            "same genome build and the same ids, or leave the file out if it does not cover these variants."
+    if not (contradicted or (too_few and not (partial and (confirmed or len(sites) < _BEYOND_CHANCE)))):
+        return
+    if not rows["variant_id"].count():
+        cause = "Fill in the columns that name its variants"
+    elif (rows["chrom"].dropna() == NO_CHROMOSOME).all():
+        cause = "Its ids are not the study's own and spell out no position: write them as chrom:pos:ref:alt"
+    elif contradicted:
+        cause = (
+            f"REF differs at {differing:,} of {shared:,} shared positions: check that both use the same genome build"
         )
+    elif shared and not differing and not matched:
+        cause = "The positions that they share agree on REF but have other alleles: check its column of ALT alleles"
+    else:
+        cause = why_apart(sites, chromosomes)
+    theirs = examples(rows["variant_id"]) or "no row with a whole key"
+    raise InputError(
+        f"{name} matches only {matched:,} of the {len(sites):,} variants ({matched / len(sites):.1%}). It has "
+        f"{theirs}; the study has {examples(sites['variant_id'])}. {cause}, or leave the file out if it does not "
+        "cover these variants."
+    )
 
 
 def _compare_references(sites: pd.DataFrame, rows: pd.DataFrame) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """Counts of carriers among cases and controls, presented as the genotypes of stand-in people."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,7 +9,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from hiervar.base.arrays import Ints
+from hiervar.base.arrays import Bools, Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.core.genotypes import AlleleCalls, Genotypes, minor_allele_genotypes
@@ -17,6 +18,12 @@ from hiervar.io.annotations.rows import GENE, Annotations
 from hiervar.io.genotypes.source import Listing
 from hiervar.io.table.cells import Table
 from hiervar.io.table.keys import ALT, CHROM, ID, REF, keys_from_columns, no_key_error, position_columns
+
+_HGVS = ("HGVSc", "hgvs_cdna", "hgvs_coding", "cdna", "cdna_change", "c_change", "nucleotide_change", "hgvs", "HGVSg")
+_HGVS_NAMES = (*_HGVS, "transcript_consequence", "hgvs_consequence")  # the last two as gnomAD's browser exports them
+_GROUPS = (("case", "cases"), ("control", "controls", "ctrl", "ctrls"))
+_ALLELE_COUNT = re.compile(r"(?<![a-z])(ac|allele.?count)(?![a-z])", re.IGNORECASE)
+CALL_RATE_RATIO = 1.05  # between the groups; it is the factor by which an odds ratio would be wrong
 
 
 @dataclass
@@ -61,7 +68,7 @@ class CountSource:
 def choose_position(table: Table, chosen: str | None, matters: bool, notes: list[str]) -> str | None:
     """Return the column of positions, or None if variants are known only by id."""
     if chosen:
-        if not all(table.find(names) for names in (CHROM, REF, ALT)):
+        if chosen not in position_columns(table) and not all(table.find(names) for names in (CHROM, REF, ALT)):
             raise no_key_error(table)
         return table.require(chosen, "the positions")
     choices = position_columns(table)
@@ -80,10 +87,10 @@ def count_source(table: Table, columns: Sequence[str], totals: Sequence[int], po
     columns = [table.require(c, f"the carriers among {g}") for c, g in zip(columns, ("cases", "controls"), strict=True)]
     if columns[0] == columns[1]:
         raise InputError(f"Column {columns[0]!r} is given for both cases and controls. Name one column for each.")
-    id_column = table.find(ID)
+    id_column = table.find([*ID, *_HGVS_NAMES])
     if not position and not id_column:
         raise no_key_error(table)
-    ids = (table.text(id_column) if id_column else pd.Series(np.nan, table.frame.index, "str")).reset_index(drop=True)
+    ids = _ids(table)
     sites = keys_from_columns(table, position) if position else keys_from_ids(ids)
     unnamed = sites["variant_id"].isna()
     sites["variant_id"] = sites["variant_id"].fillna(ids).fillna("row " + pd.Series(table.frame.index).astype("str"))
@@ -94,6 +101,8 @@ def count_source(table: Table, columns: Sequence[str], totals: Sequence[int], po
         advice = f"That is more carriers than the {total:,} people in the group. Check --cases and --controls."
         table.refuse(column, (values > total) & ~unnamed, advice)
         reason = reason.mask(np.isnan(values) & (reason == ""), f"no count in {column}")
+    unequal = _called_unequally(table, columns, totals)
+    reason = reason.mask(unequal & (reason == ""), "allele numbers show unequal call rates in cases and controls")
 
     site = _merge_repeats(table, position or str(id_column), sites["variant_id"].where(reason == ""), counts)
     # Sorted by id, so that the order of the rows decides nothing, not even the places invented for bare ids.
@@ -103,6 +112,43 @@ def count_source(table: Table, columns: Sequence[str], totals: Sequence[int], po
     own = Annotations(table, first_rows.get_indexer(site))
     listing = Listing(sites.assign(listed=sites.index), [own], curated=True)
     return CountSource(table.name, listing, np.nan_to_num(counts[first_rows]).astype(int), np.array(totals, dtype=int))
+
+
+def _ids(table: Table) -> pd.Series:
+    """Return each row's id. HGVS, after the gene, stands in where there is none or a gene has the same one twice."""
+
+    def cells(names: Sequence[str]) -> pd.Series:
+        column = table.find(names)
+        return (table.text(column) if column else pd.Series(np.nan, table.frame.index, "str")).reset_index(drop=True)
+
+    ids, hgvs = cells(ID), cells(_HGVS_NAMES)
+    if not hgvs.count():
+        return ids
+    genes = cells(GENE)
+    hgvs = hgvs.where(hgvs.str.contains(":", regex=False) | genes.isna(), genes + ":" + hgvs)
+    repeated = pd.DataFrame({"gene": genes, "id": ids}).duplicated(keep=False)
+    return ids.mask((ids.isna() | repeated) & hgvs.notna(), hgvs)
+
+
+def _called_unequally(table: Table, columns: Sequence[str], totals: Sequence[int]) -> Bools:
+    """Mark the rows whose allele numbers contradict the groups' sizes, against which all counts are compared."""
+    rates = []
+    for column, words, total in zip(columns, _GROUPS, totals, strict=True):
+        numbers = np.full(len(table.frame), np.nan)
+        if found := _allele_number_column(table, column, words):
+            numbers = table.numbers(found, whole=True)
+            advice = f"That is more alleles than the group's {total:,} people have. Check --cases and --controls."
+            table.refuse(found, numbers > 2 * total, advice)
+        rates.append(np.nan_to_num(numbers / (2 * total), nan=1.0))
+    return np.max(rates, axis=0) > CALL_RATE_RATIO * np.min(rates, axis=0)
+
+
+def _allele_number_column(table: Table, counts: str, group: Sequence[str]) -> str | None:
+    """Find the partner of a column of counts, such as AN_nfe for AC_nfe, or else the group's, such as case_an."""
+    marks = ("an", "allele_number")
+    partners = [_ALLELE_COUNT.sub(mark, counts) for mark in marks if _ALLELE_COUNT.search(counts)]
+    others = [name for word in (counts, *group) for mark in marks for name in (mark + word, word + mark)]
+    return table.find([*partners, *others])
 
 
 def _merge_repeats(table: Table, column: str, variant_id: pd.Series, counts: np.ndarray) -> Ints:

@@ -14,7 +14,7 @@ import pysam
 from hiervar.base.errors import InputError
 from hiervar.base.series import per_distinct
 from hiervar.base.version import __version__
-from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, placed_variants
+from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, genome_order, placed_variants
 
 
 class Field(NamedTuple):
@@ -45,6 +45,7 @@ def write_vcf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build
     if path.suffix not in (".gz", ".bgz"):
         raise InputError(f"The VCF is bgzipped, so its name must end in .gz, as in {path.stem}.vcf.gz.")
     rows = placed_variants(variants.filter([*KEY_COLUMNS, *{field.column for field in FIELDS.values()}]), "A VCF")
+    rows = _as_written(rows, info.get("written", {}))
     fields = {tag: field for tag, field in FIELDS.items() if field.column in rows}
     # Tools match chromosomes by name, so each is written as the genotypes had it.
     contigs = {chrom: info.get("contigs", {}).get(chrom, chrom) for chrom in rows["chrom"].unique()}
@@ -55,6 +56,20 @@ def write_vcf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build
             records = _records(rows.iloc[start:stop].reset_index(drop=True), fields, contigs)
             file.write("\n".join([*records.tolist(), ""]).encode())
     pysam.tabix_index(str(path), preset="vcf", force=True, csi=True)  # a .tbi ends at position 2^29
+
+
+def _as_written(rows: pd.DataFrame, written: Mapping[str, str]) -> pd.DataFrame:
+    """Give back the padding and position that the genotypes had, since `bcftools annotate` compares alleles as text."""
+    own = rows["variant_id"].map(written).dropna()
+    if own.empty:
+        return rows
+    pos, ref, alt = (part for _, part in own.str.split(":", expand=True).items())
+    rows = rows.copy()
+    if "effect_allele" in rows:
+        is_alt = (rows["effect_allele"] == rows["alt"])[own.index]
+        rows.loc[own.index, "effect_allele"] = alt.where(is_alt, ref)
+    rows.loc[own.index, ["pos", "ref", "alt"]] = pd.DataFrame({"pos": pos.astype(int), "ref": ref, "alt": alt})
+    return rows.iloc[genome_order(rows)].reset_index(drop=True)
 
 
 def _records(rows: pd.DataFrame, fields: Mapping[str, Field], contigs: Mapping[str, str]) -> pd.Series:
