@@ -26,6 +26,7 @@ FILES = {
     "REGENIE, with spaces": f"GA\t1\t100\t{A}, {C}\nGB\t1\t300\t{D}",
     "REGENIE, own ids": "GA 1\t100 v100 , v200\nGB\t1 300\tv300",
     "REGENIE, JSON": f'GA 1 100 ["{A}", "{C}"]\nGB 1 300 ["{D}"]',
+    "REGENIE, from a spreadsheet": f"My sets\nGA;1;100;{A}, {C}\nGB;1;300;{D}",
     "EPACTS": "GA\t1:100_A/G\t1:200_A/G\nGB 1:300_A/G",
     "EPACTS, own ids": "GA v100 v200\nGB v300",
     "TRAPD": f"#GENE\tSNPS\nGA\t{A},{C}\nGB\t{D}",

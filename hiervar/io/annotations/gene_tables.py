@@ -9,7 +9,7 @@ from hiervar.base.arrays import Ints
 from hiervar.io.annotations.genes import Intervals, bed_intervals, model_intervals
 from hiervar.io.annotations.matching import KeyedTable
 from hiervar.io.annotations.rows import GENE, is_headerless
-from hiervar.io.annotations.set_files import RANGE
+from hiervar.io.annotations.set_files import CHROMOSOME, RANGE
 from hiervar.io.table.cells import Table, list_items
 from hiervar.io.table.keys import CHROM, ID
 
@@ -34,12 +34,15 @@ _LAYOUTS = (
     _GENE_PRED,
 )
 _EXON_LISTS = ("exonStarts", "exonEnds", "blockSizes", "blockStarts")
+_IDS_IN_CELL = r"\brs[0-9]|[0-9][:_-][ACGT]+[:_/-][ACGT]"
 _NUMBERS = r"[0-9]+(, ?[0-9]+)*,?"
 
 
-def gene_intervals(table: Table) -> Intervals | None:
+def gene_intervals(table: Table) -> Intervals | KeyedTable | None:
     """Return the genes of a table whose columns are those of intervals. Where it gives exons, a gene is its exons."""
     if not table.find(_CHROM):
+        if _is_set_list(table):
+            return gene_lists(replace(table, frame=table.frame.iloc[:, [0, 3]].set_axis(["gene", "variants"], axis=1)))
         table = _with_standard_names(table)
     chrom, names = table.find(_CHROM), table.find_all([*_SYMBOLS, *GENE, *_IDS]) or table.find_all(["name"])
     bounds = next((pair for pair in _BOUNDS if all(table.find([name]) for name in pair)), None)
@@ -75,6 +78,15 @@ def gene_lists(table: Table) -> Intervals | KeyedTable:
     table.refuse("variant_id", parts[0].isna(), "List either ranges, as in 17:43044295-43125483, or variants.")
     ranges = parts.set_axis(["chrom", "start", "end"], axis=1).assign(gene=table.cells(table.find_all(GENE)[0]).array)
     return bed_intervals(Table(ranges, table.name), "chrom", "start", "end", "gene")
+
+
+def _is_set_list(table: Table) -> bool:
+    """Tell REGENIE's set, chromosome, position and variants from BED, when they were saved as a table."""
+    if not (is_headerless(table) and len(table.columns) == 4):
+        return False
+    return bool(
+        table.labels("2").str.fullmatch(CHROMOSOME).all() and table.labels("4").str.contains(_IDS_IN_CELL).all()
+    )
 
 
 def _with_standard_names(table: Table) -> Table:

@@ -205,7 +205,8 @@ def measurements(table: Table, column: str, notes: list[str]) -> Floats:
 
 def list_items(text: str) -> list[str]:
     """Return the items of a list, whether they are parted by commas, spaces or tabs, or written as a JSON array."""
-    return [item for word in text.replace(",", " ").split() if (item := word.strip("[]\"'"))]
+    words = text.replace(",", " ").split()
+    return [item for word in words if (item := word.strip("[]\"'"))] if "[" in text or '"' in text else words
 
 
 def _list_as_text(cell: Any) -> Any:

@@ -124,7 +124,7 @@ def _has_row_names(lines: dict[int, str], rows: Rows, start: int, separator: str
     if all(lines[line].startswith('"') and lines[start].startswith('"') for line in body):
         return True
     # Without R's quotation marks, the extra cell may be half of a decimal number, or a last column without a name.
-    if separator == ",":
+    if separator == "," or rows[start][-1] == "Otherinfo":  # ANNOVAR's one name for several columns
         return False
     if not _IDENTIFIER.search(plain_name(rows[start][0])):
         return True
