@@ -60,6 +60,9 @@ class Variants:
     genes: Annotated[Path | None, _variants("FILE", "Gene definitions, if no other input names the genes.")] = None
     masks: Annotated[Path | None, _variants("FILE", "A REGENIE mask file, in place of the default masks.")] = None
     domains: Annotated[Path | None, _variants("FILE", "Protein domains: a table of residues, or BED.")] = None
+    extract: Annotated[Path | None, _variants("FILE", "Use only the variants with these ids.")] = None
+    exclude: Annotated[Path | None, _variants("FILE", "Leave out the variants with these ids.")] = None
+    reference: Annotated[Path | None, _variants("FILE", "The genome's FASTA, for left-aligning indels.")] = None
     gene: Annotated[Names, _variants("NAME", "Analyse only this gene; repeatable.")] = None
     scores: Annotated[Names, _variants("X,Y", "Scores to use; by default the known ones present.")] = None
     max_maf: Annotated[float, _variants("FREQUENCY", "Commoner variants get single-variant tests only.")] = 0.01

@@ -143,6 +143,7 @@ def _load(people: People, counts: Counts, variants: Variants, traits: list[str])
 
     shared: dict[str, Any] = {"annotations": variants.annotations, "genes": variants.genes}
     shared |= {"masks": variants.masks, "domains": variants.domains, "max_maf": variants.max_maf}
+    shared |= {"extract": variants.extract, "exclude": variants.exclude, "reference": variants.reference}
     if given(people) and given(counts):
         raise InputError(
             f"{given(people)[0]} is for individual-level input and {given(counts)[0]} is for carrier counts. "

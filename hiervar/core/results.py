@@ -53,6 +53,7 @@ class RunInfo(TypedDict):
     options: dict[str, Any]
     scores: list[str]
     contigs: dict[str, str]
+    written: NotRequired[dict[str, str]]
     notes: list[str]
     warnings: list[str]
     checks: NotRequired[Checks]

@@ -12,7 +12,7 @@ from hiervar.base.workers import is_heavy
 from hiervar.core.exclusions import excluded
 from hiervar.core.result_columns import BINARY
 from hiervar.core.results import Checks, RunInfo
-from hiervar.core.variant_keys import contig_names
+from hiervar.core.variant_keys import contig_names, written_alleles
 from hiervar.pipeline.checkpoints import Checkpoints
 from hiervar.pipeline.evidence import ChunkWork, Evidence, work_on
 from hiervar.pipeline.fit import Scan
@@ -91,6 +91,7 @@ def _info(plan: Plan) -> RunInfo:
         options=plan.settings.record() | {"condition_on": list(plan.condition_on)},
         scores=list(plan.catalogue.scores),
         contigs=contig_names(plan.catalogue.sites),
+        written=written_alleles(plan.catalogue.sites),
         notes=list(dict.fromkeys([*study.input_notes, *plan.catalogue.notes])),
         warnings=[],
         checks=Checks(

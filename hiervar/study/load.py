@@ -27,6 +27,7 @@ from hiervar.study.relatives import MOST_CARRIERS, Kinship, given_kinship
 from hiervar.study.samples import select_samples, stand_ins
 from hiervar.study.study import Study
 from hiervar.study.survey import SAMPLED_BLOCKS, Survey
+from hiervar.study.variant_choice import VariantChoice, VariantNames
 
 
 @overload
@@ -40,6 +41,9 @@ def load(
     genes: TableSource | None = None,
     masks: FilePath | None = None,
     domains: TableSource | None = None,
+    extract: VariantNames | None = None,
+    exclude: VariantNames | None = None,
+    reference: FilePath | None = None,
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -60,6 +64,9 @@ def load(
     genes: TableSource | None = None,
     masks: FilePath | None = None,
     domains: TableSource | None = None,
+    extract: VariantNames | None = None,
+    exclude: VariantNames | None = None,
+    reference: FilePath | None = None,
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -79,6 +86,9 @@ def load(
     genes: TableSource | None = None,
     masks: FilePath | None = None,
     domains: TableSource | None = None,
+    extract: VariantNames | None = None,
+    exclude: VariantNames | None = None,
+    reference: FilePath | None = None,
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -108,6 +118,10 @@ def load(
         A REGENIE mask file, in place of the default masks. Its labels come from `annotations` or `genes`.
     domains : path or DataFrame, optional
         Protein domains, which become the score `domain`: a table of gene, start and end in residues, or a BED file.
+    extract, exclude : path or list of ids, optional
+        Use only these variants, or all but these, as in PLINK.
+    reference : path, optional
+        The genome's FASTA file, against which indels are left-aligned.
     max_maf : float
         The frequency above which a variant is not rare; at most 0.5.
     id_column : column name, optional
@@ -141,6 +155,7 @@ def load(
     4000
     """
     covariates = as_names(covariates) or ()
+    choice = VariantChoice.read(extract, exclude, reference)
     files = GenotypeFiles(genotypes)
     coding = Coding(trait_type, case_value)
     traits: list[Any] = list(dict.fromkeys(trait)) if isinstance(trait, list | tuple) else [trait]
@@ -164,6 +179,7 @@ def load(
         "genes": _describe(genes),
         "masks": _describe(masks),
         "domains": _describe(domains),
+        **choice.record(),
         "id_column": id_column,
         "study": study,
         "trait_type": trait_type,
@@ -177,7 +193,17 @@ def load(
     annotators, own_domains = _read_annotations(annotations, domains)
     gene_table = None if genes is None else read_genes(genes)
     own_masks = read_masks(masks, [*annotators, gene_table])
-    shared = Study(first, source, annotators, gene_table, max_maf, masks=own_masks, domains=own_domains, inputs=inputs)
+    shared = Study(
+        first,
+        source,
+        annotators,
+        gene_table,
+        max_maf,
+        masks=own_masks,
+        domains=own_domains,
+        choice=choice,
+        inputs=inputs,
+    )
     studies = {}
     for name, (samples, people) in selected.items():
         rows = np.searchsorted(everyone, people)
@@ -200,6 +226,9 @@ def load_counts(
     genes: TableSource | None = None,
     masks: FilePath | None = None,
     domains: TableSource | None = None,
+    extract: VariantNames | None = None,
+    exclude: VariantNames | None = None,
+    reference: FilePath | None = None,
     max_maf: float = 0.01,
 ) -> Study:
     """Make a study from each variant's numbers of carriers among cases and among controls.
@@ -215,7 +244,7 @@ def load_counts(
         The numbers of carriers. Every carrier is taken to be heterozygous.
     position_column : column name, optional
         Which positions to use, if the table has them in several genome builds.
-    annotations, genes, masks, domains, max_maf
+    annotations, genes, masks, domains, extract, exclude, reference, max_maf
         As for `load`.
 
     Raises
@@ -224,6 +253,7 @@ def load_counts(
         If an input is wrong or ambiguous.
     """
     samples, notes = stand_ins(cases, controls), list[str]()
+    choice = VariantChoice.read(extract, exclude, reference)
     table = named_by_change(read_table(counts, "counts", [case_column, control_column, *ANNOTATION_NAMES]))
     annotators, own_domains = _read_annotations(annotations, domains)
     gene_table = None if genes is None else read_genes(genes)
@@ -240,6 +270,7 @@ def load_counts(
         "genes": _describe(genes),
         "masks": _describe(masks),
         "domains": _describe(domains),
+        **choice.record(),
     }
     own_masks = read_masks(masks, [*annotators, gene_table])
     loaded = Study(
@@ -251,6 +282,7 @@ def load_counts(
         counts_only=True,
         masks=own_masks,
         domains=own_domains,
+        choice=choice,
         inputs=inputs,
         input_notes=notes,
     )

@@ -21,6 +21,7 @@ from hiervar.study.partial_join import Joiner
 from hiervar.study.relatives import Kinship, given_kinship
 from hiervar.study.samples import Samples
 from hiervar.study.summary import Summary
+from hiervar.study.variant_choice import VariantChoice
 
 MAX_MAF = Range("above 0 and at most 0.5 (0.01 means 1%)", lambda x: (x > 0) & (x <= 0.5))
 
@@ -40,6 +41,7 @@ class Study:
     counts_only : true if the people are stand-ins, made from counts of carriers
     masks : each mask's labels, if a mask file replaces the default masks
     domains : the protein domains as they were read, if any were given
+    choice : the variants to extract or exclude, and the reference for indels
     kinship : who is known to be related, and whether to look for more
     inputs : the paths and options that the study was made from
     input_notes : sentences on how the inputs were read. Each catalogue has its own on the variants.
@@ -53,6 +55,7 @@ class Study:
     counts_only: bool = False
     masks: dict[str, list[str]] | None = None
     domains: Domains | None = None
+    choice: VariantChoice = field(default_factory=VariantChoice)
     kinship: Kinship = field(default_factory=Kinship)
     inputs: dict[str, Any] = field(default_factory=dict)
     input_notes: list[str] = field(default_factory=list)
@@ -64,7 +67,7 @@ class Study:
         MAX_MAF.check_one("max_maf", self.max_maf)
         self.inputs = {**self.inputs, "max_maf": float(self.max_maf)}
         self.input_notes = [*self.samples.notes, *self.input_notes]
-        self._joiner = Joiner(self.source, self.annotators, self.genes, self.domains)
+        self._joiner = Joiner(self.source, self.annotators, self.genes, self.domains, self.choice)
 
     @classmethod
     def from_arrays(

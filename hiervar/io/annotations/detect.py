@@ -10,7 +10,8 @@ from hiervar.base.series import examples
 from hiervar.core.known_scores import CANONICAL_NAMES, SET_LABEL
 from hiervar.io.annotations import set_files
 from hiervar.io.annotations.domains import DOMAIN_HEADERS, Domains, domains_of, holds_domains
-from hiervar.io.annotations.genes import bed_intervals, is_gene_model, read_gene_models
+from hiervar.io.annotations.gene_tables import GENE_TABLE_NAMES, LISTS, gene_intervals, gene_lists
+from hiervar.io.annotations.genes import is_gene_model, read_gene_models
 from hiervar.io.annotations.large import LargeTable
 from hiervar.io.annotations.matching import VEP_KEY, KeyedTable, is_vep_output, positions_by_build
 from hiervar.io.annotations.proteins import CHANGE, UNIPROT, ProteinScores, is_protein_keyed
@@ -19,7 +20,7 @@ from hiervar.io.annotations.tools import standardise
 from hiervar.io.annotations.vcf_info import AnnotationVcf
 from hiervar.io.files import FilePath, decode_text, existing_file, find_index, read_head
 from hiervar.io.table.cells import Table
-from hiervar.io.table.keys import CHROM, ID, KEY_NAMES, no_key_error
+from hiervar.io.table.keys import ID, KEY_NAMES, no_key_error
 from hiervar.io.table.read import TableSource, read_table, read_text
 
 # SET is also a gene, which would make its row the header of a file that has none.
@@ -60,23 +61,22 @@ def read_genes(source: TableSource) -> Annotator:
         if is_gene_model(lines):
             return read_gene_models(path)
         if set_files.is_set_list(path, lines):
-            return KeyedTable.of(set_files.read_set_list(path))
+            return gene_lists(set_files.read_set_list(path))
         if found := _variant_file(path, lines):
             return found
-    table = read_table(source, "genes", _EXPECTED, header_optional=True)
+    table = read_table(source, "genes", (*_EXPECTED, *GENE_TABLE_NAMES), header_optional=True)
     gene, columns = table.find(GENE), table.columns
-    named = [table.find(names) for names in (CHROM, _START, _END, (*GENE, "name"))]
     if is_vep_output(table) or (positions_by_build(table) and (not gene or table.find(["AnnoType"]))):
         table = standardise(table)  # a tool's output, and not the user's own list
         gene = table.find(GENE)
-    if gene and (positions_by_build(table) or is_vep_output(table) or (table.find(ID) and not all(named))):
+    if gene and (positions_by_build(table) or is_vep_output(table)):
         return KeyedTable.of(table)
+    if intervals := gene_intervals(table):
+        return intervals
+    if gene and table.find([*ID, *LISTS]):
+        return gene_lists(table)
     if len(columns) == 2:
-        return KeyedTable.of(_gene_and_variant(table))
-    if all(named):
-        return bed_intervals(table, *map(str, named))
-    if len(columns) >= 4 and not any(named) and table.is_numeric(columns[1]) and table.is_numeric(columns[2]):
-        return bed_intervals(table, *columns[:4])
+        return gene_lists(_gene_and_variant(table))
     if is_headerless(table) and (labels := set_files.regenie_annotations(table)):
         return KeyedTable.of(labels)
     raise InputError(
