@@ -27,6 +27,7 @@ from hiervar.study.relatives import MOST_CARRIERS, Kinship, given_kinship
 from hiervar.study.samples import select_samples, stand_ins
 from hiervar.study.study import Study
 from hiervar.study.survey import SAMPLED_BLOCKS, Survey
+from hiervar.study.variant_choice import VariantChoice, VariantNames
 
 
 @overload
@@ -41,6 +42,9 @@ def load(
     masks: FilePath | None = None,
     domains: TableSource | None = None,
     transcripts: str = "canonical",
+    extract: VariantNames | None = None,
+    exclude: VariantNames | None = None,
+    reference: FilePath | None = None,
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -62,6 +66,9 @@ def load(
     masks: FilePath | None = None,
     domains: TableSource | None = None,
     transcripts: str = "canonical",
+    extract: VariantNames | None = None,
+    exclude: VariantNames | None = None,
+    reference: FilePath | None = None,
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -82,6 +89,9 @@ def load(
     masks: FilePath | None = None,
     domains: TableSource | None = None,
     transcripts: str = "canonical",
+    extract: VariantNames | None = None,
+    exclude: VariantNames | None = None,
+    reference: FilePath | None = None,
     max_maf: float = 0.01,
     id_column: str | None = None,
     study: str | None = None,
@@ -113,6 +123,10 @@ def load(
         Protein domains, which become the score `domain`: a table of gene, start and end in residues, or a BED file.
     transcripts : "canonical" or "all"
         Whether MANE and canonical transcripts come first where they are marked, or the worst of any counts.
+    extract, exclude : path or list of ids, optional
+        Use only these variants, or all but these, as in PLINK.
+    reference : path, optional
+        The genome's FASTA file, against which indels are left-aligned.
     max_maf : float
         The frequency above which a variant is not rare; at most 0.5.
     id_column : column name, optional
@@ -146,6 +160,7 @@ def load(
     4000
     """
     covariates = as_names(covariates) or ()
+    choice = VariantChoice.read(extract, exclude, reference)
     files = GenotypeFiles(genotypes)
     coding = Coding(trait_type, case_value)
     traits: list[Any] = list(dict.fromkeys(trait)) if isinstance(trait, list | tuple) else [trait]
@@ -169,6 +184,7 @@ def load(
         "genes": _describe(genes),
         "masks": _describe(masks),
         "domains": _describe(domains),
+        **choice.record(),
         "id_column": id_column,
         "study": study,
         "trait_type": trait_type,
@@ -191,6 +207,7 @@ def load(
         masks=own_masks,
         domains=own_domains,
         transcripts=transcripts,
+        choice=choice,
         inputs=inputs,
     )
     studies = {}
@@ -216,6 +233,9 @@ def load_counts(
     masks: FilePath | None = None,
     domains: TableSource | None = None,
     transcripts: str = "canonical",
+    extract: VariantNames | None = None,
+    exclude: VariantNames | None = None,
+    reference: FilePath | None = None,
     max_maf: float = 0.01,
 ) -> Study:
     """Make a study from each variant's numbers of carriers among cases and among controls.
@@ -231,7 +251,7 @@ def load_counts(
         The numbers of carriers. Every carrier is taken to be heterozygous.
     position_column : column name, optional
         Which positions to use, if the table has them in several genome builds.
-    annotations, genes, masks, domains, transcripts, max_maf
+    annotations, genes, masks, domains, transcripts, extract, exclude, reference, max_maf
         As for `load`.
 
     Raises
@@ -240,6 +260,7 @@ def load_counts(
         If an input is wrong or ambiguous.
     """
     samples, notes = stand_ins(cases, controls), list[str]()
+    choice = VariantChoice.read(extract, exclude, reference)
     table = named_by_change(read_table(counts, "counts", [case_column, control_column, *ANNOTATION_NAMES]))
     annotators, own_domains = _read_annotations(annotations, domains)
     gene_table = None if genes is None else read_genes(genes)
@@ -256,6 +277,7 @@ def load_counts(
         "genes": _describe(genes),
         "masks": _describe(masks),
         "domains": _describe(domains),
+        **choice.record(),
     }
     own_masks = read_masks(masks, [*annotators, gene_table])
     loaded = Study(
@@ -268,6 +290,7 @@ def load_counts(
         masks=own_masks,
         domains=own_domains,
         transcripts=transcripts,
+        choice=choice,
         inputs=inputs,
         input_notes=notes,
     )

@@ -22,6 +22,7 @@ from hiervar.study.relatives import Kinship, given_kinship
 from hiervar.study.samples import Samples
 from hiervar.study.scores import check_transcripts
 from hiervar.study.summary import Summary
+from hiervar.study.variant_choice import VariantChoice
 
 MAX_MAF = Range("above 0 and at most 0.5 (0.01 means 1%)", lambda x: (x > 0) & (x <= 0.5))
 
@@ -42,6 +43,7 @@ class Study:
     masks : each mask's labels, if a mask file replaces the default masks
     domains : the protein domains as they were read, if any were given
     transcripts : "canonical" if marked transcripts are preferred, or "all"
+    choice : the variants to extract or exclude, and the reference for indels
     kinship : who is known to be related, and whether to look for more
     inputs : the paths and options that the study was made from
     input_notes : sentences on how the inputs were read. Each catalogue has its own on the variants.
@@ -56,6 +58,7 @@ class Study:
     masks: dict[str, list[str]] | None = None
     domains: Domains | None = None
     transcripts: str = "canonical"
+    choice: VariantChoice = field(default_factory=VariantChoice)
     kinship: Kinship = field(default_factory=Kinship)
     inputs: dict[str, Any] = field(default_factory=dict)
     input_notes: list[str] = field(default_factory=list)
@@ -68,7 +71,7 @@ class Study:
         check_transcripts(self.transcripts)
         self.inputs = {**self.inputs, "max_maf": float(self.max_maf), "transcripts": self.transcripts}
         self.input_notes = [*self.samples.notes, *self.input_notes]
-        self._joiner = Joiner(self.source, self.annotators, self.genes, self.domains, self.transcripts)
+        self._joiner = Joiner(self.source, self.annotators, self.genes, self.domains, self.transcripts, self.choice)
 
     @classmethod
     def from_arrays(
