@@ -19,7 +19,9 @@ HAPLOTYPE = "(haplotype)"  # a working column, equal for variants with the same 
 MAX_MISSING_SHARE = 0.15
 
 # A record's calls that are not 0/0, one int32 row each: the person's place in the file (ascending), and both alleles.
+# A call that failed a rule has a code below ABSENT, and then UNKNOWN.
 Calls = Ints
+_NOBODY = np.empty(0, dtype=np.int32)
 
 
 @dataclass(frozen=True)
@@ -64,25 +66,29 @@ class AlleleCalls(NamedTuple):
     Attributes
     ----------
     people, dosage : the ascending rows whose dosage is not 0, and that dosage: 1, 2 or `NO_CALL`
-    haploid, haploid_carriers : how many calls, and how many carriers, have one allele. Such a carrier has dosage 2.
+    haploid, haploid_carriers : how many calls have one allele, and the rows of those that carry it, with dosage 2
     """
 
     people: Ints
     dosage: Ints
     haploid: int = 0
-    haploid_carriers: int = 0
+    haploid_carriers: Ints = _NOBODY
 
 
 def allele_column(calls: Calls, allele: int, row_of_person: Ints) -> AlleleCalls:
     """Count one allele in the people whose row is not -1. A half-missing call is missing."""
     rows, dosage = np.empty(len(calls), dtype=np.int32), np.empty(len(calls), dtype=np.int8)
-    count, haploid, haploid_carriers = _count_allele(calls, allele, row_of_person, rows, dosage)
-    return AlleleCalls(rows[:count].copy(), dosage[:count].copy(), haploid, haploid_carriers)
+    count, haploid = _count_allele(calls, allele, row_of_person, rows, dosage)
+    column = AlleleCalls(rows[:count].copy(), dosage[:count].copy())
+    if not haploid:
+        return column
+    carriers = row_of_person[calls[(calls[:, 1] == allele) & (calls[:, 2] == ABSENT), 0]]
+    return column._replace(haploid=haploid, haploid_carriers=carriers[carriers >= 0])
 
 
 @kernel
-def _count_allele(calls: Calls, allele: int, row_of_person: Ints, rows: Ints, dosage: Ints) -> tuple[int, int, int]:
-    count = haploid = haploid_carriers = 0
+def _count_allele(calls: Calls, allele: int, row_of_person: Ints, rows: Ints, dosage: Ints) -> tuple[int, int]:
+    count = haploid = 0
     for k in range(len(calls)):
         row, first, second = row_of_person[calls[k, 0]], calls[k, 1], calls[k, 2]
         if row < 0:
@@ -92,13 +98,12 @@ def _count_allele(calls: Calls, allele: int, row_of_person: Ints, rows: Ints, do
         elif second == ABSENT:
             copies = 2 * (first == allele)
             haploid += 1
-            haploid_carriers += first == allele
         else:
             copies = (1 if first == allele else 0) + (1 if second == allele else 0)
         if copies != 0:
             rows[count], dosage[count] = row, copies
             count += 1
-    return count, haploid, haploid_carriers
+    return count, haploid
 
 
 def sparse_column(dosage: Ints) -> AlleleCalls:
@@ -108,16 +113,16 @@ def sparse_column(dosage: Ints) -> AlleleCalls:
 
 def with_haploid(column: AlleleCalls, haploid: Bools) -> AlleleCalls:
     """Count one allele for each of these people who has a call. Their dosages must be 0 or 2."""
-    dosage = column.dosage[haploid[column.people]]
-    called = np.count_nonzero(haploid) - np.count_nonzero(dosage == NO_CALL)
-    return column._replace(haploid=int(called), haploid_carriers=int(np.count_nonzero(dosage > 0)))
+    listed = haploid[column.people]
+    called = np.count_nonzero(haploid) - np.count_nonzero(listed & (column.dosage == NO_CALL))
+    return column._replace(haploid=int(called), haploid_carriers=column.people[listed & (column.dosage > 0)])
 
 
 def minor_allele_genotypes(columns: Sequence[AlleleCalls], n_people: int) -> Genotypes:
     """Stack the columns, and count the other allele wherever the alternate one has a frequency above a half."""
     dosage, missing = _stack(columns, n_people)
     haploid = np.array([column.haploid for column in columns], dtype=np.int64)
-    haploid_carriers = np.array([column.haploid_carriers for column in columns], dtype=np.int64)
+    haploid_carriers = np.array([len(column.haploid_carriers) for column in columns], dtype=np.int64)
     called = 2 * (n_people - np.diff(missing.indptr)) - haploid
     alternate = dosage.sum(axis=0, dtype=np.int64) - haploid_carriers
     flipped = 2 * alternate > called

@@ -78,9 +78,10 @@ def test_bed__ids_that_repeat_across_families(tmp_path):
 def test_several_files__names_the_fault(tmp_path):
     first = write_vcf(tmp_path / "a.vcf", ["1 5 . A G . . 0/1 0/0 0/0 0/0"])
     fewer = write_vcf(tmp_path / "b.vcf", ["2 5 . A G . . 0/1 0/0 0/0"])
+    strangers = write_vcf(tmp_path / "d.vcf", ["2 5 . A G . . 0/1 0/0"], people=["a", "b"])
     bed = write_bed(tmp_path / "c", ["2 a 0 5 G A"], np.eye(4, 1, dtype=int))
     faults = {
-        "b.vcf lacks 1 of the people": [fewer, first],
+        "d.vcf has none of the people": [first, strangers],
         "mix": [first, bed],
         "matches": tmp_path / "z*",
         "list": [],

@@ -78,12 +78,12 @@ def test_vcf__alleles_filters_and_ploidy(tmp_path, prepare):
         "Y:5:A:G": [0, 0, 2, 0],
     }
     assert genotypes.mac.tolist() == [2, 1, 1, 1, 2, 1]
-    assert genotypes.called.tolist() == [8, 8, 8, 4, 6, 3]
+    assert genotypes.called.tolist() == [8, 8, 8, 8, 6, 3]
     assert reasons(study) == {
         "1:10:CAT:*": "symbolic or spanning allele",
         "1:20:A:G": "FILTER is LowQual",
         "1:30:A:<DEL>": "symbolic or spanning allele",
-        "1:40:A:T": "repeats an earlier record",
+        "1:40:A:T": "repeats an earlier record, to which its calls are added",
     }
 
 

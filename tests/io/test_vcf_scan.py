@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from input_files import indexed, load, read_all, write_vcf
-from vcf_oracle import oracle_calls, plain_scan, write_record
+from vcf_oracle import oracle_calls, plain_kernels, write_record
 
 from hiervar import InputError
 from hiervar.io.genotypes.vcf import lines as long_lines
@@ -36,16 +36,16 @@ def test_scan__equals_cyvcf2(tmp_path_factory, people, deep, ending):
     for call, fields, references_before in people:
         cells += [":".join([gt, *fields * deep]) for gt in [*["0/0"] * references_before, call]]
     text, layout = "".join(f"\t{cell}" for cell in cells).encode(), "GT:AD:DP:GQ:PL" if deep else "GT"
-    path = write_record(tmp_path_factory.getbasetemp() / "one.vcf", text, layout, 12, len(cells), ending)
+    path = write_record(tmp_path_factory.getbasetemp() / "one.vcf", text, layout, 12, len(cells), ending, declared={})
     if not ending and not set(cells[-1]) & set("/|:"):  # a last haploid call may be half of a diploid one
         with pytest.raises(InputError, match="cut short inside"):
             list(text_records(path, len(cells), None))
         return
     (scanned,), (parsed,) = text_records(path, len(cells), None), parsed_records(path)
-    assert scanned.calls.tolist() == parsed_calls(parsed, path).tolist() == oracle_calls(path)
+    assert scanned.calls.tolist() == parsed_calls(parsed, path, len(cells)).tolist() == oracle_calls(path)
 
 
-@pytest.mark.parametrize("cell", ["0/0/0", "0/2", "0/", "/0", "", "0/0x", "0/0:5", "..", "-1/0", "9" * 30, "0/0\t0/0"])
+@pytest.mark.parametrize("cell", ["0/0/0", "0/2", "0/", "//0", "", "0/0x", "0/0:5", "..", "-1/0", "9" * 30, "0/0\t0/0"])
 def test_scan__declines_an_unusual_call_wherever_it_is(cell):
     for place in range(20):
         cells = ["0/0"] * place + [cell] + ["0/0"] * (19 - place)
@@ -55,7 +55,7 @@ def test_scan__declines_an_unusual_call_wherever_it_is(cell):
 def test_scan__stays_inside_a_text_of_any_length():
     whole = np.frombuffer(b"\t0/0" * 20, np.uint8)
     for length in range(len(whole) + 1):  # as plain Python, a window that leaves the text raises
-        found = plain_scan()(whole[:length], ord("\t"), 1, np.empty((20, 3), np.int32))
+        found = plain_kernels()["_scan"](whole[:length], ord("\t"), 1, np.empty((20, 3), np.int32))
         assert max(found, -1) == {78: 1, 80: 0}.get(length, -1)
 
 
@@ -101,4 +101,4 @@ def test_read__kept_calls_are_bounded_and_not_pickled(tmp_path, monkeypatch):
     by_index = load(path, 6).source
     sites = by_index.listing().sites.assign(virtual_offset=long_lines.NO_OFFSET)
     assert by_index.read(sites).mac.tolist() == expected[2]
-    assert [len(study.source._kept) for study in (whole, bounded, copy)] == [12, 4, 0]
+    assert [len(study.source.parts[0].reader._kept) for study in (whole, bounded, copy)] == [12, 4, 0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from hiervar.core.genotypes import ABSENT, NO_CALL, UNKNOWN, Calls, allele_colum
 from hiervar.core.variant_keys import normalise_chrom
 from hiervar.io.files import FilePath, existing_file
 from hiervar.io.genotypes.plink import CONVERTED, DIPLOID, find_fileset, is_sex_linked
+from hiervar.io.genotypes.rules import FT_ONLY, CallRules, count_failed, none_failed
 from hiervar.io.genotypes.vcf.records import Record, parsed_calls, parsed_records
 from hiervar.io.genotypes.vcf.source import VcfFile, no_hard_calls
 
@@ -36,31 +37,34 @@ class Converted:
     n_people: int
     n_records: int
     warnings: list[str]
+    notes: list[str]
 
 
-def convert_to_pgen(genotypes: FilePath, prefix: FilePath, *, overwrite: bool = False) -> Converted:
+def convert_to_pgen(
+    genotypes: FilePath, prefix: FilePath, *, overwrite: bool = False, rules: CallRules = FT_ONLY
+) -> Converted:
     """Write PREFIX.pgen, .pvar and .psam. They appear only once all three are complete."""
     if find_fileset(genotypes):
         raise InputError(f"{genotypes} is PLINK data already, which hiervar reads as it is. Give a VCF or BCF.")
     path = existing_file(genotypes)
     stem = str(prefix).removesuffix(".pgen")
     outputs = {suffix: writable_file(stem + suffix, overwrite=overwrite) for suffix in _SUFFIXES}
-    vcf, pgen = VcfFile.open(path), outputs[".pgen"]
+    vcf, pgen = VcfFile.open(path, rules=rules), outputs[".pgen"]
     n_records, most_alts = _measure(vcf)
     # The old calls go first, so that a kill never leaves them beside new variants.
     with staged(pgen.parent, [output.name for output in outputs.values()], replacing=[pgen]) as scratch:
         drafts = {suffix: scratch / output.name for suffix, output in outputs.items()}
         try:
-            warnings = _write(vcf, drafts, n_records, most_alts)
+            warnings, notes = _write(vcf, drafts, n_records, most_alts)
         except RuntimeError as error:  # pgenlib raises nothing more specific
             raise InputError(f"Cannot write {pgen} ({error}). Check that the disk has room.") from error
-    return Converted(pgen, len(vcf.ids), n_records, warnings)
+    return Converted(pgen, len(vcf.ids), n_records, warnings, notes)
 
 
 def _measure(vcf: VcfFile) -> tuple[int, int]:
     """Count the records and the most ALT alleles in one, which pgenlib needs before it writes."""
     n_records, most_alts, has_calls = 0, 1, False
-    for record in vcf.records():
+    for record in replace(vcf, rules=FT_ONLY).records():
         if record.n_alts > _MOST_ALTS:
             raise InputError(
                 f"{vcf.name}, row {record.row}: found {record.n_alts} ALT alleles, and PGEN holds {_MOST_ALTS}. "
@@ -76,15 +80,18 @@ def _measure(vcf: VcfFile) -> tuple[int, int]:
     return n_records, most_alts
 
 
-def _write(vcf: VcfFile, drafts: dict[str, Path], n_records: int, most_alts: int) -> list[str]:
+def _write(vcf: VcfFile, drafts: dict[str, Path], n_records: int, most_alts: int) -> tuple[list[str], list[str]]:
+    """Return the warnings, and the notes on failed calls."""
     n_people = len(vcf.ids)
     everyone, ploidy = np.arange(n_people, dtype=np.int32), _Ploidy(n_people)
+    failed = none_failed()
     # Not a context manager: closing an unfinished writer raises an error that would hide the first one.
     writer = PgenWriter(bytes(drafts[".pgen"]), n_people, n_records, False, most_alts + 1)
     with drafts[".pvar"].open("w", encoding="utf-8") as pvar:
         declared = [line for line in vcf.header if line.startswith(("##contig=", "##FILTER=", "##INFO="))]
         pvar.writelines(line + "\n" for line in [*declared, *_PVAR_HEADER])
         for record, calls in _with_calls(vcf):
+            failed += count_failed(calls)
             diploid = ploidy.add(record.contig, calls)
             pvar.write(_pvar_line(record, diploid))
             if record.n_alts > 1:
@@ -97,7 +104,7 @@ def _write(vcf: VcfFile, drafts: dict[str, Path], n_records: int, most_alts: int
     writer.close()
     people = (f"{name}\t{1 if male else 'NA'}\n" for name, male in zip(vcf.ids, ploidy.male, strict=True))
     drafts[".psam"].write_text("#IID\tSEX\n" + "".join(people), encoding="utf-8")
-    return ploidy.warnings()
+    return ploidy.warnings(), vcf.rules.notes(failed)
 
 
 def _with_calls(vcf: VcfFile) -> Iterator[tuple[Record, Calls]]:
@@ -112,7 +119,7 @@ def _with_calls(vcf: VcfFile) -> Iterator[tuple[Record, Calls]]:
                 same = next((found for k, found in numbered if k == number), None)
                 if same is None or (record.contig, record.start) != (same.CHROM, same.POS):
                     raise InputError(f"{vcf.name}, row {record.row} cannot be read. Check it with `bcftools view`.")
-                calls = parsed_calls(same, vcf.path)
+                calls = parsed_calls(same, vcf.path, len(vcf.ids), vcf.rules)
             yield record, calls
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools, Ints
 from hiervar.base.errors import InputError
-from hiervar.core.genotypes import AlleleCalls, Genotypes, minor_allele_genotypes, sparse_column, with_haploid
+from hiervar.core.genotypes import AlleleCalls, sparse_column, with_haploid
 from hiervar.core.limits import check_size
 from hiervar.core.regions import overlaps
 from hiervar.core.variant_keys import list_alleles, normalise_chrom
@@ -144,7 +144,7 @@ class PlinkSource:
                 info.add(ref, alt, text)
         return Listing(sites, info.annotations(records.index.to_numpy()[record]), info.unread)
 
-    def read(self, sites: pd.DataFrame) -> Genotypes:
+    def columns(self, sites: pd.DataFrame) -> list[AlleleCalls]:
         dense = np.empty(len(self.people), dtype=np.int8)
         columns = []
         with self._open() as reader:
@@ -157,7 +157,7 @@ class PlinkSource:
                 if sex_linked:
                     column = with_haploid(column, self._haploid(reader, record, chrom, column))
                 columns.append(column)
-        return minor_allele_genotypes(columns, len(self.people))
+        return columns
 
     def _haploid(self, reader: Any, record: int, chrom: str, column: AlleleCalls) -> Bools:
         """Mark the calls that `plink2 --export vcf` writes with one allele. PLINK stores them as homozygous."""
@@ -173,7 +173,7 @@ class PlinkSource:
     def _open(self) -> Iterator[Any]:
         from pgenlib import PgenReader
 
-        subset = self.people.astype(np.uint32) if len(self.people) < self.n_listed else None
+        subset = self.people.astype(np.uint32) if 0 < len(self.people) < self.n_listed else None
         try:
             path = bytes(self.files.calls)
             with PgenReader(path, self.n_listed, self._n_records, subset, self._allele_offsets) as reader:

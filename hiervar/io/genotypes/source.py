@@ -1,7 +1,7 @@
 """What a study needs from a reader of genotypes, and one trait's people out of a reader that several share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Protocol, runtime_checkable
 
@@ -11,6 +11,7 @@ import pandas as pd
 from hiervar.base.arrays import Ints
 from hiervar.core.genotypes import NO_CALL, AlleleCalls, Genotypes, flip, minor_allele_genotypes
 from hiervar.io.annotations.rows import Annotations
+from hiervar.io.genotypes.rules import none_failed
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,18 @@ class Listing:
         Further fields, which `Source.listing` adds to `annotations` on request.
     curated
         True if the user wrote `annotations`, which then come before any others.
+    failed
+        The number of calls that each rule removed from the usable records.
+    notes
+        Sentences on how the calls were read.
     """
 
     sites: pd.DataFrame
     annotations: Sequence[Annotations] = ()
     unread: Sequence[str] = ()
     curated: bool = False
+    failed: Ints = field(default_factory=none_failed)
+    notes: Sequence[str] = ()
 
 
 class Source(Protocol):

@@ -39,6 +39,18 @@ def lines_at(path: Path, offsets: Iterable[int]) -> Iterator[bytes]:
         yield line
 
 
+def bytes_at(path: Path, offset: int, size: int) -> bytes:
+    """Return up to `size` bytes of a bgzipped file's text. An offset that is not in the file raises EOFError."""
+    if offset // _WITHIN_BLOCK > path.stat().st_size:
+        raise EOFError("the offset is past the end of the file")
+    text = b""
+    with path.open("rb") as raw:
+        blocks = _bgzip_blocks(raw, offset)
+        while len(text) < size and (block := next(blocks, None)):
+            text += block[1]
+    return text[:size]
+
+
 def _bgzip_blocks(raw: BinaryIO, offset: int) -> Iterator[tuple[int, bytes]]:
     # Reading a VCF this way takes about half the time that it takes through pysam.BGZFile.
     address, skipped = divmod(offset, _WITHIN_BLOCK)
@@ -48,6 +60,8 @@ def _bgzip_blocks(raw: BinaryIO, offset: int) -> Iterator[tuple[int, bytes]]:
         if not is_bgzip(header) or size < _BGZIP_HEADER:
             raise EOFError(f"no bgzip block starts at byte {address:,}")
         text = zlib_ng.decompress(header + raw.read(size - _BGZIP_HEADER), _GZIP, _WITHIN_BLOCK)
+        if skipped > len(text):
+            raise EOFError(f"the bgzip block at byte {address:,} is too short")
         yield address * _WITHIN_BLOCK + skipped, text[skipped:]
         address, skipped = address + size, 0
 

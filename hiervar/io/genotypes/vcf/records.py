@@ -12,10 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
 from hiervar.core.genotypes import ABSENT, UNKNOWN, Calls
 from hiervar.core.regions import on_contigs
 from hiervar.io.files import find_index
+from hiervar.io.genotypes.rules import FT_ONLY, CallRules
+from hiervar.io.genotypes.vcf.calls import calls_in_field, judged
+from hiervar.io.genotypes.vcf.fields import ParsedFields, TextFields, UnreadableError
 from hiervar.io.genotypes.vcf.lines import NO_OFFSET, long_lines
 from hiervar.io.genotypes.vcf.scan import scan_calls
 
@@ -23,7 +27,7 @@ _FIXED = 9  # columns before the first person
 _FIXED_COLUMNS = re.compile(rb"(?:[^\t]*\t){%d}" % _FIXED)
 _POS_WITHIN = 32  # characters after CHROM; splitting the whole line would copy it
 _FORMAT = re.compile(r"[^:\s]+(:[^:\s]+)*")
-_WHOLE_CALL = re.compile(rb"[0-9.]+[/|][0-9.]+|[0-9./|]+:.*")
+_WHOLE_CALL = re.compile(rb"[/|]?[0-9.]+[/|][0-9.]+|[0-9./|,]*:.*")
 
 # htslib codes an allele as 2 * (its number + 1) + phased, with "." as number -1, and pads a shorter call.
 _PADDING = np.iinfo(np.int32).min + 1
@@ -43,27 +47,33 @@ class Record(NamedTuple):
     quality: str
     filter: str
     info: str
-    has_calls: bool
+    keys: list[str]  # of FORMAT
     calls: Calls | None
     virtual_offset: int = NO_OFFSET  # of its line, if that is known
+
+    @property
+    def has_calls(self) -> bool:
+        return _has_calls(self.keys)
 
     @property
     def n_alts(self) -> int:
         return _count_alts(self.alt)
 
 
-def text_records(path: Path, n_people: int, regions: pd.DataFrame | None) -> Iterator[Record]:
+def text_records(
+    path: Path, n_people: int, regions: pd.DataFrame | None, rules: CallRules = FT_ONLY
+) -> Iterator[Record]:
     """Yield a VCF's records, each checked to be complete. `regions` needs an index."""
     if regions is not None:
         index = str(find_index(path))
         with _htslib(path) as pysam, pysam.TabixFile(str(path), index=index, encoding="latin-1") as file:
             for row, text in _fetch(file, file.contigs, regions):
-                yield text_record(text.encode("latin-1"), n_people, path, row)
+                yield text_record(text.encode("latin-1"), n_people, path, row, rules)
         return
     for number, (offset, line) in enumerate(long_lines(path), 1):
         if line.startswith(b"#") or line.isspace():
             continue
-        record = text_record(line, n_people, path, number)
+        record = text_record(line, n_people, path, number, rules)
         if not line.endswith(b"\n") and not _WHOLE_CALL.fullmatch(line.rpartition(b"\t")[2]):
             raise InputError(
                 f"{path.name}, row {number}: the file seems cut short inside its last genotype. Copy it again, or "
@@ -80,14 +90,15 @@ def bcf_records(path: Path, regions: pd.DataFrame | None) -> Iterator[Record]:
         yield from (_record(text.split("\t")[:_FIXED], None, path, row) for row, text in rows)
 
 
-def text_record(line: bytes, n_people: int, path: Path, row: int | str) -> Record:
+def text_record(line: bytes, n_people: int, path: Path, row: int | str, rules: CallRules) -> Record:
     """Check one line of a VCF, and scan its calls."""
     text = np.frombuffer(line, dtype=np.uint8)
     columns, calls = [], None
     if fixed := _FIXED_COLUMNS.match(line):
         columns = fixed[0].decode(errors="replace").split("\t")[:_FIXED]
         ending = 2 if line.endswith(b"\r\n") else line.endswith(b"\n")
-        calls = scan_calls(text[fixed.end() - 1 : len(line) - ending], columns[8], _count_alts(columns[4]), n_people)
+        cells = text[fixed.end() - 1 : len(line) - ending]
+        calls = scanned_calls(cells, columns[8], _count_alts(columns[4]), n_people, rules)
     # A scan that succeeds has counted the columns.
     if calls is None and (width := np.count_nonzero(text == ord("\t")) + 1) != _FIXED + n_people:
         raise InputError(
@@ -97,13 +108,27 @@ def text_record(line: bytes, n_people: int, path: Path, row: int | str) -> Recor
     return _record(columns, calls, path, row)
 
 
+def scanned_calls(cells: Ints, layout: str, n_alts: int, n_people: int, rules: CallRules) -> Calls | None:
+    """Find the calls that are not 0/0, or that fail, in the text after FORMAT. None leaves the record to cyvcf2."""
+    calls, keys = scan_calls(cells, layout, n_alts, n_people), layout.split(":")
+    if calls is not None and rules.keys.isdisjoint(keys):
+        return calls
+    fields = TextFields(keys, cells)
+    try:
+        if keys[0] != "GT" and _has_calls(keys):
+            calls = calls_in_field(fields, n_alts, n_people)
+        return None if calls is None else judged(calls, fields, rules, n_alts, n_people)
+    except UnreadableError:
+        return None
+
+
 def open_vcf(path: Path) -> Any:
     """Open with cyvcf2. Its warnings are silenced: those that matter are checked for, and raised as errors."""
     from cyvcf2 import cyvcf2
 
     cyvcf2.set_htslib_log_level(1)
     try:
-        return cyvcf2.VCF(str(path), lazy=True)
+        return cyvcf2.VCF(str(path))  # not lazy: `FORMAT` crashes on a record that is still packed
     except Exception as error:  # cyvcf2 raises nothing more specific
         raise InputError(f"{path.name} has a header that cannot be read. Check it with `bcftools head`.") from error
 
@@ -123,25 +148,38 @@ def parsed_records(path: Path, regions: list[str] | None = None) -> Generator[An
         vcf.close()
 
 
-def parsed_calls(record: Any, path: Path) -> Calls:
-    """Find the calls of one of cyvcf2's records that are not 0/0."""
+def parsed_calls(record: Any, path: Path, n_people: int, rules: CallRules = FT_ONLY) -> Calls:
+    """Find the calls of one of cyvcf2's records that are not 0/0, or that fail."""
+    fields, n_alts = ParsedFields(record.FORMAT, record), len(record.ALT)
+    # htslib's own array, many times faster than `genotype.array()`
+    codes = record.format("GT", int) if "GT" in fields.keys else None
+    try:
+        if codes is None and "LGT" not in fields.keys:
+            raise UnreadableError("no calls that can be read")
+        calls = calls_in_field(fields, n_alts, n_people) if codes is None else _decoded(codes, n_alts)
+        return judged(calls, fields, rules, n_alts, n_people)
+    except UnreadableError as found:
+        where = f"{path.name}, {record.CHROM}:{record.POS}"
+        raise InputError(f"{where}: found {found}. Correct or remove this record.") from found
 
-    def refusal(found: str) -> InputError:
-        return InputError(f"{path.name}, {record.CHROM}:{record.POS}: found {found}. Correct or remove this record.")
 
-    codes = record.format("GT", int)  # htslib's own array, many times faster than `genotype.array()`
-    if codes is None:
-        raise refusal("no calls that can be read")
-    if codes.shape[1] > 2:
-        raise refusal("a call with more than two alleles")
+def _decoded(codes: Ints, n_alts: int) -> Calls:
+    if codes.shape[1] > 2:  # a leading phase mark makes htslib leave room for a third allele
+        if (codes[:, 2:] != _PADDING).any():
+            raise UnreadableError("a call with more than two alleles")
+        codes = np.ascontiguousarray(codes[:, :2])
     if codes.shape[1] == 1:
         codes = np.column_stack([codes, np.full_like(codes, _PADDING)])
     people = np.flatnonzero((codes.view(np.int64) | _BOTH_PHASED) != _PHASED_REFERENCE)
     codes = codes.take(people, axis=0)
     alleles = np.where(codes == _PADDING, ABSENT, np.maximum((codes >> 1) - 1, UNKNOWN))
-    if alleles.max(initial=0) > len(record.ALT):
-        raise refusal("a call of an allele that ALT does not list")
+    if alleles.max(initial=0) > n_alts:
+        raise UnreadableError("a call of an allele that ALT does not list")
     return np.column_stack([people.astype(np.int32), alleles])
+
+
+def _has_calls(keys: list[str]) -> bool:
+    return "GT" in keys or "LGT" in keys
 
 
 def _count_alts(alt: str) -> int:
@@ -156,7 +194,7 @@ def _record(columns: list[str], calls: Calls | None, path: Path, row: int | str)
         raise InputError(f"{path.name}, row {row}: REF is empty. Give the reference allele.")
     if not _FORMAT.fullmatch(layout):  # cyvcf2 crashes on a record with an empty key
         raise InputError(f"{path.name}, row {row}: found {layout!r} for FORMAT. Give keys such as GT:DP.")
-    return Record(row, contig, int(start), name, ref, alt, quality, filters, info, "GT" in layout.split(":"), calls)
+    return Record(row, contig, int(start), name, ref, alt, quality, filters, info, layout.split(":"), calls)
 
 
 def _fetch(file: Any, contigs: Iterable[str], regions: pd.DataFrame) -> Iterator[tuple[str, str]]:

@@ -1,13 +1,15 @@
-"""Find the calls that are not 0/0 in the text of a VCF record, without parsing the many that are."""
+"""Compiled scans of a VCF record's text: for the calls that are not 0/0, and for the values of one field."""
 
 import numpy as np
 
-from hiervar.base.arrays import Ints, inner_kernel, kernel
+from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
 from hiervar.core.genotypes import ABSENT, UNKNOWN, Calls
 
 _WINDOW = 32  # bytes that are checked at once; their count of tabs must fit in one byte
 _LOOKAHEAD = 4  # after a tab come 0/0 and the byte that ends it
-_TAB, _COLON, _SLASH, _BAR, _DOT, _ZERO, _NINE = b"\t:/|.09"
+_TAB, _COLON, _SLASH, _BAR, _DOT, _COMMA, _ZERO, _NINE = b"\t:/|.,09"
+_PASS, _LOWER_CASE = tuple(b"pass"), 0x20
+_MOST_DIGITS = 9  # htslib's integers have 32 bits
 _UNUSUAL = -3
 
 
@@ -23,6 +25,86 @@ def scan_calls(text: Ints, layout: str, n_alts: int, n_people: int) -> Calls | N
     return None if count == _UNUSUAL else calls[:count]
 
 
+def scan_numbers(text: Ints, width: int) -> Floats | None:
+    """Read the list after each tab into a row of `width`, with NaN for "." and for what a short list lacks.
+
+    None means that a list is longer, or holds something other than plain decimals.
+    """
+    numbers = np.full((np.count_nonzero(text == _TAB), width), np.nan)
+    return numbers if _scan_numbers(text, numbers) else None
+
+
+@kernel
+def cut_field(text: Ints, tabs: Ints, place: int) -> Ints:
+    """Return the cells that follow these tabs with just their field at `place`, or "." where they stop before it."""
+    cut = np.empty(len(text) + len(tabs), dtype=np.uint8)
+    size = 0
+    for tab in tabs:
+        at, field = tab + 1, 0
+        while field < place and at < len(text) and text[at] != _TAB:
+            field += text[at] == _COLON
+            at += 1
+        cut[size] = _TAB
+        size += 1
+        while at < len(text) and text[at] != _TAB and text[at] != _COLON:
+            cut[size] = text[at]
+            size += 1
+            at += 1
+        if cut[size - 1] == _TAB:
+            cut[size] = _DOT
+            size += 1
+    return cut[:size]
+
+
+@kernel
+def scan_failures(text: Ints) -> Ints:
+    """Return the people whose value, after their tab, is neither PASS nor missing."""
+    failed = np.empty(len(text), dtype=np.int32)
+    count = person = start = 0
+    while start < len(text):
+        end = start + 1
+        while end < len(text) and text[end] != _TAB:
+            end += 1
+        length = end - start - 1
+        passed = length == len(_PASS)
+        for k in range(len(_PASS)):
+            passed = passed and (text[start + 1 + k] | _LOWER_CASE) == _PASS[k]
+        if not (passed or length == 0 or (length == 1 and text[start + 1] == _DOT)):
+            failed[count] = person
+            count += 1
+        person, start = person + 1, end
+    return failed[:count]
+
+
+@kernel
+def _scan_numbers(text: Ints, numbers: Floats) -> bool:
+    person, place, at = -1, 0, 0
+    while at < len(text):
+        if text[at] == _TAB:
+            person, place = person + 1, 0
+        elif text[at] == _COMMA and person >= 0 and place + 1 < numbers.shape[1]:
+            place += 1
+        else:
+            return False
+        numbers[person, place], at = _number(text, at + 1)
+    return True
+
+
+@inner_kernel
+def _number(text: Ints, start: int) -> tuple[float, int]:
+    """Return the decimal that starts here, or NaN if it has no digit, and where it ends."""
+    value, digits, scale, end = 0, 0, 0, start
+    while end < len(text):
+        if _ZERO <= text[end] <= _NINE and digits < _MOST_DIGITS:
+            value, digits, scale = 10 * value + int(text[end]) - _ZERO, digits + 1, 10 * scale
+        elif text[end] == _DOT and scale == 0:
+            scale = 1
+        else:
+            break
+        end += 1
+    return (value / max(scale, 1) if digits else np.nan), end
+
+
 @kernel
 def _scan(text: Ints, call_end: int, n_alts: int, calls: Calls) -> int:
     """Fill `calls`, which has a row for everyone, and count them. A call ends at a tab or at the byte `call_end`."""
@@ -36,7 +118,9 @@ def _scan(text: Ints, call_end: int, n_alts: int, calls: Calls) -> int:
         for at in range(start, min(start + _WINDOW, len(text))):
             if text[at] != _TAB:
                 continue
-            first, end = _allele(text, at + 1, n_alts)
+            # Since VCF 4.4 the first allele may have a phase mark too.
+            marked = at + 1 < len(text) and (text[at + 1] == _SLASH or text[at + 1] == _BAR)
+            first, end = _allele(text, at + 2 if marked else at + 1, n_alts)
             second = ABSENT
             if end < len(text) and (text[end] == _SLASH or text[end] == _BAR):
                 second, end = _allele(text, end + 1, n_alts)

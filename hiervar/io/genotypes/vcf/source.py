@@ -1,5 +1,6 @@
 """Genotypes from VCF and BCF. Calls met while listing the sites are kept, and the rest are read by region."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -13,13 +14,15 @@ import pandas as pd
 
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
-from hiervar.core.genotypes import AlleleCalls, Calls, Genotypes, allele_column, minor_allele_genotypes
+from hiervar.core.genotypes import AlleleCalls, Calls, allele_column
 from hiervar.core.limits import check_size
 from hiervar.core.regions import INDEX_STEP, around, merge
 from hiervar.core.variant_keys import list_alleles, normalise_chrom
 from hiervar.io.annotations.vcf_info import InfoReader
 from hiervar.io.files import file_stamp, find_index, open_bytes
+from hiervar.io.genotypes.rules import FT_ONLY, RULE_FIELDS, CallRules, count_failed, none_failed
 from hiervar.io.genotypes.source import Listing
+from hiervar.io.genotypes.vcf.index import check_index
 from hiervar.io.genotypes.vcf.lines import NO_OFFSET, lines_at
 from hiervar.io.genotypes.vcf.records import (
     Record,
@@ -37,6 +40,7 @@ type Site = tuple[Locator, int]  # with the number of one of its alleles
 
 KEPT_BYTES = 128 * 2**20  # for all of a study's indexed files together
 _COLUMN_BYTES = 600  # of the Python objects around a kept column
+_ALT_READS_ONLY = re.compile("##FORMAT=<ID=AD,Number=[1A],")  # as VarScan writes it
 _LOCATOR = ["contig", "start", "ref_alt", "nth"]
 _TYPES = {"contig": "str", "start": int, "id": "str", "ref": "str", "alt": "str", "filter": "str"}
 _TYPES |= {"has_calls": bool, "virtual_offset": int}
@@ -52,9 +56,10 @@ class VcfFile:
     is_bcf: bool
     indexed: bool
     n_files: int  # in the study
+    rules: CallRules
 
     @classmethod
-    def open(cls, path: Path, n_files: int = 1) -> Self:
+    def open(cls, path: Path, n_files: int = 1, rules: CallRules = FT_ONLY) -> Self:
         with open_bytes(path) as file:
             start = file.read(16)
         if not start.startswith((b"##fileformat=VCF", b"BCF")):
@@ -69,7 +74,8 @@ class VcfFile:
             raise InputError(f"{path.name} has a header that is not UTF-8. Convert it with `iconv`.") from error
         if not ids:
             raise InputError(f"{path.name} has no samples. Give a VCF with genotypes.")
-        return cls(path, header, ids, start.startswith(b"BCF"), find_index(path) is not None, n_files)
+        _check_declared(path.name, header, rules)
+        return cls(path, header, ids, start.startswith(b"BCF"), find_index(path) is not None, n_files, rules)
 
     @property
     def name(self) -> str:
@@ -77,7 +83,13 @@ class VcfFile:
 
     def records(self, regions: pd.DataFrame | None = None) -> Iterator[Record]:
         """Yield all records, or with an index those in some regions."""
-        return bcf_records(self.path, regions) if self.is_bcf else text_records(self.path, len(self.ids), regions)
+        if self.is_bcf:
+            return bcf_records(self.path, regions)
+        return text_records(self.path, len(self.ids), regions, self.rules)
+
+    def check_index(self) -> None:
+        if index := find_index(self.path):
+            check_index(self.path, index, is_bcf=self.is_bcf, is_empty=lambda: next(self.records(), None) is None)
 
     def source(self, people: Ints) -> "VcfSource":
         return VcfSource(self, people, KEPT_BYTES // self.n_files)
@@ -110,17 +122,15 @@ class VcfSource:
 
     def listing(self, fields: Sequence[str] = ()) -> Listing:
         listing = self._list(fields, None)
-        usable = listing.sites[listing.sites["reason"] == ""]
-        if self.file.indexed:
-            self._decode(_as_sites(usable.head(1)), {})  # kept calls and offsets would hide another file's index
-        else:
+        if not self.file.indexed:
+            usable = listing.sites[listing.sites["reason"] == ""]
             self._undecoded = [site for site in _as_sites(usable) if site not in self._kept]
         return listing
 
     def listing_in(self, regions: pd.DataFrame, fields: Sequence[str] = ()) -> Listing:
         return self._list(fields, regions) if self.file.indexed else self.listing(fields)
 
-    def read(self, sites: pd.DataFrame) -> Genotypes:
+    def columns(self, sites: pd.DataFrame) -> list[AlleleCalls]:
         if self._undecoded:  # all in one pass, since each pass starts at the top of the file
             self._kept |= self._decode(self._undecoded, {})
             self._undecoded = []
@@ -128,7 +138,7 @@ class VcfSource:
         known = zip(wanted, sites["virtual_offset"].tolist(), strict=True)
         offsets = {locator: offset for (locator, _), offset in known if offset != NO_OFFSET}
         decoded = self._decode((site for site in wanted if site not in self._kept), offsets)
-        return minor_allele_genotypes([decoded.get(site) or self._kept[site] for site in wanted], len(self.people))
+        return [decoded.get(site) or self._kept[site] for site in wanted]
 
     @cached_property
     def _row_of_person(self) -> Ints:
@@ -139,10 +149,13 @@ class VcfSource:
     def _list(self, fields: Sequence[str], regions: pd.DataFrame | None) -> Listing:
         """List the alleles with their locators, and keep their calls while there is room."""
         info = InfoReader(self.name, self.file.header, fields)
-        rows, seen = [], Counter[Variant]()
+        rows, seen = list[tuple[object, ...]](), Counter[Variant]()
+        failed: dict[int, Ints | None] = {}  # by the number of the record; None if it takes cyvcf2 to count
         for r in self.file.records(regions):
-            if not self.file.is_bcf and (self.room > 0 or not self.file.indexed):
-                self._keep(r, _locate(seen, r.contig, r.start, r.ref, r.alt))
+            if not self.file.is_bcf and self._has_room:
+                self._keep(r.calls, _locate(seen, r.contig, r.start, r.ref, r.alt), r.n_alts)
+            if not self.file.rules.keys.isdisjoint(r.keys):
+                failed[len(rows)] = None if r.calls is None else self._count_failed(r.calls)
             info.add(r.ref, r.alt, r.info)
             rows.append((r.row, r.contig, r.start, r.id, r.ref, r.alt, r.filter, r.has_calls, r.virtual_offset))
             check_size(self.name, len(rows), "variant records")
@@ -153,17 +166,39 @@ class VcfSource:
         records["ref_alt"] = records["ref"] + "," + records["alt"]
         records["nth"] = records.groupby(["contig", "start", "ref_alt"]).cumcount()
         sites = list_alleles(records)
-        of_site = records.iloc[sites.pop("record")].reset_index(drop=True)
+        numbers = sites.pop("record")
+        of_site = records.iloc[numbers].reset_index(drop=True)
         sites = sites.join(of_site[[*_LOCATOR, "virtual_offset"]]).assign(listed=sites.index)
         sites["reason"] = sites["reason"].where(of_site["has_calls"], "no GT field")
-        return Listing(sites, info.annotations(of_site["line"].to_numpy()), info.unread)
+        usable = {k: failed[k] for k in numbers[sites["reason"] == ""].tolist() if k in failed}
+        total = self._total_failed(records, usable)
+        return Listing(sites, info.annotations(of_site["line"].to_numpy()), info.unread, failed=total)
 
-    def _keep(self, record: Record, locator: Locator) -> None:
-        for allele in range(1, record.n_alts + 1):
-            if record.calls is not None and (locator, allele) not in self._kept:
-                column = allele_column(record.calls, allele, self._row_of_person)
+    def _total_failed(self, records: pd.DataFrame, failed: Mapping[int, Ints | None]) -> Ints:
+        """Add up these records' failed calls. Those not yet counted are parsed now, and kept if there is room."""
+        total = sum((count for count in failed.values() if count is not None), none_failed())
+        unscanned = records.iloc[[number for number, count in failed.items() if count is None]]
+        for locator, calls in self._parsed(set(_locators(unscanned))) if len(unscanned) else ():
+            total += self._count_failed(calls)
+            if self._has_room:
+                self._keep(calls, locator, locator[2].count(","))
+        return total
+
+    def _count_failed(self, calls: Calls) -> Ints:
+        return count_failed(calls[self._row_of_person[calls[:, 0]] >= 0])
+
+    @property
+    def _has_room(self) -> bool:
+        return self.room > 0 or not self.file.indexed
+
+    def _keep(self, calls: Calls | None, locator: Locator, n_alts: int) -> None:
+        for allele in range(1, n_alts + 1):
+            if calls is not None and (locator, allele) not in self._kept:
+                column = allele_column(calls, allele, self._row_of_person)
                 self._kept[locator, allele] = column
-                self.room -= column.people.nbytes + column.dosage.nbytes + _COLUMN_BYTES
+                self.room -= (
+                    column.people.nbytes + column.dosage.nbytes + column.haploid_carriers.nbytes + _COLUMN_BYTES
+                )
 
     def _decode(self, sites: Iterable[Site], offsets: Mapping[Locator, int]) -> dict[Site, AlleleCalls]:
         """Try the routes from the fastest to the most general, each on the records that are still wanted."""
@@ -190,7 +225,8 @@ class VcfSource:
         locators = sorted(wanted & offsets.keys(), key=offsets.__getitem__)
         lines = lines_at(self.file.path, (offsets[locator] for locator in locators))
         for locator, line in zip(locators, lines, strict=True):
-            record = text_record(line, len(self.file.ids), self.file.path, f"at {locator[0]}:{locator[1]}")
+            row = f"at {locator[0]}:{locator[1]}"
+            record = text_record(line, len(self.file.ids), self.file.path, row, self.file.rules)
             unmoved = locator[:3] == (record.contig, record.start, f"{record.ref},{record.alt}")
             if unmoved and record.calls is not None:
                 yield locator, record.calls
@@ -210,7 +246,7 @@ class VcfSource:
             if (record.CHROM, record.POS) in starts:
                 locator = _locate(seen, record.CHROM, record.POS, record.REF, ",".join(record.ALT))
                 if locator in wanted:
-                    yield locator, parsed_calls(record, self.file.path)
+                    yield locator, parsed_calls(record, self.file.path, len(self.file.ids), self.file.rules)
 
 
 def no_hard_calls(name: str) -> InputError:
@@ -220,6 +256,19 @@ def no_hard_calls(name: str) -> InputError:
     )
 
 
+def _check_declared(name: str, header: Sequence[str], rules: CallRules) -> None:
+    """A threshold on a field that the file lacks would pass every call."""
+    lines = [line for line in header if line.startswith("##FORMAT=") and not _ALT_READS_ONLY.match(line)]
+    for rule in rules.asked:
+        keys = RULE_FIELDS[rule]
+        if not any(line.startswith(f"##FORMAT=<ID={key},") for key in keys for line in lines):
+            needed = " or ".join(keys) + (", with a depth for each allele" if "AD" in keys else "")
+            raise InputError(
+                f"{rule} (--{rule.replace('_', '-')}) needs the FORMAT field {needed}, which the header of {name} "
+                "does not declare. Leave the option out, or give a file with that field."
+            )
+
+
 def _locate(seen: Counter[Variant], contig: str, start: int, ref: str, alt: str) -> Locator:
     """Return the locator of a pass's next record, and count it among those `seen`."""
     variant = (contig, start, f"{ref},{alt}")
@@ -227,9 +276,12 @@ def _locate(seen: Counter[Variant], contig: str, start: int, ref: str, alt: str)
     return (*variant, seen[variant] - 1)
 
 
+def _locators(records: pd.DataFrame) -> Iterable[Locator]:
+    return zip(*(records[name].tolist() for name in _LOCATOR), strict=True)
+
+
 def _as_sites(sites: pd.DataFrame) -> list[Site]:
-    locators = zip(*(sites[name].tolist() for name in _LOCATOR), strict=True)
-    return list(zip(locators, sites["allele"].tolist(), strict=True))
+    return list(zip(_locators(sites), sites["allele"].tolist(), strict=True))
 
 
 def _regions(locators: Iterable[Locator]) -> pd.DataFrame:
