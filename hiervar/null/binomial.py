@@ -8,7 +8,7 @@ from scipy.special import expit
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.errors import InputError
 from hiervar.core.result_columns import BINARY
-from hiervar.null.family import LOGISTIC, Family, NullModel
+from hiervar.null.family import LOGISTIC, Family, NullModel, PerfectFitError
 from hiervar.null.liability import regressive_logistic
 from hiervar.null.relatives import Relatives
 
@@ -37,9 +37,7 @@ class Binomial(Family):
         eta = np.clip(eta, -ETA_LIMIT, ETA_LIMIT)
         mu, weights, residual = _logistic_moments(y, eta)
         if np.abs(residual).max() < 1e-6:
-            raise InputError(
-                "The covariates tell every case from every control. Remove the one that repeats the trait."
-            )
+            raise PerfectFitError("tells every case from every control")
         basis = design @ _whitener(design, weights)
         # A second pass removes the rounding that near-zero weights leave in the first.
         basis = np.ascontiguousarray(basis @ _whitener(basis, weights))

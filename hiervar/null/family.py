@@ -77,6 +77,10 @@ class NullModel:
         return float(self.weights.mean())
 
 
+class PerfectFitError(Exception):
+    """The covariates leave nothing of the trait to explain. The message says what they do, after their names."""
+
+
 class Family(ABC):
     """A kind of trait.
 
@@ -110,11 +114,37 @@ class Family(ABC):
                 f"A test needs two more people than covariates and intercept ({design.shape[1]}), "
                 f"but there are {len(trait)}. Use fewer covariates."
             )
-        return self.regress(trait, design, known)
+        try:
+            return self.regress(trait, design, known)
+        except PerfectFitError as error:
+            if not (found := self._predicting(trait, columns.reshape(len(trait), -1), known)):
+                raise InputError(f"The offset {error}. Leave it out.") from error
+            names = covariates.columns if isinstance(covariates, pd.DataFrame) else range(1, max(found) + 2)
+            shown = ", ".join(repr(names[k]) for k in found)
+            if len(found) == 1:
+                raise InputError(f"Covariate {shown} {error}. Remove it, since it repeats the trait.") from error
+            raise InputError(f"A combination of the covariates {shown} {error}. Remove one of them.") from error
+
+    def _predicting(self, y: Floats, covariates: Floats, offset: Floats) -> list[int]:
+        """Return columns that predict the trait perfectly, and of which none can be spared."""
+
+        def perfect(columns: list[int]) -> bool:
+            try:
+                self.regress(y, _orthonormal_design(covariates[:, columns]), offset)
+            except PerfectFitError:
+                return True
+            return False
+
+        everything = list(range(covariates.shape[1]))
+        needed = next(([k] for k in everything if perfect([k])), everything)
+        for column in reversed(needed):
+            if perfect(others := [k for k in needed if k != column]):
+                needed = others
+        return needed
 
     @abstractmethod
     def regress(self, y: Floats, design: Floats, offset: Floats) -> NullModel:
-        """Fit the trait to a design with orthonormal columns."""
+        """Fit the trait to a design with orthonormal columns, or raise `PerfectFitError`."""
 
     @abstractmethod
     def mean(self, eta: Floats) -> Floats:
@@ -148,7 +178,9 @@ class Family(ABC):
         """Mark the people of each group, such as "case", in which carriers are counted."""
         return {}
 
-    def fit_with_prediction(self, y: Floats, covariates: Floats, offset: Floats | None, score: Floats) -> NullModel:
+    def fit_with_prediction(
+        self, y: Floats, covariates: pd.DataFrame, offset: Floats | None, score: Floats
+    ) -> NullModel:
         """Fit the trait, given REGENIE's step 1 prediction of its linear predictor."""
         return self.fit(y, covariates, score if offset is None else score + offset)
 

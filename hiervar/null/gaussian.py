@@ -6,9 +6,8 @@ from scipy.sparse import csc_array, diags_array
 from scipy.special import ndtri
 
 from hiervar.base.arrays import Floats
-from hiervar.base.errors import InputError
 from hiervar.core.result_columns import QUANTITATIVE
-from hiervar.null.family import NORMAL, Family, NullModel
+from hiervar.null.family import NORMAL, Family, NullModel, PerfectFitError
 from hiervar.null.relatives import Relatives
 from hiervar.stats.tails import t_log_p
 
@@ -23,7 +22,7 @@ class Gaussian(Family):
         mu = offset + design @ (design.T @ (y - offset))
         dispersion = self.dispersion(y - mu, len(y) - design.shape[1])
         if dispersion <= 1e-20 * y.var():
-            raise InputError("The covariates predict the trait exactly. Remove the covariate that repeats the trait.")
+            raise PerfectFitError("predicts the trait exactly")
         basis = np.ascontiguousarray(design * np.sqrt(dispersion))
         return NullModel(self, y, mu, mu, self.weights(mu, dispersion), (y - mu) / dispersion, dispersion, basis)
 
@@ -53,9 +52,11 @@ class Gaussian(Family):
     def dispersion(self, residual: Floats, degrees: int) -> float:
         return float(residual @ residual) / degrees
 
-    def fit_with_prediction(self, y: Floats, covariates: Floats, offset: Floats | None, score: Floats) -> NullModel:
+    def fit_with_prediction(
+        self, y: Floats, covariates: pd.DataFrame, offset: Floats | None, score: Floats
+    ) -> NullModel:
         # REGENIE predicts a rescaled trait, so the coefficient must be fitted.
-        return self.fit(y, np.column_stack([covariates, score]), offset)
+        return self.fit(y, covariates.assign(**{"the step 1 prediction": score}), offset)
 
     def for_model(self, null: NullModel) -> NullModel:
         """Replace the trait by the normal scores of its residuals, so that no outlier decides."""

@@ -13,6 +13,7 @@ from hiervar.base.errors import InputError, suggestion
 from hiervar.core.exclusions import excluded, tally
 from hiervar.core.result_columns import BINARY
 from hiervar.io.phenotypes.coding import Coding, Trait, design, expand_names, read_covariate, read_trait
+from hiervar.io.phenotypes.ids import PeopleList, unwanted_people
 from hiervar.io.phenotypes.read import NO_ID, match_people
 from hiervar.io.table.cells import Table
 from hiervar.null.family import Family
@@ -61,6 +62,9 @@ def select_samples(
     *,
     trait: str,
     covariates: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    keep: PeopleList | None = None,
+    remove: PeopleList | None = None,
     id_column: str | None = None,
     study: str | None = None,
     coding: Coding | None = None,
@@ -70,11 +74,13 @@ def select_samples(
     """Join phenotypes to the genotyped ids. Return the people who can be analysed, and their places among those ids."""
     tables, notes = [tables] if isinstance(tables, Table) else tables, list[str]()
     trait, home = _locate(tables, trait, "the trait", notes)
-    wanted = expand_names(covariates, [column for table in tables for column in table.columns])
-    homes = dict(_locate(tables, name, "a covariate", notes) for name in wanted)
+    columns = [column for table in tables for column in table.columns]
+    homes = dict(_locate(tables, name, "a covariate", notes) for name in expand_names(covariates, columns))
+    groups = dict(_locate(tables, name, "a covariate", notes) for name in expand_names(categorical, columns))
+    homes |= groups
     if study:
         study, place = _locate(tables, study, "the study labels", notes)
-        homes[study] = place
+        homes[study] = groups[study] = place
     if offset:
         offset, place = _locate(tables, offset, "the offset", notes)
         if offset in (trait, *homes):
@@ -87,10 +93,10 @@ def select_samples(
 
     ids = pd.Index(genotyped, dtype="str")
     used = {k: tables[k] for k in dict.fromkeys([home, *homes.values()])}
-    used, matched, unmatched = _join(ids, used, id_column)
+    used, matched, unmatched = _join(ids, used, id_column, unwanted_people(ids, keep, remove, notes))
     outcome = read_trait(table := used[home], trait, coding or Coding(), notes)
     values = pd.DataFrame(
-        {name: read_covariate(used[k], name, notes, as_text=name == study) for name, k in homes.items()},
+        {name: read_covariate(used[k], name, notes, categorical=name in groups) for name, k in homes.items()},
         index=range(len(matched)),
     )
     if offset:
@@ -100,20 +106,20 @@ def select_samples(
         predictions = predictions.iloc[matched].reset_index(drop=True)
         needed = values.assign(**{"the step 1 prediction": predictions.sum(axis=1, skipna=False)})
     reasons = _reasons_to_leave_out(outcome, trait, needed)
-    keep = reasons == ""
-    left_out = pd.concat([unmatched, excluded("sample", ids[matched[~keep]], reasons[~keep])], ignore_index=True)
-    y = outcome.y[keep]
+    kept = reasons == ""
+    left_out = pd.concat([unmatched, excluded("sample", ids[matched[~kept]], reasons[~kept])], ignore_index=True)
+    y = outcome.y[kept]
     if len(np.unique(y)) < 2:
         found = f"the same value for all {len(y):,} people" if len(y) else "nobody left to analyse"
         advice = " ".join([*tally(left_out, "People"), "Check the trait, the covariates and the ids."])
         raise InputError(f"{table.name}, column {trait!r}: found {found}. {advice}")
-    known = values.pop(offset).to_numpy()[keep] if offset else None
-    numeric = design(values[keep], notes)
-    studies = values.loc[keep, study].to_numpy(dtype=object) if study else None
+    known = values.pop(offset).to_numpy()[kept] if offset else None
+    numeric = design(values[kept], notes)
+    studies = values.loc[kept, study].to_numpy(dtype=object) if study else None
     notes = [_describe(trait, outcome, y), *notes, *tally(left_out, "People")]
-    people = matched[keep]
+    people = matched[kept]
     kept_ids = ids[people].to_numpy(dtype=object)
-    predictions = None if predictions is None else predictions[keep]
+    predictions = None if predictions is None else predictions[kept]
     family = FAMILIES[outcome.family]
     return Samples(kept_ids, y, family, trait, numeric, studies, left_out, tuple(notes), known, predictions), people
 
@@ -133,18 +139,20 @@ def _locate(tables: Sequence[Table], name: str, purpose: str, notes: list[str]) 
 
 
 def _join(
-    ids: pd.Index, tables: dict[int, Table], id_column: str | None
+    ids: pd.Index, tables: dict[int, Table], id_column: str | None, unwanted: pd.Series
 ) -> tuple[dict[int, Table], Ints, pd.DataFrame]:
-    """Return the tables cut to the people whom all of them have, those people's places in `ids`, and the others."""
-    rows, left_out = {}, []
+    """Return the tables cut to the wanted people whom all have, those people's places in `ids`, and the others."""
+    wanted = (unwanted == "").to_numpy()
+    rows, left_out = {}, [excluded("sample", ids[~wanted], unwanted[~wanted])]
     for k, table in tables.items():
         rows[k], strangers = match_people(ids, table, id_column and table.named(id_column))
         absent = f"not in {table.name if len(tables) > 1 else 'the phenotypes'}"
         left_out += [excluded("sample", ids[rows[k] < 0], absent)]
         left_out += [excluded("sample", strangers.sort_values(), "not in the genotypes")]
-    matched = np.flatnonzero(np.min(list(rows.values()), axis=0) >= 0)
+    matched = np.flatnonzero(wanted & (np.min(list(rows.values()), axis=0) >= 0))
     if not len(matched):
-        raise InputError(f"No genotyped person is in all of {', '.join(table.name for table in tables.values())}.")
+        names = ", ".join(table.name for table in tables.values())
+        raise InputError(f"No genotyped person{'' if wanted.all() else ' who is kept'} is in all of {names}.")
     others = pd.concat(left_out)
     others = others[~others["id"].duplicated() | (others["id"] == NO_ID)]
     return {k: table.take(rows[k][matched]) for k, table in tables.items()}, matched, others

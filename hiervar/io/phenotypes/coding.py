@@ -11,16 +11,19 @@ from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import examples, per_distinct
 from hiervar.core.result_columns import BINARY, QUANTITATIVE
-from hiervar.io.table.cells import Table, measurements
+from hiervar.io.phenotypes.values import answers, holds_dates, years
+from hiervar.io.table.cells import Table
 
 _CASE = "1 case cases yes y true t affected aff positive pos present disease diseased patient"
 _CONTROL = "0 control controls ctrl ctl no n false f unaffected unaff negative neg absent healthy non-case noncase"
-_UNKNOWN = ("-9", "unknown", "missing")
+_UNKNOWN = ("-9", "unknown", "missing", "do not know", "don't know", "prefer not to answer")
 _WORDS = dict.fromkeys(_CASE.split(), 1.0) | dict.fromkeys(_CONTROL.split(), 0.0)
 _PLINK_LEVELS = [0, 1, 2]
+_SURVEY_CODES = {7, 8, 9, 77, 88, 98, 99, 777, 888, 999}  # for a refusal and the like, beside negative numbers
 _NAME_THE_CASE = "If it has two values, name the one that means case (--case-value)."
 
 _MAX_LEVELS = 500
+_FEW_LEVELS = range(3, 26)
 _RANGE = re.compile(r"(.*?)([0-9]{1,4})-\1([0-9]{1,4})", re.IGNORECASE)
 
 
@@ -54,13 +57,13 @@ def read_trait(table: Table, column: str, coding: Coding, notes: list[str]) -> T
 
 
 def _read_quantitative(table: Table, column: str, coding: Coding, notes: list[str]) -> Trait:
-    return Trait(measurements(table, column, notes))
+    return Trait(answers(table, column, notes))
 
 
 def _read_binary(table: Table, column: str, coding: Coding, notes: list[str]) -> Trait:
     cells = table.text(column)
     if table.is_numeric(column):
-        values = pd.Series(measurements(table, column, notes))
+        values = pd.Series(answers(table, column, notes))
         if _levels(values) == _PLINK_LEVELS and (coding.trait_type == BINARY or table.from_plink):
             notes.append(f"In {column!r}, 0 ({(values == 0).sum():,} people) is read as missing, as PLINK does.")
             values = values.mask(values == 0)
@@ -103,12 +106,22 @@ def _by_case_value(table: Table, column: str, values: pd.Series, case_value: str
     return np.where(values.isna(), np.nan, values == case.iloc[0])
 
 
+def _is_binary_with_codes(levels: list[float]) -> bool:
+    """Say whether these are 0 and 1, or 1 and 2, with one further value or a few that stand for no answer."""
+    for pair in ({0, 1}, {1, 2}):
+        others = set(levels) - pair
+        codes = all(value in _SURVEY_CODES or (value < 0 and value % 1 == 0) for value in others)
+        if pair <= set(levels) and (len(others) == 1 or (codes and len(others) <= 4)):
+            return True
+    return False
+
+
 def _refuse_unclear_coding(table: Table, column: str, levels: list[float], coding: Coding) -> None:
     if levels == _PLINK_LEVELS:
         advice = "For PLINK's coding (0 missing, 1 control, 2 case), give --trait-type binary."
     elif len(levels) == 2:
         advice = "For cases and controls, name the value that means case (--case-value)."
-    elif coding.trait_type == BINARY or (len(levels) == 3 and 1 in levels and (0 in levels or 2 in levels)):
+    elif coding.trait_type == BINARY or _is_binary_with_codes(levels):
         advice = "For cases and controls, keep two values and write NA for the rest."
     else:
         return
@@ -119,24 +132,43 @@ def _refuse_unclear_coding(table: Table, column: str, levels: list[float], codin
     )
 
 
+def split_names(names: Iterable[str], columns: Collection[str] = ()) -> list[str]:
+    """Split "age,sex" at its commas, apart from those within the name of one of `columns`."""
+    literal, found = {column.casefold() for column in columns}, list[str]()
+    for listed in names:
+        parts = listed.split(",")
+        while parts:
+            whole = (k for k in range(len(parts), 1, -1) if ",".join(parts[:k]).strip().casefold() in literal)
+            length = next(whole, 1)
+            found.append(",".join(parts[:length]).strip())
+            parts = parts[length:]
+    return list(filter(None, found))
+
+
 def expand_names(names: Iterable[str], columns: Collection[str] = ()) -> list[str]:
     """Split "age,sex" and spell out PC1-PC10, unless one of `columns` is called just that."""
     literal, expanded = {column.casefold() for column in columns}, list[str]()
-    for listed in names:
-        for name in [listed] if listed.casefold() in literal else filter(None, map(str.strip, listed.split(","))):
-            if name.casefold() not in literal and (span := _RANGE.fullmatch(name)) and int(span[2]) < int(span[3]):
-                stem, first, last = span.groups()
-                expanded += [f"{stem}{k:0{len(first)}}" for k in range(int(first), int(last) + 1)]
-            else:
-                expanded.append(name)
+    for name in split_names(names, columns):
+        if name.casefold() not in literal and (span := _RANGE.fullmatch(name)) and int(span[2]) < int(span[3]):
+            stem, first, last = span.groups()
+            expanded += [f"{stem}{k:0{len(first)}}" for k in range(int(first), int(last) + 1)]
+        else:
+            expanded.append(name)
     return expanded
 
 
-def read_covariate(table: Table, column: str, notes: list[str], *, as_text: bool = False) -> pd.Series:
+def read_covariate(table: Table, column: str, notes: list[str], *, categorical: bool = False) -> pd.Series:
     """Return floats, or text in which levels that differ only in letter case are one level."""
-    if not as_text and table.is_numeric(column):
-        return pd.Series(measurements(table, column, notes))
+    if not categorical and holds_dates(table, column):
+        return pd.Series(years(table, column, notes))
+    if not categorical and table.is_numeric(column):
+        values = pd.Series(answers(table, column, notes))
+        if (n := values.nunique()) in _FEW_LEVELS and 10 * n <= len(values) and not (values % 1 > 0).any():
+            notes.append(f"Covariate {column!r} has {n} values, used as numbers. If they name groups: --categorical.")
+        return values
     text = table.text(column).reset_index(drop=True)
+    # A gap makes some programs write the code 2 as 2.0.
+    text = per_distinct(text, lambda levels: levels.str.replace(r"^(-?[0-9]+)[.,]0$", r"\1", regex=True))
     # macOS may store an accent apart from its letter, which must not make a second level.
     text = per_distinct(text.mask(text == "-9"), lambda levels: levels.str.normalize("NFC")).astype("str")
     text = text.groupby(text.str.lower()).transform("min") if text.notna().any() else text

@@ -12,6 +12,7 @@ from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.core.kinship import KINSHIP, as_pairs, from_pairs, from_pedigree
 from hiervar.io.files import all_lines, existing_file
+from hiervar.io.phenotypes.ids import as_genotyped
 from hiervar.io.table.cells import Table
 from hiervar.io.table.read import TableSource, read_table
 
@@ -116,8 +117,7 @@ def _from_grm(path: Path, id_file: Path, ids: pd.Index, *, first: int) -> csr_ar
 
 def _places(ids: pd.Index, person: pd.Series, family: pd.Series | None) -> Ints:
     """Return each person's place among the ids, or -1. The ids may join family and person, as PLINK does in a VCF."""
-    spellings = [person] if family is None else [person, family + "_" + person]
-    return max((ids.get_indexer(names) for names in spellings), key=lambda places: (places >= 0).sum())
+    return ids.get_indexer(as_genotyped(ids, person, family))
 
 
 def _loosely(ids: pd.Series) -> pd.Series:

@@ -10,14 +10,19 @@ from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import examples
 from hiervar.core.variant_keys import normalise_chrom
 from hiervar.io.files import FilePath, all_lines, existing_file
+from hiervar.io.phenotypes.ids import undoubled
+from hiervar.io.table.cells import Table
 
 _HEADER = "FID_IID"
 
 
-def read_predictions(source: FilePath, trait: str, genotyped: Sequence[str], *, alone: bool) -> pd.DataFrame:
+def read_predictions(
+    source: FilePath, trait: str, genotyped: Sequence[str], *, alone: bool, tables: Sequence[Table] = ()
+) -> pd.DataFrame:
     """Return genotyped people x chromosomes, NaN for anyone without predictions.
 
-    `source` is the list of .loco files by trait or, for a trait analysed `alone`, its own .loco file.
+    `source` is the list of .loco files by trait or, for a trait analysed `alone`, its own .loco file. `tables` may say
+    which FID and IID make up a label.
     """
     path = existing_file(source)
     if not next(all_lines(path), "").startswith(_HEADER):
@@ -33,8 +38,7 @@ def read_predictions(source: FilePath, trait: str, genotyped: Sequence[str], *, 
     if first != _HEADER or {len(row) for row in values.values()} != {len(labels)}:
         raise InputError(f"{path.name} is cut short or is no .loco file: each row needs a value for every person.")
     table = pd.DataFrame(values).set_axis(normalise_chrom(pd.Series(list(values))), axis=1)
-    known = set(genotyped)
-    ids = pd.Index([_own_id(label, known) for label in labels], dtype="str")
+    ids = _own_ids(pd.Series(labels, dtype="str"), pd.Index(genotyped, dtype="str"), tables)
     if ids.isna().all():
         raise InputError(
             f"{path.name} has none of the genotyped people: {examples(labels)}, not {examples(genotyped)}."
@@ -55,8 +59,20 @@ def _listed_file(path: Path, trait: str) -> Path:
     return existing_file(listed if listed.exists() else path.parent / listed.name)
 
 
-def _own_id(label: str, genotyped: set[str]) -> str | None:
-    """Return the whole label or its longest part after an underscore that is a genotyped id."""
-    while label not in genotyped and "_" in label:
-        label = label.partition("_")[2]
-    return label if label in genotyped else None
+def _own_ids(labels: pd.Series, genotyped: pd.Index, tables: Sequence[Table]) -> pd.Index:
+    """Return the genotyped id in each FID_IID, or NaN.
+
+    Both parts may hold underscores, so a label that merely ends in someone's id may be a stranger's. The cut is where
+    a table with both columns puts it, or in the middle of a doubled id, or else where most labels have it.
+    """
+    readings = [labels]
+    for table in tables:
+        if (family := table.find(["FID"])) and (person := table.find(["IID"])):
+            people = table.labels(person).set_axis(table.labels(family) + "_" + table.labels(person))
+            readings.append(labels.map(people[~people.index.duplicated()]))
+    cuts = [labels.str.split("_", n=k).str[k] for k in range(1, max(1, labels.str.count("_").max()) + 1)]
+    readings += [undoubled(labels), max(cuts, key=lambda cut: cut.isin(genotyped).sum())]
+    found = pd.Series(index=labels.index, dtype="str")
+    for reading in readings:
+        found = found.fillna(reading.astype("str").where(reading.isin(genotyped)))
+    return pd.Index(found)

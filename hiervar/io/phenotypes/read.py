@@ -11,7 +11,8 @@ import pandas as pd
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
-from hiervar.io.phenotypes.coding import expand_names
+from hiervar.io.phenotypes.coding import expand_names, split_names
+from hiervar.io.phenotypes.ids import SAMPLE_ID, as_genotyped, refuse_misspelt
 from hiervar.io.table.cells import Table
 from hiervar.io.table.read import TableSource, read_table
 
@@ -23,10 +24,6 @@ _HEADERLESS = {
 }
 
 NO_ID = "(no id)"
-SAMPLE_ID = (
-    *("IID", "sample_id", "sample", "sample_name", "id", "participant_id", "participant", "person_id", "person"),
-    *("subject_id", "subject", "individual_id", "individual", "patient_id", "eid", "s"),
-)
 
 
 def read_phenotypes(sources: Sequence[TableSource], columns: Sequence[str | None]) -> list[Table]:
@@ -35,6 +32,12 @@ def read_phenotypes(sources: Sequence[TableSource], columns: Sequence[str | None
         raise InputError("The list of phenotype tables is empty. Give at least one.")
     named = [name for name in columns if isinstance(name, str)]
     return [_read(source, [*named, *expand_names(named), *SAMPLE_ID]) for source in sources]
+
+
+def trait_names(given: Sequence[str], sources: Sequence[TableSource]) -> list[str]:
+    """Split the command line's lists of traits. Only the tables can say whether a comma is part of a name."""
+    tables = read_phenotypes(sources, given) if sources and any("," in names for names in given) else []
+    return split_names(given, [column for table in tables for column in table.columns])
 
 
 def _read(source: TableSource, expect: Sequence[str]) -> Table:
@@ -57,7 +60,7 @@ def match_people(ids: pd.Index, table: Table, id_column: str | None) -> tuple[In
     """Return each genotyped person's row of the table (-1 for none), and the table's other ids."""
     if ids.has_duplicates:
         raise InputError(f"The genotypes repeat the ids {examples(ids[ids.duplicated()])}. Give each person their own.")
-    candidates = _candidates(table, id_column)
+    candidates = _candidates(ids, table, id_column)
     column, labels = max(candidates, key=lambda candidate: (ids.get_indexer(candidate[1]) >= 0).sum())
     table.refuse(column, labels.duplicated() & labels.notna(), "This id is repeated. Keep one row for each person.")
     places = ids.get_indexer(labels)
@@ -68,21 +71,16 @@ def match_people(ids: pd.Index, table: Table, id_column: str | None) -> tuple[In
             f"{table.name} and the genotypes have no ids in common. Column {column!r} has {examples(labels)}; the "
             f"genotypes have {examples(ids)}. Make them agree, or name the right id column (--id-column)."
         )
-    unclaimed = ids[rows < 0].str.lower().str.lstrip("0").unique()
-    nearly = (places < 0) & (unclaimed.get_indexer(labels.where(places < 0).str.lower().str.lstrip("0")) >= 0)
-    advice = "The genotypes have this id with other leading zeros or letter case. Write it as they do, as text."
-    table.refuse(column, nearly, advice)
+    refuse_misspelt(table, column, labels, ids)
     return rows, labels[places < 0].fillna(NO_ID)
 
 
-def _candidates(table: Table, id_column: str | None) -> list[tuple[str, pd.Series]]:
+def _candidates(ids: pd.Index, table: Table, id_column: str | None) -> list[tuple[str, pd.Series]]:
     """Return each column that may hold the ids, with those ids."""
     columns = [table.require(id_column, "the ids")] if id_column else table.find_all(SAMPLE_ID) or table.columns[:1]
-    candidates = [(column, table.labels(column)) for column in columns]
-    if (family := table.find(["FID"])) and (person := table.find(["IID"])) in columns:
-        # PLINK joins the two like this when it writes a VCF.
-        candidates.append((str(person), table.labels(family) + "_" + table.labels(str(person))))
-    return candidates
+    family, person = table.find(["FID"]), table.find(["IID"])
+    families = {person: table.labels(family)} if family else {}
+    return [(column, as_genotyped(ids, table.labels(column), families.get(column))) for column in columns]
 
 
 def pedigree_tables(sample_files: Sequence[Path]) -> list[Table]:
