@@ -77,7 +77,7 @@ def check(data: bytes, kernels: dict[str, Any], path: Path) -> None:
         cells = re.sub(rb"\t[/|]", b"\t", cells)
     assert compiled.tolist() == oracle_judged(write_record(path, cells, layout, n_alts, n_people, declared=read), rules)
     compared[layout] += 1
-    if compared.total() % 5000 == 0:
+    if compared.total() % 1000 == 0:
         print("Compared with cyvcf2:", dict(compared), flush=True)
 
 

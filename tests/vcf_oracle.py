@@ -81,7 +81,7 @@ def _failed_rule(call, own, local, rules):
     if own.get("FT", ".").upper() not in ("PASS", ".", ""):
         return "FT"
     for rule, key in (("min_gq", "GQ"), ("min_dp", "DP")):
-        if key in own and 0 <= own[key][0] < rules.asked.get(rule, 0):
+        if key in own and rule in rules.asked and 0 <= own[key][0] < rules.asked[rule]:
             return rule
     if rules.min_allele_balance and ABSENT not in call and call[0] != call[1]:
         reads = own.get("AD", own.get("LAD", []))

@@ -50,6 +50,11 @@ class Samples:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def binary(self) -> bool:
+        """Whether the people are cases and controls."""
+        return self.family.name == BINARY
+
     def size_of(self, group: str) -> int | None:
         """Count the people of a group, such as "case", if this kind of trait has it."""
         members = self.family.groups(self.y).get(group)
