@@ -6,6 +6,7 @@ The kernels run as plain Python, on arrays that refuse any index outside them. T
 and whatever they accept must be what cyvcf2 reads, with FT, thresholds and local alleles applied by a plain loop.
 """
 
+import random
 import re
 import sys
 from collections import Counter
@@ -32,6 +33,7 @@ SEEDS = {
     "GT:GQ:LAD:FT:LAA": b"0/3:40:9,1:PASS:3\t2/5:30:1,5,5:.:5,2\t0/0:9",
     "LAA:LGT:LAD:DP": b"3:0/1:9,1:10\t5,2:1|2:0,4,4:8\t.:0/0\t.",
 }
+VALUES = b". . 0 0 1 1 2 2 3 5 9 10 19 20 19.9 PASS pass low".split()
 RULES = [CallRules(), CallRules(20, 10, 0.2)]
 AS_FLOATS = {key: (number, kind.replace("Integer", "Float")) for key, (number, kind) in DECLARED.items()}
 compared = Counter[str]()
@@ -89,6 +91,18 @@ def _well_formed(cell: bytes, layout: str, numeric: dict[str, Any]) -> bool:
     return len(values) <= len(keys) and all(re.fullmatch(rb"\.|[0-9]{1,4}(\.[0-9]{0,3})?", n) for n in numbers)
 
 
+def mutate(data: bytes, most: int, seed: int) -> bytes:
+    """Mostly change one value of a seed at a time, since few changes of bytes leave a record that both can read."""
+    rng = random.Random(seed)
+    if rng.random() < 0.25:
+        return bytes(atheris.Mutate(data, most))
+    kind = rng.randrange(2 * len(SEEDS))
+    parts = re.split(rb"([\t:/|,])", list(SEEDS.values())[kind // 2])
+    for _ in range(rng.randint(1, 4)):
+        parts[rng.randrange(0, len(parts), 2)] = rng.choice(VALUES)
+    return (bytes([kind, rng.choice([5, 12]), 0]) + b"".join(parts))[:most]
+
+
 def main() -> None:
     kernels = plain_kernels(atheris.instrument_func)
     with TemporaryDirectory() as scratch:
@@ -97,7 +111,7 @@ def main() -> None:
             for strict in (0, 1):
                 (corpus / f"{k}-{strict}").write_bytes(bytes([2 * k + strict, 12, 0]) + seed)
         arguments = [sys.argv[0], "-max_len=300", *sys.argv[1:], str(corpus)]
-        atheris.Setup(arguments, lambda data: check(data, kernels, Path(scratch, "record.vcf")))
+        atheris.Setup(arguments, lambda data: check(data, kernels, Path(scratch, "record.vcf")), custom_mutator=mutate)
         atheris.Fuzz()
 
 
