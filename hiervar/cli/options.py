@@ -40,6 +40,14 @@ class People:
     trait_type: Annotated[str | None, _people("TYPE", "binary or quantitative, if the values leave it open.")] = None
     case_value: Annotated[str | None, _people("VALUE", "Which of the trait's two values means case.")] = None
     covariates: Annotated[Names, _people("A,B", "Columns to adjust for; PC1-PC10 names ten.")] = None
+    categorical: Annotated[Names, _people("A,B", "Covariates whose numbers name groups, such as centres.")] = None
+    keep: Annotated[Path | None, _people("FILE", "Analyse only these people: IID, or FID and IID.")] = None
+    remove: Annotated[Path | None, _people("FILE", "Leave out these people.")] = None
+    min_gq: Annotated[float | None, _people("N", "A call with a lower GQ is missing.")] = None
+    min_dp: Annotated[float | None, _people("N", "A call with a lower DP is missing.")] = None
+    min_allele_balance: Annotated[
+        float | None, _people("SHARE", "A heterozygous call with fewer ALT reads is missing.")
+    ] = None
     study: Annotated[str | None, _people("COLUMN", "Each person's study, in a pooled cohort.")] = None
     id_column: Annotated[str | None, _people("COLUMN", "The sample ids, if they are not recognised.")] = None
 

@@ -72,13 +72,14 @@ def _analyse(
     from hiervar.core.posterior_effects import check_requests
     from hiervar.core.variant_keys import build_name
     from hiervar.io.output.folder import check_folder
+    from hiervar.io.phenotypes.read import trait_names
     from hiervar.pipeline.checkpoints import discard, is_complete, keeping_chunks, may_replace
     from hiervar.pipeline.fit import EXPORTS, Fit, Scan
     from hiervar.pipeline.run import each_trait, folder_name
 
     # What can be checked without the inputs comes first, as reading them may take long.
     out = output.out.expanduser()
-    traits = list(dict.fromkeys(split(people.trait) or [""]))
+    traits = list(dict.fromkeys(trait_names(people.trait or [], people.phenotypes or []) or [""]))
     folders = {trait: out / folder_name(trait) if len(traits) > 1 else out for trait in traits}
     if running.resume and not output.overwrite and len(traits) > 1:
         folders = {trait: folder for trait, folder in folders.items() if not is_complete(folder)} or folders

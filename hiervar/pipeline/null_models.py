@@ -51,8 +51,7 @@ class NullModels:
             return allow_for_relatives(unrelated, self.relatives)
         if for_model:
             return family.for_model(self.on(chrom, related=False))
-        covariates = self.covariates.to_numpy(float)
         if samples.predictions is None:
-            return family.fit(samples.y, covariates, samples.offset)
+            return family.fit(samples.y, self.covariates, samples.offset)
         prediction = samples.predictions[chrom] if chrom else samples.predictions.mean(axis=1)
-        return family.fit_with_prediction(samples.y, covariates, samples.offset, prediction.to_numpy())
+        return family.fit_with_prediction(samples.y, self.covariates, samples.offset, prediction.to_numpy())

@@ -15,6 +15,7 @@ from hiervar.core.variant_keys import KEY_COLUMNS, genome_order, make_keys
 from hiervar.io.annotations.domains import Domains
 from hiervar.io.annotations.proteins import place_proteins
 from hiervar.io.annotations.rows import Annotations, Annotator
+from hiervar.io.genotypes.repeats import fold_repeats
 from hiervar.io.genotypes.source import Listing
 
 
@@ -42,8 +43,8 @@ def sort_out(listing: Listing, annotators: Sequence[Annotator], everything: Call
         listed.loc[reverse.index, KEY_COLUMNS] = reverse
         listed.loc[reverse.index, "allele"] = 0
 
-    repeated = listed["variant_id"].where(listed["reason"] == "").duplicated() & (listed["reason"] == "")
-    reasons = listed["reason"].mask(repeated, "repeats an earlier record")
+    listed = fold_repeats(listed)
+    reasons = listed["reason"]
     usable = listed[reasons == ""].drop(columns=["reason", "reversible"], errors="ignore")
     usable = usable.iloc[genome_order(usable)]
     own = [rows.renumber(usable.index.get_indexer(listed.index)) for rows in listing.annotations]
@@ -104,7 +105,7 @@ def join(
     candidates: Bools | None = None,
 ) -> Joined:
     """Match everything to a source's sites, or only to `candidates`. The first input with a value wins."""
-    sites, unusable, notes = oriented.usable, oriented.unusable, list[str]()
+    sites, unusable, notes = oriented.usable, oriented.unusable, list(listing.notes)
     left_out = unusable_rows(unusable)
     if sites.empty:
         found = tally(left_out, "Variants") or ["It has a header but no variants."]

@@ -1,6 +1,9 @@
 """Make a study from files."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from os import PathLike
 from typing import Any, overload
 
 import numpy as np
@@ -17,8 +20,10 @@ from hiervar.io.annotations.rows import Annotator
 from hiervar.io.files import FilePath
 from hiervar.io.genotypes.counts import choose_position, count_source
 from hiervar.io.genotypes.detect import GenotypeFiles, GenotypePaths
+from hiervar.io.genotypes.rules import CallRules
 from hiervar.io.genotypes.source import Subset
 from hiervar.io.phenotypes.coding import Coding
+from hiervar.io.phenotypes.ids import PeopleList
 from hiervar.io.phenotypes.predictions import read_predictions
 from hiervar.io.phenotypes.read import pedigree_tables, read_phenotypes
 from hiervar.io.table.read import TableSource, read_table
@@ -48,6 +53,12 @@ def load(
     offset: str | None = None,
     predictions: FilePath | None = None,
     kinship: TableSource | None = "auto",
+    categorical: Sequence[str] | None = None,
+    keep: PeopleList | None = None,
+    remove: PeopleList | None = None,
+    min_gq: float | None = None,
+    min_dp: float | None = None,
+    min_allele_balance: float | None = None,
 ) -> Study: ...
 @overload
 def load(
@@ -68,6 +79,12 @@ def load(
     offset: str | None = None,
     predictions: FilePath | None = None,
     kinship: TableSource | None = "auto",
+    categorical: Sequence[str] | None = None,
+    keep: PeopleList | None = None,
+    remove: PeopleList | None = None,
+    min_gq: float | None = None,
+    min_dp: float | None = None,
+    min_allele_balance: float | None = None,
 ) -> dict[str, Study]: ...
 def load(
     *,
@@ -87,6 +104,12 @@ def load(
     offset: str | None = None,
     predictions: FilePath | None = None,
     kinship: TableSource | None = "auto",
+    categorical: Sequence[str] | None = None,
+    keep: PeopleList | None = None,
+    remove: PeopleList | None = None,
+    min_gq: float | None = None,
+    min_dp: float | None = None,
+    min_allele_balance: float | None = None,
 ) -> Study | dict[str, Study]:
     """Check and align genotypes, phenotypes, scores and genes. Genotypes themselves are read later, by region.
 
@@ -125,6 +148,14 @@ def load(
     kinship : "auto", None, path or DataFrame
         "auto" finds relatives from the genotypes and any PLINK pedigree, and None says that there are none. A file has
         the columns id1, id2 and kinship, or is a .kin0 of KING or plink2, or a sparse GRM of GCTA or SAIGE.
+    categorical : column names, optional
+        Covariates whose values name groups, such as centres coded 1, 2, 3. They need not be in `covariates` too.
+    keep, remove : path or list of ids, optional
+        The only people to analyse, and people to leave out. A file has IID, or FID and IID, as for PLINK.
+    min_gq, min_dp : float, optional
+        A call of a VCF or BCF with a lower GQ or DP is missing, as is always one whose FT is not PASS.
+    min_allele_balance : float, optional
+        A heterozygous call is missing if a smaller share of its reads (AD or LAD) shows its ALT allele.
 
     Raises
     ------
@@ -141,16 +172,20 @@ def load(
     4000
     """
     covariates = as_names(covariates) or ()
-    files = GenotypeFiles(genotypes)
+    categorical, rules = as_names(categorical) or (), CallRules(min_gq, min_dp, min_allele_balance)
+    files = GenotypeFiles(genotypes, rules)
     coding = Coding(trait_type, case_value)
     traits: list[Any] = list(dict.fromkeys(trait)) if isinstance(trait, list | tuple) else [trait]
     if not traits:
         raise InputError("The list of traits is empty. Name at least one.")
-    tables = read_phenotypes(_as_list(phenotypes), [*traits, *covariates, id_column, study, offset])
+    tables = read_phenotypes(_as_list(phenotypes), [*traits, *covariates, *categorical, id_column, study, offset])
     columns: dict[str, Any] = {"covariates": covariates, "id_column": id_column, "study": study, "offset": offset}
+    columns |= {"categorical": categorical, "keep": keep, "remove": remove}
+    pedigrees = [table for table in tables if table.from_plink] + pedigree_tables(files.sample_files)
+    predictions_of = partial(read_predictions, genotyped=files.ids, alone=len(traits) == 1, tables=tables + pedigrees)
     selected = {}
     for name in traits:
-        step_1 = None if predictions is None else read_predictions(predictions, name, files.ids, alone=len(traits) == 1)
+        step_1 = None if predictions is None else predictions_of(predictions, name)
         selected[name] = select_samples(files.ids, tables, trait=name, coding=coding, predictions=step_1, **columns)
     everyone = np.unique(np.concatenate([people for _, people in selected.values()]))
     source, first = files.source(everyone), selected[traits[0]][0]
@@ -171,8 +206,11 @@ def load(
         "offset": offset,
         "predictions": _describe(predictions),
         "kinship": _describe(kinship),
+        "categorical": list(categorical),
+        "keep": _describe(keep),
+        "remove": _describe(remove),
+        **asdict(rules),
     }
-    pedigrees = [table for table in tables if table.from_plink] + pedigree_tables(files.sample_files)
     known = given_kinship(kinship, pd.Index(files.ids, dtype="str"), pedigrees)
     annotators, own_domains = _read_annotations(annotations, domains)
     gene_table = None if genes is None else read_genes(genes)
@@ -276,8 +314,10 @@ def _as_list(tables: TableSource | Sequence[TableSource] | None) -> list[TableSo
     return [] if tables is None else list(tables) if isinstance(tables, list | tuple) else [tables]
 
 
-def _describe(source: TableSource | None) -> str | None:
-    return None if source is None else "<DataFrame>" if isinstance(source, pd.DataFrame) else str(source)
+def _describe(source: object) -> str | None:
+    return (
+        None if source is None else str(source) if isinstance(source, str | PathLike) else f"<{type(source).__name__}>"
+    )
 
 
 def find_kinship(genotypes: GenotypePaths, workers: Workers, progress: Progress) -> tuple[Kinship, pd.Index]:
