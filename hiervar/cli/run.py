@@ -78,6 +78,7 @@ def _analyse(
     from hiervar.core.posterior_effects import check_requests
     from hiervar.core.variant_keys import build_name
     from hiervar.io.output.folder import check_folder
+    from hiervar.io.phenotypes.read import trait_names
     from hiervar.pipeline.checkpoints import check_same_run, discard, is_complete, keeping_chunks, may_replace
     from hiervar.pipeline.fingerprints import of_request
     from hiervar.pipeline.fit import EXPORTS, Fit, Scan
@@ -86,7 +87,7 @@ def _analyse(
 
     # What can be checked without the inputs comes first, as reading them may take long.
     out = output.out.expanduser()
-    traits = list(dict.fromkeys(split(people.trait) or [""]))
+    traits = list(dict.fromkeys(trait_names(people.trait or [], people.phenotypes or []) or [""]))
     folders = {trait: out / folder_name(trait) if len(traits) > 1 else out for trait in traits}
     complete = [t for t in traits if running.resume and not output.overwrite and is_complete(folders[t])]
     left = [trait for trait in traits if trait not in complete]

@@ -14,6 +14,7 @@ from hiervar.io.annotations.domains import Domains
 from hiervar.io.annotations.matching import KeyedTable
 from hiervar.io.annotations.proteins import place_proteins
 from hiervar.io.annotations.rows import Annotations, Annotator
+from hiervar.io.genotypes.repeats import fold_repeats
 from hiervar.io.genotypes.source import Listing
 from hiervar.study.scores import known_scores, rank_transcripts, set_labels
 from hiervar.study.variant_choice import VariantChoice
@@ -54,8 +55,8 @@ def sort_out(
     choice, notes = choice or VariantChoice(), list[str]()
     listed = choice.apply(listed, notes)
 
-    repeated = listed["variant_id"].where(listed["reason"] == "").duplicated() & (listed["reason"] == "")
-    reasons = listed["reason"].mask(repeated, "repeats an earlier record")
+    listed = fold_repeats(listed)
+    reasons = listed["reason"]
     usable = listed[reasons == ""].drop(columns=["reason", "reversible"], errors="ignore")
     usable = usable.iloc[genome_order(usable)]
     own = [rows.renumber(usable.index.get_indexer(listed.index)) for rows in listing.annotations]
@@ -119,7 +120,7 @@ def join(
     transcripts: str = "canonical",
 ) -> Joined:
     """Match everything to a source's sites, or only to `candidates`. The first input with a value wins."""
-    sites, unusable, notes = oriented.usable, oriented.unusable, list[str]()
+    sites, unusable, notes = oriented.usable, oriented.unusable, list(listing.notes)
     left_out = unusable_rows(unusable)
     if sites.empty:
         found = tally(left_out, "Variants") or ["It has a header but no variants."]
