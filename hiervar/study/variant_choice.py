@@ -13,7 +13,7 @@ from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.base.text import counted, plain_name
-from hiervar.core.variant_keys import all_placements, keys_from_ids
+from hiervar.core.variant_keys import all_placements, is_placed, keys_from_ids
 from hiervar.io.files import FilePath, decode_text, existing_file, open_bytes
 from hiervar.io.reference import LONGEST_REPEAT, left_align, open_fasta
 from hiervar.io.table.cells import Table, list_items
@@ -58,7 +58,10 @@ class VariantList:
         reverse = same["chrom"] + ":" + same["pos"].astype("str") + ":" + same["alt"] + ":" + same["ref"]
         spelt = pd.concat([all_placements(keys)["variant_id"], reverse[same["ref"] != "REF"]])
         pairs = pd.concat([by_id, _pairs(all_placements(sites)["variant_id"], spelt)])
-        return sites.index.isin(pairs["site"]), self.ids.index.isin(pairs["name"])
+        # Every record of a variant goes with the one that is named.
+        placed = sites.loc[is_placed(sites) & sites.index.isin(pairs["site"]), "variant_id"]
+        named = sites.index.isin(pairs["site"]) | sites["variant_id"].isin(placed.dropna()).to_numpy()
+        return named, self.ids.index.isin(pairs["name"])
 
 
 @dataclass(frozen=True)

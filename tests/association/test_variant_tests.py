@@ -60,7 +60,7 @@ def test_fit_null__a_study_without_cases_changes_nothing():
         ([0, 1, 0, 1], [[1], [2]], True, "one row per person"),
         ([0, 1, 0], [[1], [2], [4]], True, "fewer covariates"),
         ([0, 0, 0, 1, 1, 1], np.arange(6), True, "every case from every control"),
-        (np.arange(6), np.arange(6), False, "predict the trait exactly"),
+        (np.arange(6), np.arange(6), False, "predicts the trait exactly"),
     ],
 )
 def test_fit_null__refuses_what_cannot_be_fitted(y, covariates, binary, message):

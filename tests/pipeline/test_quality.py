@@ -64,7 +64,7 @@ def test_gene__that_fails_is_named_and_the_run_goes_on(tmp_path, monkeypatch, ca
     test_gene = screen._test_gene
 
     def fail_on_singleton(gene, *others):
-        if gene.mac.sum() == 1:
+        if gene.scores.total.sum() == 1:
             raise np.linalg.LinAlgError("no convergence")
         return test_gene(gene, *others)
 

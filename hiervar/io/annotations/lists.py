@@ -24,6 +24,8 @@ def share_parallel_lists(table: Table) -> Table:
     if table.find(["pos(1-coor)"]):  # in dbNSFP before version 3, each score has transcripts of its own
         return table
     gene = table.find(GENE)
+    if gene and table.cells(gene).astype("str").str.startswith('["').any():
+        table = _without_json(table)
     if gene and table.cells(gene).astype("str").str.contains(f"[{_SEPARATORS}]").any():
         table = replace(table, frame=table.frame.assign(**{gene: named_once(table.text(gene)).array}))
     leading = [gene, table.find(["Allele"])]
@@ -37,6 +39,15 @@ def share_parallel_lists(table: Table) -> Table:
         for separator in _SEPARATORS:
             table = share_lists(table, lead, separator, columns)
     return table
+
+
+def _without_json(table: Table) -> Table:
+    """Write arrays such as Hail's ["A","B"] as plain lists. Its alleles are part of the key, and stay."""
+    frame, keys = table.frame.copy(), table.find_all(KEY_NAMES)
+    for column in frame.select_dtypes(exclude="number").columns.difference(keys):
+        cells = frame[column].astype("str")
+        frame[column] = cells.mask(cells.str.fullmatch(r"\[.*\]"), cells.str.replace(r'[\[\]"]', "", regex=True))
+    return replace(table, frame=frame)
 
 
 def named_once(genes: pd.Series) -> pd.Series:

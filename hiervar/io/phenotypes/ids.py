@@ -96,4 +96,17 @@ def _listed(source: PeopleList, role: str, ids: pd.Index) -> pd.Series:
     spelt = {column: as_genotyped(ids, table.labels(column), families) for column in columns}
     column = max(spelt, key=lambda column: spelt[column].isin(ids).sum())
     refuse_misspelt(table, column, spelt[column], ids)
+    if not named:
+        _refuse_other_layouts(table, spelt[column], ids)
     return spelt[column]
+
+
+def _refuse_other_layouts(table: Table, taken: pd.Series, ids: pd.Index) -> None:
+    """Ids along a line, or before a comment, would otherwise be passed over."""
+    first, *others = (table.labels(column) for column in table.columns)
+    along_a_line = len(table.frame) == 1 and len(others) > 1 and all(cell.isin(ids).all() for cell in (first, *others))
+    if along_a_line or (first.isin(ids).any() and not taken.isin(ids).any()):
+        raise InputError(
+            f"{table.name} has genotyped people where an IID is not expected, such as {examples(first)}. Give one "
+            "person a line, as IID or as FID and IID, or name the column IID in a header."
+        )
