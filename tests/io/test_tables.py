@@ -107,7 +107,7 @@ def test_read_table__value_is_not_taken_for_header(tmp_path):
         (b'id,age\na,"1,234"\nb,"2,500"\n', "could group thousands"),
         (b"id;age\na;1,5\nb;2.5\n", "one decimal mark"),
         (b"id,ages\na,1\n", "Did you mean 'ages'"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
         (b"a,1,50\nb,0,61\n", "seems to have no header"),
         (b'id\tage\tnote\na\t1\t"tall\nb\t2\t6 ft"\nc\t3\t\n', "row 2, column 'note': a quotation mark opens"),
         (b"PK\x03\x04junk", "not a readable .xlsx"),
