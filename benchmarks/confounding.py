@@ -115,10 +115,17 @@ def real(seeds: Sequence[int]) -> pd.DataFrame:
 
 def signal(seeds: Sequence[int]) -> pd.DataFrame:
     """80 genes, some of which matter. "unchecked" turns the search for relatives and the background off."""
-    forms = [(name, "genotypes") for name in ("batch", "stratified")] + [("stratified", "population known")]
-    forms += [(name, form) for name in RELATIVES for form in ("with kinship", "genotypes")]
+    four_genes = {
+        "batch": ("batch", "genotypes", {}),
+        "batch, without the artefact": ("batch", "genotypes", {"artefact": ""}),
+        "stratified": ("stratified", "genotypes", {}),
+        "stratified, population known": ("stratified", "population known", {}),
+    }
+    forms = [(name, form) for name in RELATIVES for form in ("with kinship", "genotypes")]
     forms += [(name, form) for name in CLEAN for form in ("genotypes", "unchecked")]
-    table = over_seeds({f"{name}, {form}": (name, form, {}) for name, form in forms}, seeds)
+    others = {f"{name}, {form}": (name, form, {}) for name, form in forms}
+    more_seeds = range(seeds[0], seeds[0] + 4 * len(seeds))  # with four genes that matter, one study says little
+    table = pd.concat([over_seeds(four_genes, more_seeds), over_seeds(others, seeds)])
     return table.assign(**{"false share of list": table.pop("listed, false") / table.pop("listed")})
 
 

@@ -35,7 +35,11 @@ def spike_slab(scores: Scores, normal: Callable[..., Tensor] = pm.Normal) -> Eff
     base = pt.switch(truncating, -2.45, normal("base", -1.9, 0.9))
     log_odds = base + harm + normal("frequency_slope", 0, 0.35) * scores.frequency
     ceiling = expit(normal("ceiling", 2.8, 1))
-    usual, few, many = (ceiling * expit(log_odds + shift * (1 - truncating)) for shift in (0, -3.5, 1.3))
+    usual = ceiling * expit(log_odds)
+    few = ceiling * expit(log_odds + pt.switch(truncating, 0, -3.5))
+    many = ceiling * expit(
+        log_odds + pt.switch(truncating, -2.5, 1.3)
+    )  # often a toxic protein, which only late stops make
     other_way = expit(normal("opposite", -2.2, 1)) * missense * (1 - usual)
     in_reach = expit(normal("missense_ceiling", 0.5, 1.5))  # scores cannot see which part of the protein matters
     missense_only = pt.switch(missense, in_reach * expit(log_odds + 0.5), 0.03 * usual)
@@ -46,7 +50,7 @@ def spike_slab(scores: Scores, normal: Callable[..., Tensor] = pm.Normal) -> Eff
     regime_log_odds = normal("regime_log_odds", np.log(ODDS), pt.switch(scores.n_genes > 1, 3.0, 0.3))
 
     # How large their effects are. The SD stays under 0.4 of the mean, so that it cannot change their sign.
-    by_score = normal("gamma", 0, 0.08 * pt.maximum(scores.known, scores.spread), dims="score")
+    by_score = normal("gamma", 0, 0.08 * pt.switch(scores.known, 1, scores.spread), dims="score")
     trend = normal("size_slope", -0.05, 0.1) * scores.frequency - normal("doubt_of_b", 0.2, 0.4) * pt.log(scores.size)
     mean = scores.typical_effect * pt.exp(trend) * (1 + scores.values @ by_score)
     sd = 0.4 * expit(normal("variability", 1.1, 1)) * abs(mean)
