@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import hiervar as hv
 from hiervar.cli import app
-from hiervar.io.phenotypes.coding import expand_names
+from hiervar.io.phenotypes.coding import Coding, expand_names, read_trait
 from hiervar.io.phenotypes.predictions import read_predictions
 from hiervar.io.table.cells import Table
 from hiervar.null.regression import fit_null
@@ -159,3 +159,19 @@ def test_separation__names_the_covariates_at_fault(tmp_path):
         fit_null(table["y"], table[["a", "age", "b"]], binary=True)
     with pytest.raises(hv.InputError, match="covariates 'age', 'b' predicts the trait exactly"):
         fit_null(age - b, table[["a", "age", "b"]], binary=False)
+
+
+@pytest.mark.parametrize("code", [-1, -2, -5, -8])
+def test_negative_value__that_may_be_a_code_is_never_taken_in_silence(code):
+    values = [0, 1, 2, 3, code, 1, 2, 0]
+    with pytest.raises(hv.InputError, match=f"{code} could be a value of the trait or a code"):
+        select({"y": values})
+    notes = []
+    table = Table.from_frame(pd.DataFrame({"y": values}), "pheno")
+    assert read_trait(table, "y", Coding("quantitative"), notes).y.tolist() == values
+    assert f"{code} (1 rows) is read as a real value" in notes[0]
+
+
+@pytest.mark.parametrize("code", [-3, -9])
+def test_negative_value__that_stands_apart_from_a_count_is_missing(code):
+    assert select({"y": [0, 1, 2, 3, code, 1, 2, 0]}).y.tolist() == [0, 1, 2, 3, 1, 2, 0]

@@ -11,7 +11,7 @@ from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import examples, per_distinct
 from hiervar.core.result_columns import BINARY, QUANTITATIVE
-from hiervar.io.phenotypes.values import answers, holds_dates, years
+from hiervar.io.phenotypes.values import answers, holds_dates, possible_codes, years
 from hiervar.io.table.cells import Table
 
 _CASE = "1 case cases yes y true t affected aff positive pos present disease diseased patient"
@@ -123,6 +123,11 @@ def _refuse_unclear_coding(table: Table, column: str, levels: list[float], codin
         advice = "For cases and controls, name the value that means case (--case-value)."
     elif coding.trait_type == BINARY or _is_binary_with_codes(levels):
         advice = "For cases and controls, keep two values and write NA for the rest."
+    elif codes := possible_codes(np.array(levels)):
+        raise InputError(
+            f"{table.name}, column {column!r}: {codes} could be a value of the trait or a code for no answer. Write NA "
+            "for a missing value, or give --trait-type quantitative to keep it as a value."
+        )
     else:
         return
     shown = ", ".join(f"{level:g}" for level in levels[:6]) + (" and more" if len(levels) > 6 else "")

@@ -12,6 +12,7 @@ from hiervar.io.table.cells import Table, measurements
 
 _NO_ANSWER = {-1, -3, -121, -818}  # "do not know" and "prefer not to answer", at the centre and online
 _ANSWERS = {-2, -7, -10}  # such as "none of the above" and "less than one", which are not missing
+_MOST_CODES = 3  # more negative values than this are a scale
 _BIOBANK_FIELD = re.compile(r"(participant\.)?p\d+(_i\d)?(_a\d+)?|f\.\d+\.\d\.\d+|\d+-\d\.\d+|.* \| Instance \d.*")
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -27,7 +28,27 @@ _YEAR = pd.Timedelta(days=365.25)
 
 def answers(table: Table, column: str, notes: list[str]) -> Floats:
     """Return a column of numbers, with codes for no answer as missing."""
-    values = measurements(table, column, notes)
+    values = _without_biobank_codes(table, column, measurements(table, column, notes), notes)
+    if codes := possible_codes(values):
+        rows = f"{(values < 0).sum():,} rows"
+        notes.append(f"In {column!r}, {codes} ({rows}) is read as a real value; write NA if it means missing.")
+    return values
+
+
+def possible_codes(values: Floats) -> str:
+    """Name the negative values if they could as well mean no answer as belong to the scale."""
+    negative = np.unique(values[values < 0])
+    if not 0 < len(negative) <= _MOST_CODES or (negative % 1).any():
+        return ""
+    scale = np.unique(values[values >= 0])
+    if len(scale) < 3:
+        return ""
+    lopsided = negative.tolist() == [-1] and scale[-1] >= 2
+    cut_off = (np.diff(scale) == 1).all() and (np.diff([*negative, scale[0]]) > 1).any()
+    return ", ".join(f"{code:g}" for code in negative[::-1]) if lopsided or cut_off else ""
+
+
+def _without_biobank_codes(table: Table, column: str, values: Floats, notes: list[str]) -> Floats:
     negative = set(np.unique(values[values < 0])[: len(_NO_ANSWER | _ANSWERS) + 1].tolist())
     if not negative or not negative <= _NO_ANSWER | _ANSWERS:
         return values
