@@ -117,3 +117,18 @@ def test_exports__do_not_depend_on_the_block_size(scan, tmp_path, monkeypatch):
     scan.save(tmp_path / "blocks")
     for name in ("gwas-ssf.tsv", "variants.vcf.gz"):
         assert (tmp_path / "blocks" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
+def test_vcf__a_failed_write_gives_its_cause_and_keeps_the_earlier_file(scan, tmp_path):
+    resource = pytest.importorskip("resource")
+    (folder := tmp_path / "out").mkdir()
+    scan.to_vcf(path := folder / "s.vcf.gz")
+    earlier = {file: file.read_bytes() for file in folder.iterdir()}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))  # writes fail as they do on a full disk
+    try:
+        with pytest.raises(OSError, match=r"File too large.*s\.vcf\.gz"):
+            scan.to_vcf(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {file: file.read_bytes() for file in folder.iterdir()} == earlier

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ import pysam
 
 from hiervar.base.errors import InputError
 from hiervar.base.series import per_distinct
+from hiervar.base.staging import staged
 from hiervar.base.version import __version__
 from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, genome_order, placed_variants
 
@@ -36,6 +38,7 @@ FIELDS = {
     "HV_PIP_GIVEN_GENE": Field("pip_given_gene", ".", "Float", "The same, if that gene matters"),
     "HV_CS": Field("credible_set", ".", "String", "Credible set in each gene of HV_GENE"),
 }
+_BGZIP_BLOCK = 1 << 16  # bytes
 # VCF 4.3 percent-encodes these. Spaces are legal there, but not in the older files that the fields may be copied to.
 _RESERVED = re.compile(r"[:;=%,\s\x00-\x1f]")
 
@@ -50,12 +53,28 @@ def write_vcf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build
     # Tools match chromosomes by name, so each is written as the genotypes had it.
     contigs = {chrom: info.get("contigs", {}).get(chrom, chrom) for chrom in rows["chrom"].unique()}
     first_rows = np.flatnonzero(~rows["variant_id"].duplicated())
-    with pysam.BGZFile(str(path), "wb", index=None) as file:
-        file.write("\n".join([*_header(list(contigs.values()), fields, build), ""]).encode())
-        for start, stop in pairwise([*first_rows[::BLOCK], len(rows)]):
-            records = _records(rows.iloc[start:stop].reset_index(drop=True), fields, contigs)
-            file.write("\n".join([*records.tolist(), ""]).encode())
-    pysam.tabix_index(str(path), preset="vcf", force=True, csi=True)  # a .tbi ends at position 2^29
+    with staged(path.parent, [path.name, f"{path.name}.csi"]) as scratch, _with_cause(path, scratch / path.name):
+        with pysam.BGZFile(str(scratch / path.name), "wb", index=None) as file:
+            file.write("\n".join([*_header(list(contigs.values()), fields, build), ""]).encode())
+            for start, stop in pairwise([*first_rows[::BLOCK], len(rows)]):
+                records = _records(rows.iloc[start:stop].reset_index(drop=True), fields, contigs)
+                file.write("\n".join([*records.tolist(), ""]).encode())
+        pysam.tabix_index(str(scratch / path.name), preset="vcf", csi=True)  # a .tbi ends at position 2^29
+
+
+@contextmanager
+def _with_cause(path: Path, draft: Path) -> Iterator[None]:
+    """Say why writing failed. pysam drops the system's reason, such as a full disk, so one more write fetches it."""
+    draft.touch()  # pysam crashes on a file that it cannot create
+    try:
+        yield
+    except OSError as failure:
+        try:
+            with draft.open("ab") as file:
+                file.write(bytes(_BGZIP_BLOCK))
+        except OSError as cause:
+            raise OSError(cause.errno, cause.strerror, str(path)) from failure
+        raise
 
 
 def _as_written(rows: pd.DataFrame, written: Mapping[str, str]) -> pd.DataFrame:
