@@ -125,6 +125,14 @@ def list_alleles(records: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def file_ids(sites: pd.DataFrame) -> pd.Series:
+    """Return the source's own names under the index of their sites. As in a VCF, rs1;rs2 is also each of the two."""
+    whole = sites["file_id"].dropna().astype("str")
+    lists = whole[whole.str.contains(";", regex=False)]
+    each = lists.map(lambda names: list(dict.fromkeys(names.split(";")))).explode().astype("str")
+    return pd.concat([whole, each])
+
+
 def position_and_alleles(sites: pd.DataFrame) -> pd.Series:
     return sites["pos"].astype(int).astype("str") + ":" + sites["ref"] + ":" + sites["alt"]
 

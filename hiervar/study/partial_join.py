@@ -9,7 +9,7 @@ from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.core.regions import overlaps, spans, widen
-from hiervar.core.variant_keys import NO_CHROMOSOME, all_placements, keys_from_ids
+from hiervar.core.variant_keys import NO_CHROMOSOME, all_placements, file_ids, keys_from_ids
 from hiervar.io.annotations.domains import Domains
 from hiervar.io.annotations.residues import RESIDUE_FIELDS
 from hiervar.io.annotations.rows import Annotator
@@ -75,11 +75,11 @@ class Joiner:
         else:
             sorted_out = self._sort_out(self._listing())
             sites, unusable = sorted_out.usable, sorted_out.unusable
-        placements, found = all_placements(sites)["variant_id"], []
+        placements, own_ids, found = all_placements(sites)["variant_id"], file_ids(sites), []
         for name, key in zip(names, keys["variant_id"], strict=True):
             matches = sites.index[sites["variant_id"] == key]
             matches = matches if len(matches) else placements.index[placements == key]
-            matches = matches if len(matches) else sites.index[sites["file_id"] == name]
+            matches = matches if len(matches) else own_ids.index[own_ids == name]
             if len(matches) > 1:
                 raise InputError(f"{name!r} stands for {examples(sites['variant_id'][matches])}. Name one of these.")
             if not len(matches):

@@ -13,11 +13,11 @@ from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.base.text import counted, plain_name
-from hiervar.core.variant_keys import all_placements, is_placed, keys_from_ids
+from hiervar.core.variant_keys import all_placements, file_ids, is_placed, keys_from_ids
 from hiervar.io.files import FilePath, decode_text, existing_file, open_bytes
 from hiervar.io.reference import LONGEST_REPEAT, left_align, open_fasta
 from hiervar.io.table.cells import Table, list_items
-from hiervar.io.table.keys import ID, KEY_NAMES, keys_from_columns, no_key_error, position_columns
+from hiervar.io.table.keys import ID, KEY_NAMES, keys_from_columns, no_key_error, position_columns, split_alts
 from hiervar.io.table.read import read_table
 
 type VariantNames = FilePath | Iterable[str] | pd.DataFrame
@@ -48,9 +48,7 @@ class VariantList:
 
     def find(self, sites: pd.DataFrame) -> tuple[Bools, Bools]:
         """Mark the sites that are named, and the ids that name some site."""
-        own = sites["file_id"].dropna()
-        own = pd.concat([own, own[own.str.contains(";", regex=False)].str.split(";").explode().astype("str")])
-        by_id = _pairs(own, self.ids)
+        by_id = _pairs(file_ids(sites), self.ids)
         # An id of the genotype file means its own record, whatever it seems to spell out.
         keys = self.keys.drop(index=by_id["name"])
         # The reverse of an indel is another variant, but that of a substitution can only be the same.
@@ -144,7 +142,7 @@ def _ids_in_file(source: FilePath, option: str) -> pd.Series:
 
 def _ids_in_table(table: Table) -> pd.Series:
     if positions := position_columns(table):
-        return keys_from_columns(table, positions[0])["variant_id"]
+        return keys_from_columns(split_alts(table, table.columns), positions[0])["variant_id"]
     if column := table.find(ID) or (table.columns[0] if len(table.columns) == 1 else None):
         return table.text(column)
     raise no_key_error(table)

@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 from input_files import indexed, load, reasons, write_vcf
 
+from hiervar import InputError, load_counts
+
 A, B, C, D = "1:100:A:G", "1:140:A:G", "1:200:A:G", "1:300:A:G"
 
 
@@ -78,3 +80,41 @@ def test_regenie__annotations_with_weights(vcf, tmp_path, text):
     )
     found = study.catalogue(scores=["weight"]).variants[["consequence", "weight"]]
     assert found.values.tolist() == [["truncating", 0.9], ["missense", 0.4]]
+
+
+@pytest.mark.parametrize("total", ["Total", "Total 2", "Total    330 700 350 690 3  "])
+def test_refflat__a_row_of_totals_is_refused_by_its_number(vcf, tmp_path, total):
+    path = write(tmp_path / "refFlat.txt", f"{FILES['refFlat']}\n{total}".replace(" ", "\t"))
+    with pytest.raises(InputError, match=r"row 3.*'Total'"):
+        load(vcf, genes=path)
+
+
+def test_indel__is_in_each_interval_where_it_can_be_written(tmp_path):
+    fasta = write(tmp_path / "g.fa", ">1\nGACGC" + "T" * 8 + "GACG")  # T from 6 to 13
+    vcf = write_vcf(tmp_path / "g.vcf", ["1 12 . TT T . . 0/1 0/0 0/0 0/0", "1 15 . A G . . 0/1 0/0 0/0 0/0"])
+    bed = write(tmp_path / "g.bed", "1\t0\t5\tLEFT\n1\t9\t16\tRIGHT\n1\t13\t16\tPAST")
+    expected = {"LEFT": ["1:5:CT:C"], "RIGHT": ["1:5:CT:C", "1:15:A:G"], "PAST": ["1:15:A:G"]}
+    assert members(load(vcf, genes=bed, reference=fasta)) == expected
+    alone = load(indexed(vcf), genes=bed, reference=fasta).catalogue(["RIGHT"])
+    assert alone.variants["variant_id"].tolist() == expected["RIGHT"]
+
+
+def test_several_alts__are_split_unless_their_values_are_unclear(tmp_path):
+    vcf = write_vcf(tmp_path / "g.vcf", ["1 100 . A C,G,T . . 0/1 0/2 0/3 0/0"])
+    table = pd.DataFrame({"chrom": ["1"], "pos": 100, "ref": "A", "alt": "G,T", "gene": "GA"})
+    for role in ("genes", "annotations"):
+        assert members(load(vcf, **{role: table})) == {"GA": [A, "1:100:A:T"]}
+    assert members(load(vcf, genes=table.assign(alt="C,G,T"), exclude=table)) == {"GA": ["1:100:A:C"]}
+    with pytest.raises(InputError, match=r"'G,T'.*which allele 'cadd'"):
+        load(vcf, annotations=table.assign(cadd="3,30"))
+    with pytest.raises(InputError, match=r"'G,T'.*one ALT allele in each row"):
+        load_counts(table.assign(cases=2, controls=1), cases=500, controls=500)
+
+
+@pytest.mark.parametrize("first", [".", "rs1", "rs2", "rs1;rs2"])
+def test_repeated_variant__is_known_by_the_id_of_each_record(tmp_path, first):
+    records = [f"1 100 {first} A G . . 0/1 0/0 0/0 0/0", "1 100 rs2 A G . . 0/0 0/1 0/0 0/0"]
+    vcf = write_vcf(tmp_path / "g.vcf", [*records, "1 200 rs3 A G . . 0/1 0/0 0/0 0/0"])
+    genes = pd.DataFrame({"gene": "GA", "variant_id": ["rs2", "rs3"]})
+    assert members(load(vcf, genes=genes)) == {"GA": [A, C]}
+    assert members(load(vcf, genes=genes, extract=["rs2"])) == {"GA": [A]}

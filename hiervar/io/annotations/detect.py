@@ -21,7 +21,7 @@ from hiervar.io.annotations.tools import standardise
 from hiervar.io.annotations.vcf_info import AnnotationVcf
 from hiervar.io.files import FilePath, decode_text, existing_file, find_index, read_head
 from hiervar.io.table.cells import Table
-from hiervar.io.table.keys import ID, KEY_NAMES, no_key_error
+from hiervar.io.table.keys import ID, KEY_NAMES, no_key_error, split_alts
 from hiervar.io.table.read import TableSource, read_table, read_text
 
 # SET is also a gene, which would make its row the header of a file that has none.
@@ -71,7 +71,7 @@ def read_genes(source: TableSource) -> Annotator:
         table = standardise(table)  # a tool's output, and not the user's own list
         gene = table.find(GENE)
     if gene and (positions_by_build(table) or is_vep_output(table)):
-        return KeyedTable.of(share_parallel_lists(table))
+        return KeyedTable.of(share_parallel_lists(split_alts(table, GENE)))
     if intervals := gene_intervals(table):
         return intervals
     if gene and table.find([*ID, *LISTS]):

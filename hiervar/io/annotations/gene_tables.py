@@ -95,9 +95,14 @@ def _with_standard_names(table: Table) -> Table:
     for names in map(str.split, _LAYOUTS if is_headerless(table) else ()):
         if len(names) <= len(columns):
             named = replace(table, frame=table.frame.iloc[:, : len(names)].set_axis(names, axis=1))
-            has_lists = all(named.labels(name).str.fullmatch(_NUMBERS).all() for name in names if name in _EXON_LISTS)
-            if has_lists and named.labels("strand").isin(["+", "-", "."]).all():
+            fitting = named.labels("strand").isin(["+", "-", "."])
+            for name in set(names) & set(_EXON_LISTS):
+                fitting &= named.labels(name).str.fullmatch(_NUMBERS)
+            if fitting.all():
                 return named
+            if "txStart" in names and fitting.mean() >= 0.5:  # a faulty BED12 is still plain BED
+                advice = "Unlike the other rows, this is no transcript with a strand and exons. Correct or remove it."
+                table.refuse(columns[0], ~fitting, advice)
     unnamed = not table.find([*GENE, "name", *(name for pair in _BOUNDS for name in pair)])
     if unnamed and len(columns) >= 4 and table.is_numeric(columns[1]) and table.is_numeric(columns[2]):
         return replace(table, frame=table.frame.iloc[:, :4].set_axis(_LAYOUTS[0].split()[:4], axis=1))

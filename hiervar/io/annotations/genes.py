@@ -13,7 +13,7 @@ from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.base.text import plain_name
 from hiervar.core.regions import pairs_within, widen
-from hiervar.core.variant_keys import genome_order, normalise_chrom
+from hiervar.core.variant_keys import all_placements, genome_order, normalise_chrom
 from hiervar.io.annotations.matching import why_apart
 from hiervar.io.annotations.rows import Annotations, Annotator
 from hiervar.io.files import all_lines
@@ -43,7 +43,10 @@ class Intervals(Annotator):
         return self.bounds.iloc[names.index[names.isin(genes)]].reset_index(drop=True)
 
     def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
-        rows, site = pairs_within(self.bounds, sites)
+        places = all_placements(sites)  # an indel is in a gene if it can be written there
+        places = places.iloc[genome_order(places)] if len(places) > len(sites) else places
+        rows, place = pairs_within(self.bounds, places)
+        rows, site = pd.DataFrame({"row": rows, "site": places.index[place]}).drop_duplicates().to_numpy().T
         if not len(rows) and not partial:
             chrom, start, end = self.bounds.iloc[0]
             raise InputError(

@@ -18,6 +18,7 @@ from hiervar.core.regions import spans
 from hiervar.core.variant_keys import (
     KEY_COLUMNS,
     NO_CHROMOSOME,
+    file_ids,
     keys_from_ids,
     make_keys,
     normalise_chrom,
@@ -72,7 +73,7 @@ class KeyedTable(Annotator):
 
     def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
         # An id of the genotype file names its record, and may list the alleles in any order.
-        own_ids, keys = pd.Index(sites["file_id"].dropna().unique()), dict(self.keys)
+        own_ids, keys = pd.Index(file_ids(sites).unique()), dict(self.keys)
         for column in keys.keys() & self.table.find_all(ID):
             keys[column] = replace(
                 keys[column], rows=keys[column].rows[own_ids.get_indexer(self.table.text(column)) < 0]
@@ -140,7 +141,7 @@ class KeyedTable(Annotator):
 
     def _by_id(self, sites: pd.DataFrame, rows: pd.DataFrame, pairs: pd.DataFrame) -> list[pd.DataFrame]:
         """Match the remaining rows to the source's own ids. One that several alleles share could mean any of them."""
-        own, found = sites["file_id"].dropna().drop_duplicates(keep=False), []
+        own, found = file_ids(sites).drop_duplicates(keep=False), []
         remaining = np.bincount(pairs["row"], minlength=len(rows)) == 0
         for column in self.table.find_all(ID):
             place = pd.Index(own).get_indexer(self.table.text(column))

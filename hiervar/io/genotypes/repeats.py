@@ -15,20 +15,23 @@ REPEATS = "repeats"
 
 
 def fold_repeats(sites: pd.DataFrame) -> pd.DataFrame:
-    """Give a `reason` to each usable site with the key of an earlier one, which takes over its locators."""
+    """Give a `reason` to each usable site with the key of an earlier one, which takes over its ids and locators."""
     usable = sites["reason"] == ""
     repeated = sites["variant_id"].where(usable).duplicated() & usable
     if not repeated.any():
         return sites
     sites = sites.assign(reason=sites["reason"].mask(repeated, "repeats an earlier record"))
-    if REPEATS not in sites:
-        return sites
     later = sites[repeated]
     later = later[is_placed(later) & (later["pos"] > 0)]  # variants without a place share a key by chance
+    first = usable & ~repeated & sites["variant_id"].isin(later["variant_id"])
+    named = pd.concat([sites[first], later]).dropna(subset="file_id")
+    ids = named.groupby("variant_id")["file_id"].agg(lambda names: ";".join(names.unique()))
+    sites["file_id"] = sites["file_id"].mask(first, sites["variant_id"][first].map(ids).astype("str"))
+    if REPEATS not in sites:
+        return sites
     locators: dict[str, list[dict[str, object]]] = {}
     for row in later.to_dict("records"):
         locators.setdefault(row["variant_id"], []).append(row)
-    first = usable & ~repeated & sites["variant_id"].isin(locators)
     sites.loc[first, REPEATS] = [json.dumps(locators[key]) for key in sites.loc[first, "variant_id"]]
     sites.loc[later.index, "reason"] = "repeats an earlier record, to which its calls are added"
     return sites
