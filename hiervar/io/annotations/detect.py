@@ -12,14 +12,14 @@ from hiervar.io.annotations import set_files
 from hiervar.io.annotations.domains import DOMAIN_HEADERS, Domains, domains_of, holds_domains
 from hiervar.io.annotations.gene_tables import GENE_TABLE_NAMES, LISTS, gene_intervals, gene_lists
 from hiervar.io.annotations.genes import is_gene_model, read_gene_models
-from hiervar.io.annotations.large import LargeTable
+from hiervar.io.annotations.large import LargeTable, checked_index
 from hiervar.io.annotations.lists import share_parallel_lists
 from hiervar.io.annotations.matching import VEP_KEY, KeyedTable, is_vep_output, positions_by_build
 from hiervar.io.annotations.proteins import CHANGE, UNIPROT, ProteinScores, is_protein_keyed
 from hiervar.io.annotations.rows import GENE, Annotator, is_headerless
 from hiervar.io.annotations.tools import standardise
 from hiervar.io.annotations.vcf_info import AnnotationVcf
-from hiervar.io.files import FilePath, decode_text, existing_file, find_index, read_head
+from hiervar.io.files import FilePath, decode_text, existing_file, read_head
 from hiervar.io.table.cells import Table
 from hiervar.io.table.keys import ID, KEY_NAMES, no_key_error, split_alts
 from hiervar.io.table.read import TableSource, read_table, read_text
@@ -108,7 +108,7 @@ def _first_lines(path: Path) -> list[str]:
 def _variant_file(path: Path, lines: list[str]) -> Annotator | None:
     """Return the reader of a file that the table reader cannot take, or should not take whole."""
     if any(line.startswith(_VCF_MARKS) for line in lines):
-        return AnnotationVcf(path, find_index(path))
+        return AnnotationVcf(path, checked_index(path))
     if set_files.is_saige_groups(lines):
         return KeyedTable.of(set_files.read_saige_groups(path))
     if large := _large(path, lines):
@@ -120,7 +120,7 @@ def _variant_file(path: Path, lines: list[str]) -> Annotator | None:
 
 
 def _large(path: Path, lines: list[str]) -> LargeTable | None:
-    index = find_index(path)
+    index = checked_index(path)
     size = path.stat().st_size * (_COMPRESSION if path.suffix.lower() in (".gz", ".bgz") else 1)
     if not (lines and (index or size > LARGE_BYTES)):
         return None

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import batched, islice
@@ -17,22 +18,46 @@ from hiervar.core.variant_keys import all_placements, normalise_chrom
 from hiervar.io.annotations.matching import KeyedTable, positions_by_build
 from hiervar.io.annotations.rows import GENE, Annotations, Annotator
 from hiervar.io.annotations.tools import standardise
-from hiervar.io.files import all_lines, find_encoding, read_head
+from hiervar.io.files import all_lines, find_encoding, find_index, read_head
+from hiervar.io.index import check_index
 from hiervar.io.table.cells import MISSING, Table
 from hiervar.io.table.keys import ALLELES, ALT, CHROM, LOCUS, REF, listed_alleles
 from hiervar.io.table.read import split_line
 
 _PADDING = 50  # a record with padded alleles starts before its variant
+_OTHER_ALLELES = 20  # lines that are kept only to show that the file has the positions
 _PIECE = 20_000  # rows held as Python strings at a time
+
+
+def checked_index(path: Path) -> Path | None:
+    """Return the file's index, if it has one, and refuse one that does not describe it."""
+
+    def is_empty() -> bool:
+        return all(line.startswith("#") or not line.strip() for line in all_lines(path))
+
+    if index := find_index(path):
+        check_index(path, index, "tabix", is_empty=is_empty)
+    return index
+
+
+def indexed_chromosomes(path: Path, index: Path) -> set[str]:
+    with _tabix(path, index) as file:
+        return set(normalise_chrom(pd.Series(file.contigs, dtype="str")))
 
 
 def lines_near(path: Path, index: Path, sites: pd.DataFrame) -> Iterator[str]:
     """Yield the lines at these sites and some around them, however the file writes its chromosomes."""
+    with _tabix(path, index) as file:
+        for contig, start, end in on_contigs(around(all_placements(sites)), file.contigs, INDEX_STEP):
+            yield from file.fetch(contig, max(0, start - _PADDING), end + 1)
+
+
+@contextmanager
+def _tabix(path: Path, index: Path) -> Iterator[pysam.TabixFile]:
     encoding = find_encoding(read_head(path), path.name)
     try:
         with pysam.TabixFile(str(path), index=str(index), encoding=encoding) as file:
-            for contig, start, end in on_contigs(around(all_placements(sites)), file.contigs, INDEX_STEP):
-                yield from file.fetch(contig, max(0, start - _PADDING), end + 1)
+            yield file
     except (OSError, ValueError) as error:
         raise InputError(
             f"{path.name} cannot be read through {index.name} ({error}). Index it again with tabix."
@@ -45,6 +70,7 @@ class SiteFilter:
     def __init__(self, sites: pd.DataFrame) -> None:
         self._alleles: dict[str, dict[int, str]] = defaultdict(dict)
         self._by_contig: dict[str, Mapping[int, str]] = {}
+        self._other_alleles = 0
         for chrom, pos, ref, alt in all_placements(sites)[["chrom", "pos", "ref", "alt"]].itertuples(index=False):
             self._alleles[chrom][pos] = self._alleles[chrom].get(pos, "") + ref[:1] + alt[:1]
 
@@ -59,7 +85,10 @@ class SiteFilter:
         alleles, pos = self._by_contig[contig], int(position)
         if len(ref) == len(alt) == 1 and alt != "-" != ref:
             # A change to the site's REF is kept too: it shows that the alleles are reversed, or the build is another.
-            return pos in alleles and alt.upper() in alleles[pos]
+            if pos not in alleles or alt.upper() in alleles[pos]:
+                return pos in alleles
+            self._other_alleles += 1
+            return self._other_alleles <= _OTHER_ALLELES
         return any(covered in alleles for covered in range(pos - 1, pos + len(ref)))
 
 
@@ -105,7 +134,7 @@ class LargeTable(Annotator):
         table = self._table(filter(self._line_test(wanted), lines), label)
         # With nothing at the sites, the first rows serve as the message's examples.
         found = KeyedTable.of(standardise(table if len(table.frame) else self.head))
-        return replace(found, chromosomes=None if index else wanted.chromosomes_met())
+        return replace(found, chromosomes=indexed_chromosomes(self.path, index) if index else wanted.chromosomes_met())
 
     def _line_test(self, wanted: SiteFilter) -> Callable[[str], bool]:
         """Return a function that puts a line's chromosome, positions and alleles to the filter."""

@@ -62,7 +62,7 @@ class KeyedTable(Annotator):
 
     table: Table
     keys: dict[str, RowKeys]
-    chromosomes: Collection[str] | None = None  # all that its file has, if they are known
+    chromosomes: Collection[str]  # all that its file has
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -256,13 +256,11 @@ def _joined(first: pd.Series, *others: pd.Series) -> pd.Series:
     return first
 
 
-def why_apart(sites: pd.DataFrame, chromosomes: Collection[str] | None) -> str:
-    """Say why a file with positions on these chromosomes, if they are known, meets none of the sites."""
+def why_apart(sites: pd.DataFrame, chromosomes: Collection[str]) -> str:
+    """Say why a file with positions on these chromosomes meets none of the sites."""
     ours = set(sites["chrom"].dropna().unique()) - {NO_CHROMOSOME}
     if not ours:
         return "The study's variants have no positions: give them some, or name them by the same ids in both"
-    if chromosomes is None:
-        return "Check that both cover the same chromosomes and use the same genome build"
     if ours.isdisjoint(chromosomes):
         return "They have no chromosome in common: check which each covers, and what it calls them"
     return "Their positions differ: check that both use the same genome build"
@@ -272,7 +270,7 @@ def _check_match(
     name: str,
     sites: pd.DataFrame,
     rows: pd.DataFrame,
-    chromosomes: Collection[str] | None,
+    chromosomes: Collection[str],
     matched: int,
     *,
     partial: bool,

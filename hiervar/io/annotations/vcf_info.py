@@ -14,8 +14,8 @@ from hiervar.base.errors import InputError
 from hiervar.base.text import plain_name
 from hiervar.core.known_scores import CONSEQUENCE, canonical_name
 from hiervar.core.variant_keys import KEY_COLUMNS, list_alleles
-from hiervar.io.annotations.alleles import Label, own_labels
-from hiervar.io.annotations.large import SiteFilter, lines_near
+from hiervar.io.annotations.alleles import Alleles, own_labels, say_the_same
+from hiervar.io.annotations.large import SiteFilter, indexed_chromosomes, lines_near
 from hiervar.io.annotations.matching import KeyedTable, RowKeys, as_in_vcf
 from hiervar.io.annotations.proteins import CHANGE_FIELDS
 from hiervar.io.annotations.rows import GENE, Annotations, Annotator
@@ -207,7 +207,8 @@ class AnnotationVcf(Annotator):
         site = np.concatenate([*(rows.site for rows in found), alleles.index])
         cells_of_site = pd.concat([*(rows.table.frame for rows in found), alleles.set_index("variant_id")[[]]])
         keys = RowKeys(alleles.iloc[site].reset_index(drop=True), as_in_vcf)
-        return KeyedTable(Table(cells_of_site, self.path.name), {"POS": keys})
+        chromosomes = indexed_chromosomes(self.path, self.index) if self.index else wanted.chromosomes_met()
+        return KeyedTable(Table(cells_of_site, self.path.name), {"POS": keys}, chromosomes)
 
     def _records(self, lines: Iterable[str]) -> Iterable[list[str]]:
         for line in lines:

@@ -22,7 +22,6 @@ from hiervar.io.annotations.vcf_info import InfoReader
 from hiervar.io.files import file_stamp, find_index, open_bytes
 from hiervar.io.genotypes.rules import FT_ONLY, RULE_FIELDS, CallRules, count_failed, none_failed
 from hiervar.io.genotypes.source import Listing
-from hiervar.io.genotypes.vcf.index import check_index
 from hiervar.io.genotypes.vcf.lines import NO_OFFSET, lines_at
 from hiervar.io.genotypes.vcf.records import (
     Record,
@@ -33,6 +32,7 @@ from hiervar.io.genotypes.vcf.records import (
     text_record,
     text_records,
 )
+from hiervar.io.index import check_index
 
 type Variant = tuple[str, int, str]  # a record's contig, its start, and its REF and ALT
 type Locator = tuple[str, int, str, int]  # with the record's number among its equals
@@ -89,7 +89,10 @@ class VcfFile:
 
     def check_index(self) -> None:
         if index := find_index(self.path):
-            check_index(self.path, index, is_bcf=self.is_bcf, is_empty=lambda: next(self.records(), None) is None)
+            command = f"`bcftools index -f{' -t' * (index.suffix == '.tbi')} {self.name}`"
+            check_index(
+                self.path, index, command, is_bcf=self.is_bcf, is_empty=lambda: next(self.records(), None) is None
+            )
 
     def source(self, people: Ints) -> "VcfSource":
         return VcfSource(self, people, KEPT_BYTES // self.n_files)

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 from zlib_ng import gzip_ng, zlib_ng
 
 from hiervar.base.errors import InputError
-from hiervar.io.genotypes.vcf.lines import bytes_at
+from hiervar.io.bgzip import bytes_at
 
 _PROBES = 64  # records that are looked up; each costs one block
-_RECORD_START = 1024  # bytes, which hold CHROM and POS
+_RECORD_START = 8192  # bytes, which hold the chromosome and position
 _TABIX_SHIFT, _TABIX_DEPTH = 14, 5
 _TABIX_NAMES = 28  # bytes of settings before the names of the contigs
+_FROM_ZERO = 0x10000  # the flag of a format that counts as BED does
 _DAMAGE: tuple[Any, ...] = (EOFError, ValueError, IndexError, struct.error, zlib_ng.error, gzip_ng.BadGzipFile)
 
 
@@ -24,19 +25,32 @@ class _Bin(NamedTuple):
     end: int  # and the one after its last
 
 
+class _Layout(NamedTuple):
+    """Tabix's settings. Columns count from 1."""
+
+    flags: int = 0
+    chrom: int = 1
+    start: int = 2
+    end: int = 0
+    comment: int = ord("#")
+
+
 class _Index(NamedTuple):
+    layout: _Layout
     shift: int  # the smallest bins are 2 ** shift bases wide
     depth: int
     names: list[bytes]  # none for a BCF, whose records number their contigs
     bins: list[_Bin]
 
 
-def check_index(path: Path, index_path: Path, *, is_bcf: bool, is_empty: Callable[[], bool]) -> None:
+def check_index(
+    path: Path, index_path: Path, program: str, *, is_empty: Callable[[], bool], is_bcf: bool = False
+) -> None:
     """The file must end where the index does, and records across it must be where the index says.
 
     The files' ages are not compared, since copying changes them.
     """
-    remedy = f"Make it again with `bcftools index -f{' -t' * (index_path.suffix == '.tbi')} {path.name}`, or delete it."
+    remedy = f"Make it again with {program}, or delete it."
     try:
         index = _read_index(gzip_ng.decompress(index_path.read_bytes()))
     except _DAMAGE as error:
@@ -58,10 +72,10 @@ def _read_index(data: bytes) -> _Index:
         shift, depth = _TABIX_SHIFT, _TABIX_DEPTH
         n_contigs, names_size = struct.unpack_from("<I24xI", data, 4)
         at = 8 + _TABIX_NAMES + names_size
-        names = data[8 + _TABIX_NAMES : at]
+        settings = data[8:at]
     elif data.startswith(b"CSI\1"):
         shift, depth, extra = struct.unpack_from("<III", data, 4)
-        names = data[16 + _TABIX_NAMES : 16 + extra]
+        settings = data[16 : 16 + extra]
         (n_contigs,), at = struct.unpack_from("<I", data, 16 + extra), 20 + extra
     else:
         raise ValueError("not an index")
@@ -81,7 +95,8 @@ def _read_index(data: bytes) -> _Index:
             at += 4 + 8 * struct.unpack_from("<I", data, at)[0]
     if at > len(data):
         raise EOFError
-    return _Index(shift, depth, names.split(b"\0")[:-1], bins)
+    layout = _Layout(*struct.unpack_from("<5i", settings)) if len(settings) >= _TABIX_NAMES else _Layout()
+    return _Index(layout, shift, depth, settings[_TABIX_NAMES:].split(b"\0")[:-1], bins)
 
 
 def _matches(path: Path, index: _Index, is_bcf: bool) -> bool:
@@ -97,11 +112,13 @@ def _starts_bin(record: bytes, found: _Bin, index: _Index, is_bcf: bool) -> bool
     if is_bcf:
         contig, start = struct.unpack_from("<8xii", record)
         same_contig = contig == found.contig
-    elif record.startswith(b"#"):  # some programs count the header into the first bin
+    elif record[0] == index.layout.comment:  # some programs count the header into the first bin
         return found.first == 0
     else:
-        name, position, _ = record.split(b"\t", 2)
-        same_contig, start = name == index.names[found.contig], int(position) - 1
+        layout = index.layout
+        cells = record.partition(b"\n")[0].split(b"\t", max(layout.chrom, layout.start))
+        same_contig = cells[layout.chrom - 1].rstrip(b"\r") == index.names[found.contig]
+        start = int(cells[layout.start - 1]) - (0 if layout.flags & _FROM_ZERO else 1)
     holders = (
         _bins_above(level) + (max(start, 0) >> (index.shift + 3 * (index.depth - level)))
         for level in range(index.depth + 1)
