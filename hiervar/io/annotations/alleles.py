@@ -4,37 +4,54 @@ A record that was split after it was annotated still holds the entries of all it
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
-from hiervar.core.consequences import fits_length
 from hiervar.core.known_scores import CONSEQUENCE, names_for
+from hiervar.io.annotations.rows import GENE
+from hiervar.io.annotations.split_records import Label, Terms, differing, fits, labels_of_parts, minimal_labels
 from hiervar.io.table.cells import Table
-from hiervar.io.table.keys import ALT, CHROM, POS, REF
+from hiervar.io.table.keys import ALT, CHROM, KEY_NAMES, POS, REF
 
-type Label = tuple[str, str]  # an entry's allele and VEP's ALLELE_NUM, either of which may be empty
+type Alleles = tuple[str, Sequence[str]]  # a record's REF and ALTs
 
 
-def own_labels(
-    ref: str, alts: Sequence[str], terms: Mapping[Label, Sequence[str]], *, by_vep: bool
-) -> list[Label | None]:
-    """Return each ALT's label, if it can be told, from the labels in use and the consequences given under each."""
+def own_labels(records: Sequence[Alleles], terms: Terms, *, by_vep: bool, minimised: bool) -> list[list[Label]]:
+    """Return the labels that each ALT could have, for adjacent records that have the same entries."""
+    if len(terms) > 1 and all(len(alts) == 1 for _, alts in records):
+        parts = [(ref, alts[0]) for ref, alts in records]
+        if minimised and all(minimal := minimal_labels(parts, terms)):
+            return minimal
+        return labels_of_parts(parts, terms, by_vep=by_vep)
+    return [labels for ref, alts in records for labels in _labels_in_record(ref, alts, terms, by_vep)]
+
+
+def _labels_in_record(ref: str, alts: Sequence[str], terms: Terms, by_vep: bool) -> list[list[Label]]:
     if len(alts) == len(terms) == 1 and next(iter(terms))[0] == alts[0] and len(ref) == len(alts[0]):
-        return list(terms)
-    numbers = {number: (allele, number) for allele, number in terms if number.isdecimal()}
+        return [list(terms)]
+    numbers = {number: [(allele, number)] for allele, number in terms if number.isdecimal()}
     # The numbers count the alleles of the record as VEP saw it.
     if len(alts) > 1 and numbers and max(map(int, numbers)) <= len(alts):
-        return [numbers.get(str(k + 1)) for k in range(len(alts))]
+        return [numbers.get(str(k + 1), []) for k in range(len(alts))]
     spellings = _spellings(ref, alts, {allele for allele, _ in terms}, by_vep)
     if len(alts) == 1:
-        return [_of_lone_allele(len(alts[0]) - len(ref), [spelt[0] for spelt in spellings], terms)]
-    labels = {allele: (allele, number) for allele, number in terms}
+        likeliest, *others = (spelt[0] for spelt in spellings)
+        # VEP's --pick may have kept only the entry of an allele that is now in another record.
+        fitting = [label for label in terms if label[0] in others and fits(terms[label], len(alts[0]) - len(ref))]
+        return [[label for label in terms if label[0] in (likeliest, "")] or fitting]
+    labels = {allele: [(allele, number)] for allele, number in terms}
     best = max(spellings, key=lambda spelt: len(labels.keys() & set(spelt)))
     # Two deletions may both be "-", which only ALLELE_NUM can tell apart.
-    return [labels.get(allele) if best.count(allele) == 1 else None for allele in best]
+    return [labels.get(allele, []) if best.count(allele) == 1 else [] for allele in best]
+
+
+def say_the_same(labels: Sequence[Label], terms: Terms) -> bool:
+    """Tell whether the consequences are the same whichever of these labels is an allele's."""
+    return len({tuple(terms[label]) for label in labels}) == 1
 
 
 def rows_of_own_allele(table: Table) -> Table:
@@ -44,29 +61,42 @@ def rows_of_own_allele(table: Table) -> Table:
     if not (all(named) and consequences):
         return table
     cells = [table.labels(str(column)).fillna("").to_numpy(dtype=object) for column in (*named, consequences[0])]
-    *record, alleles, terms = cells
+    *record, alleles, effects = cells
     records = pd.MultiIndex.from_arrays(record)
     rows_of_record = defaultdict(list)
     for row in np.flatnonzero(records.isin(records[alleles != record[-1]])):
         rows_of_record[tuple(column[row] for column in record)].append(row)
+
+    def entries(key: tuple[str, ...]) -> Terms:
+        terms = defaultdict(list)
+        for row in rows_of_record[key]:
+            terms[alleles[row], ""].append(effects[row])
+        return terms
+
+    by_vep, minimised = not table.find(["ANN[*].ALLELE"]), bool(table.find(["MINIMISED"]))
     own_alt, is_kept = record[-1].copy(), np.ones(len(alleles), dtype=bool)
-    for (*_, ref, alt), rows in rows_of_record.items():
-        by_label = defaultdict(list)
-        for row in rows:
-            by_label[alleles[row], ""].append(terms[row])
-        alts = alt.split(",")
-        labels = own_labels(ref, alts, by_label, by_vep=not table.find(["ANN[*].ALLELE"]))
-        alt_of = {label[0]: allele for label, allele in zip(labels, alts, strict=True) if label}
-        if alt_of:  # otherwise the column means something else, such as the minor allele
-            is_kept[rows] = [alleles[row] in alt_of for row in rows]
-            own_alt[rows] = [alt_of.get(alleles[row], alt) for row in rows]
+    unsure, disputed = np.zeros((2, len(alleles)), dtype=bool)
+    for terms, adjacent in groupby(rows_of_record, entries):
+        keys = list(adjacent)
+        written = [(ref, alt.split(",")) for *_, ref, alt in keys]
+        found = iter(own_labels(written, terms, by_vep=by_vep, minimised=minimised))
+        for key in keys:
+            rows, labels_of = rows_of_record[key], {alt: next(found) for alt in key[-1].split(",")}
+            alt_of = {label[0]: alt for alt, labels in labels_of.items() for label in labels}
+            if alt_of:  # otherwise the column means something else, such as the minor allele
+                is_kept[rows] = [alleles[row] in alt_of for row in rows]
+                own_alt[rows] = [alt_of.get(alleles[row], key[-1]) for row in rows]
+            if len(labels := labels_of.get(key[-1], [])) > 1:
+                unsure[rows], disputed[rows] = True, not say_the_same(labels, terms)
     frame = table.frame.assign(**{str(named[3]): pd.array(own_alt, dtype="str")})
+    for column in frame.columns.difference(table.find_all([*KEY_NAMES, *GENE])) if unsure.any() else ():
+        frame[column] = frame[column].mask(disputed if column == consequences[0] else unsure)
     return replace(table, frame=frame[is_kept])
 
 
 def _spellings(ref: str, alts: Sequence[str], used: set[str], by_vep: bool) -> list[list[str]]:
     """Return the ways in which entries may spell the alleles, the likeliest first."""
-    whole, minimal = list(alts), [_minimal(ref, alt) for alt in alts]
+    whole, minimal = list(alts), [differing(ref, alt)[1] or "-" for alt in alts]
     real = [alt for alt in alts if alt != "*"]
     if not (any(len(alt) != len(ref) for alt in real) and all(alt[:1] == ref[:1] for alt in real)):
         return [whole, minimal]
@@ -77,28 +107,3 @@ def _spellings(ref: str, alts: Sequence[str], used: set[str], by_vep: bool) -> l
     if not by_vep or (was_split and may_be_whole):
         return [whole, trimmed, minimal]
     return [trimmed, whole, minimal]
-
-
-def _of_lone_allele(change: int, spellings: list[str], terms: Mapping[Label, Sequence[str]]) -> Label | None:
-    """Choose by spelling, but pass over entries that an allele which changes the length by so much cannot have."""
-    candidates = [[label for label in terms if label[0] == spelling] for spelling in (*spellings, "")]
-    if len(terms) > 1:
-        # Normalising a split record takes off the last bases, which only a longer allele needed.
-        stems = tuple(spelling.strip("-") for spelling in spellings)
-        candidates.append([label for label in terms if label[0].startswith(stems)])
-    elif candidates[0] or candidates[-1]:
-        return next(iter(terms))
-    for labels in candidates:
-        fitting = [label for label in labels if all(fits_length(listed, change) for listed in set(terms[label]))]
-        if len(fitting) == 1:
-            return fitting[0]
-    return None
-
-
-def _minimal(ref: str, alt: str) -> str:
-    """Return what is left of ALT without all that it shares with REF, from the start and then from the end."""
-    while ref and alt and ref[0] == alt[0]:
-        ref, alt = ref[1:], alt[1:]
-    while ref and alt and ref[-1] == alt[-1]:
-        ref, alt = ref[:-1], alt[:-1]
-    return alt or "-"

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.errors import InputError
-from hiervar.base.text import plain_name
+from hiervar.base.text import counted, plain_name
 from hiervar.core.known_scores import CONSEQUENCE, canonical_name
 from hiervar.core.variant_keys import KEY_COLUMNS, list_alleles
 from hiervar.io.annotations.alleles import Alleles, own_labels, say_the_same
@@ -19,6 +20,7 @@ from hiervar.io.annotations.large import SiteFilter, indexed_chromosomes, lines_
 from hiervar.io.annotations.matching import KeyedTable, RowKeys, as_in_vcf
 from hiervar.io.annotations.proteins import CHANGE_FIELDS
 from hiervar.io.annotations.rows import GENE, Annotations, Annotator
+from hiervar.io.annotations.split_records import Label, Terms, former_record
 from hiervar.io.annotations.tools import CALL_SET, SPLICEAI_GENE, is_tool_field, standard_rows
 from hiervar.io.files import all_lines
 from hiervar.io.table.cells import Table
@@ -50,27 +52,76 @@ class _Entries:
         self._allele, self._number = plain.get("allele", absent), plain.get("allelenum", absent)
         self._terms = plain.get(CONSEQUENCE, plain.get("annotation", absent))
         self._dna_change = plain.get("dnachange")
-        self._by_vep = CONSEQUENCE in plain and self._dna_change is None
+        by_vep = CONSEQUENCE in plain and self._dna_change is None
+        self._own_labels = partial(own_labels, by_vep=by_vep, minimised="minimised" in plain)
+        self.n_unclear = 0  # alleles that are left with their gene alone
+        self._value = ""
+        self._waiting: list[tuple[int, Alleles]] = []  # adjacent records with that value, after their first site
 
-    def add(self, value: str, ref: str, alts: list[str], first_site: int) -> None:
+    def add(self, value: str, ref: str, alts: list[str], first_site: int, info: str) -> None:
+        """Take a record. Those that were split from one have the same value, and are best read together."""
+        if value != self._value or self._dna_change is not None:
+            self.finish()
+        self._value = value
+        if "," in value and len(alts) == 1 and (former := former_record(ref, alts[0], info)):
+            by_label, unlabelled, terms = self._parsed(former.ref)
+            if len(terms) > 1:  # otherwise it was annotated after it was split
+                labels = self._own_labels([(former.ref, former.alts)], terms)[former.own]
+                self._keep(first_site, self._of_allele(alts[0], labels, by_label, terms) + unlabelled)
+                return
+        self._waiting.append((first_site, (ref, alts)))
+
+    def finish(self) -> None:
+        """Make the rows of the records that wait."""
+        if not self._waiting:
+            return
+        records = [record for _, record in self._waiting]
+        by_label, unlabelled, terms = self._parsed(records[0][0])
+        found = iter(self._own_labels(records, terms))
+        for first_site, (_, alts) in self._waiting:
+            shared = unlabelled
+            if len(alts) > 1 and self._dna_change is None:  # bcftools leaves out an allele only if it does not matter
+                shared = [self._gene_alone(entry) for entry in unlabelled]
+            for site, alt in enumerate(alts, first_site):
+                labels = next(found)
+                own = self._of_allele(alt, labels, by_label, terms) if labels or not shared else []
+                self._keep(site, own + shared)
+        self._waiting = []
+
+    def _parsed(self, ref: str) -> tuple[dict[Label, list[list[str]]], list[list[str]], Terms]:
+        """Return the entries of each label, those without one, and each label's consequences."""
         by_label: dict[Label, list[list[str]]] = defaultdict(list)
-        for text in value.split(","):
+        for text in self._value.split(","):
             if not text.startswith("@"):  # with which bcftools csq points to another record
                 entry = text.split("|", self._width)[: self._width]
                 entry += [""] * (self._width + 1 - len(entry))
                 allele = entry[self._allele] if self._dna_change is None else _changed_to(entry[self._dna_change], ref)
                 by_label[allele, entry[self._number]].append(entry)
         unlabelled = by_label.pop(("", ""), [])
-        if len(alts) > 1 and self._dna_change is None:  # bcftools leaves out an allele only where it does not matter
-            unlabelled = [self._gene_alone(entry) for entry in unlabelled]
         terms = {label: [entry[self._terms] for entry in entries] for label, entries in by_label.items()}
+        return by_label, unlabelled, terms
+
+    def _of_allele(
+        self, alt: str, labels: list[Label], by_label: dict[Label, list[list[str]]], terms: Terms
+    ) -> list[list[str]]:
+        """Return an allele's own entries, or else what holds for it whichever they are."""
+        if len(labels) == 1:
+            return by_label[labels[0]]
+        if say_the_same(labels, terms):
+            alike = zip(*(by_label[label] for label in labels), strict=True)
+            return [[p[0] if len(set(p)) == 1 else "" for p in zip(*entries, strict=True)] for entries in alike]
+        if not (alt.isalpha() and terms and self._terms < self._width):
+            return []
+        self.n_unclear += 1
+        return [self._gene_alone(entry) for label in labels or by_label for entry in by_label[label]]
+
+    def _keep(self, site: int, entries: list[list[str]]) -> None:
         kept: dict[tuple[int | str, ...], None] = {}  # many transcripts say the same
-        for site, label in enumerate(own_labels(ref, alts, terms, by_vep=self._by_vep), first_site):
-            for entry in by_label[label] + unlabelled if label else unlabelled:
-                # Only a missense entry needs its transcript, for scores that are keyed by amino-acid change.
-                is_missense = "missense" in entry[self._terms]
-                change = [entry[k] if is_missense else "" for k in self._of_change]
-                kept[(site, *[entry[k] for k in self._wanted], *change)] = None
+        for entry in entries:
+            # Only a missense entry needs its transcript, for scores that are keyed by amino-acid change.
+            is_missense = "missense" in entry[self._terms]
+            change = [entry[k] if is_missense else "" for k in self._of_change]
+            kept[(site, *[entry[k] for k in self._wanted], *change)] = None
         self.rows += kept
 
     def _gene_alone(self, entry: list[str]) -> list[str]:
@@ -124,11 +175,11 @@ class InfoReader:
         for item in info.split(";") if info != "." else ():
             key, has_value, value = item.partition("=")
             if key in self._entries:
-                self._entries[key].add(value, ref, alts, self._first_site)
+                self._entries[key].add(value, ref, alts, self._first_site, info)
             elif key and self._is_wanted(key):
                 if "|" in value and canonical_name(key) == "spliceai":
                     self._entries[key] = _Entries(_SPLICEAI_FORMAT, lambda part: part != "Allele")
-                    self._entries[key].add(value, ref, alts, self._first_site)
+                    self._entries[key].add(value, ref, alts, self._first_site, info)
                 else:
                     self._add_plain(key, value if has_value else "1", alts)
         self._first_site += len(alts)
@@ -158,10 +209,22 @@ class InfoReader:
         """The fields that were passed over."""
         return [field for field, wanted in self._wanted.items() if not wanted]
 
+    def notes(self) -> list[str]:
+        """Say which fields left some alleles without a consequence, and why."""
+        for entries in self._entries.values():
+            entries.finish()
+        return [
+            f"{self._name}: {key} gives a gene but no consequence for {counted(entries.n_unclear, 'allele')}, whose "
+            "own entries are absent or cannot be told from another allele's. Annotate after `bcftools norm -m-`."
+            for key, entries in self._entries.items()
+            if entries.n_unclear
+        ]
+
     def annotations(self, row_of_site: np.ndarray) -> list[Annotations]:
         """Return what was collected, with a site for each ALT allele; `row_of_site` is what messages quote."""
         frames = {}
         for key, entries in self._entries.items():
+            entries.finish()
             frames[key] = pd.DataFrame(entries.rows, columns=["(site)", *entries.columns]).set_index("(site)")
         plain = pd.DataFrame({key: pd.Series(values, dtype="str") for key, values in self._plain.items()})
         frames["INFO"] = plain.rename(columns=lambda key: CALL_SET if key.lower() == "set" else key)
@@ -183,17 +246,17 @@ class AnnotationVcf(Annotator):
     index: Path | None
 
     def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
-        return self._at(sites).variant_ids(sites)
+        return self._at(sites, []).variant_ids(sites)
 
     def match(self, sites: pd.DataFrame, notes: list[str], partial: bool = False) -> Annotations:
-        return self._at(sites).match(sites, notes, partial)
+        return self._at(sites, notes).match(sites, notes, partial)
 
-    def _at(self, sites: pd.DataFrame) -> KeyedTable:
+    def _at(self, sites: pd.DataFrame, notes: list[str]) -> KeyedTable:
         wanted = SiteFilter(sites)
         lines = lines_near(self.path, self.index, sites) if self.index else all_lines(self.path)
         records = [cells for cells in self._records(lines) if wanted(cells[0], cells[1], cells[3], cells[4])]
         # With nothing at the sites, the first records serve as the message's examples.
-        records = records or list(islice(self._records(all_lines(self.path)), 3))
+        at_sites, records = bool(records), records or list(islice(self._records(all_lines(self.path)), 3))
         if not records:
             raise InputError(f"{self.path.name} has a header but no variants.")
         header = takewhile(lambda line: line.startswith("#"), all_lines(self.path))
@@ -203,6 +266,7 @@ class AnnotationVcf(Annotator):
         frame = pd.DataFrame(records, columns=["contig", "start", "id", "ref", "alt", "qual", "filter", "info"])
         alleles = list_alleles(frame.astype({"start": int}))[KEY_COLUMNS]
         found = info.annotations(alleles["variant_id"].to_numpy())
+        notes += info.notes() if at_sites else []
         # An allele without annotations still counts as a match.
         site = np.concatenate([*(rows.site for rows in found), alleles.index])
         cells_of_site = pd.concat([*(rows.table.frame for rows in found), alleles.set_index("variant_id")[[]]])

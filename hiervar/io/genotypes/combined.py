@@ -100,5 +100,5 @@ class FileSource:
             [replace(rows, site=rows.site + firsts[k]) for k, part in enumerate(listings) for rows in part.annotations],
             list(dict.fromkeys(field for listing in listings for field in listing.unread)),
             failed=failed,
-            notes=[*lacking, *self.rules.notes(failed)],
+            notes=[*lacking, *(note for listing in listings for note in listing.notes), *self.rules.notes(failed)],
         )

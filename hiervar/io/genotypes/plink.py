@@ -142,7 +142,7 @@ class PlinkSource:
             listed = records.assign(info=table.cells("INFO")).iloc[numbers]
             for ref, alt, text in listed[["ref", "alt", "info"]].itertuples(index=False):
                 info.add(ref, alt, text)
-        return Listing(sites, info.annotations(records.index.to_numpy()[record]), info.unread)
+        return Listing(sites, info.annotations(records.index.to_numpy()[record]), info.unread, notes=info.notes())
 
     def columns(self, sites: pd.DataFrame) -> list[AlleleCalls]:
         dense = np.empty(len(self.people), dtype=np.int8)

@@ -33,7 +33,7 @@ class Listing:
     failed
         The number of calls that each rule removed from the usable records.
     notes
-        Sentences on how the calls were read.
+        Sentences on how the calls and annotations were read.
     """
 
     sites: pd.DataFrame

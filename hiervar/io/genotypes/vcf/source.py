@@ -175,7 +175,8 @@ class VcfSource:
         sites["reason"] = sites["reason"].where(of_site["has_calls"], "no GT field")
         usable = {k: failed[k] for k in numbers[sites["reason"] == ""].tolist() if k in failed}
         total = self._total_failed(records, usable)
-        return Listing(sites, info.annotations(of_site["line"].to_numpy()), info.unread, failed=total)
+        annotations = info.annotations(of_site["line"].to_numpy())
+        return Listing(sites, annotations, info.unread, notes=info.notes(), failed=total)
 
     def _total_failed(self, records: pd.DataFrame, failed: Mapping[int, Ints | None]) -> Ints:
         """Add up these records' failed calls. Those not yet counted are parsed now, and kept if there is room."""
