@@ -1,6 +1,9 @@
 """An allele of a record that was split after it was annotated gets its own entries, and never another's."""
 
+import random
+
 import pandas as pd
+import pysam.bcftools
 import pytest
 from input_files import load, write_vcf
 
@@ -80,3 +83,34 @@ def test_minimised_entries__are_known_by_their_field(tmp_path):
     header = (HEADER[0].replace("CADD_PHRED", "CADD_PHRED|MINIMISED"),)
     record = "1 10 . CA C . CSQ=-|intron_variant|G|5|1,A|intron_variant|G|6|1 0/1 0/0 0/0 0/0"
     assert found(load(write_vcf(tmp_path / "g.vcf", [record], header)))["CA:C"][2] == 5
+
+
+def annotated_repeats(rng, n_records):
+    """Return a genome, and records in its repeats with VEP's entries. CADD and REVEL both number the alleles."""
+    genome, records = "", []
+    for _ in range(n_records):
+        unit = "".join(rng.choices("ACG", k=rng.randint(1, 3)))
+        start, skipped = len(genome) + 1, rng.choice([0, 0, 1, 2])  # a record need not start where its repeat does
+        genome += "T" + unit * 9 + "T"
+        changes = rng.sample([-3, -2, -1, 1, 2, 3], rng.randint(2, 4))
+        first, copies = genome[start - 1 + skipped * len(unit)], max(0, -min(changes))
+        alts = [first + unit * (copies + change) for change in changes]
+        entries = ",".join(f"{alt[1:] or '-'}|intron_variant|G|{k}" for k, alt in enumerate(alts, 1))
+        info = f"REVEL={','.join(str(k / 10) for k in range(1, len(alts) + 1))};CSQ={entries}"
+        calls = " ".join(f"0/{k % len(alts) + 1}" for k in range(4))
+        records.append(f"1 {start + skipped * len(unit)} . {first + unit * copies} {','.join(alts)} . {info} {calls}")
+    return genome, records
+
+
+def test_bcftools_norm__leaves_no_allele_with_the_entries_of_another(tmp_path):
+    genome, records = annotated_repeats(random.Random(1), 100)
+    (fasta := tmp_path / "g.fa").write_text(f">1\n{genome}\n")
+    whole = write_vcf(
+        tmp_path / "whole.vcf", records, (*HEADER, '##INFO=<ID=REVEL,Number=A,Type=Float,Description="">')
+    )
+    (split := tmp_path / "split.vcf").write_text(pysam.bcftools.norm("-m-", "-f", str(fasta), str(whole)))
+    variants = load(split).variants
+    assert variants["gene"].tolist() == ["G"] * sum(record.count("|G|") for record in records)
+    scored = variants.dropna(subset="cadd")
+    assert scored["cadd"].tolist() == (10 * scored["revel"]).round().tolist()
+    assert len(scored) > 0.9 * len(variants)

@@ -102,10 +102,11 @@ def _readings(ref: str, alt: str, terms: Terms, by_vep: bool) -> Iterator[_Readi
 
 def _former_refs(ref: str, alt: str, spelt: str) -> set[str]:
     """Return what REF was, if ALT was spelt so: undo the change wherever it can have been made."""
+    within = enumerate([differing(ref, alt)] * (len(spelt) + 1))
+    before = [(0, change) for change in _rotations(ref, alt)]  # left-alignment took it out of the former record
     return {
         spelt[:at] + lost + spelt[at + len(gained) :]
-        for lost, gained in _rotations(ref, alt)
-        for at in range(len(spelt) + 1)
+        for at, (lost, gained) in [*within, *before]
         if spelt.startswith(gained, at)
     }
 
