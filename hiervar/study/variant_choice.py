@@ -1,7 +1,7 @@
 """Which of a source's variants the user wants, and the reference genome by which they are spelt."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -14,10 +14,11 @@ from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.base.text import counted, plain_name
 from hiervar.core.variant_keys import all_placements, file_ids, is_placed, keys_from_ids
+from hiervar.io.annotations.lists import split_alts
 from hiervar.io.files import FilePath, decode_text, existing_file, open_bytes
 from hiervar.io.reference import LONGEST_REPEAT, left_align, open_fasta
 from hiervar.io.table.cells import Table, list_items
-from hiervar.io.table.keys import ID, KEY_NAMES, keys_from_columns, no_key_error, position_columns, split_alts
+from hiervar.io.table.keys import ID, KEY_NAMES, keys_from_columns, no_key_error, position_columns
 from hiervar.io.table.read import read_table
 
 type VariantNames = FilePath | Iterable[str] | pd.DataFrame
@@ -142,7 +143,9 @@ def _ids_in_file(source: FilePath, option: str) -> pd.Series:
 
 def _ids_in_table(table: Table) -> pd.Series:
     if positions := position_columns(table):
-        return keys_from_columns(split_alts(table, table.columns), positions[0])["variant_id"]
+        is_key = table.frame.columns.isin([*table.find_all(KEY_NAMES), *positions])
+        keys = replace(table, frame=table.frame.loc[:, is_key])
+        return keys_from_columns(split_alts(keys), positions[0])["variant_id"]
     if column := table.find(ID) or (table.columns[0] if len(table.columns) == 1 else None):
         return table.text(column)
     raise no_key_error(table)

@@ -104,9 +104,13 @@ def test_several_alts__are_split_unless_their_values_are_unclear(tmp_path):
     table = pd.DataFrame({"chrom": ["1"], "pos": 100, "ref": "A", "alt": "G,T", "gene": "GA"})
     for role in ("genes", "annotations"):
         assert members(load(vcf, **{role: table})) == {"GA": [A, "1:100:A:T"]}
-    assert members(load(vcf, genes=table.assign(alt="C,G,T"), exclude=table)) == {"GA": ["1:100:A:C"]}
-    with pytest.raises(InputError, match=r"'G,T'.*which allele 'cadd'"):
-        load(vcf, annotations=table.assign(cadd="3,30"))
+    assert members(load(vcf, genes=table.assign(alt="C,G,T"), exclude=table.assign(cadd=25))) == {"GA": ["1:100:A:C"]}
+    scored = table.assign(cadd="3.5,30", consequence="synonymous_variant,stop_gained", filter="PASS")
+    found = load(vcf, annotations=scored).variants[["variant_id", "cadd", "consequence"]]
+    assert found.values.tolist() == [[A, 3.5, "synonymous"], ["1:100:A:T", 30, "truncating"]]
+    for column, cell in [("cadd", "3,30"), ("cadd", 25), ("consequence", "stop_gained"), ("mine", "0.1,0.2,0.3")]:
+        with pytest.raises(InputError, match=f"'G,T'.*which allele '{column}'"):
+            load(vcf, annotations=table.assign(**{column: cell}))
     with pytest.raises(InputError, match=r"'G,T'.*one ALT allele in each row"):
         load_counts(table.assign(cases=2, controls=1), cases=500, controls=500)
 

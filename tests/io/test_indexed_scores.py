@@ -48,3 +48,10 @@ def test_no_match__gives_the_true_cause(vcf, tmp_path, kind, row, cause):
     path = scores(tmp_path, kind, [*((row[0], pos, "G") for pos in range(1, 9)), row])
     with pytest.raises(InputError, match=cause):
         load(vcf, annotations=path).catalogue()
+
+
+def test_index__that_is_not_used_is_not_checked(vcf, tmp_path):
+    (bed := tmp_path / "genes.bed").write_text("1\t0\t100000\tA\n")
+    path = pysam.tabix_index(str(bed), preset="bed")
+    Path(f"{path}.tbi").write_bytes(b"")
+    assert load(vcf, genes=path).variants["gene"].tolist() == ["A", "A"]

@@ -13,15 +13,15 @@ from hiervar.io.annotations.domains import DOMAIN_HEADERS, Domains, domains_of, 
 from hiervar.io.annotations.gene_tables import GENE_TABLE_NAMES, LISTS, gene_intervals, gene_lists
 from hiervar.io.annotations.genes import is_gene_model, read_gene_models
 from hiervar.io.annotations.large import LargeTable, checked_index
-from hiervar.io.annotations.lists import share_parallel_lists
+from hiervar.io.annotations.lists import share_parallel_lists, split_alts
 from hiervar.io.annotations.matching import VEP_KEY, KeyedTable, is_vep_output, positions_by_build
 from hiervar.io.annotations.proteins import CHANGE, UNIPROT, ProteinScores, is_protein_keyed
 from hiervar.io.annotations.rows import GENE, Annotator, is_headerless
 from hiervar.io.annotations.tools import standardise
 from hiervar.io.annotations.vcf_info import AnnotationVcf
-from hiervar.io.files import FilePath, decode_text, existing_file, read_head
+from hiervar.io.files import FilePath, decode_text, existing_file, find_index, read_head
 from hiervar.io.table.cells import Table
-from hiervar.io.table.keys import ID, KEY_NAMES, no_key_error, split_alts
+from hiervar.io.table.keys import ID, KEY_NAMES, no_key_error
 from hiervar.io.table.read import TableSource, read_table, read_text
 
 # SET is also a gene, which would make its row the header of a file that has none.
@@ -71,7 +71,7 @@ def read_genes(source: TableSource) -> Annotator:
         table = standardise(table)  # a tool's output, and not the user's own list
         gene = table.find(GENE)
     if gene and (positions_by_build(table) or is_vep_output(table)):
-        return KeyedTable.of(share_parallel_lists(split_alts(table, GENE)))
+        return KeyedTable.of(share_parallel_lists(split_alts(table)))
     if intervals := gene_intervals(table):
         return intervals
     if gene and table.find([*ID, *LISTS]):
@@ -113,14 +113,14 @@ def _variant_file(path: Path, lines: list[str]) -> Annotator | None:
         return KeyedTable.of(set_files.read_saige_groups(path))
     if large := _large(path, lines):
         if positions_by_build(large.head):
-            return large
+            return replace(large, index=checked_index(path))
         if _needs_changes(large.head):
             return ProteinScores(large.head, large.rows_with)
     return None
 
 
 def _large(path: Path, lines: list[str]) -> LargeTable | None:
-    index = checked_index(path)
+    index = find_index(path)
     size = path.stat().st_size * (_COMPRESSION if path.suffix.lower() in (".gz", ".bgz") else 1)
     if not (lines and (index or size > LARGE_BYTES)):
         return None

@@ -1,4 +1,4 @@
-"""Make one row for each gene or transcript of a table whose cells list them item for item."""
+"""Make one row for each allele, gene or transcript of a table whose cells list them item for item."""
 
 import re
 from collections.abc import Sequence
@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from hiervar.base.series import per_distinct
 from hiervar.base.text import plain_name
+from hiervar.core.known_scores import canonical_name
 from hiervar.io.annotations.rows import GENE
 from hiervar.io.annotations.transcripts import MARKS, TRANSCRIPT
 from hiervar.io.table.cells import Table
-from hiervar.io.table.keys import KEY_NAMES
+from hiervar.io.table.keys import ALT, KEY_NAMES, ONE_ALT, position_columns
 
 _SEPARATORS = ";|,"
 
@@ -39,6 +40,25 @@ def share_parallel_lists(table: Table) -> Table:
         for separator in _SEPARATORS:
             table = share_lists(table, lead, separator, columns)
     return table
+
+
+def split_alts(table: Table) -> Table:
+    """Give each of a row's ALT alleles a row, with its item of each list. Genes and other lone values hold for all."""
+    alt = table.find(ALT)
+    if not (alt and position_columns(table)):
+        return table
+    commas = table.labels(alt).str.count(",")
+    if not commas.any():
+        return table
+    for_all = table.find_all([*KEY_NAMES, *GENE])
+    columns = [column for column in table.columns if column not in for_all]
+    for column in columns:
+        own_commas = table.text(column).str.count(",")
+        one_each = (own_commas == commas) & _may_list(column, table.cells(column), ",")
+        is_of_one_allele = own_commas.notna() if canonical_name(column) else own_commas > 0
+        advice = f"Nothing shows which allele {column!r} is about. {ONE_ALT}"
+        table.refuse(alt, (commas > 0) & is_of_one_allele & ~one_each, advice)
+    return share_lists(table, alt, ",", [alt, *columns])
 
 
 def _without_json(table: Table) -> Table:

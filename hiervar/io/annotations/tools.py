@@ -12,12 +12,12 @@ from hiervar.base.text import plain_name
 from hiervar.core.consequences import is_outside_gene, is_recognised
 from hiervar.core.known_scores import CONSEQUENCE, IMPACT, IMPACT_FLAGS
 from hiervar.io.annotations.alleles import rows_of_own_allele
-from hiervar.io.annotations.lists import named_once, share_lists, share_parallel_lists
+from hiervar.io.annotations.lists import named_once, share_lists, share_parallel_lists, split_alts
 from hiervar.io.annotations.matching import is_vep_output
 from hiervar.io.annotations.rows import ABOUT_GENE, GENE, Annotations
 from hiervar.io.annotations.transcripts import MARKS
 from hiervar.io.table.cells import Table
-from hiervar.io.table.keys import ALT, split_alts
+from hiervar.io.table.keys import ALT
 
 CALL_SET = "call_set"  # for GATK's `set`, which says which callers found a record
 SPLICEAI_GENE = "SpliceAI_pred_SYMBOL"
@@ -59,7 +59,7 @@ def is_tool_field(name: str) -> bool:
 
 def _as_rows(table: Table) -> Table:
     naming = (_vep_extra, _entry_fields, _gatk, _alphamissense, _rvtests)
-    splitting = (_spliceai_entries, share_parallel_lists, rows_of_own_allele, _each_alt, _annovar)
+    splitting = (_spliceai_entries, share_parallel_lists, rows_of_own_allele, split_alts, _annovar)
     reading = (_splice_region, _dbnsfp, _bcftools, _spliceai)
     for convert in (*naming, *splitting, *reading):
         table = convert(table)
@@ -68,10 +68,6 @@ def _as_rows(table: Table) -> Table:
 
 def _with(table: Table, **columns: pd.Series) -> Table:
     return replace(table, frame=table.frame.assign(**{name: cells.array for name, cells in columns.items()}))
-
-
-def _each_alt(table: Table) -> Table:
-    return split_alts(table, GENE)
 
 
 def _vep_extra(table: Table) -> Table:

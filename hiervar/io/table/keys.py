@@ -1,7 +1,6 @@
 """The columns in which a table names its variants."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 
 import pandas as pd
@@ -40,7 +39,7 @@ ID: tuple[str, ...] = ("variant_id", "variant", "var_id", "id", "marker_id", "ma
 ID += ("chrom:pos:ref:alt", "rsid", "uploaded_variation")
 LOCUS, ALLELES = ("locus", "chrom:pos", "chr:pos"), ("alleles",)  # each holds two parts of the key
 KEY_NAMES = (*CHROM, *POS, *REF, *ALT, *ID, *LOCUS, *ALLELES)
-_ONE_ALT = "Give one ALT allele in each row, with its own values. In a VCF, `bcftools norm -m-` does that."
+ONE_ALT = "Give one ALT allele in each row, with its own values. In a VCF, `bcftools norm -m-` does that."
 _LOCUS = r"(.+):([0-9]+)"
 _POSITION_IN_BUILD = re.compile(r"(pos|position|bp)(grch|hg|b)\d\d|(grch|hg|b)\d\d(pos|position|bp)")
 
@@ -80,20 +79,6 @@ def key_parts(table: Table, position: str) -> Table:
     return replace(table, frame=pd.DataFrame({part.name: part.array for part in (chrom, pos, ref, alt)}, pos.index))
 
 
-def split_alts(table: Table, shared: Iterable[str]) -> Table:
-    """Give each of a row's ALT alleles a row. Only the `shared` columns, which hold for any allele, may have values."""
-    if not (position_columns(table) and (alt := table.find(ALT))):
-        return table
-    several = table.labels(alt).str.contains(",", regex=False).to_numpy()
-    if not several.any():
-        return table
-    rows, allowed = table.take(several), {*table.find_all([*KEY_NAMES, *shared]), *position_columns(table)}
-    for column in (column for column in table.columns if column not in allowed):
-        rows.refuse(alt, rows.text(column).notna(), f"Nothing shows which allele {column!r} is about. {_ONE_ALT}")
-    alleles = table.labels(alt).reset_index(drop=True).str.split(",").explode().astype("str").str.strip()
-    return replace(table, frame=table.frame.iloc[alleles.index].assign(**{alt: alleles.array}))
-
-
 def listed_alleles(cell: str) -> list[str]:
     """Read ["A","G"], A,G or A/G."""
     return list_items(cell.replace("/", ","))
@@ -103,7 +88,7 @@ def keys_from_columns(table: Table, position: str) -> pd.DataFrame:
     """Make the keys of a table for which `position_columns` finds something."""
     parts = key_parts(table, position)
     chrom, ref, alt = (parts.text(column) for column in parts.columns if column != position)
-    parts.refuse(parts.columns[-1], alt.str.contains(",", regex=False), _ONE_ALT)
+    parts.refuse(parts.columns[-1], alt.str.contains(",", regex=False), ONE_ALT)
     # R and pandas read a column that holds only the allele T as logical.
     ref, alt = (per_distinct(alleles, lambda a: a.str.upper().replace("TRUE", "T")) for alleles in (ref, alt))
     return make_keys(chrom, pd.Series(parts.numbers(position, whole=True)), ref, alt)
