@@ -169,7 +169,7 @@ def test_negative_value__that_may_be_a_code_is_never_taken_in_silence(code):
     notes = []
     table = Table.from_frame(pd.DataFrame({"y": values}), "pheno")
     assert read_trait(table, "y", Coding("quantitative"), notes).y.tolist() == values
-    assert f"{code} (1 rows) is read as a real value" in notes[0]
+    assert f"{code} (1 row) is read as a real value" in notes[0]
 
 
 @pytest.mark.parametrize("code", [-3, -9])

@@ -8,6 +8,7 @@ import pandas as pd
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
+from hiervar.base.text import counted
 from hiervar.io.table.cells import Table, measurements
 
 _NO_ANSWER = {-1, -3, -121, -818}  # "do not know" and "prefer not to answer", at the centre and online
@@ -30,7 +31,7 @@ def answers(table: Table, column: str, notes: list[str]) -> Floats:
     """Return a column of numbers, with codes for no answer as missing."""
     values = _without_biobank_codes(table, column, measurements(table, column, notes), notes)
     if codes := possible_codes(values):
-        rows = f"{(values < 0).sum():,} rows"
+        rows = counted(int((values < 0).sum()), "row")
         notes.append(f"In {column!r}, {codes} ({rows}) is read as a real value; write NA if it means missing.")
     return values
 
