@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pgenlib
 import pysam
 import pytest
@@ -151,3 +152,24 @@ def test_pgen__several_alleles_and_info(tmp_path):
     study = load(tmp_path / "g.pgen")
     assert study.variants["cadd"].tolist() == [1.5, 20]
     assert read_all(study).dosage.T.toarray().tolist() == [[1, 1, 0, 0], [0, 1, 2, 0]]
+
+
+@pytest.mark.parametrize(("in_vcf", "in_table"), [("Zoe\u0308", "Zo\xeb"), ("Zo\xeb", "Zoe\u0308"), ("Zoe ", "Zoe")])
+def test_vcf__id_that_looks_the_same_is_the_same_person(tmp_path, in_vcf, in_table):
+    vcf = write_vcf(tmp_path / "g.vcf", ["1 10 . A G . gene=A 0/0 0/0 0/0 0/1"], people=["P0", "P1", "P2", in_vcf])
+    study = load(vcf, phenotypes=pd.DataFrame({"IID": [in_table, "P0", "P1", "P2"], "y": [1, 0, 1, 0]}))
+    assert study.samples.y.tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(("layout", "call"), [("GT", "0/1"), ("GT:FT", "0/1:PASS")])
+def test_vcf__space_at_the_end_of_a_line_changes_no_call(tmp_path, layout, call):
+    vcf = write_vcf(tmp_path / "g.vcf", [f"1 10 . A G . gene=A 0/0 0/0 0/0 {call}"])
+    vcf.write_text(vcf.read_text().replace("\tGT\t", f"\t{layout}\t").replace("\n", " \n"))
+    assert read_all(load(vcf)).dosage.toarray().ravel().tolist() == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("", "is empty"), ("##fileformat=VCFv4.2\r#CHROM\r", "CR alone")])
+def test_vcf__unreadable_start_gives_its_cause(tmp_path, text, cause):
+    (vcf := tmp_path / "g.vcf").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        load(vcf)

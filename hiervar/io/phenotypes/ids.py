@@ -31,7 +31,18 @@ def as_genotyped(ids: pd.Index, person: pd.Series, family: pd.Series | None = No
     spellings = [person] if family is None else [person, family + "_" + person]
     if not any(map(matches, spellings)):
         spellings += [person + "_" + person, "0_" + person, undoubled(person), person.str.removeprefix("0_")]
-    return max(spellings, key=matches) if len(spellings) > 1 else person
+    spellings = [_as_encoded(ids, labels) for labels in spellings]
+    return max(spellings, key=matches) if len(spellings) > 1 else spellings[0]
+
+
+def _as_encoded(ids: pd.Index, labels: pd.Series) -> pd.Series:
+    """Replace each label by the id that only looks the same: macOS stores accents apart, and a header may be padded."""
+    unusual = ids[ids.str.contains("[^!-~]")]
+    if unusual.empty:
+        return labels
+    encoded = dict(zip(unusual.str.strip().str.normalize("NFC"), unusual, strict=True))
+    alike = labels.str.normalize("NFC").map(encoded).astype("str")
+    return labels.where(labels.isin(ids) | alike.isna(), alike)
 
 
 def undoubled(labels: pd.Series) -> pd.Series:

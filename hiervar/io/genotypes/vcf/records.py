@@ -96,8 +96,10 @@ def text_record(line: bytes, n_people: int, path: Path, row: int | str, rules: C
     columns, calls = [], None
     if fixed := _FIXED_COLUMNS.match(line):
         columns = fixed[0].decode(errors="replace").split("\t")[:_FIXED]
-        ending = 2 if line.endswith(b"\r\n") else line.endswith(b"\n")
-        cells = text[fixed.end() - 1 : len(line) - ending]
+        end = len(line)
+        while line[end - 1] in b" \r\n":  # rstrip would copy the line
+            end -= 1
+        cells = text[fixed.end() - 1 : end]
         calls = scanned_calls(cells, columns[8], _count_alts(columns[4]), n_people, rules)
     # A scan that succeeds has counted the columns.
     if calls is None and (width := np.count_nonzero(text == ord("\t")) + 1) != _FIXED + n_people:

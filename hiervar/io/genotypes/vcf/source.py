@@ -61,12 +61,8 @@ class VcfFile:
     @classmethod
     def open(cls, path: Path, n_files: int = 1, rules: CallRules = FT_ONLY) -> Self:
         with open_bytes(path) as file:
-            start = file.read(16)
-        if not start.startswith((b"##fileformat=VCF", b"BCF")):
-            raise InputError(
-                f"{path.name} starts with {start!r}, not with ##fileformat=VCF. Give genotypes as VCF, BCF, .pgen or "
-                ".bed."
-            )
+            start = file.read(32)
+        _check_start(path.name, start)
         try:
             with closing(open_vcf(path)) as vcf:
                 header, ids = vcf.raw_header.splitlines(), vcf.samples
@@ -258,6 +254,14 @@ def no_hard_calls(name: str) -> InputError:
         f"{name} has no GT field, and hiervar needs hard calls, not dosages. Make them with "
         "`plink2 --vcf FILE dosage=DS --make-pgen`."
     )
+
+
+def _check_start(name: str, start: bytes) -> None:
+    if not start.startswith((b"##fileformat=VCF", b"BCF")):
+        found = f"starts with {start[:16]!r}, not with ##fileformat=VCF" if start else "is empty"
+        raise InputError(f"{name} {found}. Give genotypes as VCF, BCF, .pgen or .bed.")
+    if start.startswith(b"##") and b"\r#" in start:
+        raise InputError(f"{name} ends its lines with CR alone, which VCF does not allow. Convert it with `mac2unix`.")
 
 
 def _check_declared(name: str, header: Sequence[str], rules: CallRules) -> None:
