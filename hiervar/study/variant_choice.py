@@ -1,7 +1,7 @@
 """Which of a source's variants the user wants, and the reference genome by which they are spelt."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -13,7 +13,8 @@ from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.base.text import counted, plain_name
-from hiervar.core.variant_keys import all_placements, is_placed, keys_from_ids
+from hiervar.core.variant_keys import all_placements, file_ids, is_placed, keys_from_ids
+from hiervar.io.annotations.lists import split_alts
 from hiervar.io.files import FilePath, decode_text, existing_file, open_bytes
 from hiervar.io.reference import LONGEST_REPEAT, left_align, open_fasta
 from hiervar.io.table.cells import Table, list_items
@@ -48,9 +49,7 @@ class VariantList:
 
     def find(self, sites: pd.DataFrame) -> tuple[Bools, Bools]:
         """Mark the sites that are named, and the ids that name some site."""
-        own = sites["file_id"].dropna()
-        own = pd.concat([own, own[own.str.contains(";", regex=False)].str.split(";").explode().astype("str")])
-        by_id = _pairs(own, self.ids)
+        by_id = _pairs(file_ids(sites), self.ids)
         # An id of the genotype file means its own record, whatever it seems to spell out.
         keys = self.keys.drop(index=by_id["name"])
         # The reverse of an indel is another variant, but that of a substitution can only be the same.
@@ -144,7 +143,9 @@ def _ids_in_file(source: FilePath, option: str) -> pd.Series:
 
 def _ids_in_table(table: Table) -> pd.Series:
     if positions := position_columns(table):
-        return keys_from_columns(table, positions[0])["variant_id"]
+        is_key = table.frame.columns.isin([*table.find_all(KEY_NAMES), *positions])
+        keys = replace(table, frame=table.frame.loc[:, is_key])
+        return keys_from_columns(split_alts(keys), positions[0])["variant_id"]
     if column := table.find(ID) or (table.columns[0] if len(table.columns) == 1 else None):
         return table.text(column)
     raise no_key_error(table)

@@ -12,8 +12,8 @@ from hiervar.io.annotations import set_files
 from hiervar.io.annotations.domains import DOMAIN_HEADERS, Domains, domains_of, holds_domains
 from hiervar.io.annotations.gene_tables import GENE_TABLE_NAMES, LISTS, gene_intervals, gene_lists
 from hiervar.io.annotations.genes import is_gene_model, read_gene_models
-from hiervar.io.annotations.large import LargeTable
-from hiervar.io.annotations.lists import share_parallel_lists
+from hiervar.io.annotations.large import LargeTable, checked_index
+from hiervar.io.annotations.lists import share_parallel_lists, split_alts
 from hiervar.io.annotations.matching import VEP_KEY, KeyedTable, is_vep_output, positions_by_build
 from hiervar.io.annotations.proteins import CHANGE, UNIPROT, ProteinScores, is_protein_keyed
 from hiervar.io.annotations.rows import GENE, Annotator, is_headerless
@@ -71,7 +71,7 @@ def read_genes(source: TableSource) -> Annotator:
         table = standardise(table)  # a tool's output, and not the user's own list
         gene = table.find(GENE)
     if gene and (positions_by_build(table) or is_vep_output(table)):
-        return KeyedTable.of(share_parallel_lists(table))
+        return KeyedTable.of(share_parallel_lists(split_alts(table)))
     if intervals := gene_intervals(table):
         return intervals
     if gene and table.find([*ID, *LISTS]):
@@ -108,12 +108,12 @@ def _first_lines(path: Path) -> list[str]:
 def _variant_file(path: Path, lines: list[str]) -> Annotator | None:
     """Return the reader of a file that the table reader cannot take, or should not take whole."""
     if any(line.startswith(_VCF_MARKS) for line in lines):
-        return AnnotationVcf(path, find_index(path))
+        return AnnotationVcf(path, checked_index(path))
     if set_files.is_saige_groups(lines):
         return KeyedTable.of(set_files.read_saige_groups(path))
     if large := _large(path, lines):
         if positions_by_build(large.head):
-            return large
+            return replace(large, index=checked_index(path))
         if _needs_changes(large.head):
             return ProteinScores(large.head, large.rows_with)
     return None

@@ -18,6 +18,7 @@ from hiervar.core.regions import spans
 from hiervar.core.variant_keys import (
     KEY_COLUMNS,
     NO_CHROMOSOME,
+    file_ids,
     keys_from_ids,
     make_keys,
     normalise_chrom,
@@ -61,7 +62,7 @@ class KeyedTable(Annotator):
 
     table: Table
     keys: dict[str, RowKeys]
-    chromosomes: Collection[str] | None = None  # all that its file has, if they are known
+    chromosomes: Collection[str]  # all that its file has
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -72,7 +73,7 @@ class KeyedTable(Annotator):
 
     def variant_ids(self, sites: pd.DataFrame) -> pd.Series:
         # An id of the genotype file names its record, and may list the alleles in any order.
-        own_ids, keys = pd.Index(sites["file_id"].dropna().unique()), dict(self.keys)
+        own_ids, keys = pd.Index(file_ids(sites).unique()), dict(self.keys)
         for column in keys.keys() & self.table.find_all(ID):
             keys[column] = replace(
                 keys[column], rows=keys[column].rows[own_ids.get_indexer(self.table.text(column)) < 0]
@@ -140,7 +141,7 @@ class KeyedTable(Annotator):
 
     def _by_id(self, sites: pd.DataFrame, rows: pd.DataFrame, pairs: pd.DataFrame) -> list[pd.DataFrame]:
         """Match the remaining rows to the source's own ids. One that several alleles share could mean any of them."""
-        own, found = sites["file_id"].dropna().drop_duplicates(keep=False), []
+        own, found = file_ids(sites).drop_duplicates(keep=False), []
         remaining = np.bincount(pairs["row"], minlength=len(rows)) == 0
         for column in self.table.find_all(ID):
             place = pd.Index(own).get_indexer(self.table.text(column))
@@ -255,13 +256,11 @@ def _joined(first: pd.Series, *others: pd.Series) -> pd.Series:
     return first
 
 
-def why_apart(sites: pd.DataFrame, chromosomes: Collection[str] | None) -> str:
-    """Say why a file with positions on these chromosomes, if they are known, meets none of the sites."""
+def why_apart(sites: pd.DataFrame, chromosomes: Collection[str]) -> str:
+    """Say why a file with positions on these chromosomes meets none of the sites."""
     ours = set(sites["chrom"].dropna().unique()) - {NO_CHROMOSOME}
     if not ours:
         return "The study's variants have no positions: give them some, or name them by the same ids in both"
-    if chromosomes is None:
-        return "Check that both cover the same chromosomes and use the same genome build"
     if ours.isdisjoint(chromosomes):
         return "They have no chromosome in common: check which each covers, and what it calls them"
     return "Their positions differ: check that both use the same genome build"
@@ -271,7 +270,7 @@ def _check_match(
     name: str,
     sites: pd.DataFrame,
     rows: pd.DataFrame,
-    chromosomes: Collection[str] | None,
+    chromosomes: Collection[str],
     matched: int,
     *,
     partial: bool,

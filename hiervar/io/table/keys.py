@@ -39,6 +39,7 @@ ID: tuple[str, ...] = ("variant_id", "variant", "var_id", "id", "marker_id", "ma
 ID += ("chrom:pos:ref:alt", "rsid", "uploaded_variation")
 LOCUS, ALLELES = ("locus", "chrom:pos", "chr:pos"), ("alleles",)  # each holds two parts of the key
 KEY_NAMES = (*CHROM, *POS, *REF, *ALT, *ID, *LOCUS, *ALLELES)
+ONE_ALT = "Give one ALT allele in each row, with its own values. In a VCF, `bcftools norm -m-` does that."
 _LOCUS = r"(.+):([0-9]+)"
 _POSITION_IN_BUILD = re.compile(r"(pos|position|bp)(grch|hg|b)\d\d|(grch|hg|b)\d\d(pos|position|bp)")
 
@@ -87,6 +88,7 @@ def keys_from_columns(table: Table, position: str) -> pd.DataFrame:
     """Make the keys of a table for which `position_columns` finds something."""
     parts = key_parts(table, position)
     chrom, ref, alt = (parts.text(column) for column in parts.columns if column != position)
+    parts.refuse(parts.columns[-1], alt.str.contains(",", regex=False), ONE_ALT)
     # R and pandas read a column that holds only the allele T as logical.
     ref, alt = (per_distinct(alleles, lambda a: a.str.upper().replace("TRUE", "T")) for alleles in (ref, alt))
     return make_keys(chrom, pd.Series(parts.numbers(position, whole=True)), ref, alt)

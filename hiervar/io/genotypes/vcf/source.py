@@ -22,7 +22,6 @@ from hiervar.io.annotations.vcf_info import InfoReader
 from hiervar.io.files import file_stamp, find_index, open_bytes
 from hiervar.io.genotypes.rules import FT_ONLY, RULE_FIELDS, CallRules, count_failed, none_failed
 from hiervar.io.genotypes.source import Listing
-from hiervar.io.genotypes.vcf.index import check_index
 from hiervar.io.genotypes.vcf.lines import NO_OFFSET, lines_at
 from hiervar.io.genotypes.vcf.records import (
     Record,
@@ -33,6 +32,7 @@ from hiervar.io.genotypes.vcf.records import (
     text_record,
     text_records,
 )
+from hiervar.io.index import check_index
 
 type Variant = tuple[str, int, str]  # a record's contig, its start, and its REF and ALT
 type Locator = tuple[str, int, str, int]  # with the record's number among its equals
@@ -61,12 +61,8 @@ class VcfFile:
     @classmethod
     def open(cls, path: Path, n_files: int = 1, rules: CallRules = FT_ONLY) -> Self:
         with open_bytes(path) as file:
-            start = file.read(16)
-        if not start.startswith((b"##fileformat=VCF", b"BCF")):
-            raise InputError(
-                f"{path.name} starts with {start!r}, not with ##fileformat=VCF. Give genotypes as VCF, BCF, .pgen or "
-                ".bed."
-            )
+            start = file.read(32)
+        _check_start(path.name, start)
         try:
             with closing(open_vcf(path)) as vcf:
                 header, ids = vcf.raw_header.splitlines(), vcf.samples
@@ -89,7 +85,10 @@ class VcfFile:
 
     def check_index(self) -> None:
         if index := find_index(self.path):
-            check_index(self.path, index, is_bcf=self.is_bcf, is_empty=lambda: next(self.records(), None) is None)
+            command = f"`bcftools index -f{' -t' * (index.suffix == '.tbi')} {self.name}`"
+            check_index(
+                self.path, index, command, is_bcf=self.is_bcf, is_empty=lambda: next(self.records(), None) is None
+            )
 
     def source(self, people: Ints) -> "VcfSource":
         return VcfSource(self, people, KEPT_BYTES // self.n_files)
@@ -172,7 +171,8 @@ class VcfSource:
         sites["reason"] = sites["reason"].where(of_site["has_calls"], "no GT field")
         usable = {k: failed[k] for k in numbers[sites["reason"] == ""].tolist() if k in failed}
         total = self._total_failed(records, usable)
-        return Listing(sites, info.annotations(of_site["line"].to_numpy()), info.unread, failed=total)
+        annotations = info.annotations(of_site["line"].to_numpy())
+        return Listing(sites, annotations, info.unread, notes=info.notes(), failed=total)
 
     def _total_failed(self, records: pd.DataFrame, failed: Mapping[int, Ints | None]) -> Ints:
         """Add up these records' failed calls. Those not yet counted are parsed now, and kept if there is room."""
@@ -254,6 +254,14 @@ def no_hard_calls(name: str) -> InputError:
         f"{name} has no GT field, and hiervar needs hard calls, not dosages. Make them with "
         "`plink2 --vcf FILE dosage=DS --make-pgen`."
     )
+
+
+def _check_start(name: str, start: bytes) -> None:
+    if not start.startswith((b"##fileformat=VCF", b"BCF")):
+        found = f"starts with {start[:16]!r}, not with ##fileformat=VCF" if start else "is empty"
+        raise InputError(f"{name} {found}. Give genotypes as VCF, BCF, .pgen or .bed.")
+    if start.startswith(b"##") and b"\r#" in start:
+        raise InputError(f"{name} ends its lines with CR alone, which VCF does not allow. Convert it with `mac2unix`.")
 
 
 def _check_declared(name: str, header: Sequence[str], rules: CallRules) -> None:
