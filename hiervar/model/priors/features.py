@@ -28,8 +28,8 @@ TRUNCATING = -6  # its column of the design
 CLIP = 4.0  # standard deviations; one wild score must not decide a variant's prior
 
 # Log odds of being causal, against a missense variant of average scores.
-CLASS_WEIGHTS = {"truncating": 5.0, "synonymous": -2.5, "other": -2.0}
-CLASS_SPREADS = {"truncating": 2.4, "synonymous": 1.2, "other": 1.2}
+CLASS_WEIGHTS = {"truncating": 5.3, "synonymous": -2.5, "other": -2.0}
+CLASS_SPREADS = {"truncating": 1.6, "synonymous": 1.2, "other": 1.2}
 # Log odds per standard deviation when a score is used alone and works as well as it does on clinical variants.
 SLOPES = {
     "cadd": 2.2,
