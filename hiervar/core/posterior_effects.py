@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.checks import FINITE, FRACTION, POSITIVE, Range
 from hiervar.base.errors import InputError
-from hiervar.core.result_columns import BINARY, DISPLAYS
+from hiervar.core.result_columns import BINARY, DISPLAYS, Display
 from hiervar.core.results import Results
 
 if TYPE_CHECKING:
@@ -69,6 +69,13 @@ class PosteriorEffects:
         positive = _interpolate(level - (1 - self.causal), below, edges)
         return np.minimum(negative, 0) + np.maximum(positive, 0)
 
+    def if_causal(self, shown: Display) -> dict[str, Floats]:
+        """Return the columns of the effect's median and 95% interval, given that it is not zero."""
+        edges, below = self._cumulative
+        total = np.where(below[:, -1] > 0, below[:, -1], np.nan)
+        quantiles = np.array([_interpolate(level * total, below, edges) for level in (0.5, 0.025, 0.975)])
+        return dict(zip(shown.if_causal, np.exp(quantiles) if shown.is_ratio else quantiles, strict=True))
+
 
 def effects_dataset(mass: Floats, gene_probability: Floats, grids: Floats, grid: Ints, rows: Ints) -> Dataset:
     """Store `mass` given that the gene matters, and each distinct grid once. `rows` are those of the results."""
@@ -108,6 +115,15 @@ def probability_beyond(fit: Results, threshold: float, *, above: bool) -> pd.Ser
         ("probability_above", effects.above(effect)) if above else ("probability_below", effects.below(effect))
     )
     return _beside(fit.variants, keys.assign(**{name: values}))[name]
+
+
+def with_effect_if_causal(fit: Results) -> pd.DataFrame:
+    """Return the variants with their effects if causal, which the first saved results hold only in the posterior."""
+    shown = DISPLAYS[fit.family]
+    if shown.if_causal[0] in fit.variants:
+        return fit.variants
+    effects, keys = _saved_effects(fit)
+    return fit.variants.join(_beside(fit.variants, keys.assign(**effects.if_causal(shown))).drop(columns=KEY))
 
 
 def penetrance(fit: Results, prevalence: float) -> pd.DataFrame:

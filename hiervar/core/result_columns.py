@@ -33,6 +33,17 @@ _SET_TESTS = {
     "p_hc": Column("HC p", "p-value", "Generalised higher criticism, which suits several weak variants; on request."),
     "hc_selected": Column("HC selection", "text", "The variants that higher criticism selects; read it with p_hc."),
 }
+_SET_EFFECT = {
+    "carriers": Column("Carriers", "count", "People with a minor allele of any variant in the mask."),
+    "case_carriers": Column("Cases", "count", "Carriers among the cases."),
+    "control_carriers": Column("Controls", "count", "Carriers among the controls."),
+    "or": Column("OR", "number", "Odds ratio of the mask's carriers to non-carriers, adjusted for covariates."),
+    "or_lower": Column("OR low", "number", "Lower end of the odds ratio's 95% interval."),
+    "or_upper": Column("OR high", "number", "Upper end of the odds ratio's 95% interval."),
+    "beta": Column("Effect", "number", "The mask's carriers less non-carriers, in the trait's units, adjusted too."),
+    "beta_lower": Column("Low", "number", "Lower end of the effect's 95% interval."),
+    "beta_upper": Column("High", "number", "Upper end of the effect's 95% interval."),
+}
 RISKS = {
     "relative_risk": Column("RR", "number", "Posterior mean of a heterozygous carrier's risk over a non-carrier's."),
     "relative_risk_lower": Column("RR low", "number", "Lower end of the relative risk's 95% interval, causal or not."),
@@ -45,6 +56,9 @@ RISKS = {
 VARIANTS = {
     "variant_id": Column("Variant", "text", "chrom:pos:ref:alt, or the input's own id where those are unknown."),
     **_GENE,
+    "id": Column("Id", "text", "The input's own name for the variant, such as an rsID."),
+    "protein_change": Column("Protein change", "text", "As HGVS writes it, such as p.Ala5Val, if the input has it."),
+    "protein_position": Column("Residue", "count", "The first residue that the variant changes, counted from 1."),
     "chrom": Column("Chromosome", "text", "The chromosome."),
     "pos": Column("Position", "count", "The position, counted from 1."),
     "ref": Column("REF", "text", "The reference allele."),
@@ -85,8 +99,17 @@ VARIANTS = {
     "prior": Column(
         "Prior", "probability", "Probability of being causal by scores and frequency, if the gene matters."
     ),
+    "pip_before_carriers": Column(
+        "Before carriers", "probability", "Probability of being causal by all the data but its own carriers' traits."
+    ),
     "pip": Column("PIP", "probability", "Posterior inclusion probability: the probability that the variant is causal."),
     "pip_given_gene": Column("PIP given gene", "probability", "The same probability, if the gene matters."),
+    "or_if_causal": Column("OR if causal", "number", "Posterior median odds ratio, if the variant is causal."),
+    "or_if_causal_lower": Column("OR low", "number", "Lower end of its 95% interval."),
+    "or_if_causal_upper": Column("OR high", "number", "Upper end of its 95% interval."),
+    "beta_if_causal": Column("Effect if causal", "number", "Posterior median effect in residual SDs, if it is causal."),
+    "beta_if_causal_lower": Column("Low", "number", "Lower end of its 95% interval."),
+    "beta_if_causal_upper": Column("High", "number", "Upper end of its 95% interval."),
     "log_or": Column("Log OR", "number", "Posterior mean log odds ratio, averaged over causal and not causal."),
     "log_or_sd": Column("Log OR SD", "number", "Posterior standard deviation of the log odds ratio."),
     "or_lower": Column("OR low", "number", "Lower end of the odds ratio's 95% interval, causal or not."),
@@ -96,7 +119,8 @@ VARIANTS = {
     "beta_lower": Column("Low", "number", "Lower end of the effect's 95% interval, causal or not."),
     "beta_upper": Column("High", "number", "Upper end of the effect's 95% interval, causal or not."),
     "z": Column("z", "number", "The effect's posterior mean divided by its posterior standard deviation."),
-    "log10_bf": Column("log10 BF", "number", "log10 Bayes factor for an effect, from a fixed prior and no scores."),
+    "log10_bf": Column("log10 BF", "number", "log10 Bayes factor for an effect either way, from its carriers alone."),
+    "log10_bf_risk": Column("log10 BF risk", "number", "The same for an effect that raises the risk or the trait."),
     "credible_set": Column("Credible set", "text", "Variants that share carriers; 95% sure to hold a causal one."),
     "discovered": Column("Discovered", "text", "Whether the variant is on the list at the false discovery rate."),
     "probability_above": Column("P(OR above)", "probability", "Probability of an odds ratio above the threshold."),
@@ -111,6 +135,8 @@ GENES = {
     **_ADJUSTED,
     "q": Column("q", "p-value", "The lowest false discovery rate at which the gene is a discovery."),
     **_SET_TESTS,
+    "top_mask": Column("Top mask", "text", "The mask with the smallest p. The carriers and effect below are its own."),
+    **_SET_EFFECT,
     "adjusted_for": Column("Adjusted for", "text", "The nearby common signals that the gene's model was adjusted for."),
     "log10_bf": Column("log10 BF", "number", "log10 Bayes factor for the gene mattering, against no effects at all."),
     "gene_prior": Column("Gene prior", "probability", "Probability that the gene matters, before its own data."),
@@ -126,6 +152,7 @@ MASKS = {
     "mask": Column("Mask", "text", "Which of the gene's rare variants were tested together."),
     "n_variants": Column("Variants", "count", "The number of variants in the mask."),
     "mac": Column("MAC", "count", "Their total minor allele count."),
+    **_SET_EFFECT,
     "p": Column("p", "p-value", "The omnibus p-value over this mask's set tests."),
     **_NEG_LOG10_P,
     **_SET_TESTS,
@@ -147,6 +174,7 @@ class Display(NamedTuple):
     Attributes
     ----------
     mean, sd, lower, upper : the columns of a variant's posterior effect
+    if_causal, set_effect : the columns of a variant's effect if it is causal, and of a mask's, each with its limits
     is_ratio : true if limits and thresholds are the exponential of the effect
     carriers : the columns that count carriers
     directions : words for a positive effect and a negative one
@@ -157,6 +185,8 @@ class Display(NamedTuple):
     sd: str
     lower: str
     upper: str
+    if_causal: tuple[str, str, str]
+    set_effect: tuple[str, str, str]
     is_ratio: bool
     carriers: tuple[str, ...]
     directions: tuple[str, str]
@@ -168,6 +198,8 @@ class Display(NamedTuple):
 DISPLAYS = {
     BINARY: Display(
         *("log_or", "log_or_sd", "or_lower", "or_upper"),
+        if_causal=("or_if_causal", "or_if_causal_lower", "or_if_causal_upper"),
+        set_effect=("or", "or_lower", "or_upper"),
         is_ratio=True,
         carriers=("case_carriers", "control_carriers"),
         directions=("risk", "protective"),
@@ -176,6 +208,8 @@ DISPLAYS = {
     ),
     QUANTITATIVE: Display(
         *("beta", "beta_sd", "beta_lower", "beta_upper"),
+        if_causal=("beta_if_causal", "beta_if_causal_lower", "beta_if_causal_upper"),
+        set_effect=("beta", "beta_lower", "beta_upper"),
         is_ratio=False,
         carriers=("carriers",),
         directions=("higher", "lower"),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 import pandas as pd
 
 from hiervar.base.series import has_values
-from hiervar.core.result_columns import TABLES, family_name
+from hiervar.core.result_columns import DEFAULT_FDR, TABLES, family_name
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -52,6 +52,7 @@ class RunInfo(TypedDict):
     inputs: dict[str, Any]
     options: dict[str, Any]
     scores: list[str]
+    carried: NotRequired[list[str]]
     contigs: dict[str, str]
     written: NotRequired[dict[str, str]]
     notes: list[str]
@@ -105,6 +106,23 @@ def modelled_genes(fit: Results) -> pd.DataFrame:
     """Return the genes that have a variant in the model, strongest first."""
     genes = ranked_genes(fit.genes)
     return genes[genes["gene"].isin(fit.variants.loc[fit.variants["z"].notna(), "gene"].unique())]
+
+
+def implicated_genes(result: Results) -> pd.DataFrame:
+    """Return the genes that a paper would name, strongest first: more likely to matter than not, or else discovered.
+
+    The set tests decide only where the model gives no probabilities.
+    """
+    genes = ranked_genes(result.genes)
+    if has_values(genes, "probability"):
+        return genes[genes["probability"] >= 0.5]
+    return genes[genes.reindex(columns=["q"])["q"] <= result.info["options"].get("fdr", DEFAULT_FDR)]
+
+
+def variant_names(variants: pd.DataFrame) -> pd.Series:
+    """Return what a reader calls each variant within its gene: its protein change, or else its id or its position."""
+    names = variants.reindex(columns=["protein_change", "id", "variant_id"]).astype("str")
+    return names["protein_change"].fillna(names["id"]).fillna(names["variant_id"])
 
 
 def ranked_variants(variants: pd.DataFrame, count: int | None = None) -> pd.DataFrame:

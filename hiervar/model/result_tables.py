@@ -38,6 +38,8 @@ def _block_columns(fitted: FittedModel, rows: slice) -> pd.DataFrame:
     columns: dict[str, Any] = chances if fitted.hierarchy.sparse else dict.fromkeys(chances, np.nan)
     effects = PosteriorEffects(curves.nodes, solution.mass[rows] * probability[:, None])
     columns |= _effect_columns(effects, DISPLAYS[fitted.family.name])
+    # Whether the gene matters cancels out here, and its probability may have underflowed.
+    columns |= PosteriorEffects(curves.nodes, solution.mass[rows]).if_causal(DISPLAYS[fitted.family.name])
     columns["log10_bf"] = curves.log_bayes_factor(fitted.family.bayes_factor_sd) / np.log(10)
     return pd.DataFrame(columns, fitted.variants.index[rows])
 
