@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
+from scipy.special import exprel
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
 from hiervar.core.bias import Bias
@@ -133,6 +134,18 @@ class Curves:
         """Compare an effect drawn from Normal(0, sd) with none."""
         integral, peak = self.integrals(np.zeros(1), np.full(1, sd))
         return np.log(integral[:, 0]) + peak
+
+    def log_bayes_factor_for_risk(self, sd: float) -> Floats:
+        """Compare a positive effect, drawn from the upper half of Normal(0, sd), with none.
+
+        The log integrand is taken as straight between nodes. A sum over nodes would miss how steeply a protective
+        variant's curve falls from zero.
+        """
+        nodes = np.maximum(self.nodes, 0)
+        height = np.where(nodes > 0, self.log_ratio, 0) - 0.5 * (nodes / sd) ** 2
+        top, peak = np.maximum(height[:, 1:], height[:, :-1]), height.max(axis=1, keepdims=True)
+        areas = np.diff(nodes) * np.exp(top - peak) * exprel(-np.abs(np.diff(height)))
+        return np.log(areas.sum(axis=1) * math.sqrt(2 / math.pi) / sd) + peak[:, 0]
 
 
 def model_doses(null: NullModel, dosage: csc_array) -> csc_array:

@@ -17,7 +17,7 @@ from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import gene_terms
 from hiervar.model.inference.hierarchy import Hierarchy
 from hiervar.model.joint.feedback import SMALLEST_PROBABILITY
-from hiervar.model.variant_posterior import independent_posterior, priors_at
+from hiervar.model.variant_posterior import VariantPosteriors, independent_posterior, priors_at
 
 LARGEST_WHOLE_FIT = 50_000  # variants
 SAMPLED_VARIANTS = 30_000  # in the panel, besides those of genes with signal
@@ -31,7 +31,7 @@ class Weighed(NamedTuple):
     log_bf: Floats
     probability: Floats
     prior: Floats
-    mass: Floats
+    variants: VariantPosteriors
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,11 @@ def _first_look(hierarchy: Hierarchy, theta: Floats, batch: GeneData) -> tuple[F
 def _weigh(hierarchy: Hierarchy, theta: Floats, seed: int, batch: GeneData) -> Weighed:
     points = [*map(hierarchy.on(batch), theta)]
     if_matters, _, chance = gene_terms(points)
-    chances, masses = [], []
+    chances, posteriors = [], []
     for g, (priors, prior) in enumerate(priors_at(points, batch, hierarchy.scales, np.random.default_rng(seed))):
         chances.append(prior)
-        masses.append(independent_posterior(batch.curves[batch.rows(g)], priors))
+        posteriors.append(independent_posterior(batch.curves[batch.rows(g)], priors))
     log_bf = logsumexp(if_matters, axis=0) - np.log(len(theta))
-    return Weighed(log_bf, chance.mean(axis=0), np.concatenate(chances), np.concatenate(masses, dtype=np.float32))
+    mass, before, log_gain = map(np.concatenate, zip(*posteriors, strict=True))
+    variants = VariantPosteriors(mass.astype(np.float32), before, log_gain)
+    return Weighed(log_bf, chance.mean(axis=0), np.concatenate(chances), variants)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from arviz_base import dict_to_dataset
+from scipy.special import expit, logit
 
 from hiervar.base.arrays import Floats
 from hiervar.core.posterior_effects import PosteriorEffects, effects_dataset
@@ -34,14 +35,23 @@ def _block_columns(fitted: FittedModel, rows: slice) -> pd.DataFrame:
     solution, curves = fitted.solution(), fitted.curves[rows]
     given_gene = np.minimum(solution.mass[rows].sum(axis=1, dtype=float), 1)
     probability = solution.probability[fitted.gene_of[rows]]
-    chances = {"prior": solution.prior[rows], "pip": probability * given_gene, "pip_given_gene": given_gene}
+    chances = {"prior": solution.prior[rows], "pip_before_carriers": _before_carriers(fitted, rows)}
+    chances |= {"pip": probability * given_gene, "pip_given_gene": given_gene}
     columns: dict[str, Any] = chances if fitted.hierarchy.sparse else dict.fromkeys(chances, np.nan)
-    effects = PosteriorEffects(curves.nodes, solution.mass[rows] * probability[:, None])
-    columns |= _effect_columns(effects, DISPLAYS[fitted.family.name])
-    # Whether the gene matters cancels out here, and its probability may have underflowed.
-    columns |= PosteriorEffects(curves.nodes, solution.mass[rows]).if_causal(DISPLAYS[fitted.family.name])
+    shown, nodes = DISPLAYS[fitted.family.name], curves.nodes
+    columns |= PosteriorEffects(nodes, solution.mass[rows]).if_causal(shown)
+    columns |= _effect_columns(PosteriorEffects(nodes, solution.mass[rows] * probability[:, None]), shown)
     columns["log10_bf"] = curves.log_bayes_factor(fitted.family.bayes_factor_sd) / np.log(10)
+    columns["log10_bf_risk"] = curves.log_bayes_factor_for_risk(fitted.family.bayes_factor_sd) / np.log(10)
     return pd.DataFrame(columns, fitted.variants.index[rows])
+
+
+def _before_carriers(fitted: FittedModel, rows: slice) -> Floats:
+    """Return each variant's probability of being causal, with its own carriers taken out of its gene's evidence too."""
+    solution, gene = fitted.solution(), fitted.gene_of[rows]
+    probability, by_bayes_factor = solution.probability[gene], logit(solution.gene_prior) + solution.log_bf[gene]
+    log_odds = np.where(probability < 0.999, logit(probability), by_bayes_factor)  # a probability rounds to 1
+    return expit(log_odds - solution.log_gain[rows]) * solution.before[rows]
 
 
 def _effects(fitted: FittedModel) -> xr.Dataset:

@@ -16,7 +16,7 @@ from hiervar.model.inference.hierarchy import Hierarchy, Point
 from hiervar.model.joint.feedback import FEW_GENES, GeneReader, Linkage
 from hiervar.model.joint.ld import credible_sets
 from hiervar.model.panel import LARGEST_WHOLE_FIT, Exome
-from hiervar.model.variant_posterior import VariantPriors, gene_priors, independent_posterior
+from hiervar.model.variant_posterior import VariantPosteriors, VariantPriors, gene_priors, independent_posterior
 
 ROUNDS = 4  # of joint sampling and refitting, at most
 MOVED = 1.0  # standard deviations of the hyperparameters, beyond which every gene is sampled again
@@ -27,7 +27,7 @@ RULED_OUT = 20.0  # log likelihood below a gene's best state
 
 @dataclass(frozen=True)
 class Solution:
-    """The fit. `prior` and `mass` are per variant, given that its gene matters.
+    """The fit. `prior`, and the three fields of `VariantPosteriors`, are per variant, given that its gene matters.
 
     `panel` holds the genes that the hyperparameters were fitted to, with effective curves, and `members` their
     numbers. In all but the largest studies these are all the genes.
@@ -41,7 +41,13 @@ class Solution:
     probability: Floats
     prior: Floats
     mass: Floats
+    before: Floats
+    log_gain: Floats
     credible_set: Ints
+
+    def set_variants(self, rows: Ints | slice, prior: Floats, posteriors: VariantPosteriors) -> None:
+        self.prior[rows] = prior
+        self.mass[rows], self.before[rows], self.log_gain[rows] = posteriors
 
 
 def solve(
@@ -85,9 +91,8 @@ def solve(
         def weigh(gene: tuple[int, VariantPriors, Floats]) -> None:
             g, priors, chance = gene
             rows = genes.rows(members[g])
-            solution.prior[rows] = chance
+            solution.set_variants(rows, chance, independent_posterior(panel.curves[panel.rows(g)], priors))
             if g not in linkage.joint:
-                solution.mass[rows] = independent_posterior(panel.curves[panel.rows(g)], priors)
                 return
             joint = linkage.finish(g, priors)
             solution.mass[rows] = joint.mass
@@ -99,8 +104,8 @@ def solve(
             progress("Weighing variants", batch[-1] + 1, len(panel))
 
     for numbers, others in exome.weigh(np.setdiff1d(np.arange(len(genes)), members), theta, int(rng.integers(2**31))):
-        rows = genes.rows_of(numbers)
-        solution.log_bf[numbers], solution.probability[numbers], solution.prior[rows], solution.mass[rows] = others
+        solution.log_bf[numbers], solution.probability[numbers] = others.log_bf, others.probability
+        solution.set_variants(genes.rows_of(numbers), others.prior, others.variants)
     return solution
 
 
@@ -134,7 +139,13 @@ def _learn(
 
 def _blank(genes: GeneData, panel: GeneData, members: Ints, draws: Draws, gene_prior: float) -> Solution:
     size = len(genes.curves)
-    per_variant = np.empty(size), np.empty((size, NODES), np.float32), np.zeros(size, int)
+    per_variant = (
+        np.empty(size),
+        np.empty((size, NODES), np.float32),
+        np.empty(size),
+        np.empty(size),
+        np.zeros(size, int),
+    )
     return Solution(panel, members, draws, gene_prior, np.empty(len(genes)), np.empty(len(genes)), *per_variant)
 
 

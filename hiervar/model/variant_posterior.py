@@ -21,6 +21,21 @@ class VariantPriors(NamedTuple):
     sd: Floats
 
 
+class VariantPosteriors(NamedTuple):
+    """What is known of each variant if its gene matters.
+
+    Attributes
+    ----------
+    mass : P(causal, with the effect at this node), variants x NODES
+    before : P(causal) without the traits of its own carriers
+    log_gain : what those carriers add to the gene's log Bayes factor
+    """
+
+    mass: Floats
+    before: Floats
+    log_gain: Floats
+
+
 def _scaled(causal: Floats, opposite: Floats, mean: Floats, sd: Floats, scale: Floats) -> VariantPriors:
     # The samplers take logarithms of both chances.
     return VariantPriors(
@@ -66,12 +81,16 @@ def priors_at(
         yield _scaled(*chances, mean[draw, rows], sd[draw, rows], scales[state]), prior[rows]
 
 
-def independent_posterior(curves: Curves, priors: VariantPriors) -> Floats:
-    """Return P(causal, with the effect at this node), variants x NODES, for variants that do not compete."""
+def independent_posterior(curves: Curves, priors: VariantPriors) -> VariantPosteriors:
+    """Return the posteriors of variants that do not compete."""
     ratio, peak = curves.scaled()
-    posterior = np.zeros(ratio.shape)
-    _add_draws(curves.nodes, ratio, np.exp(-peak), *priors, posterior)
-    return posterior / len(priors.causal)
+    mass, likelihood = np.zeros(ratio.shape), np.empty(priors.causal.shape)
+    _add_draws(curves.nodes, ratio, np.exp(-peak), *priors, mass, likelihood)
+    # Weighting the draws by one over a variant's likelihood takes its carriers out of the gene's posterior.
+    least = likelihood.min(axis=0)
+    weights = least / likelihood
+    log_gain = peak + np.log(least) - np.log(weights.mean(axis=0))
+    return VariantPosteriors(mass / len(weights), np.average(priors.causal, axis=0, weights=weights), log_gain)
 
 
 @kernel
@@ -84,6 +103,7 @@ def _add_draws(
     mean: Floats,
     sd: Floats,
     posterior: Floats,
+    likelihood: Floats,
 ) -> None:
     mass, scratch = np.empty(NODES), np.empty(NODES)
     for j in range(len(nodes)):
@@ -93,5 +113,6 @@ def _add_draws(
             for g in range(len(mass)):
                 mass[g] *= causal[t, j] * ratio[j, g]
                 total += mass[g]
+            likelihood[t, j] = max(total, 1e-300)
             for g in range(len(mass)):
                 posterior[j, g] += mass[g] / total

@@ -7,6 +7,7 @@ from scipy import stats
 from scipy.special import expit
 
 import hiervar as hv
+from hiervar.model.curves import count_curves
 
 CASES, CONTROLS = 3000, 6000
 COUNTS = pd.DataFrame(
@@ -29,8 +30,15 @@ def fit():
     return hv.finemap(count_study(), "G")
 
 
+def log_likelihood_ratio(cases, controls):
+    """SciPy's, on a fine grid of effects."""
+    grid = np.linspace(-12, 12, 961)
+    log_mass = stats.nchypergeom_fisher.logpmf(cases, CASES + CONTROLS, CASES, cases + controls, np.exp(grid))
+    return lambda beta: np.interp(beta, grid, log_mass - log_mass[480])
+
+
 def brute_force(table):
-    """The documented model by plain Monte Carlo over every unknown, with SciPy's likelihood."""
+    """The documented model by plain Monte Carlo over every unknown."""
     rng, size = np.random.default_rng(0), 600_000
     z = (table["cadd"].to_numpy() - 20) / 9
 
@@ -58,38 +66,58 @@ def brute_force(table):
     scale *= np.where(rng.random((size, 1)) < expit(normal(-1.5, 1.2)), -1, 1)
     mean = scale * np.exp(normal(-0.05, 0.1) * frequency) * (1 + normal(0, 0.08) * z)
     beta = (1.0 * usual - opposite) * mean * (1 + 0.4 * expit(normal(1.1, 1)) * normal(0, 1, 6))
-    grid, ratio = np.linspace(-12, 12, 961), np.ones(size)
-    for j, (cases, controls) in enumerate(table[["cases", "controls"]].to_numpy()):
-        log_mass = stats.nchypergeom_fisher.logpmf(cases, CASES + CONTROLS, CASES, cases + controls, np.exp(grid))
-        ratio *= np.exp(np.interp(beta[:, j], grid, log_mass - log_mass[480]))
-    return ratio, causal, beta
+    counts = table[["cases", "controls"]].to_numpy()
+    ratios = np.exp([log_likelihood_ratio(*counts[j])(beta[:, j]) for j in range(6)]).T
+    return ratios, causal, beta
 
 
 def test_finemap__equals_brute_force(fit):
     # One fit's probability for a singleton has a standard error of 0.016, so a dozen fits are averaged.
     fits = [fit, *(hv.finemap(count_study(), "G", seed=seed) for seed in range(2, 13))]
-    variants = sum(each.variants[["pip_given_gene", "log_or", "log_or_sd"]] for each in fits) / len(fits)
+    variants = sum(each.variants.select_dtypes(float) for each in fits) / len(fits)
     log10_bf = np.mean([each.genes["log10_bf"].item() for each in fits])
-    ratio, causal, beta = brute_force(COUNTS)
+    ratios, causal, beta = brute_force(COUNTS)
+    ratio = ratios.prod(axis=1)
     assert log10_bf == pytest.approx(np.log10(ratio.mean()), abs=0.05)
     np.testing.assert_allclose(variants["pip_given_gene"], ratio @ causal / ratio.sum(), atol=0.03)
     weights = ratio / (ratio.sum() + len(ratio))  # at even prior odds; what is left over has no effects
     mean = weights @ beta
     np.testing.assert_allclose(variants["log_or"], mean, atol=0.05)
     np.testing.assert_allclose(variants["log_or_sd"], np.sqrt(weights @ beta**2 - mean**2), atol=0.05)
+    of_others = ratio[:, None] / ratios
+    before = (of_others * causal).mean(axis=0) / (of_others.mean(axis=0) + 1)
+    np.testing.assert_allclose(variants["pip_before_carriers"], before, atol=0.03)
+    medians = np.quantile(beta, 0.5, axis=0, weights=ratio[:, None] * causal, method="inverted_cdf")
+    np.testing.assert_allclose(np.log(variants["or_if_causal"]), medians, atol=0.1)
 
 
 def test_finemap__interval_equals_brute_force():
     """The first variant is surely causal, so both of its limits move. The others keep one limit or both at 1."""
     table = COUNTS.assign(cases=[30, 9, 2, 12, 8, 2], controls=[18, 6, 3, 25, 4, 9])
-    ratio, _, beta = brute_force(table)
+    ratios, causal, beta = brute_force(table)
+    ratio = ratios.prod(axis=1)
     # At even prior odds, a gene that does not matter adds no effects, with a ratio of 1 for each draw.
     effects, weights = np.vstack([beta, np.zeros(6)]), np.r_[ratio, len(ratio)]
     expected = np.quantile(effects, [0.025, 0.975], axis=0, weights=weights, method="inverted_cdf")
     assert expected[0, 0] > 0.3
-    limits = hv.finemap(count_study(table), "G").variants[["or_lower", "or_upper"]]
+    variants = hv.finemap(count_study(table), "G").variants
     # Interpolating between the grid's effects widens a limit by up to 0.05, and its standard error is 0.02.
-    np.testing.assert_allclose(np.log(limits).T, expected, atol=0.13)
+    np.testing.assert_allclose(np.log(variants[["or_lower", "or_upper"]]).T, expected, atol=0.13)
+    if_causal = np.quantile(
+        beta[:, :2], [0.025, 0.975], axis=0, weights=ratio[:, None] * causal[:, :2], method="inverted_cdf"
+    )
+    np.testing.assert_allclose(
+        np.log(variants[["or_if_causal_lower", "or_if_causal_upper"]][:2]).T, if_causal, atol=0.13
+    )
+
+
+@pytest.mark.parametrize("counts", [(0, 8), (8, 0), (1, 0), (0, 1), (12, 25), (5, 90), (60, 40), (30, 60)])
+def test_bayes_factor_for_risk__equals_quadrature(counts):
+    table = COUNTS[:1].assign(cases=counts[0], controls=counts[1])
+    curves = count_curves(table["cases"].to_numpy(), table["controls"].to_numpy(), CASES, CONTROLS)
+    beta = np.linspace(0, 8, 20_001)
+    expected = np.trapezoid(np.exp(log_likelihood_ratio(*counts)(beta)) * stats.halfnorm.pdf(beta), beta)
+    assert curves.log_bayes_factor_for_risk(1.0).item() == pytest.approx(np.log(expected), abs=0.03)
 
 
 def test_finemap__gene_prior_moves_only_the_gene_probability(fit):

@@ -84,7 +84,7 @@ def _posterior_effects(fitted: FittedModel, draws: int, rng: np.random.Generator
 
 
 def _independent_effects(curves: Curves, priors: VariantPriors, rng: np.random.Generator) -> Floats:
-    passed = np.cumsum(independent_posterior(curves, priors), axis=1) < rng.random((len(curves), 1))
+    passed = np.cumsum(independent_posterior(curves, priors).mass, axis=1) < rng.random((len(curves), 1))
     nodes_then_zero = np.pad(curves.nodes, ((0, 0), (0, 1)))
     return nodes_then_zero[np.arange(len(curves)), passed.sum(axis=1)]
 

@@ -112,7 +112,7 @@ def _changes_by_identity(fitted: FittedModel, gene: int, rng: np.random.Generato
     for causal, opposite, mean, sd in zip(*priors, strict=True):
         # At even prior odds, the posterior odds are the likelihood ratio of being causal.
         on = np.clip(
-            independent_posterior(curves, VariantPriors(even, opposite[None], mean[None], sd[None])).sum(axis=1),
+            independent_posterior(curves, VariantPriors(even, opposite[None], mean[None], sd[None])).mass.sum(axis=1),
             1e-12,
             1 - 1e-12,
         )
