@@ -46,7 +46,14 @@ def rounded(value: Any, kind: Kind = "number") -> str:
         case "percentage":
             return ">99.9%" if value > 0.999 else f"{value:.1%}" if value >= 0.01 else f"{100 * value:.2g}%"
         case "number":
+            if 0 < abs(value) < 0.1:  # two decimals would show a small score as 0.00
+                return f"{value:#.2g}"
             return f"{value:.2f}" if abs(value) < 10 else f"{value:,.1f}"
+
+
+def rounded_p(neg_log10_p: float) -> str:
+    """Return a p-value from its logarithm, which goes on where a float runs out of range."""
+    return rounded(10**-neg_log10_p, "p-value") if not neg_log10_p > 300 else f"<1e-{int(min(neg_log10_p, 1e9))}"
 
 
 def as_names(names: Iterable[str] | None) -> tuple[str, ...] | None:

@@ -120,7 +120,7 @@ def probability_beyond(fit: Results, threshold: float, *, above: bool) -> pd.Ser
 def with_effect_if_causal(fit: Results) -> pd.DataFrame:
     """Return the variants with their effects if causal, which the first saved results hold only in the posterior."""
     shown = DISPLAYS[fit.family]
-    if shown.if_causal[0] in fit.variants:
+    if shown.if_causal[0] in fit.variants or fit.posterior is None or "effects" not in fit.posterior:
         return fit.variants
     effects, keys = _saved_effects(fit)
     return fit.variants.join(_beside(fit.variants, keys.assign(**effects.if_causal(shown))).drop(columns=KEY))

@@ -1,19 +1,20 @@
 """What was studied and what was found, in plain words."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from hiervar.base.series import has_values
-from hiervar.base.text import counted, rounded
+from hiervar.base.text import counted, rounded, rounded_p
 from hiervar.core.known_scores import score_label
 from hiervar.core.posterior_effects import discoveries
 from hiervar.core.result_columns import DEFAULT_FDR
-from hiervar.core.results import Results, ranked_genes, ranked_variants
+from hiervar.core.results import Results, implicated_genes, ranked_genes, ranked_variants, variant_names
 from hiervar.report.checks import confounding
 
-LIKELY = 0.9
+LIKELY, GENOME_WIDE = 0.9, 5e-8
 MOST_NAMES = 8
 _CLEAR = ["probability", "mechanism_probability"]
 
@@ -33,31 +34,51 @@ def findings(result: Results) -> list[str]:
     genes, variants = ranked_genes(result.genes), result.variants
     fdr, sentences = result.info["options"].get("fdr", DEFAULT_FDR), []
     if has_values(genes, "probability"):
-        sentences.append(_likely_genes(genes))
+        sentences.append(_likely_genes(genes, implicated_genes(result)))
     if has_values(genes, "mechanism") and len(clear := genes[genes[_CLEAR].min(axis=1, skipna=False) >= LIKELY]):
         kinds = clear.groupby(clear["mechanism"] + " (" + clear["direction"] + ")", sort=False)["gene"]
         sentences.append(
-            f"Likely mechanisms: {'; '.join(f'{kind} in {listed(list(names))}' for kind, names in kinds)}."
+            f"Likely mechanisms: {'; '.join(f'{kind} in {joined(list(names))}' for kind, names in kinds)}."
         )
     if has_values(genes, "driven_by") and len(driven := genes.dropna(subset="driven_by").query("probability >= 0.5")):
-        named = (driven["gene"] + " (" + driven["driven_by"] + ")").tolist()
-        sentences.append(f"The evidence rests on one variant in {listed(named)}.")
+        drivers = driven[["gene", "driven_by"]].set_axis(["gene", "variant_id"], axis=1).merge(variants, how="left")
+        named = (drivers["gene"] + " (" + variant_names(drivers) + ")").tolist()
+        sentences.append(f"The evidence rests on one variant in {joined(named)}.")
     if has_values(genes, "q"):
         sentences.append(_significant_genes(genes, fdr))
     if has_values(variants, "pip"):
         probable = variants.groupby("variant_id", sort=False)["pip"].max()
-        best = ranked_variants(variants, 1).iloc[0]
-        sentences += [_likely_variants(probable, best), _discovered_variants(variants, fdr)]
+        sentences += [_likely_variants(probable, ranked_variants(variants, 1)), _discovered_variants(variants, fdr)]
         if has_values(variants, "credible_set"):
             sets = counted(variants["credible_set"].nunique(), "credible set")
             sentences.append(f"Variants that share carriers form {sets}. A set is 95% sure to hold a causal variant.")
     elif has_values(variants, "z"):
-        best = ranked_variants(variants, 1).iloc[0]
+        best = ranked_variants(variants, 1)
         sentences.append(
             "This prior ranks variants by z and gives no probabilities. "
-            f"The first is {best['variant_id']} in {best['gene']} (z = {rounded(best['z'])})."
+            f"The first is {_named(best)} (z = {rounded(best['z'].item())})."
         )
-    return sentences
+    return sentences + _beyond_the_model(result)
+
+
+def _named(variant: pd.DataFrame) -> str:
+    """Return, for example, "p.Ala5Val in SOD1", for a table of one row."""
+    return f"{variant_names(variant).item()} in {variant['gene'].item()}"
+
+
+def _beyond_the_model(result: Results) -> list[str]:
+    """Name the strong associations that have no probability, lest they be overlooked."""
+    if not has_values(result.variants, "z"):
+        return []
+    strong = result.variants[result.variants["neg_log10_p"] > -math.log10(GENOME_WIDE)]
+    strong = strong[strong["z"].isna()].drop_duplicates("variant_id")
+    if strong.empty:
+        return []
+    best = strong.nlargest(1, "neg_log10_p")
+    return [
+        f"Outside the model, which takes only rare and well-called variants, p is below 5e-8 for "
+        f"{counted(len(strong), 'variant')}. The first is {_named(best)} (p: {rounded_p(best['neg_log10_p'].item())})."
+    ]
 
 
 def adjustments(result: Results) -> list[str]:
@@ -83,20 +104,23 @@ def contribution(weights: Sequence[Mapping[str, Any]]) -> str:
     return " ".join(f"{title}: {listed(names, 'score')}." for title, names in groups.items() if names)
 
 
-def _likely_genes(genes: pd.DataFrame) -> str:
-    likely = genes.loc[genes["probability"] >= LIKELY, "gene"].tolist()
+def _likely_genes(genes: pd.DataFrame, implicated: pd.DataFrame) -> str:
+    is_likely = implicated["probability"] >= LIKELY
+    likely, possible = implicated["gene"][is_likely].tolist(), implicated["gene"][~is_likely].tolist()
+    first = f"No gene reaches a probability of {LIKELY} of affecting the trait."
     if likely:
-        return f"Rare variants in {listed(likely)} are likely to affect the trait (probability {LIKELY} or more)."
-    best = genes.iloc[0]
-    return (
-        f"No gene reaches a probability of {LIKELY} of affecting the trait. "
-        f"The highest is {best['gene']}, at {rounded(best['probability'], 'probability')}."
-    )
+        first = f"Rare variants in {joined(likely)} are likely to affect the trait (probability {LIKELY} or more)."
+    if possible:
+        return f"{first} The probability is from 0.5 to {LIKELY} for {joined(possible)}."
+    if likely:
+        return first
+    best = genes.nlargest(1, "probability").iloc[0]
+    return f"{first} The highest is {best['gene']}, at {rounded(best['probability'], 'probability')}."
 
 
 def _significant_genes(genes: pd.DataFrame, fdr: float) -> str:
     found = genes.loc[genes["q"] <= fdr, "gene"].tolist()
-    return f"At a false discovery rate of {100 * fdr:g}%, the set tests find {listed(found or ['no gene'])}."
+    return f"At a false discovery rate of {100 * fdr:g}%, the set tests find {joined(found or ['no gene'])}."
 
 
 def _discovered_variants(variants: pd.DataFrame, fdr: float) -> str:
@@ -105,9 +129,9 @@ def _discovered_variants(variants: pd.DataFrame, fdr: float) -> str:
     return f"At a Bayesian false discovery rate of {100 * fdr:g}%, the model finds {found}."
 
 
-def _likely_variants(pips: pd.Series, best: pd.Series) -> str:
+def _likely_variants(pips: pd.Series, best: pd.DataFrame) -> str:
     likely, possible = int((pips >= LIKELY).sum()), int(pips.between(0.5, LIKELY, inclusive="left").sum())
-    first = f"The first is {best['variant_id']} in {best['gene']} ({rounded(best['pip'], 'probability')})."
+    first = f"The first is {_named(best)} ({rounded(best['pip'].item(), 'probability')})."
     if not likely + possible:
         return f"No variant is more likely to be causal than not. {first}"
     return (
@@ -120,4 +144,9 @@ def listed(names: Sequence[str], noun: str = "gene") -> str:
     """Return names as a phrase, which counts those beyond the first few."""
     if len(names) > MOST_NAMES + 1:  # "1 other gene" is no shorter than its name
         names = [*names[:MOST_NAMES], counted(len(names) - MOST_NAMES, f"other {noun}")]
+    return joined(names)
+
+
+def joined(names: Sequence[str]) -> str:
+    """Return all these names as a phrase, such as "A, B and C"."""
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

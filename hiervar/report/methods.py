@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from hiervar.base.series import has_values
-from hiervar.core.known_scores import score_label
+from hiervar.base.text import counted
+from hiervar.core.known_scores import KNOWN_SCORES, score_label
 from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, GENES
 from hiervar.core.results import Results
 from hiervar.report.checks import confounding
-from hiervar.report.findings import listed, study_size
+from hiervar.report.findings import joined, study_size
 
 VARIANT_TESTS = {
     "binomirare": "the exact BinomiRare test",
@@ -17,6 +18,8 @@ VARIANT_TESTS = {
     "score": "the score test",
     "t-test": "a t-test",
 }
+CALL_RULES = {"min_gq": "a genotype quality", "min_dp": "a depth", "min_allele_balance": "an allele balance"}
+MOST_REASONS = 5
 CORRECTIONS = {"bh": "Benjamini-Hochberg", "by": "Benjamini-Yekutieli"}
 PRIORS = {
     "spike_slab": "a spike-and-slab prior, under which each variant is causal or has no effect",
@@ -26,27 +29,59 @@ PRIORS = {
 
 def methods(fit: Results, versions: Mapping[str, str]) -> str:
     """Return what was done, in the past tense and with the versions of the software."""
-    sentences = [*_study(fit), *_variant_tests(fit), *_set_tests(fit), *_model(fit), *_answers(fit)]
+    sentences = [*_data(fit), *_exclusions(fit), *_null_model(fit), *_variant_tests(fit)]
+    sentences += [*_set_tests(fit), *_model(fit), *_answers(fit)]
     software = [f"{name} {versions[name.lower()]}" for name in ("Python", "PyMC", "NumPy", "SciPy")]
     if fit.info["diagnostics"]["method"] == "nuts":
         software.insert(2, f"nutpie {versions['nutpie']}")
     return " ".join(
-        [*sentences, f"We used hiervar {versions['hiervar']}, with {listed(software)}, and seed {fit.info['seed']}."]
+        [*sentences, f"We used hiervar {versions['hiervar']}, with {joined(software)}, and seed {fit.info['seed']}."]
     )
 
 
-def _study(fit: Results) -> list[str]:
-    info, sentences = fit.info, [f"We analysed {study_size(fit)}"]
+def _data(fit: Results) -> list[str]:
+    inputs, sentences = fit.info["inputs"], [f"We analysed {study_size(fit)}"]
+    if fit.info["counts_only"]:
+        sentences.append("The data were counts of carriers, taken as heterozygous and unrelated.")
+    if build := fit.info.get("build"):
+        sentences.append(f"Positions are on {build}.")
+    elif has_values(fit.variants, "pos"):
+        sentences.append("Positions are those of the input [name its genome build].")
+    if inputs.get("transcripts") == "all":
+        sentences.append("Where the annotations had several transcripts, a variant took its worst consequence.")
+    if inputs.get("reference"):
+        sentences.append("Indels were left-aligned against the reference genome.")
+    if rules := [f"{words} below {inputs[name]:g}" for name, words in CALL_RULES.items() if inputs.get(name)]:
+        sentences.append(f"Calls with {' or '.join(rules)} were taken as missing.")
+    if least := fit.info["options"].get("min_study_carriers"):
+        sentences.append(f"Variants needed {least} or more carriers in the study with the most cases.")
+    return sentences
+
+
+def _exclusions(fit: Results) -> list[str]:
+    sentences = []
+    for kind, rows in fit.excluded.groupby("kind"):
+        reasons = [f"{reason} ({number:,})" for reason, number in rows["reason"].value_counts().items()]
+        if len(reasons) > MOST_REASONS:
+            reasons[MOST_REASONS:] = ["and others in excluded.tsv"]
+        number = counted(rows["id"].nunique(), str(kind))
+        sentences.append(f"We left {number} out of some or all analyses, for these reasons: {'; '.join(reasons)}.")
+    return sentences
+
+
+def _null_model(fit: Results) -> list[str]:
+    info, inputs = fit.info, fit.info["inputs"]
     if info["counts_only"]:
-        return [*sentences, "The data were counts of carriers, taken as heterozygous and unrelated.", *confounding(fit)]
-    covariates = f"on {listed(info['covariates'], 'covariate')}" if info["covariates"] else "without covariates"
-    regression = DISPLAYS[fit.family].regression
-    sentences.append(f"The null model was a {regression} regression {covariates}.")
+        return confounding(fit)
+    covariates = f"on {joined(info['covariates'])}" if info["covariates"] else "without covariates"
+    offset = f", with {inputs['offset']} as an offset" if inputs.get("offset") else ""
+    sentences = [f"The null model was a {DISPLAYS[fit.family].regression} regression {covariates}{offset}."]
+    if inputs.get("predictions"):
+        role = "an offset" if DISPLAYS[fit.family].is_ratio else "a covariate"
+        sentences.append(f"Leave-one-chromosome-out predictions from step 1 of REGENIE entered it as {role}.")
     sentences += confounding(fit) or ["People were taken as unrelated."]
     if named := info["options"].get("condition_on"):
-        sentences.append(f"All analyses were conditional on {listed(named, 'variant')}.")
-    if least := info["options"].get("min_study_carriers"):
-        sentences.append(f"Variants needed {least} or more carriers in the study with the most cases.")
+        sentences.append(f"All analyses were conditional on {joined(named)}.")
     return sentences
 
 
@@ -56,7 +91,8 @@ def _variant_tests(fit: Results) -> list[str]:
     choice = ", according to its carriers" if len(tests) > 1 else ""
     sentences = [f"Each variant was tested by {' or '.join(tests)}{choice}."] if tests else []
     if correction := fit.info["options"].get("correction"):
-        sentences.append(f"P-values were adjusted by the {CORRECTIONS.get(correction, correction.title())} method.")
+        name = CORRECTIONS.get(correction, correction.title())
+        sentences.append(f"P-values are unadjusted, except in the column p_adjusted, which follows the {name} method.")
     return sentences
 
 
@@ -69,8 +105,9 @@ def _set_tests(fit: Results) -> list[str]:
     masks = list(fit.masks["mask"].unique())
     sentences.append(
         f"They were tested together in each gene ({_test_names(ran)}), "
-        f"under the mask{'s' * (len(masks) > 1)} {listed([f'“{mask}”' for mask in masks], 'mask')}."
+        f"under the mask{'s' * (len(masks) > 1)} {joined([f'“{mask}”' for mask in masks])}."
     )
+    sentences += _mask_meanings(fit, masks)
     pooling = (
         f", and variants with a minor allele count of at most {mac} were pooled"
         if (mac := options["collapse_mac"])
@@ -83,12 +120,34 @@ def _set_tests(fit: Results) -> list[str]:
             f"A gene's p-value was the Cauchy combination of {_test_names(combined)} over its masks, "
             "and its q-value followed Benjamini and Hochberg."
         )
-    return sentences
+    return sentences + _set_effects(fit)
+
+
+def _set_effects(fit: Results) -> list[str]:
+    shown = DISPLAYS[fit.family]
+    if not has_values(fit.masks, shown.set_effect[0]):
+        return []
+    method = "Firth's logistic regression, with a profile-likelihood interval" if shown.is_ratio else "least squares"
+    return [
+        f"Each mask's carriers were compared with non-carriers by {method}, under the same adjustments. "
+        "A gene's effect is that of its mask with the smallest p-value, and is not corrected for that choice."
+    ]
+
+
+def _mask_meanings(fit: Results, masks: list[str]) -> list[str]:
+    if own := fit.info["options"].get("masks"):
+        return [f"“{name}” held the variants that met the condition {condition}." for name, condition in own.items()]
+    if "truncating+damaging" not in masks or fit.info["inputs"].get("masks"):
+        return []
+    used = [score for name, score in KNOWN_SCORES.items() if name in fit.variants]
+    cutoffs = [f"{score.label} {'≥' if score.direction > 0 else '≤'} {score.damaging:g}" for score in used]
+    order = ", by the first of these scores that it had" * (len(cutoffs) > 1)
+    return [f"A missense variant counted as damaging at {' or '.join(cutoffs)}{order}."]
 
 
 def _test_names(columns: list[str]) -> str:
     names = [GENES[column].label.removesuffix(" p") for column in columns]
-    return listed([name if name.isupper() else name.lower() for name in names], "test")
+    return joined([name if name.isupper() else name.lower() for name in names])
 
 
 def _weights(weights: Any) -> str:
@@ -108,9 +167,11 @@ def _model(fit: Results) -> list[str]:
         sentences.append(f"For this model, {transform}.")
     scores = [score_label(name) for name in dict.fromkeys(item["score"] for item in fit.prior.get("features", ()))]
     if scores and form:
-        sentences.append(f"The prior depended on {listed(scores, 'score')}, by weights that the data updated.")
+        sentences.append(f"The prior depended on {joined(scores)}, by weights that the data updated.")
     elif scores:
-        sentences.append(f"The prior was given {listed(scores, 'score')}.")
+        sentences.append(f"The prior was given {joined(scores)}.")
+    if options.get("importance"):
+        sentences.append("GLOW's importance, predicted from the annotations, served as a score.")
     if options.get("effect_sizes"):
         sentences.append("Prior effects were scaled by GLOW's expected effect size at each variant's frequency.")
     if has_values(fit.genes, "probability"):
@@ -145,6 +206,8 @@ def _answers(fit: Results) -> list[str]:
         )
     else:
         sentences.append("Variants were ranked by the size of their posterior mean effect over its standard deviation.")
+    if has_values(fit.variants, DISPLAYS[fit.family].if_causal[0]):
+        sentences.append("A variant's effect if causal is its posterior median, with a 95% equal-tailed interval.")
     if prevalence := options.get("prevalence"):
         sentences.append(f"Relative risk and penetrance assume a risk of {100 * prevalence:g}% in non-carriers.")
     return sentences

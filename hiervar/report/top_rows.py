@@ -1,24 +1,23 @@
 """Short tables of the top genes and variants, with their numbers rounded for reading."""
 
-import math
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, islice
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 
 from hiervar.base.series import has_values
-from hiervar.base.text import Kind, rounded, visible
+from hiervar.base.text import Kind, rounded, rounded_p, visible
 from hiervar.core.known_scores import score_label
-from hiervar.core.result_columns import DISPLAYS, GENES, RISKS, VARIANTS, Column
-from hiervar.core.results import Results, ranked_genes, ranked_variants
+from hiervar.core.posterior_effects import discoveries, with_effect_if_causal
+from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, GENES, RISKS, VARIANTS, Column
+from hiervar.core.results import Results, implicated_genes, ranked_genes, ranked_variants, variant_names
 
 _ODDS_RATIO = Column("OR", "number", "Odds ratio: the exponential of the mean log odds ratio, causal or not.")
-MOST_MEMBERS, MOST_SCORES = 6, 8
+MOST_MEMBERS, MOST_SCORES, LEADING = 6, 8, 3
 
 FIRST_ROWS = 15
 MOST_BYTES = 2_500_000
@@ -42,9 +41,45 @@ def top_genes(result: Results, count: int, *, detailed: bool = False) -> ShownTa
     return _table(ranked_genes(result.genes).head(count), names, GENES)
 
 
+def gene_table(result: Results) -> ShownTable:
+    """Return a paper's first table: the genes that the model or the set tests find, or else the strongest one."""
+    genes, shown = ranked_genes(result.genes), DISPLAYS[result.family]
+    fdr = result.info["options"].get("fdr", DEFAULT_FDR)
+    found = genes["gene"].isin(implicated_genes(result)["gene"]) | (genes.reindex(columns=["q"])["q"] <= fdr)
+    table = (genes[found] if found.any() else genes.head(1)).copy()
+    declared = {name: GENES[name] for name in ("gene", "top_mask")}
+    if has_values(table, shown.set_effect[0]):
+        people = {"carriers": "people", "case_carriers": "cases", "control_carriers": "controls"}
+        for name in shown.carriers:
+            size = cast(dict[str, int], result.info)[people[name]]
+            table[name] = [_with_share(carriers, size) for carriers in table[name]]
+            declared[name] = Column(f"{GENES[name].label} (% of {size:,})", "text", GENES[name].meaning)
+        effect = GENES[shown.set_effect[0]]
+        table["effect"] = [_with_interval(*values) for values in table[list(shown.set_effect)].to_numpy()]
+        declared["effect"] = Column(f"{effect.label} (95% CI)", "text", effect.meaning)
+    declared |= {name: GENES[name] for name in ("p", "q", "probability", "mechanism")}
+    if has_values(result.variants, "pip"):
+        listed = discoveries(result.variants, fdr)["variant_id"]
+        variants = ranked_variants(result.variants[result.variants["gene"].isin(table["gene"])].dropna(subset="pip"))
+        table["listed"] = table["gene"].map(variants["variant_id"].isin(listed).groupby(variants["gene"]).sum())
+        leading = {gene: _with_probabilities(rows.head(LEADING)) for gene, rows in variants.groupby("gene")}
+        table["leading"] = table["gene"].map(leading)
+        declared["listed"] = Column(f"Variants at {100 * fdr:g}% FDR", "count", "Its variants among the discoveries.")
+        declared["leading"] = Column("Leading variants (PIP)", "text", "Its variants most likely to be causal.")
+    return _table(table, list(declared), declared)
+
+
+def _with_share(carriers: float, people: int) -> str:
+    return "" if pd.isna(carriers) else f"{carriers:,.0f} ({rounded(carriers / people, 'percentage')})"
+
+
+def _with_interval(effect: float, lower: float, upper: float) -> str:
+    return "" if pd.isna(effect) else f"{rounded(effect)} ({rounded(lower)} to {rounded(upper)})"
+
+
 def top_variants(result: Results, count: int, *, detailed: bool = False) -> ShownTable:
     """Return the strongest variants. Without the details, the table fits a terminal."""
-    top = ranked_variants(result.variants, count)
+    top = ranked_variants(with_effect_if_causal(result), count)
     if "log_or" in top:
         top = top.assign(odds_ratio=np.exp(top["log_or"]))
     own_scores = [name for name in result.info["scores"] if name not in VARIANTS]
@@ -55,7 +90,8 @@ def top_variants(result: Results, count: int, *, detailed: bool = False) -> Show
         effects = ["odds_ratio", "or_lower", "or_upper", "beta", "beta_lower", "beta_upper"]
         names = [measure, "prior", *carriers, *effects, "p", "consequence", *scores, "credible_set"]
     else:
-        names = [*carriers, measure, "odds_ratio", "beta", "p"]
+        names = [*carriers, measure, DISPLAYS[result.family].if_causal[0], "p"]
+        return _table(top.assign(variant_id=variant_names(top)), ["variant_id", "gene", *names], VARIANTS)
     return _table(top, ["variant_id", "gene", *names], {**scores, **VARIANTS, "odds_ratio": _ODDS_RATIO})
 
 
@@ -83,9 +119,13 @@ def credible_sets(result: Results, count: int) -> ShownTable:
 
 
 def _members(members: pd.DataFrame) -> str:
-    shown = members[["variant_id", "pip"]].head(MOST_MEMBERS).itertuples(index=False)
-    text = ", ".join(f"{name} ({rounded(pip, 'probability')})" for name, pip in shown)
+    text = _with_probabilities(members.head(MOST_MEMBERS))
     return text if len(members) <= MOST_MEMBERS else f"{text} and {len(members) - MOST_MEMBERS:,} more"
+
+
+def _with_probabilities(variants: pd.DataFrame) -> str:
+    pairs = zip(variant_names(variants), variants["pip"], strict=True)
+    return ", ".join(f"{name} ({rounded(pip, 'probability')})" for name, pip in pairs)
 
 
 def _score_column(name: str, values: pd.Series) -> Column:
@@ -103,9 +143,7 @@ def _table(table: pd.DataFrame, names: Sequence[str], declared: Mapping[str, Col
 
 
 def _cell(row: Mapping[str, Any], name: str, kind: Kind) -> str:
-    if name == "p" and row["p"] <= sys.float_info.min:  # p has run out of range, and its logarithm has not
-        return f"<1e-{math.floor(row['neg_log10_p'])}"
-    return rounded(row[name], kind)
+    return rounded_p(row["neg_log10_p"]) if name == "p" else rounded(row[name], kind)
 
 
 @dataclass(frozen=True)

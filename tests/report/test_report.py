@@ -14,7 +14,7 @@ from hiervar.io.output.folder import package_versions
 from hiervar.report.findings import adjustments, findings
 from hiervar.report.methods import methods
 from hiervar.report.page import render
-from hiervar.report.top_rows import credible_sets, top_variants
+from hiervar.report.top_rows import credible_sets, gene_table, top_variants
 
 
 def without_probabilities(fit):
@@ -83,7 +83,7 @@ def test_top_variants__rank_by_pip_or_else_by_size_of_z_or_else_by_p():
 
 
 def test_top_variants__never_show_certainty():
-    assert top_variants(make_fit(), 1).rows[0][-3:] == [">0.99", "7.39", "<1e-412"]
+    assert top_variants(make_fit(), 1).rows[0][-2:] == [">0.99", "<1e-412"]
 
 
 def test_terminal__prints_markup_as_text(capsys):
@@ -113,6 +113,57 @@ def test_findings__count_the_same_discoveries_as_the_fit(fdr):
     fit = make_gene_fit(options={"fdr": fdr})
     fit.variants["pip"] = fit.variants["pip"].round(1)
     assert f"finds {len(fit.discoveries(fdr)) or 'no'} variant" in findings(fit)[-2]
+
+
+def test_findings__name_every_implicated_gene_and_variants_by_their_protein_change():
+    fit = make_fit()
+    names = [f"G{number}" for number in range(30)]
+    more = pd.DataFrame({"gene": names, "probability": [0.95] * 20 + [0.6] * 10, "log10_bf": 3.0, "q": 0.5})
+    fit.genes = pd.concat([fit.genes, more], ignore_index=True)
+    fit.variants["protein_change"] = [None, None, "p.Ala5Val", None]
+    text = " ".join(findings(fit))
+    assert set(names) <= set(re.findall(r"G\d+", text))
+    assert "The first is p.Ala5Val in NA" in text
+
+
+def test_findings__name_a_strong_variant_that_is_too_common_for_the_model():
+    fit = make_fit()
+    fit.variants.loc[2, ["pip", "z"]] = np.nan
+    fit.variants["id"] = [None, None, "rs17879961", None]
+    assert findings(fit)[-1].endswith("for 1 variant. The first is rs17879961 in NA (p: <1e-412).")
+
+
+def test_gene_table__is_ready_for_a_paper():
+    fit = make_fit()
+    effects = {"case_carriers": 40, "control_carriers": 1, "or": 89.04, "or_lower": 23.1, "or_upper": 801.0}
+    fit.genes = fit.genes.assign(top_mask="truncating", **effects)
+    fit.variants["protein_change"] = [None, "p.Gly7Ter", "p.Ala5Val", None]
+    table = gene_table(fit)
+    (row,) = table.rows
+    assert dict(zip((column.label for column in table.columns), row, strict=True)) == {
+        "Gene": "NA",
+        "Top mask": "truncating",
+        "Cases (% of 100)": "40 (40.0%)",
+        "Controls (% of 200)": "1 (0.5%)",
+        "OR (95% CI)": "89.0 (23.1 to 801.0)",
+        "p": "1.0e-30",
+        "q": "3.0e-30",
+        "Probability": ">0.99",
+        "Variants at 5% FDR": "1",
+        "Leading variants (PIP)": "p.Ala5Val (>0.99), p.Gly7Ter (0.60)",
+    }
+
+
+def test_methods__leave_out_nothing_that_changed_the_results():
+    covariates = [f"PC{number}" for number in range(1, 21)]
+    inputs = {"offset": "polygenic", "predictions": "step1.list", "min_gq": 20, "reference": "genome.fa"}
+    fit = make_gene_fit(covariates=covariates, inputs=inputs, build="GRCh38")
+    fit.variants["cadd"], fit.masks["mask"] = 25.0, "truncating+damaging"
+    text = methods(fit, package_versions())
+    expected = ["polygenic as an offset", "step 1", "GRCh38", "genotype quality below 20", "left-aligned", "CADD ≥ 20"]
+    for words in [*covariates, *expected, "2 samples out", "no <i>trait</i> (2)"]:
+        assert words in text
+    assert "other covariates" not in text
 
 
 def test_methods__follow_the_options():
