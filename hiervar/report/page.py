@@ -1,29 +1,42 @@
 """The HTML report: one file that needs no network."""
 
-import warnings
+import json
 from base64 import b64encode
-from io import BytesIO
+from typing import Any
 
-from matplotlib import rc_context
-from matplotlib.figure import Figure
+from zlib_ng import zlib_ng
 
-from hiervar import plots
-from hiervar.base.series import has_values
-from hiervar.core.results import Results, modelled_genes
+from hiervar.core.result_columns import DISPLAYS
+from hiervar.core.results import Results, ranked_variants
+from hiervar.io.annotations.proteins import AMINO_ACIDS
 from hiervar.io.output.folder import package_versions
-from hiervar.plots.style import Level
-from hiervar.report import findings, top_rows
+from hiervar.plots.style import CLASS_MARKS, Level
+from hiervar.report import findings, images, page_tables, scripts, top_rows
 from hiervar.report.markup import fill
 from hiervar.report.methods import methods
-from hiervar.report.top_rows import browsable
+from hiervar.report.page_tables import PageTable
+from hiervar.report.selection import select
 
-GENES, VARIANTS, SETS, RISKS, VIEWS, REASONS = 25_000, 5000, 20, 10, 6, 30  # the most that the page holds
+GENES, MASKS, EXCLUSIONS, SETS, RISKS, REASONS = 30_000, 80_000, 20_000, 200, 100, 30  # the most rows in the page
+DATA_BYTES = 6_500_000  # the libraries and the figures take up to 3.5 MB more
 LEVELS: tuple[Level, ...] = ("genes", "variants")
 
 
 def render(fit: Results) -> str:
     """Return the report on a fit as HTML."""
-    weights, versions = fit.prior["score_weights"], package_versions()
+    fit, versions = page_tables.with_all_answers(fit), package_versions()
+    tables = {
+        "genes": page_tables.gene_table(fit, GENES),
+        "masks": page_tables.mask_table(fit, MASKS),
+        "sets": page_tables.written_table(top_rows.credible_sets(fit, SETS)),
+        "risks": page_tables.risk_table(fit, ranked_variants(fit.variants, RISKS)),
+        "weights": page_tables.weight_table(fit),
+        "reasons": page_tables.reason_table(fit, REASONS),
+        "excluded": page_tables.exclusion_list(fit, EXCLUSIONS),
+    }
+    data = {name: _compressed(table.packed()) for name, table in tables.items()}
+    room = DATA_BYTES - sum(map(len, data.values()))
+    tables["variants"], data["variants"], extent = _variants_that_fit(fit, room)
     # A single p-value makes neither a Manhattan nor a QQ plot.
     screened = [level for level in LEVELS if getattr(fit, level)["neg_log10_p"].count() > 1]
     return fill(
@@ -32,57 +45,52 @@ def render(fit: Results) -> str:
         size=findings.study_size(fit),
         findings=findings.findings(fit),
         adjustments=findings.adjustments(fit),
-        genes=browsable(top_rows.top_genes(fit, GENES, detailed=True), len(fit.genes)),
-        variants=browsable(top_rows.top_variants(fit, VARIANTS, detailed=True), len(fit.variants)),
-        sets=top_rows.credible_sets(fit, SETS),
-        risks=top_rows.top_risks(fit, RISKS),
-        views={gene: gene_image(fit, gene) for gene in _genes_to_view(fit)},
+        tables=tables,
+        data=data,
+        extent=extent,
+        study=_study(fit, tables, extent),
         form=fit.prior.get("law"),
-        weights=weights,
-        contribution=findings.contribution(weights),
-        weights_image=weights_image(fit) if weights else None,
-        screens={level: screen_image(fit, level) for level in screened},
-        exclusions=list(fit.excluded.value_counts(["kind", "reason"]).head(REASONS).items()),
+        contribution=findings.contribution(fit.prior["score_weights"]),
+        weights_image=images.weights_image(fit) if tables["weights"].size else None,
+        screens={level: images.screen_images(fit, level) for level in screened},
         methods=methods(fit, versions),
         versions=versions,
+        chart_library=scripts.chart_library(),
+        import_map=scripts.import_map(),
     )
 
 
-def _genes_to_view(fit: Results) -> list[str]:
-    """The first gene, and those of the next that have evidence."""
-    genes = modelled_genes(fit).head(VIEWS)
-    evident = genes["probability"] >= 0.5 if has_values(genes, "probability") else genes["log10_bf"] >= 1
-    return list(genes["gene"].head(max(evident.sum(), 1)))
+def _variants_that_fit(fit: Results, room: int) -> tuple[PageTable, str, str]:
+    """Return the variants' table, its data, and a sentence on which they are. A row's size depends on its columns."""
+    selection = select(fit)
+    count = selection.wanted
+    while True:
+        rows, extent = selection.variants(count)
+        table = page_tables.variant_table(fit, rows)
+        data = _compressed(table.packed())
+        if len(data) <= room or count <= page_tables.FIRST_ROWS:
+            return table, data, extent
+        count = max(int(0.95 * count * room / len(data)), page_tables.FIRST_ROWS)
 
 
-def gene_image(fit: Results, gene: str) -> str:
-    """Return a gene's view."""
-    figure = Figure(figsize=(8.6, 4.4))
-    plots.gene_view(fit, gene, ax=figure.add_axes((0.11, 0.11, 0.81, 0.81)))
-    return _url(figure)
+def _study(fit: Results, tables: dict[str, PageTable], extent: str) -> dict[str, Any]:
+    """What the scripts need beside the tables."""
+    display = DISPLAYS[fit.family]
+    return {
+        "extent": extent,
+        "hasAllGenes": tables["genes"].size == len(fit.genes),
+        "hasAllExclusions": tables["excluded"].size == int((fit.excluded["kind"] != "sample").sum()),
+        "caseShare": fit.case_share,
+        "maxMaf": fit.info["options"].get("max_maf"),
+        "carriers": display.carriers,
+        "effect": display.effect[0].lower() + display.effect[1:],
+        "isRatio": display.is_ratio,
+        "classes": {name: {"colour": colour, "marker": marker} for name, (colour, marker) in CLASS_MARKS.items()},
+        "aminoAcids": AMINO_ACIDS,
+    }
 
 
-def weights_image(fit: Results) -> str:
-    """Return the scores' weights."""
-    rows = 0.26 * len(fit.prior["score_weights"])
-    figure = Figure(figsize=(8.6, height := rows + 0.7))
-    plots.score_weights_plot(fit, ax=figure.add_axes((0.28, 0.6 / height, 0.64, rows / height)))
-    return _url(figure)
-
-
-def screen_image(fit: Results, level: Level) -> str:
-    """Return the Manhattan and QQ plots side by side."""
-    figure = Figure(figsize=(11.4, 3.4))
-    plots.manhattan_plot(fit, level, ax=figure.add_axes((0.06, 0.15, 0.61, 0.76)))
-    plots.qq_plot(fit, level, ax=figure.add_axes((0.75, 0.15, 0.24, 0.76)))
-    return _url(figure)
-
-
-def _url(figure: Figure) -> str:
-    """SVG is quick to write and stays sharp, and the plots turn crowds of marks into bitmaps within it."""
-    image = BytesIO()
-    settings = rc_context({"svg.fonttype": "none", "svg.hashsalt": "hiervar", "savefig.bbox": None})
-    with settings, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
-        figure.savefig(image, format="svg", dpi=150, metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"
+def _compressed(value: Any) -> str:
+    """Return JSON, deflated and in base64, in which no text of a user's can end the element that holds it."""
+    text = json.dumps(value, separators=(",", ":"), allow_nan=False)
+    return b64encode(zlib_ng.compress(text.encode())).decode()

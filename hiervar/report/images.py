@@ -1,0 +1,44 @@
+"""The page's fixed figures. A gene is drawn in the browser, by templates/scripts/gene_chart.js."""
+
+import warnings
+from base64 import b64encode
+from collections.abc import Callable
+from io import BytesIO
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hiervar import plots
+from hiervar.core.results import Results
+from hiervar.plots.style import Level
+
+
+def weights_image(fit: Results) -> str:
+    """Return the scores' weights."""
+    rows = 0.26 * len(fit.prior["score_weights"])
+    height = rows + 0.7
+    figure = Figure(figsize=(7, height))
+    plots.score_weights_plot(fit, ax=figure.add_axes((0.33, 0.6 / height, 0.64, rows / height)))
+    return _url(figure)
+
+
+def screen_images(fit: Results, level: Level) -> tuple[str, str]:
+    """Return the Manhattan and QQ plots, which are of one height."""
+
+    def draw(plot: Callable[..., Axes], width: float) -> str:
+        figure = Figure(figsize=(width, 3.4))
+        plot(fit, level, ax=figure.add_axes((0.75 / width, 0.15, 1 - 0.9 / width, 0.76)))
+        return _url(figure)
+
+    return draw(plots.manhattan_plot, 7.6), draw(plots.qq_plot, 3.8)
+
+
+def _url(figure: Figure) -> str:
+    """SVG is quick to write and stays sharp, and the plots turn crowds of marks into bitmaps within it."""
+    image = BytesIO()
+    settings = rc_context({"svg.fonttype": "none", "svg.hashsalt": "hiervar", "savefig.bbox": None})
+    with settings, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
+        figure.savefig(image, format="svg", dpi=150, metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"

@@ -1,0 +1,247 @@
+"""The page's tables: which columns each holds, and which of those it shows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hiervar.base.arrays import Ints
+from hiervar.base.series import has_values
+from hiervar.base.text import rounded
+from hiervar.core.known_scores import DOMAIN, DOMAIN_SPAN, score_label
+from hiervar.core.posterior_effects import discoveries, with_effect_if_causal
+from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, EXCLUDED, GENES, MASKS, RISKS, VARIANTS, Column
+from hiervar.core.results import Results, implicated_genes, ranked_genes
+from hiervar.core.variant_keys import NO_CHROMOSOME, genome_order
+from hiervar.report.cells import (
+    Cells,
+    effect_text,
+    interval_cells,
+    number_cells,
+    p_cells,
+    relabelled,
+    significant,
+    text_cells,
+    written_cells,
+)
+from hiervar.report.top_rows import ShownTable
+
+FIRST_ROWS = 15  # the rows that need no JavaScript
+SHOWN_SCORES, HELD_SCORES = 4, 30
+WIDEST_IN_PRINT = 24  # characters; longer text wraps
+
+# The scripts know a user's columns by these prefixes, which also keep their names apart from ours.
+SCORE, CARRIED = "score:", "carried:"
+_INTERVAL = Column("95% interval", "number", "The 95% interval of the effect in the column before.")
+_LOCATION = Column("Location", "text", "From the gene's first variant to its last. It sorts in genome order.")
+_ROWS = Column("All variants", "count", "The gene's rows in variants.tsv, rare and common.")
+_GENE_MARK = Column("Finding", "text", "Implicated: more likely to matter than not, or else found by the set tests.")
+_VARIANT_MARK = Column(
+    "Finding", "text", "Discovery: on the list at the false discovery rate. Common: tested, but not in the model."
+)
+
+
+@dataclass(frozen=True)
+class PageTable:
+    """Rows, strongest first. The columns that are not `shown` serve the search and the views."""
+
+    size: int
+    columns: dict[str, Cells]
+    shown: list[str]
+
+    @property
+    def headings(self) -> list[Column]:
+        return [self.columns[name].column for name in self.shown]
+
+    @property
+    def first_rows(self) -> list[list[str]]:
+        return [[self.columns[name].text(row) for name in self.shown] for row in range(min(self.size, FIRST_ROWS))]
+
+    @property
+    def characters(self) -> int:
+        """The width of a row with its padding, from which print takes its size of type."""
+        shown = (self.columns[name] for name in self.shown)
+        longest = (max(map(len, [*cells.texts, *cells.column.label.split()]), default=0) for cells in shown)
+        return sum(min(length, WIDEST_IN_PRINT) + 2 for length in longest)
+
+    def packed(self) -> dict[str, Any]:
+        columns = {name: cells.packed() for name, cells in self.columns.items()}
+        return {"size": self.size, "columns": columns, "shown": self.shown}
+
+
+def with_all_answers(fit: Results) -> Results:
+    """Add what a fit from Python, or one saved earlier, may hold only in its posterior or its probabilities."""
+    has_effects = fit.posterior is not None and "effects" in fit.posterior
+    variants = with_effect_if_causal(fit) if has_effects else fit.variants
+    if "discovered" not in variants and has_values(variants, "pip"):
+        found = discoveries(variants[["variant_id", "gene", "pip"]], fit.info["options"].get("fdr", DEFAULT_FDR))
+        variants = variants.assign(discovered=variants["variant_id"].isin(found["variant_id"]))
+    return replace(fit, variants=variants)
+
+
+def variant_table(fit: Results, rows: pd.DataFrame) -> PageTable:
+    """Return these rows of the variants."""
+    display = DISPLAYS[fit.family]
+    story = ["prior", "pip_before_carriers", "log10_bf_risk", "protein_position", "credible_set"]
+    measure = "pip" if has_values(rows, "pip") else "z"
+    columns = _declared(rows, ["gene", "id", "consequence", measure, *display.carriers, "p", "p_adjusted"], VARIANTS)
+    columns |= _declared(rows, story, VARIANTS) | _variant_names(rows) | _effect(rows, display.if_causal, VARIANTS)
+    columns |= _variant_marks(fit, rows)
+    if has_values(rows, "maf"):
+        columns["maf"] = number_cells(VARIANTS["maf"], rows["maf"], lambda maf: rounded(maf, "p-value"))
+    if has_values(rows, "effect_allele"):
+        columns |= _declared(rows[["effect_allele"]].where(rows["effect_allele"] != rows["alt"]), VARIANTS, VARIANTS)
+    scores = [name for name in fit.info["scores"] if name not in VARIANTS and name != DOMAIN][:HELD_SCORES]
+    score_columns = _users(rows, scores, SCORE, "A score from the input.")
+    carried = _users(rows, fit.info.get("carried", []), CARRIED, "Carried from the input; the model did not use it.")
+    columns |= score_columns | carried | _users(rows, [DOMAIN, DOMAIN_SPAN], "", "The variant's protein domain.")
+    names = ["gene", "protein_change", "variant_id", "id", "mark", measure, "effect", "interval", *display.carriers]
+    names += ["p", "p_adjusted", "prior", "consequence", *list(score_columns)[:SHOWN_SCORES], *carried]
+    return _table(rows, columns, names)
+
+
+def gene_table(fit: Results, count: int) -> PageTable:
+    """Return the strongest genes."""
+    display, rows = DISPLAYS[fit.family], ranked_genes(fit.genes).head(count)
+    evidence = ["probability", "log10_bf", "p", "p_adjusted", "q", "n_variants", "top_mask", *display.carriers]
+    story = ["gene_prior", "mechanism", "mechanism_probability", "direction", "driven_by", "adjusted_for"]
+    columns = _declared(rows, ["gene", *evidence, *story], GENES) | _effect(rows, display.set_effect, GENES)
+    implicated = rows["gene"].isin(implicated_genes(fit)["gene"])
+    if implicated.any():
+        columns["mark"] = text_cells(_GENE_MARK, implicated.map({True: "implicated"}))
+    columns |= _gene_extents(fit.variants, rows["gene"])
+    names = ["gene", "mark", *evidence, "effect", "interval", "mechanism", "adjusted_for", "location"]
+    return _table(rows, columns, names)
+
+
+def mask_table(fit: Results, count: int) -> PageTable:
+    """Return the masks that hold a variant, for as many of the strongest genes as this many rows allow."""
+    display, genes = DISPLAYS[fit.family], pd.Index(ranked_genes(fit.genes)["gene"])
+    rows = fit.masks[fit.masks.reindex(columns=["n_variants"])["n_variants"] != 0]
+    places = genes.get_indexer(rows["gene"])
+    if len(rows) > count:
+        rows = rows[places < np.partition(places, count)[count]]
+    counts = display.carriers if has_values(rows, display.carriers[0]) else ("mac",)
+    names = ["mask", "n_variants", *counts, "effect", "interval", "p"]
+    columns = _declared(rows, ["gene", *names], MASKS) | _effect(rows, display.set_effect, MASKS)
+    return _table(rows, columns, names)
+
+
+def risk_table(fit: Results, rows: pd.DataFrame) -> PageTable:
+    """Return these variants' odds ratios from carriers alone, and the answers that were asked for."""
+    columns = _declared(rows, ["gene", "probability_above"], VARIANTS) | _variant_names(rows)
+    if threshold := fit.info["options"].get("odds_ratio_above"):
+        columns["probability_above"] = relabelled(columns["probability_above"], f"P(OR > {threshold:g})")
+    names = ["gene", "protein_change", "variant_id"]
+    for name in ("carrier_or", *(risk for risk in RISKS if f"{risk}_lower" in RISKS)):
+        estimate = _effect(rows, (name, f"{name}_lower", f"{name}_upper"), VARIANTS)
+        columns |= {f"{name}_{part}": cells for part, cells in estimate.items()}
+        names += [f"{name}_effect", f"{name}_interval"]
+    return _table(rows, columns, [*names, "probability_above"])
+
+
+def exclusion_list(fit: Results, count: int) -> PageTable:
+    """Return the first genes and variants that were left out, for the search. People's ids stay out of the page."""
+    rows = pd.concat([fit.excluded[fit.excluded["kind"] == kind].head(count) for kind in ("gene", "variant")])
+    return _table(rows, _declared(rows, EXCLUDED, EXCLUDED), [])
+
+
+def reason_table(fit: Results, count: int) -> PageTable:
+    """Return the commonest reasons for leaving something out."""
+    rows = fit.excluded.value_counts(["kind", "reason"]).head(count).reset_index()
+    declared = {**EXCLUDED, "count": Column("Number", "count", "How many were left out for this reason.")}
+    return _table(rows, _declared(rows, declared, declared), ["kind", "reason", "count"])
+
+
+def weight_table(fit: Results) -> PageTable:
+    """Return the scores' weights."""
+    rows = pd.DataFrame(fit.prior["score_weights"], columns=["score", "mean", "lower", "upper"])
+    rows["score"] = rows["score"].map(score_label)
+    weight = Column("Weight", "number", "The posterior mean of the score's weight.")
+    declared = {"score": Column("Score", "text", "The score or class."), "mean": weight, "lower": weight, "upper": weight}
+    columns = _declared(rows, ["score"], declared) | _effect(rows, ("mean", "lower", "upper"), declared)
+    return _table(rows, columns, ["score", "effect", "interval"])
+
+
+def written_table(table: ShownTable) -> PageTable:
+    """Return a table that the terminal shows too."""
+    columns = {str(k): written_cells(column, [row[k] for row in table.rows]) for k, column in enumerate(table.columns)}
+    return PageTable(len(table.rows), columns, list(columns))
+
+
+def _table(rows: pd.DataFrame, columns: dict[str, Cells], shown: Sequence[str]) -> PageTable:
+    return PageTable(len(rows), columns, [name for name in shown if name in columns])
+
+
+def _declared(rows: pd.DataFrame, names: Iterable[str], declared: Mapping[str, Column]) -> dict[str, Cells]:
+    """Return those of the named columns that have values."""
+    columns = {}
+    for name in (name for name in names if has_values(rows, name)):
+        if name == "p":
+            columns[name] = p_cells(declared[name], rows["neg_log10_p"])
+        elif declared[name].kind == "text":
+            columns[name] = text_cells(declared[name], rows[name])
+        else:
+            columns[name] = number_cells(declared[name], rows[name])
+    return columns
+
+
+def _users(rows: pd.DataFrame, names: Iterable[str], prefix: str, meaning: str) -> dict[str, Cells]:
+    """Return columns from the input, of which only the type is known."""
+    columns = {}
+    for name in (name for name in names if has_values(rows, name)):
+        values, column = rows[name], Column(score_label(name), "number", meaning)
+        if not pd.api.types.is_any_real_numeric_dtype(values):
+            columns[prefix + name] = text_cells(column._replace(kind="text"), values)
+        elif (values.dropna() % 1 == 0).all():  # whole numbers may be identifiers
+            columns[prefix + name] = number_cells(column, values, "{:.0f}".format)
+        else:
+            columns[prefix + name] = number_cells(column, values, significant)
+    return columns
+
+
+def _effect(rows: pd.DataFrame, names: tuple[str, str, str], declared: Mapping[str, Column]) -> dict[str, Cells]:
+    """Return an estimate as `effect`, and its two limits as `interval`."""
+    if not all(has_values(rows, name) for name in names):
+        return {}
+    show = effect_text if declared[names[0]].kind == "number" else None
+    estimate, lower, upper = (number_cells(declared[name], rows[name], show) for name in names)
+    return {"effect": estimate, "interval": interval_cells(_INTERVAL, lower, upper)}
+
+
+def _variant_names(rows: pd.DataFrame) -> dict[str, Cells]:
+    """Ids sort in genome order, and protein changes by their residue."""
+    columns = {"variant_id": text_cells(VARIANTS["variant_id"], rows["variant_id"], _genome_ranks(rows))}
+    if has_values(rows, "protein_change"):
+        residues = rows.get("protein_position")
+        columns["protein_change"] = text_cells(VARIANTS["protein_change"], rows["protein_change"], residues)
+    return columns
+
+
+def _variant_marks(fit: Results, rows: pd.DataFrame) -> dict[str, Cells]:
+    known = rows.reindex(columns=["discovered", "maf", "z"])
+    marks = pd.Series(index=rows.index, dtype="str")
+    marks = marks.mask(known["z"].isna() & (known["maf"] > fit.info["options"].get("max_maf", 1)), "common")
+    marks = marks.mask(known["discovered"].eq(True).fillna(False), "discovery")
+    return {"mark": text_cells(_VARIANT_MARK, marks, marks != "discovery")} if marks.count() else {}
+
+
+def _gene_extents(variants: pd.DataFrame, genes: pd.Series) -> dict[str, Cells]:
+    by_gene = variants.reindex(columns=["gene", "chrom", "pos"]).groupby("gene", sort=False)
+    spans = by_gene.agg(chrom=("chrom", "first"), pos=("pos", "min"), end=("pos", "max"), rows=("pos", "size"))
+    spans = spans.reindex(genes)
+    columns = {"rows": number_cells(_ROWS, spans["rows"].fillna(0))}
+    placed = spans[["chrom", "pos"]].notna().all(axis=1) & (spans["chrom"] != NO_CHROMOSOME)
+    if placed.any():
+        start, end = (spans[name].map("{:,.0f}".format) for name in ("pos", "end"))
+        locations = spans["chrom"].astype("str") + ":" + start + "-" + end
+        columns["location"] = text_cells(_LOCATION, locations.where(placed), _genome_ranks(spans))
+    return columns
+
+
+def _genome_ranks(rows: pd.DataFrame) -> Ints:
+    sites = rows.reindex(columns=["chrom", "pos", "ref", "alt"])
+    sites = sites.assign(chrom=sites["chrom"].astype("str").fillna(NO_CHROMOSOME), pos=sites["pos"].astype(float))
+    return np.argsort(genome_order(sites))
