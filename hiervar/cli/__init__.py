@@ -12,6 +12,7 @@ from hiervar.cli.demo import demo
 from hiervar.cli.glow import glow
 from hiervar.cli.kinship import kinship
 from hiervar.cli.options import as_command
+from hiervar.cli.plot import plot
 from hiervar.cli.power import power
 from hiervar.cli.run import run, screen
 from hiervar.cli.simulate import simulate
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _function in (demo, run, screen, kinship, convert, simulate, compare, bf, power):
+for _function in (demo, run, screen, plot, kinship, convert, simulate, compare, bf, power):
     app.command()(as_command(_function))
 app.add_typer(glow, name="glow")
 

@@ -13,12 +13,13 @@ import pandas as pd
 
 from hiervar.base.errors import InputError
 from hiervar.base.staging import files_named, writable_file
+from hiervar.base.text import one_line
 from hiervar.core import posterior_effects
 from hiervar.core.result_columns import DEFAULT_FDR, RISKS, TABLES
-from hiervar.core.results import Results
+from hiervar.core.results import Results, implicated_genes, modelled_genes
 from hiervar.core.variant_keys import build_name, is_placed
 from hiervar.io.files import read_json, write_json
-from hiervar.io.output.folder import RECORD, make_record, read_record, staged_results
+from hiervar.io.output.folder import RECORD, free_names, make_record, read_record, staged_results
 from hiervar.io.table.write import read_saved_table, write_table
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from hiervar.model.fitted import FittedModel
 
 POSTERIOR, PRIOR, REPORT = "posterior.nc", "prior.json", "report.html"
+GENE_TABLE, MOST_VIEWS = "gene-table.tsv", 12
 SUMMARY_STATISTICS, SITES = "gwas-ssf.tsv", "variants.vcf.gz"
 EXPORTS = (SUMMARY_STATISTICS, f"{SUMMARY_STATISTICS}-meta.yaml", SITES, f"{SITES}.csi")
 
@@ -43,6 +45,11 @@ class Scan(Results):
     FILES: ClassVar[tuple[str, ...]] = (*(f"{name}.tsv" for name in TABLES), RECORD)
 
     fingerprints: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        from hiervar.report.findings import findings, study_size
+
+        return "\n".join(map(one_line, [study_size(self), *findings(self)]))
 
     def _repr_html_(self) -> str:
         from hiervar.report.markup import notebook_summary
@@ -59,11 +66,13 @@ class Scan(Results):
         build : the genome build, such as "GRCh38", for the GWAS-SSF and VCF files. Those are written if the variants
             have positions.
         """
-        build = self._build(build)
+        folder, build = Path(folder).expanduser(), self._build(build)
         exports = EXPORTS if is_placed(self.variants).any() else ()
-        files = (*self.FILES, *exports)
+        genes = self._genes_to_draw()
+        views = dict(zip(free_names(folder, [f"gene-view-{gene}" for gene in genes], ".pdf"), genes, strict=True))
+        files = (*self.FILES, *exports, *views)
         inputs = files_named(list(self.info["inputs"].values()))
-        with staged_results(Path(folder).expanduser(), files, overwrite=overwrite, inputs=inputs) as scratch:
+        with staged_results(folder, files, overwrite=overwrite, inputs=inputs) as scratch:
 
             def export() -> None:
                 if exports:
@@ -73,6 +82,7 @@ class Scan(Results):
             with ThreadPoolExecutor(1) as beside:  # Arrow and htslib write without the interpreter's lock
                 exported = beside.submit(export)
                 self._write(scratch, files, {**self.info, "build": build} if build else self.info)
+                self._draw(scratch, views)
                 exported.result()
 
     def to_gwas_ssf(self, path: str | Path, *, build: str | None = None) -> None:
@@ -102,6 +112,20 @@ class Scan(Results):
     def _build(self, build: str | None) -> str | None:
         return build_name(build) or self.info.get("build")
 
+    def _genes_to_draw(self) -> list[str]:
+        """Return the implicated genes that the model covers, or else its top gene. A screen has none."""
+        if self.posterior is None:
+            return []
+        genes = modelled_genes(self)["gene"]
+        implicated = genes[genes.isin(implicated_genes(self)["gene"])]
+        return list(implicated.head(MOST_VIEWS) if len(implicated) else genes.head(1))
+
+    def _draw(self, folder: Path, views: Mapping[str, str]) -> None:
+        for name, gene in views.items():
+            from hiervar.plots.files import write_figure  # a screen never pays for matplotlib
+
+            write_figure(self, "gene", folder / name, gene=gene)
+
     def _write(self, folder: Path, files: Sequence[str], info: Mapping[str, Any]) -> None:
         tables = {name: getattr(self, name) for name in TABLES}
         for name, table in tables.items():
@@ -113,7 +137,7 @@ class Scan(Results):
 class Fit(Scan):
     """The screen's tables with the model's columns added, the posterior, and the learned prior (`prior.json`)."""
 
-    FILES: ClassVar[tuple[str, ...]] = (*Scan.FILES, POSTERIOR, PRIOR, REPORT)
+    FILES: ClassVar[tuple[str, ...]] = (*Scan.FILES, POSTERIOR, PRIOR, REPORT, GENE_TABLE)
 
     posterior: DataTree = field()
     fitted: FittedModel | None = field(default=None, repr=False)
@@ -247,20 +271,22 @@ class Fit(Scan):
             )
         return self.fitted
 
-    def plot(self, gene: str | None = None, ax: Axes | None = None) -> Axes:
+    def plot(self, gene: str | None = None, ax: Axes | None = None, **options: Any) -> Axes:
         """Draw each variant's probability of being causal along a gene, above its score and its carriers.
 
         Parameters
         ----------
         gene : by default, the gene with the most evidence
         ax : the axes to draw on; by default those of a new figure
+        options : `score`, `axis` and `labels`, as for `hiervar.plots.gene_view`
         """
         from hiervar.plots import gene_view
 
-        return gene_view(self, gene, ax=ax)
+        return gene_view(self, gene, ax=ax, **options)
 
     def _write(self, folder: Path, files: Sequence[str], info: Mapping[str, Any]) -> None:
         from hiervar.report.page import render
+        from hiervar.report.top_rows import gene_table
 
         super()._write(folder, files, info)
         # HDF5 crashes the process if a write fails, as on a full disk, so it writes to memory.
@@ -269,6 +295,8 @@ class Fit(Scan):
             (folder / POSTERIOR).write_bytes(memory.getvalue())
         write_json(self.prior, folder / PRIOR)
         (folder / REPORT).write_text(render(self), encoding="utf-8")
+        shown = gene_table(self)
+        write_table(pd.DataFrame(shown.rows, columns=[column.label for column in shown.columns]), folder / GENE_TABLE)
 
 
 def read_results(folder: str | Path) -> Scan | Fit:

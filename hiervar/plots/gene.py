@@ -1,68 +1,90 @@
 """The gene view: where along a gene the causal variants are likely to be, and why."""
 
+from itertools import cycle
+from textwrap import fill
+
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 
-from hiervar.base.arrays import Floats
+from hiervar.base.arrays import Bools, Floats
+from hiervar.base.checks import COUNT
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import has_values
-from hiervar.core.known_scores import score_label
-from hiervar.core.result_columns import DISPLAYS
-from hiervar.core.results import Results, modelled_genes
+from hiervar.core.known_scores import DOMAIN, UNNAMED_DOMAIN, score_label
+from hiervar.core.posterior_effects import discoveries
+from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS
+from hiervar.core.results import Results, modelled_genes, ranked_variants, variant_names
+from hiervar.plots.gene_axis import Axis, lay_out
+from hiervar.plots.labels import Labels
 from hiervar.plots.style import (
-    GREY,
-    PURPLE,
-    add_legend_above,
-    draw_variants,
-    modelled,
-    prepared,
-    require_fit,
-    short,
-    shorten_gaps,
+    CROWD, FINE, GREY, PAGE, PALE, PURPLE, add_heading, draw_variants, modelled, prepared, require_fit, short,
 )
 
-SIZE = (8.0, 4.6)
-TRACK, SPACE = 0.2, 0.06  # shares of the axes' height
-LABEL_X = -0.065
-CROWD, MOST_NUMBERS = 300, 40  # beyond these, stems and the credible sets' numbers would hide the marks
+SIZE = (PAGE, 4.2)
+CARRIERS, SCORE, DOMAINS, SPACE, HEADROOM = 0.16, 0.13, 0.13, 0.04, 0.11  # shares of the axes' height
+LABEL_X = -27 / 72  # inches from the axes to the tracks' titles
+LEADING, MOST_NUMBERS = 10, 40  # more names, or credible sets' numbers, would hide the marks
+LONGEST_TITLE = 11  # the letters in a line of a track's title
+# Paul Tol's light colours, which are not taken for those of the marks.
+DOMAIN_COLOURS = ("#77AADD", "#EEDD88", "#FFAABB", "#44BB99", "#99DDFF", "#EE8866", "#BBCC33", "#AAAA00")
 
 
-def gene_view(fit: Results, gene: str | None = None, *, score: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw each variant's probability of being causal along a gene, above its score and its carriers.
+def gene_view(
+    fit: Results,
+    gene: str | None = None,
+    *,
+    score: str | None = None,
+    axis: Axis | None = None,
+    labels: int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each variant's probability of being causal along a gene, above its domains, a score and the carriers.
 
-    Members of a credible set are ringed and numbered. Long gaps between variants, such as introns, are shortened and
-    shaded. Under a prior that gives no probabilities, z is drawn instead.
+    The leading variants are named, discoveries are outlined, and members of a credible set are ringed and numbered.
+    Under a prior that gives no probabilities, z is drawn instead.
 
     Parameters
     ----------
     fit : the result of the model
     gene : by default, the gene with the most evidence
     score : the numeric column to draw; by default the first of the fit's scores that the gene has
+    axis : "protein" for residues, or "genome" for positions with long gaps shortened; by default the protein, if at
+        least half of the gene's variants have a residue
+    labels : how many of the top variants to name; by default up to 10 that are at least half as high as the first
     ax : the axes to draw on; by default those of a new figure
 
     Returns
     -------
-    The axes, whose data coordinates are positions and probabilities. The lower tracks are its `child_axes`.
+    The axes, whose data coordinates are residues or positions, and probabilities. The lower tracks are `child_axes`.
     """
     require_fit(fit)
+    if labels is not None:
+        COUNT.check_one("labels", labels)
     gene = modelled_genes(fit)["gene"].iloc[0] if gene is None else gene
-    rows = modelled(fit, gene)
+    rows = modelled(fit, gene).reset_index(drop=True)
     score = _chosen_score(fit, rows, score)
     ax = prepared(ax, SIZE)
-    x = _lay_out_positions(ax, rows)
-    _draw_carriers(_track(ax, 0), x, rows, DISPLAYS[fit.family].carriers)
+    x, domains = lay_out(ax, rows, axis)
+
+    _draw_carriers(_track(ax, 0.02, CARRIERS), x, rows, DISPLAYS[fit.family].carriers)
+    floor = 0.02 + CARRIERS + SPACE
     if score:
-        track = _track(ax, 1)
-        draw_variants(track, x, rows[score].to_numpy(float, na_value=np.nan), rows, area=9)
-        track.set_ylabel(short(score_label(score)), parse_math=False)
-        track.yaxis.set_major_locator(MaxNLocator(3))
-        track.margins(y=0.1)
-    _draw_evidence(ax, x, rows, floor=(2 if score else 1) * (TRACK + SPACE))
-    ax.set_title(short(gene), loc="left", fontstyle="italic", parse_math=False)
+        _draw_score(_track(ax, floor, SCORE), x, rows, score)
+        floor += SCORE + SPACE
+    if len(domains):
+        _draw_domains(_track(ax, floor - SPACE / 2, DOMAINS), domains)
+        floor += DOMAINS - SPACE / 2
+
+    y = _height_axis(ax, rows, floor + 0.02)
+    entries = _draw_marks(ax, x, y, rows, fit) | _ring_credible_sets(ax, x, y, rows)
+    names, marks = _names(rows, y, labels), np.c_[x, y]
+    Labels(ax, names, marks[names.index], marks, floor=floor + 0.02)
+    add_heading(ax, entries, gene)
     return ax
 
 
@@ -75,30 +97,17 @@ def _chosen_score(fit: Results, rows: pd.DataFrame, score: str | None) -> str | 
     return score
 
 
-def _lay_out_positions(ax: Axes, rows: pd.DataFrame) -> Floats:
-    if "pos" not in rows or rows["pos"].isna().any() or rows["chrom"].nunique() != 1:
-        ax.set(xlabel="Variant, in the table's order", xlim=(0, len(rows) + 1))
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        return np.arange(1.0, len(rows) + 1)
-    x, label = rows["pos"].to_numpy(float), f"Position on chromosome {short(rows['chrom'].iloc[0])}"
-    if len(gaps := shorten_gaps(ax, x)):
-        bands = [[(start, 0), (end, 0), (end, 1), (start, 1)] for start, end in gaps]
-        shading = PolyCollection(bands, transform=ax.get_xaxis_transform(), color="#f1f1f1", linewidth=0, zorder=0)
-        shading.set_rasterized(len(gaps) > CROWD)
-        ax.add_collection(shading, autolim=False)
-        label += " (shaded: long gaps, shortened)"
-    ax.set_xlabel(label, parse_math=False)
-    return x
-
-
-def _track(ax: Axes, level: int) -> Axes:
+def _track(ax: Axes, bottom: float, height: float) -> Axes:
     """Tracks lie inside the axes, so the whole view fits one panel of a larger figure."""
-    track = ax.inset_axes((0, 0.015 + level * (TRACK + SPACE), 1, TRACK), sharex=ax, facecolor="none")
-    track.spines[["top", "right", "bottom"]].set_visible(False)
+    track = prepared(ax.inset_axes((0, bottom, 1, height), sharex=ax, facecolor="none"))
+    track.spines["bottom"].set_visible(False)
     track.xaxis.set_visible(False)
-    track.yaxis.set_label_coords(LABEL_X, 0.5)
-    track.tick_params(labelsize="small")
+    _align_title(track, 0.5)
     return track
+
+
+def _align_title(ax: Axes, height: float) -> None:
+    ax.yaxis.set_label_coords(0, height, ax.transAxes + ScaledTranslation(LABEL_X, 0, ax.figure.dpi_scale_trans))
 
 
 def _draw_carriers(track: Axes, x: Floats, rows: pd.DataFrame, columns: tuple[str, ...]) -> None:
@@ -107,43 +116,97 @@ def _draw_carriers(track: Axes, x: Floats, rows: pd.DataFrame, columns: tuple[st
     sides = dict(zip(columns, [(1, "#222222"), (-1, GREY)] if mirrored else [(1, GREY)], strict=True))
     counts = rows[list(sides)].astype(float).fillna(0)
     for column, (sign, colour) in sides.items():
-        track.vlines(x, 0, sign * counts[column], color=colour, linewidth=1, rasterized=len(x) > CROWD)
+        track.vlines(x, 0, sign * counts[column], color=colour, linewidth=0.8, rasterized=len(x) > CROWD)
     most = max(counts.to_numpy().max(), 1)
     # On a linear scale, one common variant would flatten all the singletons.
     track.set_yscale("function", functions=(np.arcsinh, np.sinh))
     track.axhline(0, color=GREY, linewidth=0.5)
     ticks = [-most, 0, most] if mirrored else sorted({0, round(most**0.4), most})
-    track.set_yticks(ticks, [f"{abs(tick):.0f}" for tick in ticks])
-    track.set(ylabel="Carriers\n(log scale)", ylim=(ticks[0], most))
+    track.set_yticks(ticks, [f"{abs(tick):,.0f}" for tick in ticks])
+    track.set(ylabel="Carriers", ylim=(ticks[0], most))
     for name, height in {"cases": 0.77, "controls": 0.23}.items() if mirrored else ():
-        track.text(1.005, height, name, transform=track.transAxes, va="center", fontsize="small")
+        track.text(1.005, height, name, transform=track.transAxes, va="center", size=FINE)
 
 
-def _draw_evidence(ax: Axes, x: Floats, rows: pd.DataFrame, *, floor: float) -> None:
-    """Draw in the part of the axes above `floor`, a share of their height."""
+def _draw_score(track: Axes, x: Floats, rows: pd.DataFrame, score: str) -> None:
+    draw_variants(track, x, rows[score].to_numpy(float, na_value=np.nan), rows, area=6 if len(x) <= CROWD else 2)
+    title = fill(short(score_label(score)), LONGEST_TITLE, max_lines=2, placeholder="…")
+    track.set_ylabel(title, parse_math=False, **({"size": FINE} if len(title) > 8 else {}))
+    track.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    track.margins(y=0.1)
+
+
+def _draw_domains(track: Axes, domains: pd.DataFrame) -> None:
+    """Draw a bar with the shorter domains on top. Those of one name share a colour, and the longest has the name."""
+    left, right = track.get_xlim()
+    domains = domains.assign(start=domains["start"].clip(lower=left), end=domains["end"].clip(upper=right))
+    colours = dict(zip(domains.sort_values("start")[DOMAIN].unique(), cycle(DOMAIN_COLOURS)))
+    ends = track.xaxis.get_transform().transform(domains[["start", "end"]].to_numpy(float).ravel()).reshape(-1, 2)
+    middles = track.xaxis.get_transform().inverted().transform(ends.mean(axis=1))
+    domains = domains.assign(middle=middles, length=np.ptp(ends, axis=1)).sort_values("length", ascending=False)
+    track.hlines(0.85, left, right, color=PALE, linewidth=2.5, zorder=1)
+    spans = list(zip(domains["start"], domains["end"] - domains["start"], strict=True))
+    fills = [colours[name] for name in domains[DOMAIN]]
+    track.broken_barh(spans, (0.73, 0.24), facecolors=fills, edgecolors="#444444", linewidth=0.4, zorder=3)
+    track.set(ylim=(0, 1))
+    track.set_axis_off()
+    named = domains[domains[DOMAIN] != UNNAMED_DOMAIN].drop_duplicates(DOMAIN)
+    points = np.c_[named["middle"], np.full(len(named), 0.85)]
+    Labels(track, map(short, named[DOMAIN]), points, np.empty((0, 2)), ceiling=0.7)
+
+
+def _height_axis(ax: Axes, rows: pd.DataFrame, floor: float) -> Floats:
+    """Put the probabilities, or else z, in the part of the axes above `floor`, and return them."""
     if has_values(rows, "pip"):
         y, label, ticks = rows["pip"].to_numpy(float), "Probability of\nbeing causal", np.linspace(0, 1, 3)
     else:
         y, label = rows["z"].to_numpy(float), "z: posterior\nmean / SD"
         ticks = np.asarray(MaxNLocator(4, integer=True).tick_values(min(y.min(), 0), max(y.max(), 1)))
-    if len(x) <= CROWD:
-        ax.vlines(x, 0, y, color=GREY, linewidth=0.6, alpha=0.5)
-    entries = draw_variants(ax, x, y, rows, area=24 if len(x) <= CROWD else 10) | _ring_credible_sets(ax, x, y, rows)
-    add_legend_above(ax, entries)
-    low, high = ticks[0], ticks[-1] + 0.1 * np.ptp(ticks)
+    whole = np.ptp(ticks) / (1 - floor - HEADROOM)
     ax.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
-    ax.set(ylabel=label, ylim=(low - (high - low) * (floor + 0.02) / (0.98 - floor), high))
-    ax.tick_params(labelsize="small")
-    ax.spines["left"].set_bounds(low, ticks[-1])
-    ax.yaxis.set_label_coords(LABEL_X, (floor + 0.97) / 2)
+    ax.set(ylabel=label, ylim=(ticks[0] - floor * whole, ticks[-1] + HEADROOM * whole))
+    ax.spines["left"].set_bounds(ticks[0], ticks[-1])
+    _align_title(ax, (floor + 1 - HEADROOM) / 2)
+    return y
+
+
+def _draw_marks(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame, fit: Results) -> dict[str, Artist]:
+    """Draw the variants, the discoveries larger and outlined, and return the legend's entries."""
+    area = 16 if len(x) <= CROWD else 6
+    if len(x) <= CROWD:
+        ax.vlines(x, 0, y, color="#d0d0d0", linewidth=0.5)
+    entries = draw_variants(ax, x, y, rows, area)
+    fdr = fit.info["options"].get("fdr", DEFAULT_FDR)
+    if (found := _is_discovered(rows, fit, fdr)).any():
+        outline = {"edgecolors": "black", "linewidths": 0.7 if len(x) <= CROWD else 0.35, "zorder": 4}
+        draw_variants(ax, x[found], y[found], rows[found], 1.7 * area, **outline)
+        key = Line2D([], [], linestyle="", marker="o", markersize=5, color="black", mfc="white", mew=0.7)
+        entries[f"discovery ({100 * fdr:g}% FDR)"] = key
+    return entries
+
+
+def _is_discovered(rows: pd.DataFrame, fit: Results, fdr: float) -> Bools:
+    """The list is that of the whole study, whether or not `add_answers` has put it in the table."""
+    if "discovered" in rows:
+        return rows["discovered"].to_numpy(bool)
+    listed = discoveries(fit.variants[["variant_id", "gene", "pip"]], fdr)["variant_id"] if has_values(rows, "pip") else []
+    return rows["variant_id"].isin(listed).to_numpy()
 
 
 def _ring_credible_sets(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame) -> dict[str, Artist]:
     if not has_values(rows, "credible_set"):
         return {}
     members = np.flatnonzero(rows["credible_set"].notna())
-    for member in members if len(members) <= MOST_NUMBERS else ():
-        number = rows["credible_set"].iloc[member].rpartition("_cs")[2]
-        place = (x[member], y[member])
-        ax.annotate(number, place, (5, 4), textcoords="offset points", fontsize="x-small", parse_math=False)
-    return {"credible set": ax.scatter(x[members], y[members], 90, "none", edgecolors=PURPLE, linewidths=1.1)}
+    return {"credible set": ax.scatter(x[members], y[members], 80, "none", edgecolors=PURPLE, linewidths=0.9)}
+
+
+def _names(rows: pd.DataFrame, y: Floats, count: int | None) -> pd.Series:
+    """Return the labels by row, the most wanted first: the leading variants' names, and credible sets' numbers."""
+    leading = ranked_variants(rows).head(LEADING if count is None else int(count))
+    if count is None:
+        leading = leading[abs(y[leading.index]) >= np.nanmax(abs(y)) / 2]
+    names = {row: short(name) for row, name in variant_names(leading).items()}
+    sets = rows.reindex(columns=["credible_set"])["credible_set"].dropna()
+    for row, name in sets.items() if len(sets) <= MOST_NUMBERS else ():
+        names[row] = f"{names.get(row, '')} [{name.rpartition('_cs')[2]}]".strip()
+    return pd.Series(names.values(), pd.Index(names, dtype=int), dtype="str")

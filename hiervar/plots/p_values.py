@@ -1,7 +1,5 @@
 """The screen's p-values along the genome, and against those that chance would give."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,6 +8,7 @@ from hiervar.association.variant.qq_envelope import qq_envelope
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.text import counted
 from hiervar.core.results import Results
+from hiervar.plots.labels import Labels
 from hiervar.plots.style import (
     BLUE,
     GUIDE,
@@ -20,12 +19,14 @@ from hiervar.plots.style import (
     SQUARE,
     Level,
     add_legend,
-    add_legend_above,
+    add_heading,
     evidence_axis,
     prepared,
     short,
     tested,
+    text_width,
     thinned,
+    width_of,
 )
 
 ALPHA = 0.05
@@ -55,11 +56,13 @@ def manhattan_plot(result: Results, level: Level = "genes", *, ax: Axes | None =
         shown = kept[chromosome[kept] % 2 == parity]
         size = 3 if len(x) > MANY else 4.5
         ax.plot(x[shown], y[shown], "o", color=colour, markersize=size, markeredgewidth=0, rasterized=len(x) > MANY)
-    add_legend_above(
+    add_heading(
         ax, {f"\N{EN SPACE}5% over {counted(len(rows), 'test')} (Bonferroni)": ax.axhline(threshold, **GUIDE)}
     )
     evidence_axis(ax, max(y.max(), threshold))
-    _label_peaks(ax, pd.DataFrame({"gene": rows["gene"].array, "x": x, "y": y})[y >= threshold])
+    hits = pd.DataFrame({"gene": rows["gene"].array, "x": x, "y": y})[y >= threshold].dropna()
+    peaks = hits.sort_values("y", ascending=False).drop_duplicates("gene").head(MOST_LABELS)
+    Labels(ax, map(short, peaks["gene"]), peaks[["x", "y"]].to_numpy(), np.c_[x, y][kept], fontstyle="italic")
     return ax
 
 
@@ -77,31 +80,17 @@ def _lay_out_genome(ax: Axes, rows: pd.DataFrame, level: Level) -> tuple[Floats,
     typical = max((last - first).mean(), 1)
     widths = np.maximum(last - first + 0.1 * typical, 0.7 * typical)
     middles = (widths.cumsum() - widths / 2) / widths.sum()
-    labelled = [0]
+    labelled, letter = [0], text_width("0") / 2 / width_of(ax)
     for number in range(1, len(names)):
-        if middles[number] - middles[labelled[-1]] > 0.0055 * (len(names[number]) + len(names[labelled[-1]]) + 1):
+        if middles[number] - middles[labelled[-1]] > letter * (len(names[number]) + len(names[labelled[-1]]) + 1):
             labelled.append(number)
-    ax.set_xticks(middles[labelled], [short(name) for name in names[labelled]], parse_math=False, fontsize="small")
+    ax.set_xticks(middles[labelled], [short(name) for name in names[labelled]], parse_math=False)
     ax.set_xlabel("Chromosome")
     return middles[chromosome] + (positions - ((first + last) / 2)[chromosome]) / widths.sum(), chromosome
 
 
 def _chromosome_order(name: str) -> tuple[float, bool, str]:
     return int(name) if name.isdecimal() else np.inf, name not in ("X", "Y"), name
-
-
-def _label_peaks(ax: Axes, hits: pd.DataFrame) -> None:
-    """Name each gene at its highest point, unless a stronger gene's name is in the way."""
-    peaks = hits.dropna().sort_values("y", ascending=False).drop_duplicates("gene").head(MOST_LABELS)
-    to_axes = ax.transScale + ax.transLimits
-    taken: list[Floats] = []
-    for gene, x, y in peaks.itertuples(index=False):
-        place = to_axes.transform((x, y))
-        if not any((abs(place - other) < (0.06, 0.06)).all() for other in taken):
-            taken.append(place)
-            style: dict[str, Any] = {"fontsize": "small", "fontstyle": "italic", "parse_math": False}
-            side = "left" if x < 0.03 else "right" if x > 0.97 else "center"
-            ax.annotate(short(gene), (x, y), (0, 4), ha=side, textcoords="offset points", **style)
 
 
 def qq_plot(result: Results, level: Level = "genes", *, ax: Axes | None = None) -> Axes:

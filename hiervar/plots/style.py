@@ -1,21 +1,29 @@
 """What all figures share: their look, their scales, and the rows of a result that they draw."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError, suggestion
+from hiervar.base.series import has_values
 from hiervar.base.text import visible
 from hiervar.core.known_scores import CONSEQUENCE
 from hiervar.core.results import Results
 
-SIZE, SQUARE = (8.0, 3.2), (4.6, 4.4)  # inches
+MM = 1 / 25.4  # in inches
+PAGE, COLUMN = 180 * MM, 89 * MM  # the usual widths of a journal's figures
+SIZE, SQUARE = (PAGE, 2.8), (COLUMN, COLUMN)
+NORMAL, FINE = "small", "x-small"  # 8 and 7 points, unless the user's font.size says otherwise
 # Okabe and Ito's colours. Each comes with a shape, a dash or a place of its own, so that no reader depends on colour.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 GREY, PALE = "#8a8a8a", "#e6e6e6"
@@ -29,14 +37,21 @@ PLAIN_MARK = CLASS_MARKS["missense"]
 GUIDE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.9, "zorder": 1}
 UNIT = (-0.03, 1.03)  # limits that leave room for a mark at 0 or 1
 MANY = 1000  # more marks than this are thinned where they overlap, and become a bitmap within a PDF or SVG
+CROWD = 300  # more lines than this become a bitmap too
 LONGEST_NAME = 32
 
-LONG_GAP, TYPICAL_GAPS = (60, 500), 20  # a gap is long beyond this many typical ones, within these limits in bases
-GAPS_SHARE = 0.2  # the width of all long gaps, over that of the rest
 LINEAR_UP_TO, BENT_FROM = 10, 30  # in -log10 p
 NEG_LOG10_P = "\N{MINUS SIGN}log₁₀ p"  # mathtext would take longer to set up than a figure takes to draw
 
 type Level = Literal["genes", "variants"]
+
+
+class PaperFigure(Figure):
+    """A matplotlib figure whose `savefig` keeps text editable in a PDF or SVG, and gives bitmaps 600 dpi."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none", "savefig.dpi": 600}):
+            super().savefig(*arguments, **options)
 
 
 def prepared(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
@@ -44,9 +59,22 @@ def prepared(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
     if ax is None:
         from matplotlib import pyplot  # slow to import, and the report does without it
 
-        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+        ax = pyplot.subplots(figsize=size, layout="constrained", FigureClass=PaperFigure)[1]
     ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(labelsize=FINE)
+    ax.xaxis.label.set_fontsize(NORMAL)
+    ax.yaxis.label.set_fontsize(NORMAL)
     return ax
+
+
+def width_of(ax: Axes) -> float:
+    """Return the axes' width in points, as it stands before any layout."""
+    return float(72 * ax.bbox.width / ax.figure.dpi)
+
+
+def text_width(text: str, size: str = FINE) -> float:
+    """Return a generous guess at a line's width in points. Only drawing can tell it exactly."""
+    return 0.62 * len(text) * FontProperties(size=size).get_size_in_points()
 
 
 def short(name: object) -> str:
@@ -58,26 +86,35 @@ def short(name: object) -> str:
 def add_legend(ax: Axes, entries: Mapping[str, Artist], **placing: Any) -> None:
     """Add a legend whose labels are never read as mathtext."""
     if entries:
-        legend = ax.legend(entries.values(), entries.keys(), frameon=False, fontsize="small", **placing)
+        legend = ax.legend(entries.values(), entries.keys(), frameon=False, fontsize=FINE, **placing)
         for text in legend.get_texts():
             text.set_parse_math(False)
 
 
-def add_legend_above(ax: Axes, entries: Mapping[str, Artist]) -> None:
-    """Add a legend in one row above the axes, where it hides nothing."""
-    spacing = {"borderaxespad": 0, "handletextpad": 0, "columnspacing": 0.5}
-    add_legend(ax, entries, loc="lower right", bbox_to_anchor=(1, 1), ncols=len(entries), **spacing)
+def add_heading(ax: Axes, entries: Mapping[str, Artist], gene: str | None = None) -> None:
+    """Add a legend above the axes, where it hides nothing, and any gene's name beside it or else above it."""
+    needed = sum(text_width(f"mark{label}") for label in entries)
+    rows = math.ceil(needed / width_of(ax))
+    spacing = {"borderaxespad": 0, "handletextpad": 0, "columnspacing": 0.5, "labelspacing": 0.3}
+    columns = math.ceil(len(entries) / max(rows, 1))
+    add_legend(ax, entries, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, **spacing)
+    if gene is not None:
+        beside = needed + text_width(short(gene), "large") <= width_of(ax)
+        pad = 4 if beside else 8 + 10 * rows
+        ax.set_title(short(gene), loc="left", y=1, pad=pad, size="medium", fontstyle="italic", parse_math=False)
 
 
-def draw_variants(ax: Axes, x: Floats, y: Floats, variants: pd.DataFrame, area: float = 22) -> dict[str, Artist]:
+def draw_variants(
+    ax: Axes, x: Floats, y: Floats, variants: pd.DataFrame, area: float = 22, **look: Any
+) -> dict[str, Artist]:
     """Mark each variant by its consequence, and return the legend's entries."""
-    style: dict[str, Any] = {"s": area, "linewidths": 0, "rasterized": len(x) > MANY, "zorder": 3}
-    if CONSEQUENCE not in variants or variants[CONSEQUENCE].isna().all():
-        ax.scatter(x, y, color=PLAIN_MARK[0], marker=PLAIN_MARK[1], **style)
+    look = {"s": area, "linewidths": 0, "rasterized": len(x) > MANY, "zorder": 3} | look
+    if not has_values(variants, CONSEQUENCE):
+        ax.scatter(x, y, facecolors=PLAIN_MARK[0], marker=PLAIN_MARK[1], **look)
         return {}
     classes = variants[CONSEQUENCE].astype("str").fillna("other").to_numpy()
     return {
-        name: ax.scatter(x[chosen], y[chosen], color=colour, marker=marker, **style)
+        name: ax.scatter(x[chosen], y[chosen], facecolors=colour, marker=marker, **look)
         for name, (colour, marker) in CLASS_MARKS.items()
         if (chosen := classes == name).any()
     }
@@ -91,28 +128,6 @@ def thinned(x: Floats, y: Floats, cell: tuple[float, float]) -> Ints:
     kept = ~pd.Series(row * (column.max() + 1) + column).duplicated().to_numpy()
     kept[np.argpartition(y, -MANY)[-MANY:]] = kept[-1] = True  # a curve must reach its end
     return np.flatnonzero(kept)
-
-
-def shorten_gaps(ax: Axes, positions: Floats) -> Floats:
-    """Make x an axis of positions on which long gaps are narrow, and return the gaps' starts and ends."""
-    sites = np.unique(positions)
-    steps = np.diff(sites)
-    limit = np.clip(TYPICAL_GAPS * np.median(steps), *LONG_GAP) if len(steps) else 1
-    long = steps > limit
-    steps[long] = np.clip(GAPS_SHARE * steps[~long].sum() / max(int(long.sum()), 1), 1, limit)
-    drawn = np.r_[0, steps.cumsum()]
-    # Distant knots carry the scale on, unbent, beyond the gene.
-    known, placed = (np.r_[ends[0] - 1e10, ends, ends[-1] + 1e10] for ends in (sites, drawn))
-    ax.set_xscale("function", functions=(lambda x: np.interp(x, known, placed), lambda x: np.interp(x, placed, known)))
-    margin = 0.02 * drawn[-1] or 1
-    ax.set_xlim(sites[0] - margin, sites[-1] + margin)
-    if long.any() or len(sites) == 1:  # round numbers would fall in the gaps, so ticks go on variants
-        ticks = np.unique(sites[np.abs(drawn - np.linspace(0.06, 0.94, 5)[:, None] * drawn[-1]).argmin(axis=1)])
-        ax.set_xticks(ticks[np.diff(np.interp(ticks, sites, drawn), prepend=-np.inf) > 0.14 * drawn[-1]])
-    else:
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    ax.xaxis.set_major_formatter("{x:,.0f}")
-    return np.c_[sites[:-1][long], sites[1:][long]]
 
 
 def evidence_axis(ax: Axes, highest: float) -> None:
@@ -130,7 +145,10 @@ def evidence_axis(ax: Axes, highest: float) -> None:
 def require_fit(result: Results) -> None:
     """Refuse a screen, which has none of the model's columns."""
     if result.posterior is None:
-        raise InputError("This figure shows the model. Give it the result of finemap, prioritize or hiervar run.")
+        raise InputError(
+            "This figure shows the model, and these results are a screen's. "
+            "Give it those of hiervar run, prioritize or finemap."
+        )
 
 
 def modelled(fit: Results, gene: str | None, columns: list[str] | None = None) -> pd.DataFrame:

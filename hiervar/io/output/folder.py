@@ -1,10 +1,12 @@
 """The files of a results folder, and how they get there without harming anything else in it."""
 
 import platform
+import re
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from importlib.metadata import version
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from hiervar.io.files import read_json
 FORMAT_VERSION = 1
 RECORD = "run.json"
 _SCRATCH = f"{SCRATCH}results-"
+_LONGEST_STEM = 80
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "cyvcf2", "pgenlib")
 
 
@@ -57,14 +60,39 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
+def own_files(folder: Path) -> list[str]:
+    """Return the files that run.json lists. A name alone proves nothing: genes.tsv may be the user's own gene list."""
+    return read_record(folder)["files"] if (folder / RECORD).exists() else []
+
+
+def free_names(folder: Path, stems: Iterable[str], suffix: str) -> list[str]:
+    """Return a file name for each stem that any disk takes, and that differs in more than case from all others.
+
+    Such names are known only when a run is over, too late to refuse the folder. So they take a number, and leave a
+    user's file alone. Those of earlier results are used again.
+    """
+    check_writable_folder(folder)
+    own, present = own_files(folder), [path.name for path in folder.glob("*")]
+    names: list[str] = []
+
+    def is_free(name: str) -> bool:
+        others = [other for other in present if other != name or other not in own]
+        return name.casefold() not in map(str.casefold, [*others, *names])
+
+    for stem in stems:
+        safe = re.sub(r"[^A-Za-z0-9.-]+", "_", stem)[:_LONGEST_STEM]
+        numbers = chain([""], (f"_{number}" for number in count(2)))
+        names.append(next(filter(is_free, (f"{safe}{number}{suffix}" for number in numbers))))
+    return names
+
+
 def check_folder(folder: Path, files: Collection[str], *, overwrite: bool, inputs: Collection[Path] = ()) -> list[Path]:
     """Refuse a folder that cannot take these files, and return the earlier results that they would replace.
 
     Not even `overwrite` replaces one of the `inputs`, which are real paths.
     """
     check_writable_folder(folder)
-    # A name alone proves nothing: genes.tsv may be the user's own gene list. Ours are those that run.json lists.
-    own = read_record(folder)["files"] if (folder / RECORD).exists() else []
+    own = own_files(folder)
     if read := [name for name in own if (folder / name).resolve() in inputs]:
         raise InputError(
             f"{folder / read[0]} is an input of this run, and new results in {folder} would replace it. "

@@ -1,0 +1,175 @@
+"""Estimates with their intervals, a row each: variants' effects, masks' effects, and the scores' weights."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+from hiervar.base.arrays import Floats
+from hiervar.base.checks import SIZE
+from hiervar.base.errors import InputError, suggestion
+from hiervar.base.series import has_values
+from hiervar.base.text import rounded
+from hiervar.core.known_scores import score_label
+from hiervar.core.posterior_effects import with_effect_if_causal
+from hiervar.core.result_columns import DISPLAYS, VARIANTS, Display
+from hiervar.core.results import Results, ranked_genes, ranked_variants, variant_names
+from hiervar.plots.style import (
+    BLUE, FINE, GREY, GUIDE, PAGE, modelled, prepared, require_fit, short, text_width, width_of,
+)
+
+GUTTER, LEAST_WIDTH = 6, 90  # points between columns of numbers, and those that the intervals need
+SMALLEST_P = 1e-300  # near the end of the range of floats
+_CELL: dict[str, Any] = {"ha": "right", "va": "center", "size": FINE}
+
+
+def forest_plot(fit: Results, gene: str | None = None, top: int = 20, *, ax: Axes | None = None) -> Axes:
+    """Draw the top variants' effects if they are causal, with 95% intervals, beside the probability that they are.
+
+    Parameters
+    ----------
+    fit : the result of the model
+    gene : by default, all genes
+    top : the number of variants
+    ax : the axes to draw on; by default those of a new figure
+    """
+    SIZE.check_one("top", top)
+    require_fit(fit)
+    shown = DISPLAYS[fit.family]
+    rows = ranked_variants(modelled(replace(fit, variants=with_effect_if_causal(fit)), gene), top)
+    if has_values(rows, "pip"):
+        label, evidence = f"{shown.effect} if causal", {"Probability": [rounded(p, "probability") for p in rows["pip"]]}
+    else:
+        label, evidence = shown.effect, {"z": [rounded(z) for z in rows["z"]]}
+    names = _row_names(rows["gene"], variant_names(rows))
+    return _effects(ax, names, rows, shown.if_causal, shown, label, evidence)
+
+
+def mask_forest_plot(result: Results, gene: str | None = None, top: int = 20, *, ax: Axes | None = None) -> Axes:
+    """Draw the effect of carrying any variant of a mask, with its 95% interval, beside the carriers and the p-value.
+
+    Parameters
+    ----------
+    result : a screen or a fit
+    gene : the gene whose masks to draw; by default the top genes, each by the mask with its smallest p-value
+    top : the most rows to draw
+    ax : the axes to draw on; by default those of a new figure
+    """
+    SIZE.check_one("top", top)
+    tested = result.masks.reindex(columns=["gene"])["gene"]
+    if tested.empty:
+        raise InputError("These results have no masks to draw: no set of variants was tested.")
+    if gene is None:
+        genes = ranked_genes(result.genes).rename(columns={"top_mask": "mask"})
+        rows, heading = genes[genes["gene"].isin(tested)].head(top), "Gene p"
+    else:
+        rows, heading = result.masks[tested == gene].head(top), "p"
+    if rows.empty:
+        raise InputError(f"No mask was tested in a gene {gene!r}. {suggestion(str(gene), tested.unique())}")
+    shown = DISPLAYS[result.family]
+    names = _row_names(rows["gene"], rows.reindex(columns=["mask"], fill_value="")["mask"])
+    label = f"{shown.effect if shown.is_ratio else "Effect in the trait's units"} of carriers"
+    p_values = [f"<{SMALLEST_P}" if p < SMALLEST_P else rounded(p, "p-value") for p in rows["p"]]
+    return _effects(ax, names, rows, shown.set_effect, shown, label, {heading: p_values})
+
+
+def score_weights_plot(fit: Results, *, ax: Axes | None = None) -> Axes:
+    """Draw the weight that the model learned for each score, with its 95% interval.
+
+    Parameters
+    ----------
+    fit : the result of the model, with at least one score
+    ax : the axes to draw on; by default those of a new figure
+    """
+    require_fit(fit)
+    weights = pd.DataFrame(fit.prior["score_weights"])
+    if weights.empty:
+        raise InputError("This fit used no scores, so it has no weights to draw.")
+    names = [short(score_label(name)) for name in weights["score"]]
+    ax = _intervals(ax, names, weights[["mean", "lower", "upper"]].to_numpy(float), null=0)
+    target = {"spike_slab": " on the log odds of being causal", "normal": " on the mean effect"}
+    ax.set_xlabel(f"Weight{target.get(fit.prior.get('law', ''), '')} (95% interval)")
+    return ax
+
+
+def forest_height(rows: int) -> float:
+    """Return the inches that a figure of so many rows needs."""
+    return 0.8 + 0.17 * rows
+
+
+def _row_names(genes: Iterable[str], parts: Iterable[str]) -> list[str]:
+    return [f"{short(gene)} {short(part)}".strip() for gene, part in zip(genes, parts, strict=True)]
+
+
+def _effects(
+    ax: Axes | None,
+    names: list[str],
+    rows: pd.DataFrame,
+    effect: Sequence[str],
+    shown: Display,
+    label: str,
+    evidence: Mapping[str, list[str]],
+) -> Axes:
+    """Draw the `effect` columns, and write out as many of them, the carriers and the `evidence` as there is room for."""
+    values = rows.reindex(columns=list(effect)).to_numpy(float, na_value=np.nan)
+    ax = _intervals(ax, names, values, null=int(shown.is_ratio))
+    ax.set_xlabel(f"{label} (95% interval)")
+    written = ["" if np.isnan(row[0]) else "{} ({} to {})".format(*map(_digits, row)) for row in values]
+    carriers = [name for name in shown.carriers if has_values(rows, name)]
+    columns = {VARIANTS[name].label: [rounded(count, "count") for count in rows[name]] for name in carriers}
+    columns |= {"OR" if shown.is_ratio else "Effect": written} if any(written) else {}
+    room = 1.2 * width_of(ax) - max(map(text_width, names))  # the layout gives the axes' margins to the names too
+    if room - _table_width(columns | dict(evidence)) < LEAST_WIDTH:
+        columns = {}
+    columns |= evidence
+    _side_columns(ax, columns)
+    if shown.is_ratio:
+        _ratio_axis(ax, values, room - _table_width(columns))
+    return ax
+
+
+def _digits(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else rounded(value) if abs(value) >= 0.01 else f"{value:.1g}"
+
+
+def _intervals(ax: Axes | None, names: list[str], values: Floats, *, null: int) -> Axes:
+    """Each row of `values` is an estimate and its limits."""
+    ax, places = prepared(ax, (PAGE, forest_height(len(names)))), np.arange(len(names))
+    estimate, lower, upper = values.T
+    ax.axvline(null, **GUIDE)
+    ax.hlines(places, lower, upper, color=BLUE, linewidth=1.1)
+    ax.plot(estimate, places, "o", color=BLUE, markersize=4)
+    for place in places[np.isnan(estimate)]:
+        ax.text(0.99, place, "not estimated", transform=ax.get_yaxis_transform(), color=GREY, **_CELL)
+    ax.set_yticks(places, names, parse_math=False)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    return ax
+
+
+def _ratio_axis(ax: Axes, values: Floats, width: float) -> None:
+    drawn = np.r_[values[np.isfinite(values) & (values > 0)], 0.95, 2]  # so that there are two ticks at least
+    low, high = drawn.min() / 1.1, drawn.max() * 1.1
+    ax.set(xscale="log", xlim=(low, high))
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.log10(high / low) < max(width / 60, 1.4) else (1,)))
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.xaxis.set_major_formatter("{x:g}")
+
+
+def _table_width(columns: Mapping[str, list[str]]) -> float:
+    return sum(GUTTER + max(map(text_width, [heading, *cells])) for heading, cells in columns.items())
+
+
+def _side_columns(ax: Axes, columns: Mapping[str, list[str]]) -> None:
+    right, beside = 0.0, ax.get_yaxis_transform()
+    for heading, cells in columns.items():
+        right += _table_width({heading: cells})
+        for place, text in enumerate([heading, *cells], start=-1):
+            weight = "bold" if place < 0 else "normal"
+            ax.annotate(text, (1, place), (right, 0), beside, "offset points", weight=weight, **_CELL)
