@@ -13,7 +13,7 @@ from hiervar.base.arrays import Floats
 from hiervar.base.checks import SIZE
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import has_values
-from hiervar.base.text import rounded
+from hiervar.base.text import rounded, rounded_p
 from hiervar.core.known_scores import score_label
 from hiervar.core.posterior_effects import with_effect_if_causal
 from hiervar.core.result_columns import DISPLAYS, VARIANTS, Display
@@ -23,7 +23,6 @@ from hiervar.plots.style import (
 )
 
 GUTTER, LEAST_WIDTH = 6, 90  # points between columns of numbers, and those that the intervals need
-SMALLEST_P = 1e-300  # near the end of the range of floats
 _CELL: dict[str, Any] = {"ha": "right", "va": "center", "size": FINE}
 
 
@@ -73,7 +72,7 @@ def mask_forest_plot(result: Results, gene: str | None = None, top: int = 20, *,
     shown = DISPLAYS[result.family]
     names = _row_names(rows["gene"], rows.reindex(columns=["mask"], fill_value="")["mask"])
     label = f"{shown.effect if shown.is_ratio else "Effect in the trait's units"} of carriers"
-    p_values = [f"<{SMALLEST_P}" if p < SMALLEST_P else rounded(p, "p-value") for p in rows["p"]]
+    p_values = [rounded_p(value) for value in rows["neg_log10_p"]]
     return _effects(ax, names, rows, shown.set_effect, shown, label, {heading: p_values})
 
 

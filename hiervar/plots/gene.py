@@ -25,11 +25,12 @@ from hiervar.plots.style import (
     CROWD, FINE, GREY, PAGE, PALE, PURPLE, add_heading, draw_variants, modelled, prepared, require_fit, short,
 )
 
-SIZE = (PAGE, 4.2)
-CARRIERS, SCORE, DOMAINS, SPACE, HEADROOM = 0.16, 0.13, 0.13, 0.04, 0.11  # shares of the axes' height
+SIZE = (PAGE, 4.4)
+CARRIERS, SCORE, DOMAINS, SPACE, HEADROOM = 0.16, 0.12, 0.15, 0.04, 0.15  # shares of the axes' height
 LABEL_X = -27 / 72  # inches from the axes to the tracks' titles
-LEADING, MOST_NUMBERS = 10, 40  # more names, or credible sets' numbers, would hide the marks
+LEADING, MOST_NUMBERS = 8, 40  # more names, or credible sets' numbers, would hide the marks
 LONGEST_TITLE = 11  # the letters in a line of a track's title
+BACKING = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5}  # for a name among the stems
 # Paul Tol's light colours, which are not taken for those of the marks.
 DOMAIN_COLOURS = ("#77AADD", "#EEDD88", "#FFAABB", "#44BB99", "#99DDFF", "#EE8866", "#BBCC33", "#AAAA00")
 
@@ -55,7 +56,7 @@ def gene_view(
     score : the numeric column to draw; by default the first of the fit's scores that the gene has
     axis : "protein" for residues, or "genome" for positions with long gaps shortened; by default the protein, if at
         least half of the gene's variants have a residue
-    labels : how many of the top variants to name; by default up to 10 that are at least half as high as the first
+    labels : how many of the top variants to name; by default up to 8 that are at least half as high as the first
     ax : the axes to draw on; by default those of a new figure
 
     Returns
@@ -83,7 +84,7 @@ def gene_view(
     y = _height_axis(ax, rows, floor + 0.02)
     entries = _draw_marks(ax, x, y, rows, fit) | _ring_credible_sets(ax, x, y, rows)
     names, marks = _names(rows, y, labels), np.c_[x, y]
-    Labels(ax, names, marks[names.index], marks, floor=floor + 0.02)
+    Labels(ax, names, marks[names.index], marks, floor=floor + 0.02, bbox=BACKING)
     add_heading(ax, entries, gene)
     return ax
 
@@ -123,7 +124,8 @@ def _draw_carriers(track: Axes, x: Floats, rows: pd.DataFrame, columns: tuple[st
     track.axhline(0, color=GREY, linewidth=0.5)
     ticks = [-most, 0, most] if mirrored else sorted({0, round(most**0.4), most})
     track.set_yticks(ticks, [f"{abs(tick):,.0f}" for tick in ticks])
-    track.set(ylabel="Carriers", ylim=(ticks[0], most))
+    track.set(ylim=(ticks[0], most))
+    track.set_ylabel("Carriers\n(log scale)")
     for name, height in {"cases": 0.77, "controls": 0.23}.items() if mirrored else ():
         track.text(1.005, height, name, transform=track.transAxes, va="center", size=FINE)
 
@@ -144,15 +146,17 @@ def _draw_domains(track: Axes, domains: pd.DataFrame) -> None:
     ends = track.xaxis.get_transform().transform(domains[["start", "end"]].to_numpy(float).ravel()).reshape(-1, 2)
     middles = track.xaxis.get_transform().inverted().transform(ends.mean(axis=1))
     domains = domains.assign(middle=middles, length=np.ptp(ends, axis=1)).sort_values("length", ascending=False)
-    track.hlines(0.85, left, right, color=PALE, linewidth=2.5, zorder=1)
+    track.hlines(0.87, left, right, color=PALE, linewidth=2.5, zorder=1)
     spans = list(zip(domains["start"], domains["end"] - domains["start"], strict=True))
     fills = [colours[name] for name in domains[DOMAIN]]
-    track.broken_barh(spans, (0.73, 0.24), facecolors=fills, edgecolors="#444444", linewidth=0.4, zorder=3)
+    track.broken_barh(spans, (0.76, 0.22), facecolors=fills, edgecolors="#444444", linewidth=0.4, zorder=3)
     track.set(ylim=(0, 1))
     track.set_axis_off()
     named = domains[domains[DOMAIN] != UNNAMED_DOMAIN].drop_duplicates(DOMAIN)
-    points = np.c_[named["middle"], np.full(len(named), 0.85)]
-    Labels(track, map(short, named[DOMAIN]), points, np.empty((0, 2)), ceiling=0.7)
+    points = np.c_[named["middle"], np.full(len(named), 0.76)]
+    labels = Labels(track, map(short, named[DOMAIN]), points, np.empty((0, 2)), ceiling=0.7)
+    for text, name in zip(labels.texts, named[DOMAIN], strict=True):
+        text.set_bbox(BACKING | {"facecolor": colours[name], "alpha": 0.6, "pad": 0.8})
 
 
 def _height_axis(ax: Axes, rows: pd.DataFrame, floor: float) -> Floats:

@@ -69,7 +69,7 @@ def _along_protein(ax: Axes, residues: Floats, positions: pd.Series | None, doma
     round_numbers = MaxNLocator(max(int(2 * width_of(ax) / TICK_WIDTH) - 1, 2), steps=[1, 2, 5, 10], integer=True)
     ax.set_xticks([1, *(tick for tick in round_numbers.tick_values(0, last) if 1 < tick <= last)])
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.set(xlabel="Residue", xlim=(-margin, right + margin))
+    ax.set(xlabel="Residue", xlim=(1 - margin, right + margin))
     ax.spines["bottom"].set_bounds(1, last)
     return x
 

@@ -12,9 +12,10 @@ from hiervar.base.arrays import Bools, Floats
 from hiervar.plots.style import FINE
 
 # Lengths are in points. A box is its centre and half its width and height.
-MARK, PADDING = 3.5, 1.5  # the room around a mark, and around a name
-NEAREST, FARTHEST, STEP = 7.0, 60.0, 3.0  # where names are tried, from their marks
-TRIED = 300  # the nearest free places, among which the one with the clearest line is chosen
+MARK, PADDING = 3.5, np.array([2.5, 1.2])  # the room around a mark, and around a name
+NEAREST, FARTHEST, STEP = 6.0, 60.0, 2.5  # where names are tried, from their marks
+NOT_ABOVE, IN_THE_WAY = 30.0, 12.0  # each fault counts as a line longer by so much
+TRIED = 400  # the nearest free places, among which the one with the clearest line is chosen
 
 
 class Labels(LineCollection):
@@ -31,7 +32,7 @@ class Labels(LineCollection):
         super().__init__([], color="#444444", linewidth=0.4, zorder=2.5, in_layout=False)  # drawn before any text
         self._ax, self._points, self._marks, self._frame = ax, points, marks, [(0, floor), (1, ceiling)]
         font |= {"ha": "center", "va": "center", "size": FINE, "parse_math": False, "in_layout": False, "zorder": 5}
-        self._texts = [
+        self.texts = [
             ax.annotate(name, tuple(point), (0, 0), textcoords="offset points", **font)
             for name, point in zip(names, points, strict=True)
         ]
@@ -41,11 +42,11 @@ class Labels(LineCollection):
         pixels, to_page = renderer.points_to_pixels(1.0), self._ax.transData
         frame = self._ax.transAxes.transform(self._frame) / pixels
         page = _Page(frame, to_page.transform(self._marks) / pixels)
-        lines = []
-        for text, point in zip(self._texts, to_page.transform(self._points) / pixels, strict=True):
+        points, lines = to_page.transform(self._points) / pixels, []
+        for number, (text, point) in enumerate(zip(self.texts, points, strict=True)):
             width = renderer.get_text_width_height_descent(text.get_text(), text.get_fontproperties(), False)[0]
             size = np.array([width / pixels, float(text.get_fontsize())])
-            found = page.place(point, size / 2 + PADDING)
+            found = page.place(point, size / 2 + PADDING, waiting=points[number + 1 :])
             text.set_visible(found is not None)
             if found is not None:
                 centre, end = found
@@ -63,8 +64,11 @@ class _Page:
         self.marks = np.unique(marks[np.isfinite(marks).all(axis=1)].round(), axis=0)
         self.centres, self.halves, self.lines = np.empty((3, 0, 2))
 
-    def place(self, point: Floats, half: Floats) -> tuple[Floats, Floats] | None:
-        """Take the best free place for a box, and return its centre and the end of its line."""
+    def place(self, point: Floats, half: Floats, waiting: Floats) -> tuple[Floats, Floats] | None:
+        """Take the best free place for a box, and return its centre and the end of its line.
+
+        The points `waiting` for their names will want the room above them.
+        """
         centres, ends, costs = self._free_places(point, half)
         lines = point + np.linspace(0, 1, 24)[:, None, None] * (ends - point)
         blocked = _touching(lines, self.centres, self.halves).any(axis=(0, 2))
@@ -72,7 +76,9 @@ class _Page:
             return None
         others = self.marks[np.hypot(*(self.marks - point).T) > MARK]
         crossed = _touching(lines[::2], _near(np.r_[others, self.lines], point, FARTHEST), 2.0).any(axis=2)
-        best = np.where(blocked, np.inf, costs + 25 * crossed[2:].any(axis=0)).argmin()
+        roofed = (abs(centres[:, :1] - waiting[:, 0]) < half[0]) & (centres[:, 1:] > waiting[:, 1])
+        costs += IN_THE_WAY * (crossed[2:].any(axis=0) + roofed.sum(axis=1))
+        best = np.where(blocked, np.inf, costs).argmin()
         self.centres, self.halves = np.r_[self.centres, [centres[best]]], np.r_[self.halves, [half]]
         self.lines = np.r_[self.lines, lines[:, best]]
         return centres[best], ends[best]
@@ -85,9 +91,12 @@ class _Page:
         centres = centres[inside & ~_touching(centres, self.centres, self.halves + half).any(axis=1)]
         for taken, room in ((self.lines, 0.5), (self.marks, MARK)):
             centres = centres[~_touching(centres, _near(taken, point, FARTHEST + 2 * half), half + room).any(axis=1)]
-        ends = np.clip(point, centres - half, centres + half)
-        lengths, offsets = np.hypot(*(ends - point).T), centres - point
-        costs = lengths + 0.1 * abs(offsets[:, 0]) + 4 * (offsets[:, 1] < half[1])
+        offsets = centres - point
+        # A line that ended at a corner could be taken for that of the next name.
+        inner = half - np.outer(abs(offsets[:, 1]) > half[1], (half[1], 0))
+        ends = np.clip(point, centres - inner, centres + inner)
+        lengths = np.hypot(*(ends - point).T)
+        costs = lengths + 0.1 * abs(offsets[:, 0]) + 0.3 * abs(ends[:, 0] - point[0]) + NOT_ABOVE * (offsets[:, 1] < half[1])
         apart = np.flatnonzero(lengths >= NEAREST)
         best = apart[costs[apart].argsort(kind="stable")[:TRIED]]
         return centres[best], ends[best], costs[best]

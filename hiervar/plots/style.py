@@ -133,13 +133,13 @@ def thinned(x: Floats, y: Floats, cell: tuple[float, float]) -> Ints:
 def evidence_axis(ax: Axes, highest: float) -> None:
     """Make y an axis of -log10 p, which turns logarithmic at the top if the signals are very strong."""
     if highest <= BENT_FROM:
-        ax.set(ylabel=NEG_LOG10_P, ylim=(-0.02 * highest, 1.12 * highest))
+        ax.set(ylabel=NEG_LOG10_P, ylim=(-0.02 * highest, 1.15 * highest))
         ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         return
     ax.set_yscale("symlog", linthresh=LINEAR_UP_TO)
     ticks = [tick for tick in (0, 5, 10, 30, 100, 300, 1000, 3000, 10_000) if tick < 1.6 * highest]
     ax.set_yticks(ticks, map(str, ticks))
-    ax.set(ylabel=f"{NEG_LOG10_P} (log scale above {LINEAR_UP_TO})", ylim=(-0.4, 1.6 * highest))
+    ax.set(ylabel=f"{NEG_LOG10_P} (log scale above {LINEAR_UP_TO})", ylim=(-0.4, 2.2 * highest))
 
 
 def require_fit(result: Results) -> None:

@@ -68,8 +68,9 @@ def test_docs__list_exactly_the_options(pytestconfig):
 
 def test_demo__writes_every_file_with_declared_columns(demo):
     folder, _ = demo
-    assert {path.name for path in folder.iterdir()} == {*hv.Fit.FILES, *EXPORTS, "simulated-cohort"}
     fit = hv.read_results(folder)
+    views = [f"gene-view-{gene}.pdf" for gene in fit.genes.query("probability >= 0.5")["gene"]]
+    assert {path.name for path in folder.iterdir()} == {*hv.Fit.FILES, *EXPORTS, *views, "simulated-cohort"}
     for name, declared in TABLES.items():
         assert set(getattr(fit, name)) <= {*declared, *fit.info["scores"]}
 
