@@ -113,12 +113,12 @@ class ScoreStatistics:
     def effects(self) -> tuple[Floats, Floats]:
         """Return U / V and its standard error; for a quantitative trait these are the least-squares ones."""
         stretch = np.sqrt(self.bias.inflation) if self.bias else 1
-        se = self.null.family.standard_error(self.score, self.variance, self._degrees)
+        se = self.null.family.standard_error(self.score, self.variance, self.degrees)
         return stretch * self.score / self.variance, stretch * se
 
     def plain_log_p(self) -> Floats:
         """Return the log p-values of the family's plain test: the t-test for a quantitative trait."""
-        return self.null.family.log_p(self.score, self.variance, self._degrees)
+        return self.null.family.log_p(self.score, self.variance, self.degrees)
 
     def covariance(self) -> Floats:
         """Return the covariance matrix of the scores."""
@@ -129,7 +129,8 @@ class ScoreStatistics:
         return lower + lower.T - self.projection @ self.projection.T
 
     @property
-    def _degrees(self) -> int:
+    def degrees(self) -> int:
+        """The residual degrees of freedom of a regression on the covariates and one column."""
         people, k = self.null.basis.shape
         return people - k - 1
 

@@ -11,7 +11,8 @@ import pandas as pd
 from hiervar.association.options import DEFAULT_TESTS, ScreenOptions
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.sets.criticism import criticise_masks
-from hiervar.association.sets.masks import ALL, build_sets, choose_masks, rarer_masks
+from hiervar.association.sets.effects import mask_effects, top_masks
+from hiervar.association.sets.masks import ALL, build_sets, choose_masks, identical_masks, rarer_masks
 from hiervar.association.sets.standard import SET_TESTS, VariantSet
 from hiervar.association.sets.weights import Weighting, given_priors, glow_prior, relevances, variant_weights
 from hiervar.association.sparse_columns import MAX_SIDE, SetTooLarge
@@ -94,13 +95,14 @@ def screen_block(
     if "case" in null.groups:
         single = single.join(carrier_odds_ratios(null.y, genotypes))
     gene_table = _set_table(gene_labels, reported, np.column_stack([gene_log_p, mask_log_p[:, everything, 1:]]))
-    mask_table = _set_table(mask_labels, reported, mask_log_p.reshape(-1, len(reported) + 1))
+    effects = mask_effects(scores, list(spans.values()), members)
+    mask_table = _set_table(mask_labels | dict(effects.items()), reported, mask_log_p.reshape(-1, len(reported) + 1))
     if criticism is not None:
         gene_table = gene_table.join(criticism.iloc[everything :: len(masks)].reset_index(drop=True))
         mask_table = mask_table.join(criticism)
     return Tables(
         single.set_axis(variants.index),
-        gene_table,
+        gene_table.join(top_masks(effects, list(masks), mask_log_p[:, :, 0], sizes[0])),
         mask_table,
         exclusion_table(dict.fromkeys(excluded)),
     )
@@ -181,15 +183,13 @@ def _test_gene(gene: _Gene, members: Bools, reported: Sequence[str]) -> tuple[Fl
     # joins only in its place.
     voting = [name for name in tests if name in DEFAULT_TESTS] or list(tests)
     combined = [tests[name] for name in voting if not (name == "skat" and "skato" in tests)]
-    identical: dict[bytes, list[int]] = {}
-    for row in np.flatnonzero(members.any(axis=1)).tolist():
-        identical.setdefault(members[row].tobytes(), []).append(row)
+    identical = [rows for rows in identical_masks(members) if members[rows[0]].any()]
     if not (tests and identical):
         return log_p, np.nan, skipped
 
-    distinct = [rows[0] for rows in identical.values()]
+    distinct = [rows[0] for rows in identical]
     sets = gene.sets([np.flatnonzero(members[row]) for row in distinct])
-    for (row, *copies), variant_set in zip(identical.values(), sets, strict=True):
+    for (row, *copies), variant_set in zip(identical, sets, strict=True):
         if variant_set is not None:
             for name, column in tests.items():
                 try:

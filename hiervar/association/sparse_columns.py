@@ -116,6 +116,14 @@ class Columns:
         size = np.array([np.count_nonzero(last)])
         return self._from_counts(size, size, rows[last], values[order[last]])
 
+    def any_of(self, groups: Sequence[Ints], people: int) -> "Columns":
+        """Return a column for each group of these columns, with a 1 for each person who carries any of them."""
+        members = self.take(np.concatenate([np.empty(0, np.int64), *groups]))
+        ends = np.cumsum([len(group) for group in groups], dtype=np.int64)
+        sizes, rows = np.zeros(len(groups), np.int64), np.empty(members.carriers.sum(), np.int32)
+        _unite(ends, members.starts, members.carrier_stops, self.rows, np.full(people, -1, np.int32), sizes, rows)
+        return indicator_columns(rows[: sizes.sum()], sizes)
+
 
 class SetTooLarge(InputError):
     """An optional test would need too large a matrix. The screen goes on without that p-value."""
@@ -126,6 +134,20 @@ def _count_carriers(starts: Ints, stops: Ints, rows: Ints, people: Bools, counts
     for j in range(len(starts)):
         for entry in range(starts[j], stops[j]):
             counts[j] += people[rows[entry]]
+
+
+@kernel
+def _unite(ends: Ints, starts: Ints, stops: Ints, rows: Ints, latest: Ints, sizes: Ints, united: Ints) -> None:
+    """List the distinct rows of each group of columns. `latest` holds the last group in which each row was seen."""
+    first = filled = 0
+    for group, end in enumerate(ends):
+        for j in range(first, end):
+            for i in rows[starts[j] : stops[j]]:
+                if latest[i] != group:
+                    latest[i], united[filled] = group, i
+                    sizes[group] += 1
+                    filled += 1
+        first = end
 
 
 @kernel

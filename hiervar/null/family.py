@@ -22,7 +22,7 @@ LOGISTIC, NORMAL = 0, 1  # the likelihoods that compiled code knows
 DEPENDENCE_TOLERANCE = 1e-9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NullModel:
     """A trait regressed on its covariates. Arrays have one row per person.
 

@@ -47,6 +47,14 @@ def rarer_masks(masks: Mapping[str, Bools], genotypes: Genotypes, cutoffs: Seque
     return rarer
 
 
+def identical_masks(members: Bools) -> list[list[int]]:
+    """Group the rows of masks x variants that hold the same variants."""
+    groups: dict[bytes, list[int]] = {}
+    for row, mask in enumerate(members):
+        groups.setdefault(mask.tobytes(), []).append(row)
+    return list(groups.values())
+
+
 def _members(variants: pd.DataFrame, name: str, mask: Mask) -> Bools:
     if isinstance(mask, str):
         return meets(variants, mask)

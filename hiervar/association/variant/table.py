@@ -12,7 +12,7 @@ from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.variant.binomirare import binomirare_log_p, minimum_log_p
 from hiervar.association.variant.firth import firth_fits
 from hiervar.association.variant.saddlepoint import resampling_tests, spa_log_p
-from hiervar.base.arrays import Bools, Floats
+from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.result_columns import BINARY
 from hiervar.stats.tails import neg_log10, p_from_log
 
@@ -61,8 +61,7 @@ def variant_table(scores: ScoreStatistics, tests: Collection[str] = (), rule: st
     A standard test that was not run is NA, and so is a variant that the covariates explain.
     """
     null, nothing = scores.null, np.full(len(scores.score), np.nan)
-    table: dict[str, Any] = {"carriers": scores.columns.carriers}
-    table |= {f"{group}_carriers": scores.columns.carriers_among(people) for group, people in null.groups.items()}
+    table: dict[str, Any] = carrier_counts(scores)
     log_p = {null.family.plain_test: scores.plain_log_p()}
     chosen = np.full(len(nothing), null.family.plain_test)
     if STANDARD["binomirare"].serves(null):
@@ -86,6 +85,13 @@ def variant_table(scores: ScoreStatistics, tests: Collection[str] = (), rule: st
     beta, se = scores.effects()
     table |= {"score_z": scores.z, "score_beta": beta, "score_se": se}
     return pd.DataFrame(table | optional)
+
+
+def carrier_counts(scores: ScoreStatistics) -> dict[str, Ints]:
+    """Count each column's carriers, in all and in each group such as the cases."""
+    columns, groups = scores.columns, scores.null.groups
+    by_group = {f"{group}_carriers": columns.carriers_among(people) for group, people in groups.items()}
+    return {"carriers": columns.carriers} | by_group
 
 
 def _discrete_tests(

@@ -1,0 +1,85 @@
+"""Each mask's carriers, and the effect of being one."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+
+from hiervar.association.penalised.interval import firth_interval
+from hiervar.association.penalised.null_fit import penalised_null
+from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.sets.masks import identical_masks
+from hiervar.association.variant.table import carrier_counts
+from hiervar.base.arrays import Bools, Floats, Ints
+from hiervar.core.bias import Bias
+from hiervar.core.result_columns import BINARY, DISPLAYS, QUANTITATIVE
+
+UPPER_QUANTILE = 0.975
+
+
+def mask_effects(scores: ScoreStatistics, genes: Sequence[Ints], members: Bools) -> pd.DataFrame:
+    """Return the carriers and the effect with its limits, in a row for each mask of each gene.
+
+    `genes` lists each gene's columns of `scores`, and `members` is masks x columns. A carrier has a called minor allele
+    of any member. The effect is NaN if there is no carrier, or if the covariates explain who is one.
+    """
+    distinct: list[Ints] = []
+    which = np.empty((len(genes), len(members)), np.int64)
+    for g, columns in enumerate(genes):
+        for rows in identical_masks(members[:, columns]):
+            which[g, rows] = len(distinct)
+            distinct.append(columns[members[rows[0], columns]])
+    null = scores.null
+    carriers = ScoreStatistics.of(null, scores.columns.any_of(distinct, len(null.y)))
+    if scores.bias:
+        carriers = carriers.against(_bias_of_carriers(scores, distinct, carriers.total / len(null.y)))
+    table: dict[str, Any] = carrier_counts(carriers)
+    table |= zip(DISPLAYS[null.family.name].set_effect, EFFECTS[null.family.name](carriers), strict=True)
+    return pd.DataFrame({name: values[which.ravel()] for name, values in table.items()})
+
+
+def _bias_of_carriers(scores: ScoreStatistics, masks: Sequence[Ints], share: Floats) -> Bias:
+    """Return each mask's bias, from those of its variants and the share of the people who are carriers."""
+    assert scores.bias is not None
+    bias = Bias.none(len(masks))
+    for k in np.flatnonzero((share > 0) & (share < 1)):
+        shift, inflation = scores.bias.take(masks[k]).mean(scores.variance[masks[k]])
+        # A carrier has the shift of each of their variants, and by chance has this many.
+        variants_each = -np.log1p(-share[k]) / share[k]
+        bias.shift[k], bias.inflation[k] = variants_each * shift[0], inflation[0]
+    return bias
+
+
+def _odds_ratios(carriers: ScoreStatistics) -> Floats:
+    """Return Firth's estimates and their profile-likelihood limits, as three rows."""
+    log_odds = np.full((3, len(carriers.score)), np.nan)
+    inflation = (carriers.bias or Bias.none(len(carriers.score))).inflation
+    drop = inflation * ndtri(UPPER_QUANTILE) ** 2 / 2
+    for j in np.flatnonzero(~np.isnan(carriers.variance)).tolist():
+        log_odds[:, j] = firth_interval(penalised_null(carriers.null), *carriers.doses.column(j), drop[j])
+    return np.exp(log_odds - carriers.shift)
+
+
+def _differences(carriers: ScoreStatistics) -> Floats:
+    """Return the least-squares estimates and their t limits, as three rows."""
+    beta, se = carriers.effects()
+    margin = se * stdtrit(carriers.degrees, UPPER_QUANTILE)
+    return np.array([beta, beta - margin, beta + margin])
+
+
+EFFECTS: dict[str, Callable[[ScoreStatistics], Floats]] = {BINARY: _odds_ratios, QUANTITATIVE: _differences}
+
+
+def top_masks(effects: pd.DataFrame, names: Sequence[str], log_p: Floats, sizes: Ints) -> pd.DataFrame:
+    """Return each gene's mask with the smallest p, and its row of `effects`. `log_p` and `sizes` are genes x masks.
+
+    On a tie the mask with fewer variants wins, and then the earlier one. A gene without any p gets NA.
+    """
+    best = np.lexsort((sizes, log_p))[:, 0]
+    rows = np.where(np.isnan(log_p).all(axis=1), -1, np.arange(len(best)) * len(names) + best)
+    table = {"top_mask": pd.array(list(names) * len(best), dtype="str")}
+    for name, column in effects.items():
+        table[str(name)] = column.astype("Int64").array if column.dtype == np.int64 else column.array
+    return pd.DataFrame({name: values.take(rows, allow_fill=True) for name, values in table.items()})
