@@ -15,8 +15,8 @@ from hiervar.association.penalised.null_fit import Carriers, PenalisedNull, expa
 from hiervar.base.arrays import Floats, Ints
 
 LAST_STEP = 0.01  # in anyone's log odds. It is still taken, and leaves an error that is far smaller
-# Of the log-likelihood, between the estimate and a limit. It would move the limit by half as many standard errors.
-LARGEST_ERROR = 0.02
+# In the log-likelihood, between the estimate and a limit. Such an error would move the limit by 0.025 standard errors.
+LARGEST_ERROR = 0.05
 
 
 def firth_interval(null: PenalisedNull, rows: Ints, doses: Floats, drop: float) -> Floats:
