@@ -19,7 +19,17 @@ from hiervar.core.posterior_effects import with_effect_if_causal
 from hiervar.core.result_columns import DISPLAYS, VARIANTS, Display
 from hiervar.core.results import Results, ranked_genes, ranked_variants, variant_names
 from hiervar.plots.style import (
-    BLUE, FINE, GREY, GUIDE, PAGE, modelled, prepared, require_fit, short, text_width, width_of,
+    BLUE,
+    FINE,
+    GREY,
+    GUIDE,
+    PAGE,
+    modelled,
+    prepared,
+    require_fit,
+    short,
+    text_width,
+    width_of,
 )
 
 GUTTER, LEAST_WIDTH = 6, 90  # points between columns of numbers, and those that the intervals need
@@ -113,7 +123,7 @@ def _effects(
     label: str,
     evidence: Mapping[str, list[str]],
 ) -> Axes:
-    """Draw the `effect` columns, and write out as many of them, the carriers and the `evidence` as there is room for."""
+    """Draw the `effect` columns beside the `evidence`. If there is room, write out the carriers and effects too."""
     values = rows.reindex(columns=list(effect)).to_numpy(float, na_value=np.nan)
     ax = _intervals(ax, names, values, null=int(shown.is_ratio))
     ax.set_xlabel(f"{label} (95% interval)")

@@ -22,7 +22,19 @@ from hiervar.core.results import Results, modelled_genes, ranked_variants, varia
 from hiervar.plots.gene_axis import Axis, lay_out
 from hiervar.plots.labels import Labels
 from hiervar.plots.style import (
-    CROWD, FINE, GREY, PAGE, PALE, PURPLE, add_heading, draw_variants, modelled, prepared, require_fit, short,
+    CROWD,
+    FINE,
+    GREY,
+    NORMAL,
+    PAGE,
+    PALE,
+    PURPLE,
+    add_heading,
+    draw_variants,
+    modelled,
+    prepared,
+    require_fit,
+    short,
 )
 
 SIZE = (PAGE, 4.4)
@@ -133,7 +145,7 @@ def _draw_carriers(track: Axes, x: Floats, rows: pd.DataFrame, columns: tuple[st
 def _draw_score(track: Axes, x: Floats, rows: pd.DataFrame, score: str) -> None:
     draw_variants(track, x, rows[score].to_numpy(float, na_value=np.nan), rows, area=6 if len(x) <= CROWD else 2)
     title = fill(short(score_label(score)), LONGEST_TITLE, max_lines=2, placeholder="…")
-    track.set_ylabel(title, parse_math=False, **({"size": FINE} if len(title) > 8 else {}))
+    track.set_ylabel(title, parse_math=False, size=FINE if len(title) > 8 else NORMAL)
     track.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
     track.margins(y=0.1)
 
@@ -193,7 +205,9 @@ def _is_discovered(rows: pd.DataFrame, fit: Results, fdr: float) -> Bools:
     """The list is that of the whole study, whether or not `add_answers` has put it in the table."""
     if "discovered" in rows:
         return rows["discovered"].to_numpy(bool)
-    listed = discoveries(fit.variants[["variant_id", "gene", "pip"]], fdr)["variant_id"] if has_values(rows, "pip") else []
+    listed = (
+        discoveries(fit.variants[["variant_id", "gene", "pip"]], fdr)["variant_id"] if has_values(rows, "pip") else []
+    )
     return rows["variant_id"].isin(listed).to_numpy()
 
 

@@ -56,7 +56,7 @@ def _domains(rows: pd.DataFrame, places: pd.Series) -> pd.DataFrame:
 
 def _along_protein(ax: Axes, residues: Floats, positions: pd.Series | None, domains: pd.DataFrame) -> Floats:
     """Variants without a residue go in a strip of their own, so that none is given a place that it may not have."""
-    last = right = max([np.nanmax(residues), *domains["end"]])
+    last = right = float(max([np.nanmax(residues), *domains["end"]]))
     x, margin, outside = residues.copy(), 0.02 * last, np.flatnonzero(np.isnan(residues))
     if len(outside):
         order = np.arange(len(outside)) if positions is None else positions.to_numpy()[outside].argsort(kind="stable")
@@ -64,8 +64,8 @@ def _along_protein(ax: Axes, residues: Floats, positions: pd.Series | None, doma
         left, right = last + 1.5 * margin, last + 1.5 * margin + share * last
         x[outside[order]] = np.linspace(left, right, len(outside) + 2)[1:-1]
         _shade(ax, np.array([[left - margin / 2, right + margin]]))
-        below = {"xycoords": ax.get_xaxis_transform(), "textcoords": "offset points"}
-        ax.annotate("no\nresidue", ((left + right) / 2, 0), (0, -7), ha="center", va="top", size=FINE, **below)
+        foot, along = ((left + right) / 2, 0), ax.get_xaxis_transform()
+        ax.annotate("no\nresidue", foot, (0, -7), along, "offset points", ha="center", va="top", size=FINE)
     round_numbers = MaxNLocator(max(int(2 * width_of(ax) / TICK_WIDTH) - 1, 2), steps=[1, 2, 5, 10], integer=True)
     ax.set_xticks([1, *(tick for tick in round_numbers.tick_values(0, last) if 1 < tick <= last)])
     ax.xaxis.set_major_formatter("{x:,.0f}")

@@ -1,7 +1,7 @@
 """Names beside marks, which cover neither each other nor any mark, and stay within the axes."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,7 +27,15 @@ class Labels(LineCollection):
     """
 
     def __init__(
-        self, ax: Axes, names: Iterable[str], points: Floats, marks: Floats, *, floor: float = 0, ceiling: float = 1, **font: Any
+        self,
+        ax: Axes,
+        names: Iterable[str],
+        points: Floats,
+        marks: Floats,
+        *,
+        floor: float = 0,
+        ceiling: float = 1,
+        **font: Any,
     ) -> None:
         super().__init__([], color="#444444", linewidth=0.4, zorder=2.5, in_layout=False)  # drawn before any text
         self._ax, self._points, self._marks, self._frame = ax, points, marks, [(0, floor), (1, ceiling)]
@@ -39,7 +47,7 @@ class Labels(LineCollection):
         ax.add_collection(self, autolim=False)
 
     def draw(self, renderer: RendererBase) -> None:
-        pixels, to_page = renderer.points_to_pixels(1.0), self._ax.transData
+        pixels, to_page = cast(float, renderer.points_to_pixels(1.0)), self._ax.transData
         frame = self._ax.transAxes.transform(self._frame) / pixels
         page = _Page(frame, to_page.transform(self._marks) / pixels)
         points, lines = to_page.transform(self._points) / pixels, []
@@ -96,7 +104,12 @@ class _Page:
         inner = half - np.outer(abs(offsets[:, 1]) > half[1], (half[1], 0))
         ends = np.clip(point, centres - inner, centres + inner)
         lengths = np.hypot(*(ends - point).T)
-        costs = lengths + 0.1 * abs(offsets[:, 0]) + 0.3 * abs(ends[:, 0] - point[0]) + NOT_ABOVE * (offsets[:, 1] < half[1])
+        costs = (
+            lengths
+            + 0.1 * abs(offsets[:, 0])
+            + 0.3 * abs(ends[:, 0] - point[0])
+            + NOT_ABOVE * (offsets[:, 1] < half[1])
+        )
         apart = np.flatnonzero(lengths >= NEAREST)
         best = apart[costs[apart].argsort(kind="stable")[:TRIED]]
         return centres[best], ends[best], costs[best]

@@ -18,8 +18,8 @@ from hiervar.plots.style import (
     SKY,
     SQUARE,
     Level,
-    add_legend,
     add_heading,
+    add_legend,
     evidence_axis,
     prepared,
     short,
@@ -56,9 +56,7 @@ def manhattan_plot(result: Results, level: Level = "genes", *, ax: Axes | None =
         shown = kept[chromosome[kept] % 2 == parity]
         size = 3 if len(x) > MANY else 4.5
         ax.plot(x[shown], y[shown], "o", color=colour, markersize=size, markeredgewidth=0, rasterized=len(x) > MANY)
-    add_heading(
-        ax, {f"\N{EN SPACE}5% over {counted(len(rows), 'test')} (Bonferroni)": ax.axhline(threshold, **GUIDE)}
-    )
+    add_heading(ax, {f"\N{EN SPACE}5% over {counted(len(rows), 'test')} (Bonferroni)": ax.axhline(threshold, **GUIDE)})
     evidence_axis(ax, max(y.max(), threshold))
     hits = pd.DataFrame({"gene": rows["gene"].array, "x": x, "y": y})[y >= threshold].dropna()
     peaks = hits.sort_values("y", ascending=False).drop_duplicates("gene").head(MOST_LABELS)
