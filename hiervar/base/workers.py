@@ -41,7 +41,8 @@ class Workers:
 
     Attributes
     ----------
-    jobs : the number of local processes; by default every core, once the work repays starting them
+    jobs : the number of local processes; by default every core, once the work repays starting them.
+        Each uses one thread for linear algebra.
     scheduler : the address of a Dask scheduler, or a client
     """
 

@@ -1,4 +1,7 @@
-"""Before any test, look at the study as a whole: find its relatives, and learn what no effect looks like in it."""
+"""Before any test, look at the study as a whole: find its relatives, and learn what no effect looks like in it.
+
+Both use SAMPLED_BLOCKS of sites spread over the genome. More are read if those give too few very rare alleles a person.
+"""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,8 @@
-"""Draw the hyperparameters: by NUTS, or from a normal approximation when there are many variants."""
+"""Draw the hyperparameters: by NUTS, or from a normal approximation when there are many variants.
+
+With every effect summed out, the default prior leaves about thirty smooth parameters. Compiled code is cached on disk,
+and serves every gene and every set of scores.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

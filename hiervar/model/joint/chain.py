@@ -29,6 +29,8 @@ class Guests(NamedTuple):
 class JointGene:
     """A Markov chain over a gene's effects and the null model's coefficients, which goes on from call to call.
 
+    It is a Gibbs sampler, with moves that hand a signal from a variant to one in LD with it.
+
     After `sample`, these describe the posterior given that the gene matters:
 
     mass : P(causal, with the effect at this node), variants x NODES

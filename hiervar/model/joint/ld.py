@@ -46,7 +46,8 @@ def proxies(ld: csr_array, log_bf: Floats, log_prior: Floats | float) -> Bools:
 def credible_sets(ld: csr_array, causal: Ints, gene_probability: float) -> Ints:
     """Number the smallest sets in LD that hold a causal variant with 95% probability; 0 is no set.
 
-    `causal` is sweeps x variants, given that the gene matters.
+    A set also takes in any variant that is identical to a member and over half as probable. `causal` is sweeps x
+    variants, given that the gene matters.
     """
     labels, counts = np.zeros(causal.shape[1], int), causal.sum(axis=0)
     identical = ld >= IDENTICAL
