@@ -3,7 +3,6 @@
 All rounding and ordering is thus done here, and the page's scripts only look texts up and compare codes.
 """
 
-import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.arrays import Floats, Ints
-from hiervar.base.text import rounded, visible
+from hiervar.base.text import rounded, rounded_p, visible
 from hiervar.core.result_columns import Column
 
 LONGEST_CELL = 200  # an indel's id can run to thousands of bases
@@ -54,12 +53,13 @@ def number_cells(column: Column, numbers: pd.Series, show: Callable[[float], str
     starts, texts = _runs(distinct, show or partial(rounded, kind=column.kind))
     codes = np.where(np.isnan(exact), MISSING, np.searchsorted(distinct[starts], exact, side="right") - 1)
     middles = distinct[(starts + np.r_[starts[1:], len(distinct)] - 1) // 2]
-    return Cells(column, texts, codes, [float(f"{value:.6g}") for value in np.clip(middles, -1e300, 1e300)])
+    values = [float(f"{value:.7g}") for value in np.clip(middles, -1e300, 1e300)]  # JSON has no infinity
+    return Cells(column, [text.replace("inf", "∞") for text in texts], codes, values)
 
 
 def p_cells(column: Column, neg_log10_p: pd.Series) -> Cells:
     """Return p-values from their logarithms, which do not run out of range. Their `values` are log10 p."""
-    return number_cells(column, -neg_log10_p, _p_text)
+    return number_cells(column, -neg_log10_p, lambda log10_p: rounded_p(-log10_p))
 
 
 def interval_cells(column: Column, lower: Cells, upper: Cells) -> Cells:
@@ -86,16 +86,6 @@ def relabelled(cells: Cells, label: str) -> Cells:
 def significant(value: float) -> str:
     """Write a number whose scale is unknown, such as a score, so that a small one does not show as 0.00."""
     return f"{value:.3g}" if abs(value) < 999.5 else f"{value:,.0f}"
-
-
-def effect_text(value: float) -> str:
-    return f"{value:.2g}" if 0 < abs(value) < 0.1 else rounded(value)
-
-
-def _p_text(log10_p: float) -> str:
-    if log10_p > -300 or math.isinf(log10_p):
-        return rounded(10**log10_p, "p-value")
-    return f"{Decimal(10) ** Decimal(log10_p):.1e}"
 
 
 def _runs(ascending: Floats, show: Callable[[float], str]) -> tuple[Ints, list[str]]:

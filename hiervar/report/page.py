@@ -26,6 +26,7 @@ def render(fit: Results) -> str:
     """Return the report on a fit as HTML."""
     fit, versions = page_tables.with_all_answers(fit), package_versions()
     tables = {
+        "implicated": page_tables.written_table(top_rows.gene_table(fit)),
         "genes": page_tables.gene_table(fit, GENES),
         "masks": page_tables.mask_table(fit, MASKS),
         "sets": page_tables.written_table(top_rows.credible_sets(fit, SETS)),

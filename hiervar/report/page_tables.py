@@ -9,7 +9,6 @@ import pandas as pd
 
 from hiervar.base.arrays import Ints
 from hiervar.base.series import has_values
-from hiervar.base.text import rounded
 from hiervar.core.known_scores import DOMAIN, DOMAIN_SPAN, score_label
 from hiervar.core.posterior_effects import discoveries, with_effect_if_causal
 from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, EXCLUDED, GENES, MASKS, RISKS, VARIANTS, Column
@@ -17,7 +16,6 @@ from hiervar.core.results import Results, implicated_genes, ranked_genes
 from hiervar.core.variant_keys import NO_CHROMOSOME, genome_order
 from hiervar.report.cells import (
     Cells,
-    effect_text,
     interval_cells,
     number_cells,
     p_cells,
@@ -73,8 +71,7 @@ class PageTable:
 
 def with_all_answers(fit: Results) -> Results:
     """Add what a fit from Python, or one saved earlier, may hold only in its posterior or its probabilities."""
-    has_effects = fit.posterior is not None and "effects" in fit.posterior
-    variants = with_effect_if_causal(fit) if has_effects else fit.variants
+    variants = with_effect_if_causal(fit)
     if "discovered" not in variants and has_values(variants, "pip"):
         found = discoveries(variants[["variant_id", "gene", "pip"]], fit.info["options"].get("fdr", DEFAULT_FDR))
         variants = variants.assign(discovered=variants["variant_id"].isin(found["variant_id"]))
@@ -84,13 +81,11 @@ def with_all_answers(fit: Results) -> Results:
 def variant_table(fit: Results, rows: pd.DataFrame) -> PageTable:
     """Return these rows of the variants."""
     display = DISPLAYS[fit.family]
-    story = ["prior", "pip_before_carriers", "log10_bf_risk", "protein_position", "credible_set"]
+    story = ["maf", "prior", "pip_before_carriers", "log10_bf_risk", "protein_position", "credible_set"]
     measure = "pip" if has_values(rows, "pip") else "z"
     columns = _declared(rows, ["gene", "id", "consequence", measure, *display.carriers, "p", "p_adjusted"], VARIANTS)
     columns |= _declared(rows, story, VARIANTS) | _variant_names(rows) | _effect(rows, display.if_causal, VARIANTS)
     columns |= _variant_marks(fit, rows)
-    if has_values(rows, "maf"):
-        columns["maf"] = number_cells(VARIANTS["maf"], rows["maf"], lambda maf: rounded(maf, "p-value"))
     if has_values(rows, "effect_allele"):
         columns |= _declared(rows[["effect_allele"]].where(rows["effect_allele"] != rows["alt"]), VARIANTS, VARIANTS)
     scores = [name for name in fit.info["scores"] if name not in VARIANTS and name != DOMAIN][:HELD_SCORES]
@@ -206,8 +201,7 @@ def _effect(rows: pd.DataFrame, names: tuple[str, str, str], declared: Mapping[s
     """Return an estimate as `effect`, and its two limits as `interval`."""
     if not all(has_values(rows, name) for name in names):
         return {}
-    show = effect_text if declared[names[0]].kind == "number" else None
-    estimate, lower, upper = (number_cells(declared[name], rows[name], show) for name in names)
+    estimate, lower, upper = (number_cells(declared[name], rows[name]) for name in names)
     return {"effect": estimate, "interval": interval_cells(_INTERVAL, lower, upper)}
 
 

@@ -22,11 +22,11 @@ export function omissions(rows) {
   if (rows.length > MOST_CHECKED) return study.extent;
   const cut = rows.filter((row) => !holdsWhole(row));
   const which = cut.length > MOST_NAMED ? counted(cut.length, "gene") : listed(names(cut));
-  return cut.length ? `To keep this page small, variants of ${which} were left out of it. They are in variants.tsv.` : "";
+  return cut.length ? `To keep this page small, it leaves out variants of ${which}. Look in variants.tsv, which has them all.` : "";
 }
 
 function notInStudy(what) {
-  return sentences(`${what} is not in the study.`, !study.hasAllExclusions && "excluded.tsv may say why.");
+  return study.hasAllExclusions ? `${what} is not in the study.` : `${what} was not analysed. If the input had it, excluded.tsv says why.`;
 }
 
 function similarGenes(word) {
@@ -37,9 +37,9 @@ function similarGenes(word) {
 export function whyNothing(query) {
   const words = wordsOf(query);
   const left = exclusions(query) || (words.length > 1 && !readPlace(query) && exclusions(words[0]));
-  if (left) return left;
   const place = readPlace(query);
   const named = place ? genesAt(place) : [...new Set([query, ...words].flatMap(genesNamed))];
+  if (left) return sentences(left, omissions(named));
   const asked = place ? [] : words.filter((word) => !genesNamed(word).length);
   const similar = named.length ? "" : similarGenes(query);
   if (asked.some((word) => /^rs\d+$/i.test(word)) && !variants.has("id")) return "These results have no rsIDs. Search by position.";

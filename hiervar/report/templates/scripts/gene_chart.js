@@ -2,8 +2,8 @@
 // The three tracks share one plot, so that they zoom and save together. The evidence spans 0 to 1 of its height.
 import { study, variantName, variants } from "data";
 
-const HEIGHT = 400;
-const TOP = 1.16;
+const HEIGHT = 440;
+const TOP = 1.14;
 const DOMAIN_TRACK = { top: -0.05, bottom: -0.14 };
 const CARRIER_TRACK = { middle: -0.42, reach: 0.19 };
 const [MOST_LABELS, LONGEST_LABEL, LETTER_WIDTH] = [12, 22, 6.6];
@@ -14,8 +14,8 @@ const [INK, GREY] = ["#1c2329", "#8a8a8a"];
 
 // What the height can show. A variant is labelled from the value `notable` on.
 export const MEASURES = {
-  pip: { label: "Probability of being causal", value: (row) => variants.value("pip", row), notable: 0.2 },
-  z: { label: "Size of z", value: (row) => Math.abs(variants.value("z", row)), notable: 2 },
+  pip: { label: "probability of being causal", value: (row) => variants.value("pip", row), notable: 0.2 },
+  z: { label: "size of z", value: (row) => Math.abs(variants.value("z", row)), notable: 2 },
   p: { label: "−log₁₀ p", value: (row) => Math.abs(variants.value("p", row)), notable: 2 },
 };
 
@@ -45,7 +45,8 @@ function drawMarks(plot, points, choose) {
   if (stems.length) plot.segment({ x0: field("x"), x1: field("x"), y0: 0, y1: field("y"), source: sourceOf(stems), color: GREY, alpha: isCrowded ? 0.18 : 0.5 });
   const items = [];
   // The commonest classes go first, so that they hide no other.
-  const classes = [...Map.groupBy(points, (point) => point.kind)].sort(([, a], [, b]) => b.length - a.length);
+  const classes = [...new Set(points.map((point) => point.kind))].map((kind) => [kind, points.filter((point) => point.kind === kind)]);
+  classes.sort(([, a], [, b]) => b.length - a.length);
   const renderers = classes.map(([kind, members]) => {
     const { colour, marker } = study.classes[kind] ?? study.classes[kind ? "other" : "missense"];
     const source = sourceOf(members);
@@ -69,7 +70,7 @@ function drawLabels(plot, points, notable, pixels) {
     const half = (text.length * LETTER_WIDTH) / 2 / pixels;
     const x = Math.min(Math.max(point.x, plot.x_range.start + half), plot.x_range.end - half);
     const collides = (other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - point.y) < 0.07;
-    const covers = (other) => Math.abs(other.x - x) < half && other.y > point.y + 0.015 && other.y < point.y + 0.09;
+    const covers = (other) => Math.abs(other.x - x) < half + 3 / pixels && other.y > point.y + 0.015 && other.y < point.y + 0.11;
     if (!labels.some(collides) && !points.some(covers)) labels.push({ x, y: point.y, text, half });
     if (labels.length === MOST_LABELS) break;
   }
@@ -121,6 +122,7 @@ export function geneChart(axis, measureName, { width, title, choose }) {
   const plot = Bokeh.Plotting.figure({
     ...(choose ? { sizing_mode: "stretch_width", tools: "xbox_zoom,reset" } : { width, output_backend: "svg", tools: "", toolbar_location: null }),
     height: HEIGHT,
+    title: new Bokeh.Title({ text: new Bokeh.PlainText({ text: `${title}: ${measure.label}` }), text_font_size: "12px" }),
     x_range: [axis.start - margin, axis.end + margin],
     y_range: [CARRIER_TRACK.middle - CARRIER_TRACK.reach - 0.04, TOP],
     outline_line_color: null,
@@ -131,7 +133,6 @@ export function geneChart(axis, measureName, { width, title, choose }) {
   const carrierTicks = drawCarriers(plot, axis);
   const renderers = drawMarks(plot, points, choose);
   drawLabels(plot, points, measure.notable, pixels);
-  write(plot, [{ x: axis.start, y: TOP, text: `${title}: ${measure.label}` }], { text_baseline: "top", text_font_style: "bold" });
 
   const [[xAxis], [yAxis]] = [plot.below, plot.left];
   Object.assign(xAxis, { axis_label: new Bokeh.PlainText({ text: axis.label }), axis_label_text_font_style: "normal", minor_tick_line_color: null });

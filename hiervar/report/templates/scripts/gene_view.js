@@ -1,6 +1,6 @@
 // The view of one gene: its evidence in words, its chart and its masks.
 import { omissions } from "absence";
-import { genes, holdsWhole, masks, variants, variantsOf } from "data";
+import { genes, holdsWhole, masks, variantName, variants, variantsOf } from "data";
 import { badge, element, sentences } from "elements";
 import { geneAxis } from "gene_axis";
 import { geneChart, MEASURES } from "gene_chart";
@@ -12,12 +12,13 @@ function summary(gene) {
   const text = (name) => genes.text(name, gene);
   const prior = text("gene_prior") && `, from a prior of ${text("gene_prior")}`;
   const direction = text("direction") && ` (${text("direction")})`;
+  const [driver] = variants.where("variant_id", text("driven_by"));
   return sentences(
     text("probability") && `The probability that it matters is ${text("probability")}${prior}.`,
     text("log10_bf") && `Its log10 Bayes factor is ${text("log10_bf")}.`,
     text("p") && `The set tests give p = ${text("p")}${text("q") && ` and q = ${text("q")}`}.`,
     text("mechanism") && `If it matters, its likeliest mechanism is “${text("mechanism")}”${direction}, with probability ${text("mechanism_probability")}.`,
-    text("driven_by") && `The evidence rests on one variant, ${text("driven_by")}.`,
+    text("driven_by") && `The evidence rests on one variant, ${driver === undefined ? text("driven_by") : variantName(driver)}.`,
     text("adjusted_for") && `Its model is adjusted for the common signals ${text("adjusted_for")}.`,
   );
 }

@@ -12,11 +12,16 @@ const TYPING_PAUSE = 200; // milliseconds
 const find = (selector) => document.querySelector(selector);
 const [form, input, status, scope, geneBox, variantBox] = ["#search", "#search input", "#search output", "#scope", "#gene-view", "#variant-view"].map(find);
 
+Bokeh.set_log_level("warn");
 document.body.classList.add("started");
-const geneTable = new TableView(find("#genes-table"), genes, { choose: chooseGene });
-const variantTable = new TableView(find("#variants-table"), variants, { choose: chooseVariant });
+const geneTable = new TableView(find("#genes-table"), genes, { choose: chooseGene, link: "gene", rows: [] });
+const variantTable = new TableView(find("#variants-table"), variants, { choose: chooseVariant, link: "variant_id", rows: [] });
 const geneView = new GeneView(geneBox, chooseVariant);
-for (const box of document.querySelectorAll("[data-table]:not(#explorer *)")) new TableView(box, tables[box.dataset.table]);
+const chooseImplicated = (row) => chooseGene(genes.where("gene", tables.implicated.text("0", row))[0]);
+const options = { implicated: { choose: chooseImplicated, link: "0", length: 25 } };
+for (const box of document.querySelectorAll("[data-table]:not(#explorer *)")) {
+  new TableView(box, tables[box.dataset.table], options[box.dataset.table]);
+}
 for (const link of document.querySelectorAll("figure a[download]")) link.href = link.closest("figure").querySelector("img").src;
 
 let found;

@@ -4,7 +4,6 @@ import { badge, element } from "elements";
 
 const PAGE_LENGTHS = [10, 25, 100, 1000];
 const LONG_TEXT = 24;
-const LINKS = ["gene", "variant_id"];
 
 const smallestFirst = (column) => ["text", "p-value"].includes(column.kind);
 
@@ -17,9 +16,10 @@ function sorted(rows, column, ascending) {
 }
 
 export class TableView {
-  // `choose`, if given, is called with a row that the reader picks. `rows` are those to start with.
-  constructor(box, table, { choose, rows = table.rows, length = PAGE_LENGTHS[0] } = {}) {
-    Object.assign(this, { box, table, choose, rows });
+  // `choose`, if given, is called with a row that the reader picks, and the column `link` holds a button for the keyboard.
+  // `rows` are those to start with.
+  constructor(box, table, { choose, link, rows = table.rows, length = PAGE_LENGTHS[0] } = {}) {
+    Object.assign(this, { box, table, choose, link, rows, length });
     box.querySelector("tbody").replaceChildren();
     this.grid = new DataTable(box.querySelector("table"), {
       serverSide: true,
@@ -51,7 +51,7 @@ export class TableView {
     const column = order?.dir && this.table.columns[this.table.shown[order.column]];
     const rows = column ? sorted(this.rows, column, order.dir === "asc") : this.rows;
     const data = rows.slice(start, start + length).map((row) => ({ row }));
-    this.box.classList.toggle("one-page", rows.length <= Math.min(length, PAGE_LENGTHS[0]) || (rows.length <= length && !this.choose));
+    this.box.classList.toggle("one-page", rows.length <= this.length);
     return { draw, data, recordsTotal: rows.length, recordsFiltered: rows.length };
   }
 
@@ -72,9 +72,7 @@ export class TableView {
       cell.title = text;
       cell.classList.add("long");
     }
-    // A button lets the keyboard choose the row.
-    const isLink = this.choose && name === LINKS.findLast((link) => this.table.has(link));
-    cell.replaceChildren(isLink ? element("button", { type: "button" }, text) : name === "mark" ? badge(text) : text);
+    cell.replaceChildren(name === this.link ? element("button", { type: "button" }, text) : name === "mark" ? badge(text) : text);
   }
 
   prepare(line, row) {

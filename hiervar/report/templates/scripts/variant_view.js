@@ -24,7 +24,7 @@ function carriers(row) {
 
 function chance(row) {
   const total = study.carriers.reduce((sum, name) => sum + variants.value(name, row), 0);
-  const expected = (total * study.caseShare).toLocaleString("en", { maximumSignificantDigits: 2 });
+  const expected = (total * study.caseShare).toLocaleString("en", { maximumSignificantDigits: 2, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
   return study.caseShare > 0 && total > 0 && `With no effect, about ${expected} would be cases, covariates aside.`;
 }
 
