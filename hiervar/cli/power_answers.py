@@ -9,7 +9,6 @@ from hiervar.base.checks import check_at_most
 from hiervar.base.errors import InputError
 from hiervar.cli.sheet import Sheet
 from hiervar.stats.arguments import for_each
-from hiervar.stats.power import sums_over_counts
 
 DEFAULT_ALPHA, DEFAULT_POWER = 0.05, 0.8
 type Answer = tuple[dict[str, Floats], str]
@@ -80,6 +79,4 @@ def _by_frequency(sheet: Sheet, alpha: Floats, model: str) -> Answer:
         raise InputError(f"No {'sample size' if np.isinf(cases) else 'odds ratio'} reaches that power in this design.")
     odds_ratio, cases, controls = (np.where(np.isinf(x), np.nan, x) for x in (odds_ratio, cases, controls))
     results["achieved_power"] = bayes.study_power(odds_ratio, frequency, cases, controls, alpha=alpha, model=model)
-    exact = sums_over_counts(frequency, cases, controls, model).all()
-    test = "Fisher's exact test, as few carriers are expected" if exact else "Comparison of two proportions"
-    return results, f"{test} ({model} model)"
+    return results, f"Fisher's exact test ({model} model)"

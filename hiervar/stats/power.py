@@ -1,4 +1,4 @@
-"""Power, sample size and the smallest detectable odds ratio of a two-sided test of one variant."""
+"""Power, sample size and the smallest detectable odds ratio of Fisher's exact test of one variant."""
 
 import math
 from bisect import bisect_left
@@ -8,19 +8,18 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri
 
-from hiervar.base.arrays import Bools, Floats
+from hiervar.base.arrays import Floats
 from hiervar.base.checks import one_of
 from hiervar.base.errors import InputError
 from hiervar.stats.arguments import checked, for_each
+from hiervar.stats.hypergeometric import critical_counts
 
 MODELS = ("additive", "dominant", "recessive")
 
-FEW_EXPECTED = 20
-MOST_CASES = 2**32
+MOST_PEOPLE = 10**10  # in a group; the sums grow with its square root
 LARGEST_LOG_ODDS_RATIO = 16
-_NEGLIGIBLE = 1e-14
+_SIZES_RECHECKED = 64
 
 
 def exposure(frequency: Floats, model: str) -> tuple[int, Floats]:
@@ -48,8 +47,8 @@ def study_power(
 ) -> Floats:
     """Return the chance that a case-control comparison of one variant reaches p <= alpha.
 
-    If the smaller group expects under 20 copies without an effect, this is the power of Fisher's exact test, summed
-    over the counts. Otherwise it is the normal approximation for two proportions.
+    The test is Fisher's exact test, with twice the smaller tail as its p-value. It compares alleles if the model is
+    additive, and otherwise people. The chance is summed over the counts at every frequency and sample size.
 
     Parameters
     ----------
@@ -72,7 +71,9 @@ def sample_size(
     controls_per_case: ArrayLike = 1.0,
     model: str = "additive",
 ) -> Floats:
-    """Return the number of cases at which `study_power` reaches `power`, or infinity if four billion are too few.
+    """Return the number of cases at which `study_power` reaches `power`, or infinity if billions are too few.
+
+    One case fewer falls short. Counts are whole, so in a small or very unbalanced study power can also dip with more.
 
     Parameters
     ----------
@@ -86,7 +87,11 @@ def sample_size(
 
     def solve(share: float, odds_ratio: float, ratio: float, alpha: float, power: float) -> float:
         _check_target(power, alpha)
-        return _first(lambda cases: _power(draws, share, odds_ratio, cases, math.ceil(ratio * cases), alpha) >= power)
+
+        def reached(cases: int) -> bool:
+            return _power(draws, share, odds_ratio, cases, math.ceil(ratio * cases), alpha) >= power
+
+        return _first(reached, most=MOST_PEOPLE / max(ratio, 1))
 
     return for_each(solve, *arrays)
 
@@ -115,17 +120,11 @@ def detectable_odds_ratio(
         def excess(effect: float) -> float:
             return _power(draws, share, math.exp(effect), cases, controls, alpha) - power
 
-        # Small steps, because sums over counts grow with the odds ratio.
-        enough = next((effect for effect in range(1, LARGEST_LOG_ODDS_RATIO + 1) if excess(effect) >= 0), None)
-        return math.inf if enough is None else math.exp(brentq(excess, enough - 1, enough, xtol=1e-10))
+        if excess(LARGEST_LOG_ODDS_RATIO) < 0:
+            return math.inf
+        return math.exp(brentq(excess, 0, LARGEST_LOG_ODDS_RATIO, xtol=1e-10))
 
     return for_each(solve, *arrays)
-
-
-def sums_over_counts(frequency: Floats, cases: Floats, controls: Floats, model: str) -> Bools:
-    """Say where `study_power` is that of Fisher's exact test."""
-    draws, share = exposure(frequency, model)
-    return _few(share, draws * cases, draws * controls)
 
 
 def _design(frequency: ArrayLike, model: str, **others: ArrayLike) -> tuple[int, list[Floats]]:
@@ -135,48 +134,52 @@ def _design(frequency: ArrayLike, model: str, **others: ArrayLike) -> tuple[int,
     return draws, [share, *rest]
 
 
-def _few(share: Floats | float, m1: Floats | float, m0: Floats | float) -> Bools:
-    return np.minimum(share, 1 - share) * np.minimum(m1, m0) < FEW_EXPECTED
-
-
 def _check_target(power: float, alpha: float) -> None:
     if not alpha < power < 1:
         raise InputError(f"The power wanted must be above alpha ({alpha:g}) and below 1, but is {power:g}.")
 
 
-def _first(reached: Callable[[int], bool]) -> float:
-    """Return a size that reaches the target while the size below does not."""
-    low, high = 0, 1
-    while not reached(high):
-        if high >= MOST_CASES:
-            return math.inf
-        low, high = high, 2 * high
-    return bisect_left(range(high), True, lo=low + 1, key=reached)
+def _first(reached: Callable[[int], bool], most: float) -> float:
+    """Return the first size found to reach the target. The size below it does not."""
+    enough = 1
+    while enough <= most and not reached(enough):
+        enough *= 2
+    if enough > most:
+        return math.inf
+    enough = bisect_left(range(enough), True, lo=enough // 2 + 1, key=reached)
+    # Power rises in a sawtooth, so bisection may have passed over an earlier tooth that reaches the target.
+    step = math.ceil(enough / 4 / _SIZES_RECHECKED)
+    earlier = range(enough, 3 * enough // 4, -step)
+    enough = next(size for size in reversed(earlier) if reached(size))
+    return bisect_left(range(enough), True, lo=enough - step + 1, key=reached)
 
 
 def _power(draws: int, q0: float, odds_ratio: float, cases: float, controls: float, alpha: float) -> float:
-    m1, m0 = draws * cases, draws * controls
-    q1 = q0 * odds_ratio / (1 - q0 + q0 * odds_ratio)
-    if _few(q0, m1, m0):
-        return _exact_power(q1, q0, int(m1), int(m0), alpha)
-    pooled = (m1 * q1 + m0 * q0) / (m1 + m0)
-    critical = -ndtri(alpha / 2) * math.sqrt(pooled * (1 - pooled) * (1 / m1 + 1 / m0))
-    spread = math.sqrt(q1 * (1 - q1) / m1 + q0 * (1 - q0) / m0)
-    return float(ndtr((q1 - q0 - critical) / spread) + ndtr((q0 - q1 - critical) / spread))
+    """For each count in the larger group, add the chance that the smaller group's is significantly high or low."""
+    if max(cases, controls) > MOST_PEOPLE:
+        raise InputError(f"A group can have at most {MOST_PEOPLE:,} people, but one has {max(cases, controls):,.0f}.")
+    odds = q0 / max(1 - q0, 1e-16)  # a dominant model's share can round to 1
+    (m1, odds1), (m0, odds0) = sorted([(float(draws * cases), odds * odds_ratio), (float(draws * controls), odds)])
+    a, a_chances = _likely_counts(m1, odds1, alpha)
+    b, b_chances = _likely_counts(m0, odds0, alpha)
+    high, high_unexposed = np.empty(len(b)), np.empty(len(b))
+    critical_counts(b[0], m1, m0, alpha / 2, high)
+    critical_counts(m0 - b[-1], m1, m0, alpha / 2, high_unexposed)
+    low = m1 - high_unexposed[::-1]
+    at_least = np.interp(high, a, a_chances[::-1].cumsum()[::-1], right=0)
+    at_most = np.interp(low, a, a_chances.cumsum(), left=0)
+    return min(float(b_chances @ (at_least + at_most)), 1.0)
 
 
-def _exact_power(q1: float, q0: float, m1: int, m0: int, alpha: float) -> float:
-    """Take from 1 the chance of the tables in which both of Fisher's tails exceed alpha / 2."""
-    from scipy.stats import binom, hypergeom  # slow to import
-
-    fewest, most = np.add(binom.interval(1 - _NEGLIGIBLE, m1, q1), binom.interval(1 - _NEGLIGIBLE, m0, q0))
-    totals = np.arange(fewest, most + 1)[:, None]
-    # By Bernstein's inequality, the null distribution beyond this reach is negligible beside alpha.
-    case_share, depth = m1 / (m1 + m0), 20 - math.log(alpha)
-    variance = min(most, m1 + m0 - fewest) * case_share * (1 - case_share)
-    reach = math.ceil(math.sqrt(2 * variance * depth) + 2 * depth / 3)
-    in_cases = np.round(totals * case_share) + np.arange(-reach, reach + 1)
-    null = np.exp(hypergeom.logpmf(in_cases, m1 + m0, m1, totals))  # far quicker than pmf
-    accepted = np.minimum(null.cumsum(axis=1), null[:, ::-1].cumsum(axis=1)[:, ::-1]) > alpha / 2
-    chances = binom.pmf(in_cases[accepted], m1, q1) * binom.pmf((totals - in_cases)[accepted], m0, q0)
-    return max(1 - float(chances.sum()), 0.0)
+def _likely_counts(draws: float, odds: float, alpha: float) -> tuple[Floats, Floats]:
+    """Return a binomial's values and their chances, without tails that are negligible beside alpha."""
+    odds = min(max(odds, 1e-100), 1e100)  # so that nothing overflows
+    mean = draws * odds / (1 + odds)
+    depth = 25 - math.log(alpha)
+    reach = math.sqrt(2 * depth * mean / (1 + odds)) + 2 * depth / 3  # by Bernstein's inequality
+    counts = np.arange(max(math.floor(mean - reach), 0), min(mean + reach, draws) + 0.5)
+    # Ratios of neighbours keep their digits in the largest studies, where log factorials do not.
+    log_chances = np.zeros(len(counts))
+    log_chances[1:] = np.log(odds * (draws - counts[:-1]) / counts[1:]).cumsum()
+    chances = np.exp(log_chances - log_chances.max())
+    return counts, chances / chances.sum()
