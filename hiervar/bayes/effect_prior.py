@@ -1,7 +1,7 @@
 """The priors of single-variant Bayes factors. Each is a mixture of normals; a point is a normal with SD 0."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -23,6 +23,7 @@ class EffectPrior:
 
     weights: Floats
     components: tuple[tuple[Floats, ...], ...]  # each component's mean and SD
+    risk_only: bool = False  # whether each normal is cut to its positive half
 
     @classmethod
     def normal(cls, sd: ArrayLike) -> Self:
@@ -42,9 +43,18 @@ class EffectPrior:
         means = [effect] if direction_known else [effect, -effect]
         return cls(mixing_weights(None, len(means)), tuple((mean, np.zeros_like(mean)) for mean in means))
 
+    def risk(self) -> Self:
+        """Return the prior of a harmful effect of the same size: each normal's positive half, or an odds ratio above 1.
+
+        For a quantitative trait, that is an effect that raises it.
+        """
+        return replace(self, components=tuple((np.abs(mean), sd) for mean, sd in self.components), risk_only=True)
+
     @property
     def mean(self) -> Floats:
-        return np.average(broadcast(*(mean for mean, _ in self.components)), axis=0, weights=self.weights)
+        per_sd = np.sqrt(2 / np.pi) if self.risk_only else 0  # the mean of a half-normal
+        means = broadcast(*(mean + per_sd * sd for mean, sd in self.components))
+        return np.average(means, axis=0, weights=self.weights)
 
     @property
     def reach(self) -> Floats:
@@ -52,8 +62,9 @@ class EffectPrior:
         return np.max(broadcast(*(np.hypot(*component) for component in self.components)), axis=0)
 
     def log10_bf(self, log_bf: Callable[..., Floats], *data: Floats) -> Floats:
-        """Average `log_bf(*data, mean, sd)`, a natural logarithm, over the components."""
-        by_component = [log_bf(*broadcast(*data, *component)) / np.log(10) for component in self.components]
+        """Average `log_bf(*data, mean, sd, risk_only)`, a natural logarithm, over the components."""
+        risk_only = np.asarray(self.risk_only, float)
+        by_component = [log_bf(*broadcast(*data, *component, risk_only)) / np.log(10) for component in self.components]
         return log10_average(by_component, self.weights)
 
 

@@ -1,23 +1,24 @@
-"""Bayes factors from counts: the likelihood ratio itself, integrated over the prior."""
+"""Bayes factors from counts: the likelihood ratio itself, integrated over the prior.
 
-from collections.abc import Callable, Mapping
+Two-by-two tables use the hypergeometric likelihood, as the model's curves from counts do. The additive model with
+homozygotes uses the logistic likelihood, maximised over the intercept. Equal counts are computed once.
+"""
+
+import math
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, log_expit
 
-from hiervar.base.arrays import Floats
+from hiervar.base.arrays import Floats, inner_kernel, kernel
 from hiervar.base.checks import check_at_most, one_of
 from hiervar.base.errors import InputError
 from hiervar.bayes.effect_prior import EffectPrior, check_effect_prior, log10_average, mixing_weights
+from hiervar.bayes.integral import log_integral
 from hiervar.stats.arguments import checked, for_each
+from hiervar.stats.hypergeometric import conditional_log_ratios
 from hiervar.stats.power import MODELS
-from hiervar.stats.tails import log_normaliser
-
-_STEPS, _MOST_STEPS = 64, 2**14
-_DROP = 30  # the integrand is negligible this far below its peak, in logs
-_TERMS_AT_ONCE = 2_000_000
 
 
 def log10_bf_carriers(
@@ -85,57 +86,40 @@ def _two_by_two(counts: tuple[Floats, ...], prior: EffectPrior, counted: str, am
     return check_effect_prior(prior).log10_bf(partial(for_each, _conditional_log_bf), *counts)
 
 
-def _conditional_log_bf(a: float, b: float, m1: float, m0: float, mean: float, sd: float) -> float:
-    carriers, cases, controls = int(a + b), int(m1), int(m0)
-
-    def log_ratio(effects: Floats) -> Floats:
-        blocks = np.array_split(effects, 1 + len(effects) * min(carriers, cases, controls) // _TERMS_AT_ONCE)
-        return a * effects - np.concatenate([log_normaliser(carriers, cases, controls, block) for block in blocks])
-
-    return _log_integral(log_ratio, mean, sd) if 0 < carriers < cases + controls else 0.0
+def _conditional_log_bf(a: float, b: float, m1: float, m0: float, *component: float) -> float:
+    counts = float(a), float(b), float(m1), float(m0)
+    return log_integral(partial(conditional_log_ratios, *counts), *component) if 0 < a + b < m1 + m0 else 0.0
 
 
 def _genotype_log_bf(model: str, *values: float) -> float:
     cases, controls, component = np.array(values[:3]), np.array(values[3:6]), values[6:]
     # Without homozygotes the additive model is the dominant one, whose likelihood has no intercept to estimate.
     if model == "additive" and cases[2] + controls[2] > 0:
-        at_null = _profile(cases, controls, np.zeros(1))
-        return _log_integral(lambda effects: _profile(cases, controls, effects) - at_null, *component)
+        return log_integral(partial(_additive_log_ratios, cases, controls), *component)
     exposed = slice(2 if model == "recessive" else 1, None)
     return _conditional_log_bf(cases[exposed].sum(), controls[exposed].sum(), cases.sum(), controls.sum(), *component)
 
 
-def _profile(cases: Floats, controls: Floats, effects: Floats) -> Floats:
+@inner_kernel
+def _profile(cases: Floats, controls: Floats, effect: float) -> float:
     """Return the additive logistic log likelihood, at the intercept that fits the number of cases."""
-    logits = np.log(cases.sum() / controls.sum()) + effects[:, None] * np.array([-1, 0, 1])
-    step = np.abs(effects)  # no genotype has moved further than this, so neither must the intercept
-    for _ in range(40):
-        step = step / 2
-        logits -= (step * np.sign(expit(logits) @ (cases + controls) - cases.sum()))[:, None]
-    return log_expit(logits) @ cases + log_expit(-logits) @ controls
+    intercept = math.log((cases[0] + cases[1] + cases[2]) / (controls[0] + controls[1] + controls[2]))
+    step = abs(effect)  # no genotype has moved further than this, so neither must the intercept
+    while step > 1e-9:
+        step /= 2
+        excess = 0.0
+        for g in range(3):
+            excess += (cases[g] + controls[g]) / (1 + math.exp(-intercept - effect * (g - 1))) - cases[g]
+        intercept -= math.copysign(step, excess)
+    log_likelihood = 0.0
+    for g in range(3):
+        logit = intercept + effect * (g - 1)
+        log_likelihood -= cases[g] * np.logaddexp(0.0, -logit) + controls[g] * np.logaddexp(0.0, logit)
+    return log_likelihood
 
 
-def _log_integral(log_ratio: Callable[[Floats], Floats], mean: float, sd: float) -> float:
-    """Integrate a log-concave likelihood ratio against Normal(mean, sd), on even nodes that span the posterior.
-
-    Gauss-Hermite nodes would assume a bell, but a wide prior and carriers in one group alone give half of one.
-    """
-    if sd == 0:
-        return float(log_ratio(np.array([mean]))[0])
-
-    def evaluate(low: float, high: float, steps: int = _STEPS) -> tuple[Floats, Floats, int, int]:
-        z = np.linspace(low, high, steps + 1)
-        height = log_ratio(mean + sd * z) - z**2 / 2
-        first, last = np.flatnonzero(height >= height.max() - _DROP)[[0, -1]]
-        return z, height, first, last
-
-    z, height, first, last = evaluate(-9, 9)
-    while first == 0 or last == _STEPS:  # the data pull the posterior into the prior's tail
-        z, height, first, last = evaluate(2 * z[0], 2 * z[-1])
-    while last - first < _STEPS // 2:
-        z, height, first, last = evaluate(z[max(first - 1, 0)], z[min(last + 1, _STEPS)])
-    while True:
-        area, from_half = np.logaddexp.reduce(height), np.logaddexp.reduce(height[::2]) + np.log(2)
-        if abs(area - from_half) < 1e-7 or len(z) > _MOST_STEPS:
-            return float(area + np.log((z[1] - z[0]) / np.sqrt(2 * np.pi)))
-        z, height, *_ = evaluate(z[0], z[-1], 2 * (len(z) - 1))
+@kernel
+def _additive_log_ratios(cases: Floats, controls: Floats, effects: Floats, log_ratios: Floats) -> None:
+    at_null = _profile(cases, controls, 0.0)
+    for k in range(len(effects)):
+        log_ratios[k] = _profile(cases, controls, effects[k]) - at_null

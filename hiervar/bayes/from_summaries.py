@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import log_ndtr
 
 from hiervar.base.arrays import Floats
 from hiervar.base.checks import broadcast
@@ -20,7 +21,12 @@ UNBALANCED_RATIO = 2
 
 
 class ApproximationWarning(UserWarning):
-    """A Bayes factor from summary statistics may be far from the exact one."""
+    """A Bayes factor from summary statistics may be far from the exact one.
+
+    It is given when three things meet: the prior's widest SD or fixed log odds ratio is above 0.3; the estimate's
+    variance is above 0.1, as with about ten carriers expected in the smaller group; and one group is over twice the
+    other, or the sizes are not given.
+    """
 
 
 def log10_bf_estimate(
@@ -70,6 +76,7 @@ def log10_bf_p(
     cases, controls : numbers of people, for a binary trait
     people, trait_sd : in their place, for a quantitative trait
     sign : any number with the sign of the observed effect. By default the effect lies the way that the prior expects.
+        A prior from `EffectPrior.risk` needs it.
     model : that of the test: "additive", "dominant" or "recessive"
     """
     if (p is None) == (neg_log10_p is None):
@@ -84,6 +91,8 @@ def log10_bf_p(
         q, n, spread = checked(frequency=frequency, people=people, trait_sd=trait_sd)
         variance = spread**2 / (n * genotype_variance(q, model))
     expected = check_effect_prior(prior).mean
+    if prior.risk_only and sign is None:
+        raise InputError("A p-value does not say whether the effect is harmful. Give its sign too.")
     side = expected if sign is None else checked(sign=sign)[0]
     z, v, side = broadcast(np.sqrt(chi2_from_log_p(log_p)), variance, side)
     # A missing sign matters only to a prior that has a direction.
@@ -94,9 +103,12 @@ def log10_bf_p(
     return result
 
 
-def _log_bf(estimate: Floats, variance: Floats, mean: Floats, sd: Floats) -> Floats:
+def _log_bf(estimate: Floats, variance: Floats, mean: Floats, sd: Floats, risk_only: Floats) -> Floats:
     total = variance + sd**2
-    return (np.log(variance / total) + estimate**2 / variance - (estimate - mean) ** 2 / total) / 2
+    log_bf = (np.log(variance / total) + estimate**2 / variance - (estimate - mean) ** 2 / total) / 2
+    # Halving a centred normal multiplies the factor by the posterior chance of a positive effect over its prior chance.
+    posterior_z = estimate * sd / np.sqrt(variance * total)
+    return log_bf + risk_only * (log_ndtr(posterior_z) + np.log(2))
 
 
 def _warn_if_unreliable(

@@ -8,6 +8,7 @@ import typer
 
 from hiervar.base.errors import InputError
 from hiervar.cli.options import Batch, Names, flag, given, panel, split
+from hiervar.cli.shared_options import shared
 
 if TYPE_CHECKING:
     from hiervar.bayes import EffectPrior
@@ -17,8 +18,8 @@ _counts, _summary, _study, _prior = map(panel, ("Counts", "Summary statistics", 
 
 @dataclass(frozen=True, kw_only=True)
 class Numbers:
-    case_carriers: Annotated[int | None, _counts("N", "Cases who carry the variant.")] = None
-    control_carriers: Annotated[int | None, _counts("N", "Controls who carry it.")] = None
+    case_carriers: Annotated[int | None, _counts("N", "Carriers among the cases.")] = None
+    control_carriers: Annotated[int | None, _counts("N", "Carriers among the controls.")] = None
     case_alleles: Annotated[int | None, _counts("N", "Copies of the allele in cases.")] = None
     control_alleles: Annotated[int | None, _counts("N", "Copies in controls.")] = None
     case_hets: Annotated[int | None, _counts("N", "Cases with one copy.")] = None
@@ -29,12 +30,12 @@ class Numbers:
     se: Annotated[float | None, _summary("X", "Its standard error.")] = None
     p_value: Annotated[float | None, _summary("P", "A two-sided p-value.")] = None
     neg_log10_p: Annotated[float | None, _summary("X", "Or its -log10.")] = None
-    frequency: Annotated[float | None, _summary("Q", "The allele frequency, to go with a p-value.")] = None
-    cases: Annotated[int | None, _study("N", "The number of cases.")] = None
-    controls: Annotated[int | None, _study("N", "The number of controls.")] = None
-    people: Annotated[int | None, _study("N", "The sample size for a quantitative trait.")] = None
-    trait_sd: Annotated[float | None, _study("X", "The trait's SD, which marks it as quantitative.")] = None
-    prior_odds: Annotated[float | None, _prior("X", "Odds of an effect, such as 1e-5; adds the posterior.")] = None
+    frequency: Annotated[float | None, shared("frequency", _summary, "It goes with a p-value.")] = None
+    cases: Annotated[int | None, shared("cases", _study)] = None
+    controls: Annotated[int | None, shared("controls", _study)] = None
+    people: Annotated[int | None, shared("people", _study, "For a quantitative trait.")] = None
+    trait_sd: Annotated[float | None, shared("trait_sd", _study)] = None
+    prior_odds: Annotated[float | None, shared("prior_odds", _prior, "Adds the posterior.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,45 +43,67 @@ class Hypothesis:
     prior_sd: Annotated[Names, _prior("A,B", "SD of a normal prior on the effect; several make a mixture.")] = None
     prior_weights: Annotated[Names, _prior("A,B", "The mixture's weights; equal by default.")] = None
     prior_tail: Annotated[Names, _prior("U,E", "The normal prior with P(odds ratio > U) = E.")] = None
-    odds_ratio: Annotated[float | None, _prior("X", "A fixed odds ratio as the prior.")] = None
+    odds_ratio: Annotated[float | None, shared("odds_ratio", _prior, "It is then the whole prior.")] = None
     either_direction: Annotated[bool, _prior("", "That odds ratio or its reciprocal.", "--either-direction")] = False
     model: Annotated[
         Literal["additive", "dominant", "recessive", "average"] | None,
-        _prior("MODEL", "additive (the default), dominant, recessive or, for genotype counts, average."),
+        shared("model", _prior, "Genotype counts also take average."),
     ] = None
 
 
 def bf(numbers: Numbers, hypothesis: Hypothesis, batch: Batch) -> None:
     """Weigh the evidence for one variant, or a table of them, as a Bayes factor."""
     from hiervar import bayes
-    from hiervar.cli.bf_evidence import weigh
+    from hiervar.cli.bf_evidence import find_evidence
+    from hiervar.cli.bf_results import recognise_results
     from hiervar.cli.sheet import Sheet
 
     prior, prior_words = _effect_prior(hypothesis)
     sheet = Sheet(numbers, batch)
+    notes = recognise_results(sheet)
     odds = sheet["prior_odds"] if sheet.has("prior_odds") else None
+    evidence = find_evidence(sheet, hypothesis.model)
+    method = evidence.method
+    if prior.mean != 0 and not evidence.has_direction:
+        if sheet.table:
+            raise InputError(f"{sheet.table.name} has no beta to give each effect's direction. Add --either-direction.")
+        method += ", taking the observed effect to lie in the prior's direction"
+    sheet.refuse_unused(f"a Bayes factor {method}")
+
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", bayes.ApproximationWarning)
-        log10_bf, method = weigh(sheet, prior, hypothesis.model)
-    sheet.refuse_unused(f"a Bayes factor {method}")
-    results = {"log10_bf": log10_bf}
+        results = {"log10_bf": evidence.log10_bf(prior=prior)}
+        if evidence.has_direction:
+            results["log10_bf_risk"] = evidence.log10_bf(prior=prior.risk())
     if odds is not None:
         for answer in (bayes.posterior_odds, bayes.posterior_probability, bayes.bfdp):
-            results[answer.__name__] = answer(log10_bf, odds)
-    typer.echo(f"Bayes factor {method}.\nPrior: {prior_words}.", err=sheet.table is not None)
+            results[answer.__name__] = answer(results["log10_bf"], odds)
+
+    typer.echo("\n".join([f"Bayes factor {method}.", f"Prior: {prior_words}.", *notes]), err=sheet.table is not None)
     if sheet.table:
         sheet.write(results)
     else:
-        size = abs(float(log10_bf))
-        times = f"{10**size:,.2f}" if size < 6 else f"10^{size:.1f}"
-        sides = "with an effect as without" if log10_bf >= 0 else "without an effect as with"
-        typer.echo(f"log10 Bayes factor: {log10_bf:.5f}. The data are {times} times as likely {sides} one.")
-        if odds is not None:
-            typer.echo(f"Prior odds of {odds:g} become posterior odds of {results['posterior_odds']:.5g}.")
-            typer.echo(f"Probability of an effect: {results['posterior_probability']:.5g}.")
-            typer.echo(f"Probability of none (BFDP): {results['bfdp']:.5g}.")
-    for warning in caught:
-        typer.echo(f"Warning: {warning.message}", err=True)
+        _print_one({name: float(value) for name, value in results.items()}, numbers)
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        typer.echo(f"Warning: {message}", err=True)
+
+
+def _print_one(results: dict[str, float], numbers: Numbers) -> None:
+    typer.echo(f"log10 Bayes factor: {_in_words(results['log10_bf'], 'an effect')}")
+    if "log10_bf_risk" in results:
+        effect = "a harmful effect" if numbers.trait_sd is None else "an effect that raises the trait"
+        typer.echo(f"log10 Bayes factor for risk: {_in_words(results['log10_bf_risk'], effect)}")
+    if numbers.prior_odds is not None:
+        typer.echo(f"Prior odds of {numbers.prior_odds:g} become posterior odds of {results['posterior_odds']:.5g}.")
+        typer.echo(f"Probability of an effect: {results['posterior_probability']:.5g}.")
+        typer.echo(f"Probability of none (BFDP): {results['bfdp']:.5g}.")
+
+
+def _in_words(log10_bf: float, effect: str) -> str:
+    size = abs(log10_bf)
+    times = f"{10**size:,.2f}" if size < 6 else f"10^{size:.1f}"
+    likelier, other = (effect, "no effect") if log10_bf >= 0 else ("no effect", effect)
+    return f"{log10_bf:.5f}. The data are {times} times as likely with {likelier} as with {other}."
 
 
 def _effect_prior(options: Hypothesis) -> tuple["EffectPrior", str]:

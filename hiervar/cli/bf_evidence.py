@@ -1,5 +1,9 @@
 """Choose the Bayes factor that suits the numbers given: from counts if possible, else an estimate, else a p-value."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from hiervar import bayes
@@ -12,24 +16,34 @@ _GROUPS = ("case", "control")
 _ESTIMATES = ("beta", "odds_ratio")
 
 
-def weigh(sheet: Sheet, prior: bayes.EffectPrior, model: str | None) -> tuple[Floats, str]:
-    """Return the log10 Bayes factors, and words for how they were found."""
+class Evidence(NamedTuple):
+    """The log10 Bayes factors under any prior, words for how they are found, and whether the data have a direction."""
+
+    log10_bf: Callable[..., Floats]  # of the keyword `prior`
+    method: str
+    has_direction: bool = True
+
+
+def find_evidence(sheet: Sheet, model: str | None) -> Evidence:
+    """Take from the sheet the best kind of evidence that it has."""
     _recognise_count_table(sheet)
     if sheet.has("case_hets", "case_homs", "control_hets", "control_homs"):
         cases, controls = (_genotypes(sheet, group) for group in _GROUPS)
         model = model or "additive"
-        return bayes.log10_bf_genotypes(cases, controls, prior, model=model), f"from genotype counts ({model} model)"
+        log10_bf = partial(bayes.log10_bf_genotypes, cases, controls, model=model)
+        return Evidence(log10_bf, f"from genotype counts ({model} model)")
     for counted, function in (("carriers", bayes.log10_bf_carriers), ("alleles", bayes.log10_bf_alleles)):
         names = [f"{group}_{counted}" for group in _GROUPS]
         if sheet.has(*names):
             _refuse_model(model)
-            return function(**sheet.take(*names, "cases", "controls"), prior=prior), f"from counts of {counted} (exact)"
+            log10_bf = partial(function, **sheet.take(*names, "cases", "controls"))
+            return Evidence(log10_bf, f"from counts of {counted} (exact)")
     has_p = sheet.has("p_value", "neg_log10_p")
     if sheet.has("se") or (sheet.has(*_ESTIMATES) and not has_p):
         _refuse_model(model)
-        return _from_estimate(sheet, prior), "from an estimate and its standard error (approximate)"
+        return _from_estimate(sheet)
     if has_p:
-        return _from_p(sheet, prior, model or "additive")
+        return _from_p(sheet, model or "additive")
     raise InputError(
         "Give counts (such as --case-carriers and --control-carriers), --beta and --se, or --p-value: "
         "as options, or as columns of a --table."
@@ -62,24 +76,22 @@ def _estimate(sheet: Sheet) -> Floats:
     return np.log(sheet["odds_ratio"]) if sheet.has("odds_ratio") and not sheet.has("beta") else sheet["beta"]
 
 
-def _from_estimate(sheet: Sheet, prior: bayes.EffectPrior) -> Floats:
+def _from_estimate(sheet: Sheet) -> Evidence:
+    log10_bf = partial(bayes.log10_bf_estimate, _estimate(sheet), sheet["se"])
+    method = "from an estimate and its standard error (approximate)"
     if sheet.has("trait_sd"):
         sheet.take("trait_sd")  # it only says that the trait is quantitative
-        return bayes.log10_bf_estimate(_estimate(sheet), sheet["se"], prior, binary=False)
+        return Evidence(partial(log10_bf, binary=False), f"{method}, in the trait's units")
     sizes = sheet.take("cases", "controls") if sheet.has("cases", "controls") else {}
-    return bayes.log10_bf_estimate(_estimate(sheet), sheet["se"], prior, **sizes)
+    return Evidence(partial(log10_bf, **sizes), method)
 
 
-def _from_p(sheet: Sheet, prior: bayes.EffectPrior, model: str) -> tuple[Floats, str]:
+def _from_p(sheet: Sheet, model: str) -> Evidence:
     if not sheet.has("cases", "controls", "trait_sd"):
         raise InputError("With a p-value give --cases and --controls or, if quantitative, --people and --trait-sd.")
     numbers = sheet.take("people", "trait_sd") if sheet.has("trait_sd") else sheet.take("cases", "controls")
     numbers |= sheet.take("neg_log10_p") if sheet.has("neg_log10_p") else {"p": sheet["p_value"]}
-    words = f"from a p-value (approximate, {model} model)"
     if sheet.has(*_ESTIMATES):
         numbers["sign"] = _estimate(sheet)
-    elif prior.mean != 0:
-        if sheet.table:
-            raise InputError(f"{sheet.table.name} has no beta to give each effect's direction. Add --either-direction.")
-        words += ", taking the observed effect to lie in the prior's direction"
-    return bayes.log10_bf_p(**numbers, prior=prior, frequency=sheet["frequency"], model=model), words
+    log10_bf = partial(bayes.log10_bf_p, **numbers, frequency=sheet["frequency"], model=model)
+    return Evidence(log10_bf, f"from a p-value (approximate, {model} model)", has_direction="sign" in numbers)

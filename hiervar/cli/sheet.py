@@ -36,6 +36,7 @@ class Sheet:
         self._out = writable_file(batch.out, overwrite=batch.overwrite) if batch.out else None
         spellings = {name: (name, *_ALIASES.get(name, ())) for name in (*self._names, "odds_ratio")}
         expected = [alias for aliases in spellings.values() for alias in aliases]
+        self.path = batch.table
         self.table = read_table(batch.table, "input", expected) if batch.table else None
         found = {name: self.table.find(aliases) for name, aliases in spellings.items()} if self.table else {}
         self.columns = {name: column for name, column in found.items() if column}
@@ -43,6 +44,10 @@ class Sheet:
     def has(self, *names: str) -> bool:
         """Say whether any of these is given."""
         return any(name in self._options or name in self.columns for name in names)
+
+    def assume(self, **numbers: float) -> None:
+        """Take these numbers as if they had been options."""
+        self._options |= numbers
 
     def is_option(self, name: str) -> bool:
         return name in self._options
@@ -90,13 +95,17 @@ class Sheet:
 
 
 def with_results(table: Table, results: Mapping[str, Floats]) -> pd.DataFrame:
-    """Return a user's table with these columns added, ready to be written."""
+    """Return a user's table with these columns added, ready to be written. Its own of those names are renamed."""
     frame = table.frame.copy()
-    if taken := [name for name in results if name in frame]:
-        raise InputError(f"{table.name} already has a column {taken[0]!r}. Rename or remove it.")
     for column in table.columns:
         # Left as text, negative numbers would be escaped like spreadsheet formulas.
         if table.labels(column).str.match(r"[-+][\d.,]").any():
             with suppress(InputError):
                 frame[column] = table.numbers(column)
+    for name in frame.columns.intersection(list(results)):
+        kept = name
+        while kept in frame:
+            kept = f"input_{kept}"
+        frame = frame.rename(columns={name: kept})
+        typer.echo(f"The column {name!r} of {table.name} is kept as {kept!r}.", err=True)
     return frame.assign(**{name: np.broadcast_to(values, len(frame)) for name, values in results.items()})

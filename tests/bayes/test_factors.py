@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import optimize, special, stats
+from scipy import integrate, optimize, special, stats
 
 from hiervar import InputError, bayes
 from hiervar.bayes import EffectPrior
+from hiervar.stats.tails import log_normaliser
 
 WIDE, USUAL, FIXED = EffectPrior.normal(1), EffectPrior.normal(0.2), EffectPrior.fixed(1.2)
 CASES, CONTROLS = np.array([2000, 1000, 100]), np.array([2000, 9000, 9900])
@@ -108,7 +109,7 @@ def test_p_values__signs_models_and_tiny_values():
 def test_exact__averages_to_one_under_the_null(k, cases, controls, size):
     a = np.arange(max(0, k - controls), min(k, cases) + 1)
     null = np.exp(stats.hypergeom.logpmf(a, cases + controls, cases, k))
-    for prior in (EffectPrior.normal(size), EffectPrior.fixed(size)):
+    for prior in (EffectPrior.normal(size), EffectPrior.normal(size).risk(), EffectPrior.fixed(size)):
         assert null @ 10 ** bayes.log10_bf_carriers(a, k - a, cases, controls, prior) == pytest.approx(1, abs=1e-7)
 
 
@@ -117,6 +118,41 @@ def test_exact__follows_data_far_into_the_tail_of_a_narrow_prior():
     terms = stats.hypergeom.logpmf(a, 10000, 500, 400) + effects[:, None] * (a - 400)
     expected = special.logsumexp(stats.norm.logpdf(effects, 0, 0.035) - special.logsumexp(terms, axis=1), b=1 / 2000)
     assert bayes.log10_bf_carriers(400, 0, 500, 9500, EffectPrior.normal(0.035)) == to(6, expected / np.log(10))
+
+
+def test_exact__likelihood_of_common_alleles_equals_the_sum_over_every_table():
+    rng = np.random.default_rng(2)
+    for _ in range(60):
+        m1, m0 = np.round(10 ** rng.uniform(0.5, 4.5, 2)).astype(int)
+        a, b = rng.binomial([m1, m0], rng.beta(0.4, 0.4))
+        effects = np.array([-30, -4, -0.3, 0.01, 1, 9])
+        expected = (a * effects - log_normaliser(a + b, m1, m0, effects)) / np.log(10)
+        assert bayes.log10_bf_carriers(a, b, m1, m0, EffectPrior.fixed(np.exp(effects))) == to(7, expected)
+
+
+@pytest.mark.parametrize(("a", "b"), [(0, 8), (8, 0), (1, 0), (300, 500), (200, 700), (2, 400)])
+def test_risk__is_the_integral_over_a_half_normal(a, b):
+    def by_quadrature(log_ratio):
+        area, _ = integrate.quad(lambda x: np.exp(log_ratio(x) - x * x / 2), 0, 9, points=[0.01, 0.1, 1], epsabs=0)
+        return np.log10(area * np.sqrt(2 / np.pi))
+
+    x = np.arange(a + b + 1)
+    null = stats.hypergeom.logpmf(x, 3000, 1000, a + b)
+    expected = by_quadrature(lambda effect: -special.logsumexp(null + effect * (x - a)))
+    assert bayes.log10_bf_carriers(a, b, 1000, 2000, WIDE.risk()) == to(7, expected)
+    beta, se = np.log((2 * a + 1) / (b + 1)), np.sqrt(1 / (a + 1) + 1 / (b + 1))
+    expected = by_quadrature(lambda effect: effect * (beta - effect / 2) / se**2)
+    assert bayes.log10_bf_estimate(beta, se, WIDE.risk(), binary=False) == to(7, expected)
+
+
+def test_risk__of_mixtures_genotypes_and_single_effects():
+    one, other, mixture = [800, 170, 30], [1700, 280, 20], EffectPrior.mixture([0.2, 1], [0.9, 0.1])
+    up, down = bayes.log10_bf_genotypes([one, other], [other, one], mixture.risk(), model="average")
+    assert up > 0 > down
+    assert np.log10((10**up + 10**down) / 2) == to(7, bayes.log10_bf_genotypes(one, other, mixture, model="average"))
+    for prior in (FIXED, EffectPrior.fixed(1 / 1.2), EffectPrior.fixed(1.2, direction_known=False)):
+        assert from_p(0.01, prior.risk(), sign=-1) == pytest.approx(from_p(0.01, FIXED, sign=-1))
+    assert np.isnan(from_p(0.01, USUAL.risk(), sign=np.nan))
 
 
 def test_exact__missing_and_uninformative_counts():
@@ -168,6 +204,7 @@ def test_odds():
         (lambda: bayes.log10_bf_carriers([1, 2], [1, 2, 3], 10, 10, WIDE), "broadcast"),
         (lambda: bayes.log10_bf_carriers(1, 0, 10, 10, 0.2), "EffectPrior"),
         (lambda: bayes.log10_bf_genotypes([1, 2], [1, 2], WIDE), "three counts"),
+        (lambda: from_p(0.1, WIDE.risk()), "Give its sign"),
         (lambda: from_p(0, WIDE), "-log10 p"),
         (lambda: from_p(0.1, WIDE, model="dominat"), "Did you mean 'dominant'"),
         (lambda: EffectPrior.mixture([1, 2], [0.5, 0.6]), "summing to 1"),

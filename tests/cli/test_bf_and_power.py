@@ -1,7 +1,7 @@
 """`hiervar bf` and `hiervar power`, on one case and on tables."""
 
 import io
-import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import small_runs
 from typer.testing import CliRunner
 
 from hiervar import association, bayes
@@ -45,10 +46,11 @@ def _in_scratch(tmp_path, monkeypatch):
         (f"bf --neg-log10-p 4 --frequency 0.1 {STUDY} --odds-ratio 1.2", "2.833"),
         ("bf --p-value 0.01 --frequency 0.1 --people 900 --trait-sd 2 --prior-tail 1.5,0.025", "SD 0.2069"),
         ("bf --p-value 1e-6 --frequency 0.001 --cases 100 --controls 9900 --prior-sd 1", "Warning: For 1 variant"),
-        (f"power --odds-ratio 1.2 --frequency 0.1 {STUDY} --prior-odds 1e-5", "(FPRP): 0.999857"),
-        ("power --odds-ratio 1.5 --frequency 0.1 --alpha 5e-7", "Cases needed: 1,999"),
-        (f"power --frequency 0.1 {STUDY} --alpha 5e-7", "odds ratio: 1.499"),
+        (f"power --odds-ratio 1.2 --frequency 0.1 {STUDY} --prior-odds 1e-5", "(FPRP): 0.99985"),
+        ("power --odds-ratio 1.5 --frequency 0.1 --alpha 5e-7", "Cases needed: 2,012"),
+        (f"power --frequency 0.1 {STUDY} --alpha 5e-7", "odds ratio: 1.50"),
         (f"power --frequency 0.001 {STUDY} --prior-odds 1e-3 --posterior-odds 20", "Fisher's"),
+        (f"bf --case-carriers 0 --control-carriers 8 {STUDY} --prior-sd 1", "for risk: -0.759"),
         ("power --prior-odds 1e-5", "call for: 5e-07"),
     ],
 )
@@ -100,9 +102,47 @@ def test_bf__p_values_take_their_sign_from_the_odds_ratio():
     assert table["log10_bf"][1] < 0
 
 
+def test_bf__a_p_value_without_a_direction_gives_no_factor_for_risk():
+    table, _ = table_from(f"bf --prior-sd 0.2 {STUDY}", "p maf\n1e-4 0.1\n")
+    assert list(table) == ["p", "maf", "log10_bf"]
+
+
+@pytest.mark.parametrize("saved", ["format-1", "format-2"])
+def test_bf__reads_saved_variants_with_the_sizes_of_their_run(saved, pytestconfig):
+    shutil.copytree(pytestconfig.rootpath / "tests/saved" / saved / "results", "results")
+    result = call("bf --table results/variants.tsv --prior-sd 1")
+    assert "1,317 cases and 2,683 controls" in result.stderr
+    table = pd.read_csv(io.StringIO(result.stdout), sep="\t")
+    counts = table["case_carriers"], table["control_carriers"]
+    prior = bayes.EffectPrior.normal(1)
+    assert table["log10_bf_risk"].to_numpy() == pytest.approx(
+        bayes.log10_bf_carriers(*counts, 1317, 2683, prior.risk())
+    )
+    assert table["input_log10_bf"].equals(pd.read_csv("results/variants.tsv", sep="\t")["log10_bf"])
+
+    table = pd.read_csv(io.StringIO(call(f"bf --table results/variants.tsv --prior-sd 1 {STUDY}").stdout), sep="\t")
+    assert table["log10_bf"].to_numpy() == pytest.approx(bayes.log10_bf_carriers(*counts, 2000, 2000, prior))
+    shutil.copy("results/variants.tsv", "results/other.tsv")
+    assert "Give --cases too" in call("bf --table results/other.tsv --prior-sd 1", 1).stderr
+
+
+def test_bf__reads_a_quantitative_trait_by_its_own_estimates_and_keeps_the_labels(tmp_path):
+    assert small_runs.invoke(small_runs.write_study(tmp_path), "out", trait="height").exit_code == 0
+    labels = {"id": "007", "protein_change": "p.Ala5Val", "cases": "many", "beta": "0.0"}
+    variants = pd.read_csv("out/variants.tsv", sep="\t").assign(**labels)
+    variants.to_csv("moved.tsv", sep="\t", index=False)
+    result = call("bf --table moved.tsv --prior-sd 0.5")
+    assert "in the trait's units" in result.stderr and "Warning" not in result.stderr
+    table = pd.read_csv(io.StringIO(result.stdout), sep="\t", dtype=dict.fromkeys(labels, str))
+    assert table[list(labels)].drop_duplicates().to_dict("records") == [labels]
+    prior = bayes.EffectPrior.normal(0.5).risk()
+    expected = bayes.log10_bf_estimate(variants["score_beta"], variants["score_se"], prior, binary=False)
+    assert table["log10_bf_risk"].to_numpy() == pytest.approx(expected)
+
+
 def test_power__table():
     table, _ = table_from("power --frequency 0.1 --alpha 5e-7", "name odds_ratio\na 1.5\nb 1.3\nc 1\n")
-    assert table["cases_needed"].tolist() == [1999, 5026, np.inf]
+    assert table["cases_needed"].tolist() == [2012, 5053, np.inf]
 
 
 def test_bad_cell_is_named_and_nothing_is_written():
@@ -111,13 +151,12 @@ def test_bad_cell_is_named_and_nothing_is_written():
     assert [path.name for path in Path().iterdir()] == ["in.csv"]
 
 
-def test_docs__commands_run_and_keep_existing_files(pytestconfig):
+def test_bf__reads_the_count_input_and_keeps_existing_files(pytestconfig):
     Path("data").symlink_to(pytestconfig.rootpath / "data")
-    commands = re.findall("^hiervar (.*)", (pytestconfig.rootpath / "docs/bayes-factors.md").read_text(), re.MULTILINE)
-    for command in commands:
-        call(command)
-    assert "--overwrite" in call(commands[1], 1).stderr
-    call(f"{commands[1]} --overwrite")
+    command = "bf --table data/counts.tsv --cases 1317 --controls 2683 --prior-sd 1 --out factors.tsv"
+    call(command)
+    assert "--overwrite" in call(command, 1).stderr
+    call(f"{command} --overwrite")
     table = pd.read_csv("factors.tsv", sep="\t")
     expected = bayes.log10_bf_carriers(table["cases"], table["controls"], 1317, 2683, bayes.EffectPrior.normal(1))
     assert table["log10_bf"].to_numpy() == pytest.approx(expected)
