@@ -9,6 +9,7 @@ from hiervar.base.errors import InputError, suggestion
 from hiervar.base.staging import check_new_files, staged
 from hiervar.base.text import Kind, counted, rounded
 from hiervar.cli.options import Names, panel, split
+from hiervar.cli.shared_options import shared
 from hiervar.core.result_columns import DEFAULT_FDR, Column
 
 if TYPE_CHECKING:
@@ -26,9 +27,9 @@ class Comparison:
     method: Annotated[list[str], _input("NAME=FILE:COLUMN", "A method's scores; repeatable.")]
     truth_column: Annotated[str, _input("COLUMN", "True or 1 for a causal variant.")] = "causal"
     smaller_first: Annotated[Names, _input("A,B", "Methods whose small values are best, besides p-values.")] = None
-    fdr: Annotated[float, _output("RATE", "Give the recall at this false discovery rate.")] = DEFAULT_FDR
-    out: Annotated[Path | None, _output("DIR", "Also write the measures and curves here.")] = None
-    overwrite: Annotated[bool, _output("", "Replace the files of an earlier comparison.", "--overwrite")] = False
+    fdr: Annotated[float, shared("fdr", _output, "Recall is measured at it.")] = DEFAULT_FDR
+    out: Annotated[Path | None, shared("out", _output)] = None
+    overwrite: Annotated[bool, shared("overwrite", _output)] = False
 
 
 def compare(options: Comparison) -> None:

@@ -8,19 +8,21 @@ import typer
 
 from hiervar.base.errors import InputError
 from hiervar.base.text import counted
+from hiervar.cli.options import panel
+from hiervar.cli.shared_options import shared
+
+_option = panel("Options")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Conversion:
     # A list, because of a repeated option Typer silently keeps the last.
-    genotypes: Annotated[list[Path], typer.Option(metavar="FILE", help="One VCF or BCF.")]
-    out: Annotated[Path, typer.Option(metavar="PREFIX", help="Write PREFIX.pgen, PREFIX.pvar and PREFIX.psam.")]
-    min_gq: Annotated[float | None, typer.Option(metavar="N", help="A call with a lower GQ is missing.")] = None
-    min_dp: Annotated[float | None, typer.Option(metavar="N", help="A call with a lower DP is missing.")] = None
-    min_allele_balance: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="A heterozygous call with fewer ALT reads is missing.")
-    ] = None
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace those three files.")] = False
+    genotypes: Annotated[list[Path], _option("FILE", "One VCF or BCF.")]
+    out: Annotated[Path, _option("PREFIX", "Prefix for the results: PREFIX.pgen, PREFIX.pvar and PREFIX.psam.")]
+    min_gq: Annotated[float | None, shared("min_gq", _option)] = None
+    min_dp: Annotated[float | None, shared("min_dp", _option)] = None
+    min_allele_balance: Annotated[float | None, shared("min_allele_balance", _option)] = None
+    overwrite: Annotated[bool, shared("overwrite", _option)] = False
 
 
 def convert(options: Conversion) -> None:

@@ -14,38 +14,43 @@ from hiervar.base.errors import InputError
 from hiervar.base.staging import whole_file
 from hiervar.base.text import counted
 from hiervar.cli.options import Names, as_command, panel, split
+from hiervar.cli.shared_options import shared
 
 if TYPE_CHECKING:
     from hiervar.glow.literature import TrainingTable
 
 _option = panel("Options")
-_Overwrite = Annotated[bool, _option(None, "Replace the file if it exists.", "--overwrite")]
+_Overwrite = Annotated[bool, shared("overwrite", _option)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Destination:
-    out: Annotated[Path, _option("FILE", "The file to write.")]
+    out: Annotated[Path, _option("FILE", "File for the results.")]
     overwrite: _Overwrite = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Literature:
     table: Annotated[Path, _option("FILE", "Associations: a GWAS Catalog export, GWAS-SSF or a similar table.")]
-    trait_type: Annotated[str | None, _option("TYPE", "binary or continuous; by default guessed.")] = None
+    trait_type: Annotated[str | None, shared("trait_type", _option)] = None
     column: Annotated[Names, _option("ROLE=NAME", "A column that is not recognised, as in maf=FRQ.")] = None
-    n: Annotated[float | None, _option("N", "The sample size of rows that state none.")] = None
-    include: Annotated[Names, _option("COLUMN=TEXT", "Keep only rows with this text; repeatable.")] = None
-    exclude: Annotated[Names, _option("COLUMN=TEXT", "Drop rows with this text; repeatable.")] = None
+    n: Annotated[float | None, shared("people", _option, "For rows that state none.", also="--n")] = None
+    include: Annotated[
+        Names, _option("COLUMN=TEXT", "Keep only such rows; repeatable.", "--include-rows", "--include")
+    ] = None
+    exclude: Annotated[
+        Names, _option("COLUMN=TEXT", "Leave out such rows; repeatable.", "--exclude-rows", "--exclude")
+    ] = None
     exact: Annotated[bool, _option(None, "Match whole cells in those filters.", "--exact")] = False
-    min_n: Annotated[float, _option("N", "Drop smaller studies.")] = 500
-    max_p: Annotated[float, _option("P", "Drop larger p-values.")] = 1.0
-    min_maf: Annotated[float, _option("FREQUENCY", "Drop rarer variants.")] = 0.0
+    min_n: Annotated[float, _option("N", "Leave out smaller studies.", "--min-people", "--min-n")] = 500
+    max_p: Annotated[float, _option("P", "Leave out larger p-values.")] = 1.0
+    min_maf: Annotated[float, _option("FREQUENCY", "Leave out rarer variants.")] = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scale:
     case_share: Annotated[float | None, _option("SHARE", "For a binary trait, the sample's share of cases.")] = None
-    sd: Annotated[float | None, _option("SD", "For a continuous trait, its residual standard deviation.")] = None
+    sd: Annotated[float | None, shared("trait_sd", _option, also="--sd")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,28 +68,34 @@ class EffectFit:
 
 @dataclass(frozen=True, kw_only=True)
 class ImportanceFit:
-    cases: Annotated[Path, _option("FILE", "Annotations of variants known to be associated.")]
-    controls: Annotated[list[Path], _option("FILE", "Annotations of background variants; repeatable.")]
-    features: Annotated[Names, _option("X,Y", "The columns to use; by default all shared numeric ones.")] = None
+    cases: Annotated[Path, _option("FILE", "Annotations of known associations.", "--known-variants", "--cases")]
+    controls: Annotated[
+        list[Path], _option("FILE", "Annotations of the background; repeatable.", "--background-variants", "--controls")
+    ]
+    features: Annotated[
+        Names, _option("X,Y", "Scores to use; by default all that the tables share.", "--scores", "--features")
+    ] = None
     method: Annotated[str, _option("NAME", "glm or lasso.")] = "glm"
     models: Annotated[int, _option("N", "The number of models to average.")] = 100
-    control_ratio: Annotated[float, _option("X", "Controls drawn for each case.")] = 1.0
-    causal_share: Annotated[float | None, _option("SHARE", "The share of variants thought causal.")] = None
+    control_ratio: Annotated[float, _option("X", "Background variants drawn for each known one.")] = 1.0
+    causal_share: Annotated[float | None, shared("causal_share", _option)] = None
     held_out: Annotated[float, _option("SHARE", "The share of variants on which AUC is measured.")] = 0.2
-    seed: Annotated[int, _option("N", "The same seed gives the same model.")] = 1
+    seed: Annotated[int, shared("seed", _option)] = 1
 
 
 @dataclass(frozen=True, kw_only=True)
 class Models:
-    effect_sizes: Annotated[Path | None, _option("FILE", "A model from train-b.")] = None
-    importance: Annotated[Path | None, _option("FILE", "A model from train-pi.")] = None
+    effect_sizes: Annotated[Path | None, shared("effect_sizes", _option)] = None
+    importance: Annotated[Path | None, shared("importance", _option)] = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Targets:
-    variants: Annotated[Path, _option("FILE", "A table with frequencies for B, and annotations for PI.")]
+    variants: Annotated[
+        Path, _option("FILE", "Variants, with frequencies for B and scores for PI.", "--table", "--variants")
+    ]
     maf_column: Annotated[str | None, _option("COLUMN", "The frequencies, if they are not recognised.")] = None
-    trait_type: Annotated[str | None, _option("TYPE", "The target trait: binary or continuous.")] = None
+    trait_type: Annotated[str | None, shared("trait_type", _option)] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +114,7 @@ def prepare(literature: Literature, to: Destination) -> None:
 
 
 def train_b(literature: Literature, scale: Scale, fit: EffectFit, to: Destination) -> None:
-    """Learn effect size B against frequency. --case-share and --sd describe the training study."""
+    """Learn effect size B against frequency. --case-share and --trait-sd describe the training study."""
     options = asdict(fit) | {"threshold": _threshold(fit.threshold)}
     options["formulas"] = options.pop("formula") or ()
     with _writing(to.out, to.overwrite) as scratch:
@@ -124,8 +135,9 @@ def train_pi(fit: ImportanceFit, to: Destination) -> None:
 
 
 def predict(targets: Targets, models: Models, scale: Scale, to: Destination) -> None:
-    """Add the columns B and PI to a table of variants. --case-share and --sd describe the target study."""
+    """Add effect_size (B) and importance (PI) to a table of variants. The trait is that of the target study."""
     from hiervar.cli.sheet import with_results
+    from hiervar.core.known_scores import EFFECT_SIZE, IMPORTANCE
     from hiervar.glow.literature import ALIASES
     from hiervar.io.table.read import read_table
     from hiervar.io.table.write import write_table
@@ -142,14 +154,14 @@ def predict(targets: Targets, models: Models, scale: Scale, to: Destination) -> 
             maf = table.numbers(column)
             table.refuse(column, ~((maf >= 0) & (maf <= 1)), "Give a frequency from 0 to 1.")
             sizes = hiervar.glow.EffectSizeModel.load(models.effect_sizes)
-            added["B"] = sizes.predict(maf, trait=targets.trait_type, **asdict(scale))
+            added[EFFECT_SIZE] = sizes.predict(maf, trait=targets.trait_type, **asdict(scale))
         if importance:
-            added["PI"] = importance.predict(table)
+            added[IMPORTANCE] = importance.predict(table)
         write_table(with_results(table, added), scratch)
 
 
 def diagnose(models: Models, scale: Scale, picture: Picture) -> None:
-    """Report how well a trained model fits. --case-share and --sd describe the target study."""
+    """Report how well a trained model fits. --case-share and --trait-sd describe the target study."""
     if picture.plot and picture.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"Cannot draw {picture.plot}. End its name in .png, .pdf or .svg.")
     with _showing_warnings():
@@ -174,11 +186,12 @@ def _prepared(options: Literature) -> "TrainingTable":
         options.table,
         trait=options.trait_type,
         columns={role: names[-1] for role, names in _pairs(options.column, "--column").items()},
-        include=_pairs(options.include, "--include"),
-        exclude=_pairs(options.exclude, "--exclude"),
+        include=_pairs(options.include, "--include-rows"),
+        exclude=_pairs(options.exclude, "--exclude-rows"),
         **{name: getattr(options, name) for name in ("n", "exact", "min_n", "max_p", "min_maf")},
     )
-    typer.echo(f"Kept {counted(len(prepared.table), 'row')}. Trait type: {prepared.trait or 'unknown'}.")
+    trait = "quantitative" if prepared.trait == "continuous" else prepared.trait
+    typer.echo(f"Kept {counted(len(prepared.table), 'row')}. Trait type: {trait or 'unknown'}.")
     for reason, count in prepared.losses.items():
         typer.echo(f"Left out {counted(count, 'row')}: {reason}.")
     _warn(prepared.notes)

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from hiervar.cli.options import panel
+from hiervar.cli.shared_options import shared
+
+_option = panel("Options")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
-    genotypes: Annotated[list[Path], typer.Option(metavar="FILE", help="VCF, BCF, bed or pgen; repeatable, or a glob.")]
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Write id1, id2 and kinship here.")]
-    jobs: Annotated[int | None, typer.Option(metavar="N", help="The number of processes; by default all cores.")] = None
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file.")] = False
+    genotypes: Annotated[list[Path], shared("genotypes", _option)]
+    out: Annotated[Path, _option("FILE", "File for the results: id1, id2 and kinship.")]
+    jobs: Annotated[int | None, shared("jobs", _option)] = None
+    overwrite: Annotated[bool, shared("overwrite", _option)] = False
 
 
 def kinship(options: Search) -> None:

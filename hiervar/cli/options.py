@@ -161,7 +161,7 @@ _batch = panel("Many cases")
 class Batch:
     table: Annotated[Path | None, _batch("FILE", "Do every row of a table whose columns are named as options.")] = None
     out: Annotated[Path | None, _batch("FILE", "Write the table's results here, and not to stdout.")] = None
-    overwrite: Annotated[bool, _batch("", "Replace that file.", "--overwrite")] = False
+    overwrite: Annotated[bool, _batch("", "Replace files of the same names.", "--overwrite")] = False
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:

@@ -6,27 +6,28 @@ from typing import Annotated, Literal
 import typer
 
 from hiervar.cli.options import Batch, panel
+from hiervar.cli.shared_options import shared
 
 _study, _level = panel("Study"), panel("Significance")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    odds_ratio: Annotated[float | None, _study("X", "Leave it out to find the smallest detectable.")] = None
-    frequency: Annotated[float | None, _study("Q", "The allele frequency in controls.")] = None
-    cases: Annotated[int | None, _study("N", "Leave out cases and controls to find how many are needed.")] = None
-    controls: Annotated[int | None, _study("N", "The number of controls.")] = None
-    controls_per_case: Annotated[float | None, _study("X", "For a sample size; 1 by default.")] = None
+    odds_ratio: Annotated[float | None, shared("odds_ratio", _study, "Omit it to find the least detectable.")] = None
+    frequency: Annotated[float | None, shared("frequency", _study, "Give that in controls.")] = None
+    cases: Annotated[int | None, shared("cases", _study, "Omit both groups to find the sizes needed.")] = None
+    controls: Annotated[int | None, shared("controls", _study)] = None
+    controls_per_case: Annotated[float | None, shared("controls_per_case", _study, "1 by default.")] = None
     power: Annotated[float | None, _study("P", "The power wanted; 0.8 by default.")] = None
-    carriers: Annotated[int | None, _study("N", "In place of a frequency: BinomiRare with N carriers.")] = None
+    carriers: Annotated[int | None, shared("carriers", _study, "For BinomiRare, in place of a frequency.")] = None
     alpha: Annotated[float | None, _level("P", "The two-sided level; 0.05 by default.")] = None
-    prior_odds: Annotated[float | None, _level("X", "Odds of an effect, such as 1e-5; adds the FPRP.")] = None
+    prior_odds: Annotated[float | None, shared("prior_odds", _level, "Adds the FPRP.")] = None
     posterior_odds: Annotated[float | None, _level("X", "Find the level that gives a finding these odds.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Inheritance:
-    model: Annotated[Literal["additive", "dominant", "recessive"] | None, _study(None, "additive by default.")] = None
+    model: Annotated[Literal["additive", "dominant", "recessive"] | None, shared("model", _study)] = None
 
 
 _SENTENCES = {

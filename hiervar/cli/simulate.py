@@ -13,6 +13,7 @@ from hiervar.base.errors import InputError
 from hiervar.base.staging import check_new_files
 from hiervar.base.text import counted
 from hiervar.cli.options import Names, flag, panel, split
+from hiervar.cli.shared_options import shared
 
 if TYPE_CHECKING:
     from hiervar.evaluate import Cohort
@@ -25,36 +26,42 @@ _PER_STUDY = {"people": int, "carriers": int, "baseline_risk": float}
 @dataclass(frozen=True, kw_only=True)
 class Simulation:
     design: Annotated[Literal["general", "capanu", "pooled"], _trait(None, "How the trait arises.")] = "general"
-    seed: Annotated[int, _trait("N", "The same seed gives the same files.")] = 1
-    out: Annotated[Path, _output("DIR", "Folder for the files.")]
-    overwrite: Annotated[bool, _output("", "Replace files of the same names.", "--overwrite")] = False
+    seed: Annotated[int, shared("seed", _trait)] = 1
+    out: Annotated[Path, shared("out", _output)]
+    overwrite: Annotated[bool, shared("overwrite", _output)] = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """None leaves the default to the function that takes the setting."""
 
-    people: Annotated[Names, _made("N", "5000 by default; when pooled, one for each study.")] = None
+    people: Annotated[Names, shared("people", _made, "5000 by default; when pooled, one for each study.")] = None
     gene_count: Annotated[int | None, _made("N", "The number of genes; 1 by default.")] = None
     variants_per_gene: Annotated[int | None, _made("N", "100 by default.")] = None
     spectrum: Annotated[float | None, _made("X", "Variants with k alleles thin out as k^-X; 2 by default.")] = None
-    max_maf: Annotated[float | None, _made("FREQUENCY", "The highest, in your own too; 0.01 by default.")] = None
-    genotypes: Annotated[list[Path] | None, _own("FILE", "VCF, BCF, bed or pgen; repeatable.")] = None
-    annotations: Annotated[list[Path] | None, _own("FILE", "Scores or genes; repeatable.")] = None
-    genes: Annotated[Path | None, _own("FILE", "Gene definitions, if no other input names the genes.")] = None
-    gene: Annotated[Names, _own("NAME", "Use only this gene; repeatable.")] = None
-    causal_share: Annotated[float | None, _trait("P", "Of a causal gene's variants; 0.1 by default.")] = None
+    max_maf: Annotated[float | None, _made("FREQUENCY", "Leave out commoner variants; 0.01 by default.")] = None
+    genotypes: Annotated[list[Path] | None, shared("genotypes", _own)] = None
+    annotations: Annotated[list[Path] | None, shared("annotations", _own)] = None
+    genes: Annotated[Path | None, shared("genes", _own)] = None
+    gene: Annotated[Names, shared("gene", _own)] = None
+    causal_share: Annotated[float | None, shared("causal_share", _trait, "Within a causal gene; 0.1 by default.")] = (
+        None
+    )
     causal_genes: Annotated[int | None, _trait("N", "The number of causal genes; all by default.")] = None
-    odds_ratio: Annotated[float | None, _trait("X", "A causal allele's median effect; 4 by default.")] = None
-    baseline_risk: Annotated[Names, _trait("P", "Without a causal allele; when pooled, one for each study.")] = None
+    odds_ratio: Annotated[float | None, shared("odds_ratio", _trait, "The median of causal alleles; 4 by default.")] = (
+        None
+    )
+    baseline_risk: Annotated[
+        Names, _trait("P", "Non-carriers' risk; when pooled, one for each study.", "--prevalence", "--baseline-risk")
+    ] = None
     beta: Annotated[float | None, _trait("X", "Make the trait quantitative, with this effect in SDs.")] = None
     effect_spread: Annotated[float | None, _trait("X", "The SD of the log of the effects; 0 by default.")] = None
-    protective_share: Annotated[float | None, _trait("P", "The share of effects reversed; 0 by default.")] = None
+    protective_share: Annotated[float | None, _trait("SHARE", "The share of effects reversed; 0 by default.")] = None
     score: Annotated[str | None, _trait("COLUMN", "The score that predicts causality; cadd by default.")] = None
     score_risk: Annotated[float | None, _trait("X", "Its relative risk per SD; 2 by default, 1 for none.")] = None
-    carriers: Annotated[Names, _pooled("A,B", "Each study's carriers of every variant; 10 by default.")] = None
+    carriers: Annotated[Names, shared("carriers", _pooled, "One for each study; 10 by default.")] = None
     variants: Annotated[int | None, _pooled("N", "The number of variants; 100 by default.")] = None
-    controls_per_case: Annotated[float | None, _pooled("X", "Sample this many controls for each case.")] = None
+    controls_per_case: Annotated[float | None, shared("controls_per_case", _pooled, "All by default.")] = None
 
 
 def simulate(simulation: Simulation, settings: Settings) -> None:

@@ -46,6 +46,8 @@ class Comparison:
 class Diagnostics:
     """Checks of one method's best least-squares line. Print it for a report.
 
+    `FLAGS` gives each flag's condition. Two methods agree if they correlate above 0.9 and differ by under 10%.
+
     Attributes
     ----------
     method, line : what was checked

@@ -82,10 +82,20 @@ class EffectSizeModel(SavedModel):
     ) -> Self:
         """Learn B from published associations, which must not come from the sample to be tested.
 
+        Lines 1 to 4 fit Y, and lines 5 to 8 log Y, against q, f, log q and log f. The likelihood of Y picks one,
+        because R^2 on Y and on log Y are not comparable; any other criterion also picks the primary method. A line
+        in log Y is scaled by Duan's smearing factor. A line in Y can go negative, so B is floored at a tenth of the
+        smallest training effect, where GLOWr reflects it. Outliers are sought in the chosen line, because a line in q
+        flags the rare variants; they have a Cook's distance above 4 / n, or Y above 10 at a frequency above 0.05.
+
+        With a threshold, the curve is that of `winners_curse`, and rows that miss it are left out. The candidates,
+        residuals and flags still describe the least-squares lines. "auto" takes the strictest usual threshold, from
+        1e-12 to 1e-4, that 98% of at least 10 rows pass.
+
         Parameters
         ----------
         maf, beta, p, neg_log10_p, se, n : one value a variant; beta is a log odds ratio for a binary trait
-        trait : "binary", "continuous" or "mixed"
+        trait : "binary", "quantitative" (or "continuous") or "mixed"
         case_share, sd : those of the training study, which let betas carry over to another type of trait
         method : "beta", "pvalue", "both", or "auto" for all that the data allow
         criterion : "likelihood", "r2", "adj_r2" or "cv_r2"
@@ -105,7 +115,7 @@ class EffectSizeModel(SavedModel):
         trait = trait_type(trait)
         spread = trait_spread(trait, case_share, sd, 1)
         if spread is None and (case_share is not None or sd is not None):
-            raise InputError("case_share goes with a binary trait, and sd with a continuous one. Check the trait.")
+            raise InputError("case_share goes with a binary trait, and sd with a quantitative one. Check the trait.")
         formulas = (*FORMULAS, *([formulas] if isinstance(formulas, str) else formulas))
         notes: list[str] = []
         hits = training.checked_hits(maf, beta, se, p, neg_log10_p, n, notes)
@@ -167,10 +177,14 @@ class EffectSizeModel(SavedModel):
     ) -> Floats:
         """Return B for each variant: a log odds ratio, or an effect in the trait's units. It is 0 at frequency 0.
 
+        An effect in standard deviations is multiplied by `sd`, or divided by sqrt(case_share (1 - case_share)). Betas
+        serve their own type of trait as they are, and other types or units if `fit` had the training study's
+        `case_share` or `sd`. Failing that, another type uses the p-value curve, and without one it is an error.
+
         Parameters
         ----------
         maf : allele frequencies
-        trait : the target, "binary" or "continuous"; by default whichever `case_share` or `sd` implies
+        trait : the target, "binary" or "quantitative"; by default whichever `case_share` or `sd` implies
         case_share, sd : the target sample's share of cases, or its trait's residual standard deviation
         method : the curve to use; by default the primary one, or the p-values' if betas cannot be carried over
         extrapolate : overrides the choice made in `fit`
@@ -181,7 +195,7 @@ class EffectSizeModel(SavedModel):
             trait = "binary" if sd is None else "continuous"
         trait = trait_type(trait)
         if trait == "mixed" or (trait is None and sd is not None):
-            raise InputError("Say whether the target trait is binary or continuous.")
+            raise InputError("Say whether the target trait is binary or quantitative.")
         method, factor = self._conversion(method, trait, trait_spread(trait, case_share, sd, len(q)))
         free = self.extrapolate if extrapolate is None else extrapolate
         minor = np.minimum(q, 1 - q)
@@ -217,7 +231,7 @@ class EffectSizeModel(SavedModel):
                 )
             chosen = "pvalue"
         if spread is None:
-            raise InputError(f"Give the target's {_SPREAD[trait]}, to put these effect sizes on a {trait} trait.")
+            raise InputError(f"Give the target's {_SPREAD[trait]}, to put these effect sizes on its scale.")
         return chosen, spread / self.spread if chosen == "beta" and self.spread else spread
 
     def diagnostics(self, maf: ArrayLike | None = None, *, method: str | None = None, **target: Any) -> Diagnostics:

@@ -74,6 +74,9 @@ class ImportanceModel(SavedModel):
     ) -> Self:
         """Learn PI from variants that were not found in the sample to be tested.
 
+        At most 50,000 background variants are used. Known scores match under any of their names. A missing value takes
+        the background's median, here and in `predict`. The trial ensemble behind `auc` has up to 10 models.
+
         Parameters
         ----------
         cases, controls : annotations of known associations, and of a background in one table or several

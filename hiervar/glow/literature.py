@@ -114,10 +114,15 @@ def prepare_training_table(
 ) -> TrainingTable:
     """Read and clean a GWAS Catalog export, a GWAS-SSF file or any similar table.
 
+    Sample sizes in words are added up only if the groups cannot overlap, as in "2,000 cases, 3,000 controls". A row
+    with "up to 9,000 cases", "900 trios" or "900 individuals, 400 women" is left out. P-values may be written 1E-400,
+    5 x 10-8 or <0.001. The Catalog's "OR or BETA" is a beta if its interval says increase or decrease; otherwise it is
+    an odds ratio for a binary trait, and missing for any other. Repeats are found by id or position.
+
     Parameters
     ----------
     source : a path or a DataFrame
-    trait : "binary" or "continuous"; by default guessed for each row
+    trait : "binary" or "quantitative"; by default guessed for each row
     columns : the column for a role that is not recognised, as in {"maf": "FRQ"}
     n : the sample size of rows that state none
     include, exclude : text to look for, by column. A row stays if every included column and no excluded one has it.

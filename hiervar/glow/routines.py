@@ -77,6 +77,24 @@ def glow_test(
 ) -> GlowResult:
     """Test a set by GLOW (Zhang et al. 2026), as the screen does, and return every test's p-value and weights.
 
+    After pooling, and while two columns' scores have a correlation above 0.9 in size, the one with most such partners
+    is dropped; on a tie, the commoner. Columns that the others determine go too. A column's Z is taken to have the
+    mean b / se with probability `pi`, and the weights are the inverse covariance of the statistic's terms times the
+    shift in their means. Negative weights become 0, and if none is left all are equal. With one column, every test is
+    that column's own.
+
+    The p-values differ from those of GLOWr 0.1.0 in five ways:
+
+    - SKAT's and Fisher's tails are a chi-square mixture, exact for SKAT and for independent scores, and otherwise of
+      the right mean and variance. GLOWr fits a gamma, in which the weights enter twice.
+    - A binary trait's burden test takes the saddlepoint of the weighted genotype. GLOWr takes a normal tail for the
+      sum of saddlepoint Z scores.
+    - "be" and "ape" for SKAT and Fisher use the standard deviation of Z. GLOWr uses its variance for the shift, and 1
+      for the covariance.
+    - A pool is each person's largest dosage, up to 10 minor alleles, before pruning. GLOWr's is the sum, below 10,
+      after pruning.
+    - The Cauchy combination caps p-values at 0.999, and GLOWr's at 0.9.
+
     Parameters
     ----------
     null : from `hiervar.association.fit_null`; a binary trait's tests use the saddlepoint
@@ -149,6 +167,9 @@ def optimal_weights(
     negative: str = "clip",
 ) -> Floats:
     """Return the weights on the variants' Z scores that give a set test the most power (Zhang et al. 2026).
+
+    The alternative is normal, with the mean and covariance of Z. In the sparse schemes each variant is causal or not,
+    and linkage passes on no signal. If no weight is positive, all are equal, with a warning.
 
     Parameters
     ----------

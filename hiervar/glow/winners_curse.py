@@ -3,6 +3,9 @@
 B is the root mean square effect of all causal variants, seen or not. The hits are the tail of the effects'
 distribution, so B depends on its shape. The line is fitted under each of several shapes, all scale mixtures of
 normals, and the lines are averaged by how well their shapes explain the hits.
+
+The shapes are the normal, with half the prior weight, and eight heavier ones: Student's t with 3 to 12 degrees of
+freedom, and normal-gamma mixtures, of which Laplace is one. `SelectedHits.cost` explains the penalty.
 """
 
 from dataclasses import dataclass
