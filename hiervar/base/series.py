@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
+import pyarrow
+import pyarrow.compute
 
 
 def has_values(table: pd.DataFrame, column: str) -> bool:
@@ -15,6 +17,13 @@ def per_distinct(cells: pd.Series, convert: Callable[[pd.Series], pd.Series]) ->
     """Convert each distinct cell once, which makes long columns cheap. Missing cells stay missing."""
     codes, distinct = pd.factorize(cells)
     return convert(pd.Series(distinct)).reindex(codes).set_axis(cells.index)
+
+
+def extract(cells: pd.Series, pattern: str) -> pd.DataFrame:
+    """Return the named groups of each cell's first match. Arrow is several times as fast as pandas' own extract."""
+    text = pyarrow.array(cells.astype("str"), pyarrow.large_string())
+    groups = pyarrow.table({"": pyarrow.compute.extract_regex(text, pattern)}).flatten().to_pandas()
+    return groups.rename(columns=lambda name: name.removeprefix(".")).set_axis(cells.index)
 
 
 def examples(values: Iterable[Any], limit: int = 3) -> str:

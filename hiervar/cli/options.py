@@ -74,6 +74,7 @@ class Variants:
     reference: Annotated[Path | None, _variants("FILE", "The genome's FASTA, for left-aligning indels.")] = None
     gene: Annotated[Names, _variants("NAME", "Analyse only this gene; repeatable.")] = None
     scores: Annotated[Names, _variants("X,Y", "Scores to use; by default the known ones present.")] = None
+    carry: Annotated[Names, _variants("A,B", "Columns to show in variants.tsv, and keep out of the prior.")] = None
     max_maf: Annotated[float, _variants("FREQUENCY", "Commoner variants get single-variant tests only.")] = 0.01
     effect_sizes: Annotated[Path | None, _variants("FILE", "GLOW's model of effect size by frequency.")] = None
     importance: Annotated[Path | None, _variants("FILE", "GLOW's model of importance from annotations.")] = None

@@ -187,7 +187,7 @@ def _load(people: People, counts: Counts, variants: Variants, traits: list[str])
 
     shared: dict[str, Any] = {"annotations": variants.annotations, "genes": variants.genes}
     shared |= {"masks": variants.masks, "domains": variants.domains, "max_maf": variants.max_maf}
-    shared |= {"transcripts": variants.transcripts}
+    shared |= {"transcripts": variants.transcripts, "carry": split(variants.carry)}
     shared |= {"extract": variants.extract, "exclude": variants.exclude, "reference": variants.reference}
     if given(people) and given(counts):
         raise InputError(

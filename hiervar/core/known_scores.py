@@ -13,8 +13,10 @@ IMPACT_FLAGS = {"HighImpact": "truncating", "ModerateImpact": "missense", "Synon
 # A set file's own word for a variant, which a mask file refers to, and REGENIE's word for a variant without one.
 SET_LABEL, UNLABELLED = "set_label", "NULL"
 EFFECT_SIZE, IMPORTANCE = "effect_size", "importance"  # GLOW's B and PI
+# What a reader knows a variant by. These are never scores.
+OWN_ID, PROTEIN_CHANGE, PROTEIN_POSITION = LABELS = ("id", "protein_change", "protein_position")
 # What a file of domains adds. DOMAIN_SPAN also tells its DOMAIN from a user's own score of that name.
-PROTEIN_POSITION, DOMAIN, DOMAIN_SPAN = "protein_position", "domain", "domain_span"
+DOMAIN, DOMAIN_SPAN = "domain", "domain_span"
 UNNAMED_DOMAIN = "unnamed"
 
 

@@ -4,11 +4,10 @@ from itertools import cycle, takewhile
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute
 
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError, suggestion
-from hiervar.base.series import per_distinct
+from hiervar.base.series import extract, per_distinct
 
 KEY_COLUMNS = ["variant_id", "chrom", "pos", "ref", "alt"]
 NO_CHROMOSOME = "0"
@@ -21,6 +20,7 @@ _ACCESSIONS = {f"NC_{first + k:06}": chrom for first in (1, 60925) for k, chrom 
 _ACCESSIONS |= {"NC_012920": "MT"}
 POSITIONAL_ID = r"(?i)^(?P<chrom>[\w.]+?)[:_-](?P<pos>[0-9]{1,10})(?:-[0-9]+)?[:_-]"
 POSITIONAL_ID += r"(?P<ref>[ACGTN]+)[:_/>-](?P<alt>[ACGTN]+)$"
+RSID = r"\b(?P<rsid>rs[0-9]+)\b"
 _GENOMIC_HGVS = r":[gm]\.([0-9]+)([ACGT]>[ACGT])$"
 _BUILDS = {"GRCh38": "hg38 b38 38", "GRCh37": "hg19 b37 37", "NCBI36": "hg18 b36 36", "T2T-CHM13": "chm13 hs1 t2t"}
 
@@ -56,10 +56,8 @@ def make_keys(chrom: pd.Series, pos: pd.Series, ref: pd.Series, alt: pd.Series) 
 def keys_from_ids(ids: pd.Series) -> pd.DataFrame:
     """Read ids such as chr1_55_A_G. Any other id stays as it is, at an invented place on chromosome 0."""
     ids = ids.astype("str").reset_index(drop=True)
-    spelt = pyarrow.array(ids.str.replace(_GENOMIC_HGVS, r":\1:\2", regex=True))
-    # Arrow matches several times as fast as pandas' own extract.
-    parts = pyarrow.table({"id": pyarrow.compute.extract_regex(spelt, POSITIONAL_ID)}).flatten().to_pandas()
-    keys = make_keys(parts["id.chrom"], parts["id.pos"].astype(float), parts["id.ref"], parts["id.alt"])
+    parts = extract(ids.str.replace(_GENOMIC_HGVS, r":\1:\2", regex=True), POSITIONAL_ID)
+    keys = make_keys(parts["chrom"], parts["pos"].astype(float), parts["ref"], parts["alt"])
     invented = pd.DataFrame(
         {"variant_id": ids, "chrom": NO_CHROMOSOME, "pos": ids.index + 1, "ref": "REF", "alt": "ALT", "slide": 0}
     )

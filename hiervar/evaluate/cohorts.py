@@ -15,6 +15,8 @@ from scipy.special import expit, logit
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.checks import COUNT, FRACTION, NOT_NEGATIVE, POSITIVE, PROBABILITY, SIZE, Range
 from hiervar.base.errors import InputError
+from hiervar.core.known_scores import PROTEIN_CHANGE
+from hiervar.io.annotations.hgvs import AMINO_ACIDS
 from hiervar.study.study import Study
 
 _RANGES = {
@@ -46,7 +48,7 @@ class Cohort:
     ----------
     dosage : people x variants, in ALT alleles
     phenotypes : `id`, the trait (`case`, or `trait` if it is quantitative), then any covariates
-    annotations : `chrom`, `pos`, `ref`, `alt`, `gene` and scores, one row per variant
+    annotations : `chrom`, `pos`, `ref`, `alt`, `gene`, scores and perhaps `protein_change`, one row per variant
     truth : `variant_id`, `gene`, `causal`, and `log_or` or `beta` if each variant has its own effect; same order
     """
 
@@ -86,6 +88,7 @@ def simulate_cohort(
         raise InputError(f"causal_genes must be from 0 to the number of genes ({genes}), but is {causal_genes}.")
     rng = np.random.default_rng(seed)
     annotations, damaging = simulate_annotations(genes, variants_per_gene, rng)
+    annotations.insert(6, PROTEIN_CHANGE, _protein_changes(annotations, random_stream(seed, PROTEIN_CHANGE)))
     matters = annotations["gene"].isin(rng.choice(annotations["gene"].unique(), causal_genes, replace=False))
     causal = damaging & matters.to_numpy()
     effects = np.where(causal, np.log(odds_ratio) * rng.lognormal(0, _EFFECT_SPREAD, len(causal)), 0.0)
@@ -170,3 +173,14 @@ def simulate_annotations(genes: int, per_gene: int, rng: Generator) -> tuple[pd.
         "cadd": np.abs(cadd).round(1),
     }
     return pd.DataFrame(columns), damaging
+
+
+def _protein_changes(annotations: pd.DataFrame, rng: Generator) -> pd.Series:
+    """Make up a change that suits each consequence, in a gene without introns that starts near its first variant."""
+    acids = np.array(list(AMINO_ACIDS))
+    residue = (annotations["pos"] - annotations.groupby("gene")["pos"].transform("min")) // 3 + 5
+    codon = annotations.groupby(["gene", residue]).ngroup().to_numpy()
+    before = rng.integers(len(acids), size=len(codon))[codon]
+    after = pd.Series(acids[(before + rng.integers(1, len(acids), len(codon))) % len(acids)])
+    after = annotations["consequence"].map({"stop_gained": "Ter", "synonymous_variant": "="}).fillna(after)
+    return "p." + pd.Series(acids[before]) + residue.astype("str") + after

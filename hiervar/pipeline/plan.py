@@ -12,6 +12,7 @@ from hiervar.core.known_scores import IMPORTANCE
 from hiervar.pipeline.chunks import Chunks
 from hiervar.pipeline.conditioning import FLANK, named_covariates
 from hiervar.pipeline.confounding import Confounding, look_for_confounding
+from hiervar.pipeline.labels import for_tests
 from hiervar.pipeline.null_models import NullModels
 from hiervar.pipeline.settings import Settings
 from hiervar.study.catalogue import Catalogue
@@ -52,6 +53,7 @@ def make_plan(study: Study, settings: Settings) -> Plan:
     nulls = confounding.nulls
     if named:
         nulls = NullModels(samples, pd.concat([nulls.covariates, conditions], axis=1), nulls.relatives)
+    variants = for_tests(variants, catalogue.carried, settings.tests.columns())
     chunks = Chunks(variants, catalogue.sites, by_chromosome=nulls.by_chromosome)
     nulls.on(chunks[0].chrom, for_model=settings.model is not None)  # here, so that no worker need fit it
     return Plan(study, settings, catalogue, tuple(conditions.columns), confounding, nulls, chunks)

@@ -14,6 +14,7 @@ from hiervar.pipeline.checkpoints import Checkpoints
 from hiervar.pipeline.evidence import Evidence
 from hiervar.pipeline.fit import Scan
 from hiervar.pipeline.gather import Finished, finish_chunks, gather, join_chunks
+from hiervar.pipeline.labels import labelled
 from hiervar.pipeline.plan import Plan, make_plan
 from hiervar.pipeline.settings import Settings
 from hiervar.study.study import Study
@@ -45,7 +46,9 @@ def _conclude(plan: Plan, evidence: Evidence) -> Scan:
         from hiervar.pipeline.modelling import add_model  # PyMC loads here, and never for a screen
 
         result = add_model(plan, result, evidence.curves)
-    result.variants = result.variants.drop(columns=["site", SCORE, VARIANCE, MISSING_SHIFT, HAPLOTYPE])
+    variants = result.variants.drop(columns=[SCORE, VARIANCE, MISSING_SHIFT, HAPLOTYPE])
+    result.variants = labelled(variants, plan.catalogue).drop(columns="site")
+    result.info["carried"] = list(plan.catalogue.carried)
     return result
 
 

@@ -10,7 +10,15 @@ from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import examples
 from hiervar.base.text import counted, plain_name
 from hiervar.core.exclusions import tally
-from hiervar.core.known_scores import CONSEQUENCE, DOMAIN, DOMAIN_SPAN, PROTEIN_POSITION, SET_LABEL, canonical_name
+from hiervar.core.known_scores import (
+    CONSEQUENCE,
+    DOMAIN,
+    DOMAIN_SPAN,
+    LABELS,
+    PROTEIN_POSITION,
+    SET_LABEL,
+    canonical_name,
+)
 from hiervar.core.regions import around, spans, within
 from hiervar.core.result_columns import VARIANTS
 from hiervar.io.annotations.domains import Domains
@@ -18,7 +26,7 @@ from hiervar.study.join import Joined, unusable_rows
 from hiervar.study.scores import other_score, passed_over
 
 _IDENTITY = ("site", "variant_id", "gene", SET_LABEL)
-_FROM_DOMAINS = (PROTEIN_POSITION, DOMAIN, DOMAIN_SPAN)
+_FROM_DOMAINS = (DOMAIN, DOMAIN_SPAN)
 
 
 @dataclass(frozen=True)
@@ -31,8 +39,8 @@ class Catalogue:
         One row per allele in genome order: `variant_id`, `chrom`, `pos`, `ref`, `alt`, and the source's locators.
     variants
         One row per variant and gene, gene by gene: `site` (a row of `sites`), `variant_id`, `gene`, then the
-        consequence and known scores that are present, then `protein_position`, `domain` and `domain_span` if domains
-        were given, then any other scores that were asked for.
+        consequence and known scores that are present, any `id`, `protein_change` and `protein_position`, the carried
+        columns, `domain` and `domain_span` if domains were given, and any other scores that were asked for.
     scores
         The columns of `variants` to use as scores.
     excluded
@@ -42,6 +50,8 @@ class Catalogue:
         Sentences on how the variants were read.
     domains
         Any protein domains in use. Those given by residue have the study's name for their `gene`.
+    carried
+        The columns of `variants` that are only passed on to the results.
     """
 
     sites: pd.DataFrame
@@ -50,6 +60,7 @@ class Catalogue:
     excluded: pd.DataFrame
     notes: Sequence[str] = ()
     domains: Domains | None = None
+    carried: Sequence[str] = ()
 
 
 def check_genes(genes: Sequence[str], known: Collection[str]) -> None:
@@ -76,20 +87,24 @@ def cut_catalogue(
 ) -> Catalogue:
     """Select scores, and the sites within `flank` bases of the variants in genes."""
     # Some genes keep a score that is empty for them, so that they have the masks and columns of the whole study.
-    empty = [
-        name for name, values in joined.variants.items() if whole and not values.count() and name not in _FROM_DOMAINS
-    ]
+    always = (*LABELS, *_FROM_DOMAINS, *joined.carried)
+    empty = [name for name, values in joined.variants.items() if whole and not values.count() and name not in always]
     variants, names = _with_scores(replace(joined, variants=joined.variants.drop(columns=empty)), scores, whole)
     keep = np.bincount(variants["site"], minlength=len(joined.sites)) > 0
     if flank > 0:
         keep = within(around(joined.sites[keep], flank), joined.sites)
     variants = variants.assign(site=(np.cumsum(keep) - 1)[variants["site"]])
     left_out = joined.excluded
-    notes = [*joined.notes, *passed_over(joined.annotations, joined.unread, names), *_domain_notes(joined)]
+    notes = [
+        *joined.notes,
+        *passed_over(joined.annotations, joined.unread, [*names, *joined.carried]),
+        *_domain_notes(joined),
+    ]
     notes += tally(left_out[left_out["kind"] == "variant"], "Variants")
     notes += tally(left_out[left_out["kind"] == "gene"], "Genes")
     left_out = pd.concat([people_left_out, left_out], ignore_index=True)
-    return Catalogue(joined.sites[keep].reset_index(drop=True), variants, names, left_out, notes, joined.domains)
+    sites = joined.sites[keep].reset_index(drop=True)
+    return Catalogue(sites, variants, names, left_out, notes, joined.domains, joined.carried)
 
 
 def _domain_notes(joined: Joined) -> list[str]:
@@ -111,12 +126,18 @@ def _domain_notes(joined: Joined) -> list[str]:
 
 def _with_scores(joined: Joined, scores: Sequence[str] | None, whole: bool) -> tuple[pd.DataFrame, list[str]]:
     variants = joined.variants
-    not_scores = (*_IDENTITY, PROTEIN_POSITION, DOMAIN_SPAN)
+    not_scores = (*_IDENTITY, *LABELS, *joined.carried, DOMAIN_SPAN)
     present = [column for column in variants.columns if column not in not_scores and variants[column].count()]
     if scores is None:
         return variants, present
     names = []
     for score in scores:
+        if score.casefold() in LABELS and score.casefold() in variants:
+            raise InputError(
+                f"{score!r} identifies variants and cannot be a score. Rename the column to use it as one."
+            )
+        if score != CONSEQUENCE and score.casefold() in map(str.casefold, joined.carried):
+            raise InputError(f"{score!r} is carried, and so cannot be a score. Leave it out of --carry or --scores.")
         if joined.domains and score.casefold() in _FROM_DOMAINS:  # and not a column of that name, such as CADD's
             names.append(score.casefold())
             continue

@@ -1,6 +1,5 @@
-"""Find each variant's residue, and the protein domain that holds it."""
+"""Find the protein domain that holds each variant."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,26 +10,14 @@ from hiervar.base.series import examples
 from hiervar.core.known_scores import DOMAIN, DOMAIN_SPAN, PROTEIN_POSITION
 from hiervar.core.regions import pairs_within
 from hiervar.io.annotations.domains import Domains
-from hiervar.io.annotations.residues import accessions, residues
-from hiervar.io.annotations.rows import Annotations
+from hiervar.io.annotations.residues import accessions
 from hiervar.study.join import Joined
-from hiervar.study.scores import Lookup
-
-
-def protein_positions(variants: pd.DataFrame, annotations: Sequence[Annotations], notes: list[str]) -> pd.Series:
-    """Return each variant's residue in its gene, from the first input that has one."""
-    gene_of_site = variants.drop_duplicates("site").set_index("site")["gene"]
-    found = pd.Series(index=variants.index, dtype=float)
-    for rows in annotations:
-        if (by_row := residues(rows, gene_of_site, notes)) is not None:
-            found = found.fillna(Lookup(variants, rows).pick(by_row, "first", scope="gene"))
-    return found.astype("Int64")
 
 
 def with_domains(joined: Joined, domains: Domains, *, partial: bool) -> Joined:
-    """Add the columns of residues and domains. If the join is only part of the study, it may have no domain."""
+    """Add the columns of domains. If the join is only part of the study, it may have no domain."""
     variants, notes = joined.variants, list(joined.notes)
-    residue = protein_positions(variants, joined.annotations, notes)
+    residue = variants.get(PROTEIN_POSITION, pd.Series(index=variants.index, dtype="Int64"))
     if domains.genomic:
         places = joined.sites[["chrom", "pos"]].iloc[variants["site"]].set_axis(variants.index)
         found = _smallest(domains.intervals, places)

@@ -112,11 +112,12 @@ def _listing(genotypes: Any, annotations: Any) -> Listing:
 
     labelled = isinstance(genotypes, pd.DataFrame) and _has_labels(genotypes.columns)
     names = pd.Series([str(c) for c in genotypes.columns] if labelled else [f"v{j + 1}" for j in range(n_variants)])
+    own = names.where(np.full(n_variants, labelled))
     if id_column := table.find(ID):
         given = table.text(id_column).reset_index(drop=True)
         if labelled and set(given) == set(names):
             table.refuse(id_column, given != names, "Put the rows in the order of the columns of genotypes.")
-        names = given.fillna(names)
+        names, own = given.fillna(names), given.fillna(own)
     sites = keys_from_ids(names)
     if positions := position_columns(table):
         placed = keys_from_columns(table, positions[0])
@@ -125,6 +126,4 @@ def _listing(genotypes: Any, annotations: Any) -> Listing:
     if len(repeated):
         raise InputError(f"Several columns of genotypes are the same variant: {examples(repeated)}. Keep one of each.")
     columns = np.arange(n_variants)
-    return Listing(
-        sites.assign(file_id=names, reason="", column=columns), [standard_rows(table, columns, curated=True)]
-    )
+    return Listing(sites.assign(file_id=own, reason="", column=columns), [standard_rows(table, columns, curated=True)])

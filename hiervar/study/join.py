@@ -108,6 +108,7 @@ class Joined:
     excluded: pd.DataFrame
     notes: Sequence[str]
     domains: Domains | None = None
+    carried: Sequence[str] = ()
 
 
 def join(

@@ -47,6 +47,7 @@ def load(
     masks: FilePath | None = None,
     domains: TableSource | None = None,
     transcripts: str = "canonical",
+    carry: Sequence[str] | None = None,
     extract: VariantNames | None = None,
     exclude: VariantNames | None = None,
     reference: FilePath | None = None,
@@ -77,6 +78,7 @@ def load(
     masks: FilePath | None = None,
     domains: TableSource | None = None,
     transcripts: str = "canonical",
+    carry: Sequence[str] | None = None,
     extract: VariantNames | None = None,
     exclude: VariantNames | None = None,
     reference: FilePath | None = None,
@@ -106,6 +108,7 @@ def load(
     masks: FilePath | None = None,
     domains: TableSource | None = None,
     transcripts: str = "canonical",
+    carry: Sequence[str] | None = None,
     extract: VariantNames | None = None,
     exclude: VariantNames | None = None,
     reference: FilePath | None = None,
@@ -146,6 +149,8 @@ def load(
         Protein domains, which become the score `domain`: a table of gene, start and end in residues, or a BED file.
     transcripts : "canonical" or "all"
         Whether MANE and canonical transcripts come first where they are marked, or the worst of any counts.
+    carry : column names, optional
+        Columns or INFO fields of the annotations to show in the results as written. They never enter the prior.
     extract, exclude : path or list of ids, optional
         Use only these variants, or all but these, as in PLINK.
     reference : path, optional
@@ -245,6 +250,7 @@ def load(
         masks=own_masks,
         domains=own_domains,
         transcripts=transcripts,
+        carry=carry or (),
         choice=choice,
         inputs=inputs,
     )
@@ -271,6 +277,7 @@ def load_counts(
     masks: FilePath | None = None,
     domains: TableSource | None = None,
     transcripts: str = "canonical",
+    carry: Sequence[str] | None = None,
     extract: VariantNames | None = None,
     exclude: VariantNames | None = None,
     reference: FilePath | None = None,
@@ -289,7 +296,7 @@ def load_counts(
         The numbers of carriers. Every carrier is taken to be heterozygous.
     position_column : column name, optional
         Which positions to use, if the table has them in several genome builds.
-    annotations, genes, masks, domains, transcripts, extract, exclude, reference, max_maf
+    annotations, genes, masks, domains, transcripts, carry, extract, exclude, reference, max_maf
         As for `load`.
 
     Raises
@@ -328,6 +335,7 @@ def load_counts(
         masks=own_masks,
         domains=own_domains,
         transcripts=transcripts,
+        carry=carry or (),
         choice=choice,
         inputs=inputs,
         input_notes=notes,

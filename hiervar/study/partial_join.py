@@ -11,12 +11,12 @@ from hiervar.base.series import examples
 from hiervar.core.regions import overlaps, spans, widen
 from hiervar.core.variant_keys import NO_CHROMOSOME, all_placements, file_ids, keys_from_ids
 from hiervar.io.annotations.domains import Domains
-from hiervar.io.annotations.residues import RESIDUE_FIELDS
 from hiervar.io.annotations.rows import Annotator
 from hiervar.io.genotypes.source import Listing, RegionalSource, Source
 from hiervar.study.catalogue import check_genes
 from hiervar.study.domains import with_domains
 from hiervar.study.join import Joined, Sites, join, named_genes, sort_out
+from hiervar.study.labels import with_labels
 from hiervar.study.variant_choice import VariantChoice
 
 type Names = tuple[str, ...]
@@ -32,6 +32,7 @@ class Joiner:
     domains: Domains | None = None
     transcripts: str = "canonical"
     choice: VariantChoice = field(default_factory=VariantChoice)
+    carry: Names = ()
     _listings: dict[Names, Listing] = field(default_factory=dict, init=False)
     _joins: dict[tuple[Names, Names | None, int], Joined] = field(default_factory=dict, init=False)
 
@@ -92,6 +93,7 @@ class Joiner:
 
     def _join(self, listing: Listing, sites: Sites, candidates: Bools | None = None) -> Joined:
         joined = join(self.source.name, listing, sites, self.annotators, self.genes, candidates, self.transcripts)
+        joined = with_labels(joined, self.carry, for_domains=self.domains is not None)
         return with_domains(joined, self.domains, partial=candidates is not None) if self.domains else joined
 
     def _join_genes(self, fields: Names, genes: Names, flank: int) -> Joined | None:
@@ -125,7 +127,7 @@ class Joiner:
 
     def _listing_around(self, regions: pd.DataFrame, flank: int, fields: Names) -> Listing:
         if fields not in self._listings and len(regions) and isinstance(self.source, RegionalSource):
-            listing = self.source.listing_in(widen(regions, flank + self.choice.reach), self._needed(fields))
+            listing = self.source.listing_in(widen(regions, flank + self.choice.reach), (*fields, *self.carry))
             # A source that names genes itself may put more of their variants anywhere.
             if self.genes or named_genes(listing.annotations).empty:
                 return listing
@@ -133,11 +135,8 @@ class Joiner:
 
     def _listing(self, fields: Names = ()) -> Listing:
         if fields not in self._listings:
-            self._listings[fields] = self.source.listing(self._needed(fields))
+            self._listings[fields] = self.source.listing((*fields, *self.carry))
         return self._listings[fields]
-
-    def _needed(self, fields: Names) -> Names:
-        return (*fields, *RESIDUE_FIELDS) if self.domains else fields
 
     def _sort_out(self, listing: Listing) -> Sites:
         def everything() -> Listing:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from hiervar.base.arrays import Ints
+from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.base.text import plain_name
@@ -67,8 +68,14 @@ class Lookup:
         self._unclaimed_rows = np.flatnonzero(np.bincount(claimed, minlength=len(rows.site)) == 0)
         self._rows_without_gene = np.flatnonzero(np.bincount(genes.index, minlength=len(rows.site)) == 0)
         self._standing = rows.table.frame.get(_STANDING)
-        is_judged = self._standing is not None and rows.columns_for(CONSEQUENCE)
-        self._severity = rows.severity([]).to_numpy() if is_judged else np.full(len(rows.site), np.nan)
+        self._rows = rows
+
+    @cached_property
+    def severity(self) -> pd.Series:
+        """Each row's rank in `CLASSES`, if it has a consequence."""
+        if self._rows.columns_for(CONSEQUENCE):
+            return self._rows.severity([])
+        return pd.Series(np.nan, range(len(self._site_of_row)))
 
     def pick(self, values: pd.Series, how: str, *, scope: Scope) -> pd.Series:
         """Aggregate the gene's own rows. The `scope` says which others may stand in where those have no value."""
@@ -87,12 +94,27 @@ class Lookup:
             others = of_site(self._unclaimed_rows).mask(self._knows_gene, of_site(self._rows_without_gene))
         return own.fillna(others)
 
+    def beside_consequence(self, values: pd.Series, preference: Floats, *, scope: Scope) -> pd.Series:
+        """Take the value in the row that gives the consequence, or else in one that has no consequence.
+
+        Of rows that tie, that with the highest `preference` is taken, and then one with a value.
+        """
+        values, severity = values.reset_index(drop=True), self.severity.to_numpy()
+        order = np.lexsort((values.isna().to_numpy(), -preference, severity))
+        rank = pd.Series(np.argsort(order), dtype=float)
+        found = pd.Series(index=range(len(self._site)), dtype=values.dtype if values.dtype == "str" else float)
+        for candidates in (self.severity.notna(), self.severity.isna() & values.notna()):
+            if candidates.any():
+                best = self.pick(rank.where(candidates), "min", scope=scope).dropna()
+                found = found.fillna(values.iloc[order[best.to_numpy(int)]].set_axis(best.index))
+        return found
+
     def _reduce(self, values: pd.Series, how: str, rows: Ints, keys: Ints, wanted: Ints) -> pd.Series:
         """Take the value of the foremost transcripts, or else that of others in which the consequence is the same."""
         values = values.iloc[rows]
         if self._standing is None:
             return _aggregate(values, how, keys, wanted)
-        standing, severity = pd.Series(self._standing.to_numpy()[rows]), pd.Series(self._severity[rows])
+        standing, severity = pd.Series(self._standing.to_numpy()[rows]), pd.Series(self.severity.to_numpy()[rows])
         foremost = (standing == standing.groupby(keys).transform("max")).to_numpy()
         worst = severity.where(foremost).groupby(keys).transform("min")
         alike = ((severity == worst) | severity.isna() | worst.isna()).to_numpy()

@@ -17,6 +17,7 @@ from hiervar.io.genotypes.source import Source
 from hiervar.io.table.read import TableSource
 from hiervar.study.catalogue import Catalogue, cut_catalogue, keep_genes
 from hiervar.study.from_arrays import align_arrays
+from hiervar.study.labels import check_carry
 from hiervar.study.partial_join import Joiner
 from hiervar.study.relatives import Kinship, given_kinship
 from hiervar.study.samples import Samples
@@ -44,6 +45,7 @@ class Study:
     domains : the protein domains as they were read, if any were given
     transcripts : "canonical" if marked transcripts are preferred, or "all"
     choice : the variants to extract or exclude, and the reference for indels
+    carry : the columns of the annotations that are only passed on to the results
     kinship : who is known to be related, and whether to look for more
     inputs : the paths and options that the study was made from
     input_notes : sentences on how the inputs were read. Each catalogue has its own on the variants.
@@ -59,6 +61,7 @@ class Study:
     domains: Domains | None = None
     transcripts: str = "canonical"
     choice: VariantChoice = field(default_factory=VariantChoice)
+    carry: Sequence[str] = ()
     kinship: Kinship = field(default_factory=Kinship)
     inputs: dict[str, Any] = field(default_factory=dict)
     input_notes: list[str] = field(default_factory=list)
@@ -69,9 +72,14 @@ class Study:
     def __post_init__(self) -> None:
         MAX_MAF.check_one("max_maf", self.max_maf)
         check_transcripts(self.transcripts)
+        carry = self.carry = tuple(dict.fromkeys(as_names(self.carry) or ()))
+        check_carry(carry, with_domains=self.domains is not None)
         self.inputs = {**self.inputs, "max_maf": float(self.max_maf), "transcripts": self.transcripts}
+        self.inputs |= {"carry": list(carry)} if carry else {}
         self.input_notes = [*self.samples.notes, *self.input_notes]
-        self._joiner = Joiner(self.source, self.annotators, self.genes, self.domains, self.transcripts, self.choice)
+        self._joiner = Joiner(
+            self.source, self.annotators, self.genes, self.domains, self.transcripts, self.choice, carry
+        )
 
     @classmethod
     def from_arrays(
@@ -83,6 +91,7 @@ class Study:
         *,
         max_maf: float = 0.01,
         kinship: TableSource | None = "auto",
+        carry: Sequence[str] | None = None,
     ) -> Self:
         """Make a study from data in memory.
 
@@ -101,17 +110,20 @@ class Study:
             The frequency above which a variant is not rare.
         kinship : "auto", None, path or DataFrame
             As for `hiervar.load`. People's ids are the labels of the rows, or else their numbers from 0.
+        carry : column names, optional
+            Columns of `annotations` to show in the results, which never enter the prior.
         """
         samples, source = align_arrays(genotypes, y, covariates, annotations)
         known = given_kinship(kinship, pd.Index([*samples.ids, *samples.excluded["id"]], dtype="str"))
         inputs = {"genotypes": "<array>", "trait": samples.trait}
-        study = cls(samples, source, max_maf=max_maf, kinship=known.of_people(np.arange(len(samples))), inputs=inputs)
+        related = known.of_people(np.arange(len(samples)))
+        study = cls(samples, source, max_maf=max_maf, carry=carry or (), kinship=related, inputs=inputs)
         study.catalogue()
         return study
 
     @property
     def variants(self) -> pd.DataFrame:
-        """One row per variant and gene, with the known scores."""
+        """One row per variant and gene, with the known scores, any ids and protein changes, and the carried columns."""
         return self.catalogue().variants
 
     @property

@@ -15,7 +15,8 @@ from hiervar.io.annotations.genes import is_gene_model, read_gene_models
 from hiervar.io.annotations.large import LargeTable, checked_index
 from hiervar.io.annotations.lists import share_parallel_lists, split_alts
 from hiervar.io.annotations.matching import VEP_KEY, KeyedTable, is_vep_output, positions_by_build
-from hiervar.io.annotations.proteins import CHANGE, UNIPROT, ProteinScores, is_protein_keyed
+from hiervar.io.annotations.proteins import ProteinScores, is_protein_keyed
+from hiervar.io.annotations.residues import CHANGE, UNIPROT
 from hiervar.io.annotations.rows import GENE, Annotator, is_headerless
 from hiervar.io.annotations.tools import standardise
 from hiervar.io.annotations.vcf_info import AnnotationVcf

@@ -9,7 +9,7 @@ from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.core.known_scores import DOMAIN, UNNAMED_DOMAIN
 from hiervar.io.annotations.genes import bed_intervals
-from hiervar.io.annotations.proteins import UNIPROT
+from hiervar.io.annotations.residues import UNIPROT
 from hiervar.io.annotations.rows import GENE, Annotations, is_headerless
 from hiervar.io.annotations.set_files import CHROMOSOME
 from hiervar.io.table.cells import Table

@@ -10,17 +10,12 @@ import pandas as pd
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples, per_distinct
+from hiervar.io.annotations.hgvs import AMINO_ACIDS
+from hiervar.io.annotations.residues import CHANGE, UNIPROT, changes_in_parts
 from hiervar.io.annotations.rows import GENE, Annotations, Annotator
 from hiervar.io.annotations.transcripts import TRANSCRIPT
 from hiervar.io.table.cells import Table
 
-UNIPROT = ("uniprot_id", "Uniprot_acc", "SWISSPROT", "uniprot")
-CHANGE = ("protein_variant", "HGVSp", "hgvs_pro", "aa_change", "protein_change")
-_IN_PARTS = (("Amino_acids", "Protein_position"), ("oAA", "nAA", "protPos"), ("aaref", "aaalt", "aapos"))
-CHANGE_FIELDS = (*UNIPROT, *CHANGE, *TRANSCRIPT, *_IN_PARTS[0], "amino_acid_change")
-
-_NAMES = "Ala Cys Asp Glu Phe Gly His Ile Lys Leu Met Asn Pro Gln Arg Ser Thr Val Trp Tyr"
-AMINO_ACIDS = dict(zip(_NAMES.split(), "ACDEFGHIKLMNPQRSTVWY", strict=True))
 _RESIDUE = f"{'|'.join(AMINO_ACIDS)}|[{''.join(AMINO_ACIDS.values())}]"
 _SUBSTITUTION = re.compile(rf"(?:^|p\.)\(?({_RESIDUE})([0-9]+)({_RESIDUE})\)?$")
 
@@ -131,13 +126,10 @@ def _changes(rows: Annotations, source: int) -> Iterator[tuple[int, str, str | N
         column = table.find(names)
         return table.text(column).fillna("").tolist() if column else [""] * len(rows.site)
 
-    if parts := next((parts for parts in _IN_PARTS if all(table.find([name]) for name in parts)), None):
-        *residues, places = (cells([name]) for name in parts)
-        pairs = ("/".join(pair).partition("/") for pair in zip(*residues, strict=True))
-        listed = [
-            [f"{before}{place.partition('/')[0]}{after}" for place in cell.split(";")]
-            for (before, _, after), cell in zip(pairs, places, strict=True)
-        ]
+    if (in_parts := changes_in_parts(table)) is not None:
+        listed: list[list[str]] = [[] for _ in rows.site]
+        for row, change in zip(in_parts.index, in_parts.fillna("").tolist(), strict=True):
+            listed[row].append(change)
     else:
         listed = [re.split("[;,]", cell) for cell in cells(CHANGE)]
     genes = rows.genes().groupby(level=0).agg(set).to_dict()

@@ -1,29 +1,31 @@
-"""The residue that each row of annotations changes, numbered along one transcript a gene."""
+"""The protein change in each row of annotations, and its residue along one transcript a gene."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from hiervar.base.series import examples, per_distinct
-from hiervar.io.annotations.proteins import AMINO_ACIDS, CHANGE, UNIPROT
+from hiervar.base.series import examples, extract, per_distinct
+from hiervar.io.annotations.hgvs import from_amino_acids, read_changes
 from hiervar.io.annotations.rows import GENE, Annotations
 from hiervar.io.annotations.transcripts import TRANSCRIPT, standing
 from hiervar.io.table.cells import Table
 from hiervar.io.table.keys import ID, position_columns
 
+UNIPROT = ("uniprot_id", "Uniprot_acc", "SWISSPROT", "uniprot")
+CHANGE = ("protein_variant", "HGVSp", "hgvs_pro", "aa_change", "protein_change")
+_CHANGE = (*CHANGE, "HGVSp_Short", "amino_acid_change", "hgvs_protein", "HGVSp_VEP", "protein_consequence")
 _POSITION = ("protein_position", "protein_pos", "aa_position", "aapos", "protPos", "AA.pos / AA.length")
-_CHANGE = (*CHANGE, "HGVSp_Short", "amino_acid_change", "hgvs_protein")
-RESIDUE_FIELDS = (*_POSITION, *_CHANGE, *TRANSCRIPT, *UNIPROT)
+# The amino acids before and after, and their residue, in VEP, CADD and dbNSFP.
+_IN_PARTS = (("Amino_acids", "Protein_position"), ("oAA", "nAA", "protPos"), ("aaref", "aaalt", "aapos"))
+CHANGE_FIELDS = (*_POSITION, *_CHANGE, "Amino_acids")
+PROTEIN_FIELDS = (*CHANGE_FIELDS, *TRANSCRIPT, *UNIPROT)
 
-_ACID = f"(?:(?i:{'|'.join(AMINO_ACIDS)}|Ter|Sec)|[A-Z*])"
-_HGVS = re.compile(rf"\bp\.[(\[]*{_ACID}?([0-9]+)")
-# Without "p.", only a whole change counts, since a gene such as C9orf72 starts in the same way.
-_BARE = re.compile(rf"(?:^|[ :_]){_ACID}([0-9]+)(?:_{_ACID}[0-9]+)?(?:{_ACID}|[=?]|{_ACID}?(?:fs|del|dup|ins)[^ :]*)$")
-_ACCESSION = r"(ENS[A-Z]*[TP][0-9]+|[NX][MP]_[0-9]+|uc[0-9]{3}[a-z]{3})"
-_ANNOVAR_GENE = r"^([^:]+):[^:]+:exon"
+_ACCESSION = r"(?P<found>ENS[A-Z]*[TP][0-9]+|[NX][MP]_[0-9]+|uc[0-9]{3}[a-z]{3})"
+_ANNOVAR_GENE = r"^(?P<found>[^:]+):[^:]+:exon"
+_SAYS_NOTHING = r"(?i)(?:.*\b)?p\.\(?(?:[?=]|%3D)\)?|unknown|none"
+_MAY_BE_BASES = r"(?:^|[ :_])[ACGT][0-9]+[ACGT]$"  # as in MTHFR_C677T
 
 
 def named_by_change(table: Table) -> Table:
@@ -35,24 +37,43 @@ def named_by_change(table: Table) -> Table:
     return replace(table, frame=table.frame.assign(variant_id=ids.array))
 
 
-def residues(rows: Annotations, gene_of_site: pd.Series, notes: list[str]) -> pd.Series | None:
-    """Return each row's residue, the first of several, or None if the table gives none."""
-    table, found = rows.table, []
-    is_read = np.zeros(len(rows.site), dtype=bool)
-    for names, read in ((_POSITION, _positions), ((*_CHANGE, *ID), _changes)):
-        for column in table.find_all(names):
-            items = read(table, table.text(column).mask(is_read).rename(column))
-            if len(placed := items.index[items["residue"].notna()]):
-                is_read[placed] = True
-                found.append(items)
-    if not found:
+def protein_changes(
+    rows: Annotations, gene_of_site: pd.Series, notes: list[str], *, for_domains: bool
+) -> pd.DataFrame | None:
+    """Return each row's `change` and `residue`, or None if the table gives neither.
+
+    `on_main` marks the changes in the transcript that their gene follows, and only that transcript gives residues.
+    A cell that is no residue is refused `for_domains`, and otherwise passed over, as it would only be a label.
+    """
+    table = rows.table
+    changes, positions = _change_items(table), _position_items(table, strict=for_domains)
+    if changes.empty and positions.empty:
         return None
     named, site = rows.genes(), pd.Series(rows.site)
-    genes = named[~named.index.duplicated()].reindex(site.index).fillna(site.map(gene_of_site).astype("str"))
-    items = pd.concat(found).assign(gene=genes, site=site)
+    genes = named[~named.index.duplicated()].reindex(site.index)
+    genes = genes.fillna(site[genes.isna()].map(gene_of_site).astype("str"))
+    changes = changes.assign(gene=genes.reindex(changes.index))
     # ANNOVAR lists the changes of all the variant's genes in one cell.
-    items = items[~(items["owner"].isin(named.unique()) & (items["owner"] != items["gene"]))]
-    return _on_one_transcript(items, table.name, notes).groupby(level=0)["residue"].first().reindex(site.index)
+    changes = changes[~(changes["owner"].isin(named.unique()) & (changes["owner"] != changes["gene"]))]
+    placed = positions.index[positions["residue"].notna()]
+    items = pd.concat([positions.assign(gene=genes.reindex(positions.index)), changes[~changes.index.isin(placed)]])
+    items = items.assign(site=rows.site[items.index])
+
+    items = items[items["standing"] == items.groupby("gene")["standing"].transform("max")].dropna(subset="residue")
+    main = _main_transcripts(items)
+    if len(main):
+        advice = " Domains given by residue must be numbered along the same." if for_domains else ""
+        listed = examples(main.index + " " + main.array)
+        notes.append(f"Residues in {table.name} follow one transcript a gene: {listed}.{advice}")
+    changes = changes.assign(on_main=_is_on(main, changes)).dropna(subset="change")
+    changes = _first_of_row(changes.sort_values(["on_main", "standing"], ascending=False, kind="stable"))
+    return pd.DataFrame(
+        {
+            "change": changes["change"].reindex(site.index),
+            "on_main": changes["on_main"].reindex(site.index, fill_value=False),
+            "residue": _first_of_row(items[_is_on(main, items)])["residue"].reindex(site.index),
+        }
+    )
 
 
 def accessions(rows: Annotations) -> pd.DataFrame:
@@ -64,62 +85,131 @@ def accessions(rows: Annotations) -> pd.DataFrame:
     return pairs.dropna().drop_duplicates()
 
 
+def changes_in_parts(table: Table, skipped: pd.Index | None = None) -> pd.Series | None:
+    """Return the changes, indexed by row, of a table that has the amino acids and their residue in separate columns."""
+    names = next((names for names in _IN_PARTS if all(table.find([name]) for name in names)), None)
+    if names is None:
+        return None
+    *acids, position = (table.text(table.find_all([name])[0]).reset_index(drop=True) for name in names)
+    if len(acids) == 1:  # A/V, or L if it stays the same
+        before, after = (acids[0].str.replace(other, "", regex=True) for other in ("/.*", ".*/"))
+    elif names[0] == "aaref":
+        before, after = (side.replace("X", "*") for side in acids)
+    else:
+        before, after = acids
+    if skipped is not None:
+        position = position.mask(position.index.isin(skipped))
+    residue = _first_residues(_items(position, "[;&]"))
+    return from_amino_acids(before.reindex(residue.index), residue, after.reindex(residue.index))
+
+
+def _change_items(table: Table) -> pd.DataFrame:
+    """Return the changes, indexed by row. Each row's come from the first of its columns that has any."""
+    found: list[pd.DataFrame] = []
+    done = pd.Index([], dtype=int)
+
+    def add(texts: pd.Series) -> pd.Index:
+        items = read_changes(texts)
+        if not items["residue"].count():
+            return done
+        items = _with_transcripts(table, items.assign(change=items["change"].fillna(texts)))
+        accession = extract(texts.where(items["transcript"].isna() & texts.str.contains(":")), _ACCESSION)["found"]
+        owner = extract(texts.where(texts.str.contains(":exon")), _ANNOVAR_GENE)["found"]
+        items = items.assign(transcript=items["transcript"].fillna(accession), owner=owner)
+        found.append(items.assign(change=items["change"].where(items["residue"].notna())))
+        return done.union(items.index[items["residue"].notna()].unique())
+
+    def unread(column: str) -> pd.Series:
+        cells = table.labels(column).reset_index(drop=True)
+        return cells.mask(cells.index.isin(done))
+
+    for column in table.find_all(_CHANGE):
+        done = add(_items(unread(column), "[;,&]"))
+    if (in_parts := changes_in_parts(table, done)) is not None:
+        done = add(in_parts)
+    for column in table.find_all(ID):
+        ids = unread(column)
+        # Few columns of ids hold changes, and this look is far quicker than reading them.
+        if (ids.str.contains(r"p\.|[A-Za-z*][0-9]+[A-Za-z*=?]") & ~ids.str.contains(_MAY_BE_BASES)).any():
+            done = add(_items(ids, "[;,&]"))
+    for column in table.find_all(_CHANGE):  # text that is no known spelling stays as it is
+        texts = table.text(column).reset_index(drop=True)
+        texts = texts[~texts.index.isin(done)].dropna()
+        found.append(texts[~texts.str.fullmatch(_SAYS_NOTHING)].to_frame("change").assign(standing=0))
+    return _stacked(found)
+
+
+def _position_items(table: Table, *, strict: bool) -> pd.DataFrame:
+    """Return the residues in columns of their own, indexed by row."""
+    found = []
+    is_read = np.zeros(len(table.frame), dtype=bool)
+    for column in table.find_all(_POSITION):
+        cells = _items(table.text(column).mask(is_read), "[;&]")
+        residue = _first_residues(cells)
+        if strict:
+            is_odd = cells.notna() & residue.isna() & ~cells.str.fullmatch(r"[-./?0-9 ]*")
+            advice = "Give the residue as a whole number, or NA if there is none."
+            table.refuse(column, np.isin(np.arange(len(is_read)), cells.index[is_odd]), advice)
+        if residue.count():
+            is_read[residue.dropna().index] = True
+            found.append(_with_transcripts(table, residue.to_frame("residue")))
+    return _stacked(found)
+
+
+def _stacked(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    types = {"change": "str", "residue": float, "transcript": "str", "standing": int, "owner": "str"}
+    return pd.concat([pd.DataFrame(columns=list(types), index=pd.Index([], dtype=int)).astype(types), *parts])
+
+
+def _first_residues(cells: pd.Series) -> pd.Series:
+    """Read 1699, or a range such as 1699-1700 or ?-12, with or without the protein's length as in 1699/1863."""
+
+    def read(distinct: pd.Series) -> pd.Series:
+        digits = extract(distinct, r"^(?:\?-)?(?P<digits>[1-9][0-9,]{0,6})(?:\.0+)? *(?:[-/_].*)?$")["digits"]
+        return digits.str.replace(",0$|,", "", regex=True).astype(float)
+
+    return per_distinct(cells, read)
+
+
 def _items(cells: pd.Series, separators: str) -> pd.Series:
-    """Return the items that the cells list, indexed by row."""
+    """Return the items that the cells list, indexed by row. HGVS's p.[A5V;G6S] is one allele, and so one item."""
     cells = cells.reset_index(drop=True)
-    listed = cells.str.contains(separators)
+    listed = cells.str.contains(separators) & ~cells.str.contains("p.[", regex=False)
+    if not listed.any():
+        return cells
     split = cells[listed].str.split(separators).explode().astype("str").str.strip()
     return pd.concat([cells[~listed], split]).sort_index(kind="stable")
 
 
-def _positions(table: Table, column: pd.Series) -> pd.DataFrame:
-    """Read 1699, or a range such as 1699-1700 or ?-12, with or without the protein's length as in 1699/1863."""
-    cells = _items(column, "[;&]")
-    first = cells.str.replace(r"^\?-|[-/].*", "", regex=True)
-    as_table = Table(first.set_axis(table.frame.index[cells.index]).to_frame(), table.name)
-    residue = pd.Series(as_table.numbers(str(column.name), whole=True), cells.index)
-    return _with_transcripts(table, residue.where(residue > 0)).assign(owner=pd.Series(dtype="str"))
-
-
-def _changes(table: Table, column: pd.Series) -> pd.DataFrame:
-    def first_residue(changes: pd.Series) -> pd.Series:
-        return changes.str.extract(_HGVS)[0].fillna(changes.str.extract(_BARE)[0]).astype(float)
-
-    def part(pattern: str) -> pd.Series:
-        return per_distinct(cells, lambda changes: changes.str.extract(pattern)[0])
-
-    cells = _items(column, "[;,&]")
-    items = _with_transcripts(table, per_distinct(cells, first_residue))
-    return items.assign(transcript=items["transcript"].fillna(part(_ACCESSION)), owner=part(_ANNOVAR_GENE))
-
-
-def _with_transcripts(table: Table, residue: pd.Series) -> pd.DataFrame:
-    """Add each item's `transcript`, and that transcript's `standing`."""
+def _with_transcripts(table: Table, items: pd.DataFrame) -> pd.DataFrame:
+    """Add each item's `transcript`, and that transcript's `standing`. Only lists of one length are paired."""
+    row = items.index.to_numpy()
+    place, length = np.arange(len(row)) - row.searchsorted(row), np.bincount(row)[row]
 
     def aligned(names: Sequence[str]) -> pd.Series:
-        column = table.find(names)
-        items = _items(table.text(column), "[;&,]") if column else pd.Series(dtype="str")
-        return items.set_axis(_places(items)).reindex(_places(residue)).set_axis(residue.index)
+        if not (column := table.find(names)):
+            return pd.Series(index=items.index, dtype="str")
+        theirs = _items(table.text(column), "[;&,]")
+        rows = theirs.index.to_numpy()
+        chosen = np.where(np.bincount(rows)[row] == length, rows.searchsorted(row) + place, -1)
+        return pd.Series(theirs.array.take(chosen, allow_fill=True), items.index)
 
-    transcript = aligned(TRANSCRIPT).str.replace(r"\.[0-9]+$", "", regex=True)
-    return pd.DataFrame({"residue": residue, "transcript": transcript, "standing": standing(aligned)})
-
-
-def _places(items: pd.Series) -> pd.MultiIndex:
-    """Key items by row, place and length of their list, so that only lists of one length are paired."""
-    by_row = items.groupby(level=0)
-    return pd.MultiIndex.from_arrays([items.index, by_row.cumcount(), by_row.transform("size")])
+    transcript = per_distinct(aligned(TRANSCRIPT), lambda names: names.str.replace(r"\.[0-9]+$", "", regex=True))
+    return items.assign(transcript=transcript, standing=standing(aligned))
 
 
-def _on_one_transcript(items: pd.DataFrame, name: str, notes: list[str]) -> pd.DataFrame:
-    """Keep each gene's MANE or canonical transcript, or else the one that numbers most variants, and most highly."""
-    items = items[items["standing"] == items.groupby("gene")["standing"].transform("max")].dropna(subset="residue")
+def _main_transcripts(items: pd.DataFrame) -> pd.Series:
+    """Return, by gene, the transcript that numbers most variants, and most highly."""
+    items = items.dropna(subset="transcript")
     choices = items.groupby(["gene", "transcript"]).agg(sites=("site", "nunique"), last=("residue", "max"))
     choices = choices.reset_index().sort_values(["sites", "last", "transcript"], ascending=[False, False, True])
-    chosen = choices.drop_duplicates("gene").set_index("gene")["transcript"]
-    if len(chosen):
-        notes.append(
-            f"Residues in {name} follow one transcript a gene: {examples(chosen.index + ' ' + chosen.array)}. "
-            "Domains given by residue must be numbered along the same."
-        )
-    return items[items["transcript"].isna() | (items["transcript"] == items["gene"].map(chosen).astype("str"))]
+    return choices.drop_duplicates("gene").set_index("gene")["transcript"]
+
+
+def _is_on(main: pd.Series, items: pd.DataFrame) -> pd.Series:
+    wanted = per_distinct(items["gene"], lambda genes: genes.map(main)).astype("str")
+    return items["transcript"].isna() | (items["transcript"] == wanted)
+
+
+def _first_of_row(items: pd.DataFrame) -> pd.DataFrame:
+    return items[~items.index.duplicated()]

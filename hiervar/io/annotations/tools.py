@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.arrays import Ints
-from hiervar.base.series import per_distinct
+from hiervar.base.series import extract, per_distinct
 from hiervar.base.text import plain_name
 from hiervar.core.consequences import is_outside_gene, is_recognised
 from hiervar.core.known_scores import CONSEQUENCE, IMPACT, IMPACT_FLAGS
 from hiervar.io.annotations.alleles import rows_of_own_allele
+from hiervar.io.annotations.hgvs import FRAMESHIFT, from_amino_acids
 from hiervar.io.annotations.lists import named_once, share_lists, share_parallel_lists, split_alts
 from hiervar.io.annotations.matching import is_vep_output
 from hiervar.io.annotations.rows import ABOUT_GENE, GENE, Annotations
@@ -107,13 +108,18 @@ def _rvtests(table: Table) -> Table:
 
 
 def _bcftools(table: Table) -> Table:
-    """bcftools csq writes the change K5R as 5K>5R, and a synonymous one as 5K."""
-    if not (column := table.find(["amino_acid_change"])):
+    """bcftools csq writes the change K5R as 5K>5R, a synonymous one as 5K, and of a frameshift both proteins' ends."""
+    if not (column := table.find(["amino_acid_change"])) or table.find(["aa_change"]):
         return table
-    cells = table.text(column).str.replace(r"^(\d+)([A-Z*])$", r"\2\1=", regex=True)
-    cells = cells.str.replace(r"^(\d+)([A-Z*])>\d+([A-Z*])$", r"\2\1\3", regex=True)
-    cells = cells.str.replace(r"^(\d+)([A-Z*])[A-Z*.]*>.*", r"p.\2\1?", regex=True)
-    return table if table.find(["aa_change"]) else _with(table, aa_change=cells)
+    cells, terms = table.text(column).reset_index(drop=True), table.find([CONSEQUENCE])
+    is_frameshift = table.text(terms).reset_index(drop=True).str.contains("frameshift") if terms else cells.isin(())
+    # With --brief-predictions, the ends are cut short, as in 5KL..329.
+    cells = cells.mask(is_frameshift, cells.str.replace(r"\.\.[0-9]+", "", regex=True))
+    parts = extract(cells, r"^(?P<residue>[0-9]+)(?P<before>[A-Z*]+)(?:>[0-9]+(?P<after>[A-Z*]+))?$")
+    after = parts["after"].mask(parts["after"] == "", parts["before"])
+    after = after.mask(is_frameshift, after + FRAMESHIFT)
+    changes = from_amino_acids(parts["before"], parts["residue"].astype(float), after)
+    return _with(table, aa_change=changes.fillna(cells))
 
 
 def _alphamissense(table: Table) -> Table:

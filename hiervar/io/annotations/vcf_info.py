@@ -18,15 +18,16 @@ from hiervar.core.variant_keys import KEY_COLUMNS, list_alleles
 from hiervar.io.annotations.alleles import Alleles, own_labels, say_the_same
 from hiervar.io.annotations.large import SiteFilter, indexed_chromosomes, lines_near
 from hiervar.io.annotations.matching import KeyedTable, RowKeys, as_in_vcf
-from hiervar.io.annotations.proteins import CHANGE_FIELDS
+from hiervar.io.annotations.residues import CHANGE_FIELDS, PROTEIN_FIELDS
 from hiervar.io.annotations.rows import GENE, Annotations, Annotator
+from hiervar.io.annotations.rsids import holds_rsids
 from hiervar.io.annotations.split_records import Label, Terms, former_record
 from hiervar.io.annotations.tools import CALL_SET, SPLICEAI_GENE, is_tool_field, standard_rows
 from hiervar.io.files import all_lines
 from hiervar.io.table.cells import Table
 
 _OF_GENE = set(map(plain_name, GENE))
-_OF_CHANGE = set(map(plain_name, CHANGE_FIELDS))
+_OF_CHANGE, _OF_PROTEIN = set(map(plain_name, CHANGE_FIELDS)), set(map(plain_name, PROTEIN_FIELDS))
 _DECLARATION = re.compile(r"##INFO=<ID=([^,]+),\s*Number=([^,]+),(.*)")
 _ENTRY_FORMAT = re.compile(r"""(?:Format:|annotations:)\s*'?\s*([^"'|]+\|[^"']*)""")
 _SPLICEAI_FORMAT = ["Allele", SPLICEAI_GENE, "DS_AG", "DS_AL", "DS_DG", "DS_DL"]
@@ -43,9 +44,10 @@ class _Entries:
         plain = {plain_name(name): k for name, k in places.items()}
         self.rows: list[tuple[int | str, ...]] = []
         wanted = {name: k for name, k in places.items() if is_wanted(name)}
-        of_change = {name: k for name, k in places.items() if plain_name(name) in _OF_CHANGE and name not in wanted}
-        self.columns = [*wanted, *of_change]
-        self._wanted, self._of_change = list(wanted.values()), list(of_change.values())
+        of_protein = {name: k for name, k in places.items() if plain_name(name) in _OF_PROTEIN and name not in wanted}
+        self.columns = [*wanted, *of_protein]
+        self._wanted, self._of_protein = list(wanted.values()), list(of_protein.values())
+        self._of_change = [k for name, k in plain.items() if name in _OF_CHANGE]
         self._of_gene = {k for name, k in plain.items() if name in _OF_GENE}
         # A part that the field lacks is read from an empty one, added at the end.
         self._width = absent = len(names)
@@ -118,10 +120,10 @@ class _Entries:
     def _keep(self, site: int, entries: list[list[str]]) -> None:
         kept: dict[tuple[int | str, ...], None] = {}  # many transcripts say the same
         for entry in entries:
-            # Only a missense entry needs its transcript, for scores that are keyed by amino-acid change.
-            is_missense = "missense" in entry[self._terms]
-            change = [entry[k] if is_missense else "" for k in self._of_change]
-            kept[(site, *[entry[k] for k in self._wanted], *change)] = None
+            # Only an entry with a protein change needs its transcript.
+            is_coding = any([entry[k] for k in self._of_change])
+            protein = [entry[k] if is_coding else "" for k in self._of_protein]
+            kept[(site, *[entry[k] for k in self._wanted], *protein)] = None
         self.rows += kept
 
     def _gene_alone(self, entry: list[str]) -> list[str]:
@@ -139,7 +141,7 @@ def _changed_to(dna_change: str, ref: str) -> str:
 class InfoReader:
     """Collects the fields that matter as records go by, so that the rest of INFO is never held in memory.
 
-    `fields` are read besides the genes, consequences and known scores. None means every field.
+    `fields` are read besides the genes, consequences, known scores, protein changes and rsIDs. None means all.
     """
 
     def __init__(self, name: str, header: Iterable[str], fields: Sequence[str] | None) -> None:
@@ -156,15 +158,23 @@ class InfoReader:
             layout = _ENTRY_FORMAT.search(description)
             names = [part.strip() for part in layout[1].split("|")] if layout else []
             if "DS_AG" not in names and any(part == "Allele" or canonical_name(part) for part in names):
-                self._entries[key] = _Entries(names, self._is_wanted)
+                self._entries[key] = _Entries(names, self._is_wanted_part)
 
     def _is_wanted(self, field: str) -> bool:
         if field not in self._wanted:
             plain = plain_name(field)
             asked = self._fields is None or plain in self._fields
             is_score = canonical_name(field) is not None and plain != "variantclass"  # VEP's is SNV or deletion
-            self._wanted[field] = asked or is_score or plain in _OF_GENE or is_tool_field(field)
+            is_label = plain in _OF_PROTEIN or holds_rsids(field)
+            self._wanted[field] = asked or is_score or is_label or plain in _OF_GENE or is_tool_field(field)
         return self._wanted[field]
+
+    def _is_wanted_part(self, part: str) -> bool:
+        """Tell whether a part is wanted of every entry, and not just of those that change a protein."""
+        plain = plain_name(part)
+        if plain in _OF_PROTEIN and self._fields is not None and plain not in self._fields:
+            self._wanted[part] = False
+        return self._is_wanted(part)
 
     def add(self, ref: str, alt: str, info: str) -> None:
         """Take the next record."""
@@ -194,7 +204,8 @@ class InfoReader:
                     self._plain[key][site] = value.replace(r"\x3b", ";").replace(",", ";")
 
     def _add_plain(self, key: str, value: str, alts: list[str]) -> None:
-        values, number = value.split(","), self._number.get(key, ".")
+        values = [value] if ",_" in value else value.split(",")  # ClinVar's "_" is the space after a comma in a phrase
+        number = self._number.get(key, ".")
         if len(alts) == 1 and key.startswith("dbNSFP_"):  # SnpSift declares one value an allele, and lists transcripts
             number = "."
         if number == "R" and len(values) == len(alts) + 1:
@@ -264,12 +275,13 @@ class AnnotationVcf(Annotator):
         for cells in records:
             info.add(cells[3], cells[4], cells[7])
         frame = pd.DataFrame(records, columns=["contig", "start", "id", "ref", "alt", "qual", "filter", "info"])
-        alleles = list_alleles(frame.astype({"start": int}))[KEY_COLUMNS]
+        listed = list_alleles(frame.astype({"start": int}))
+        alleles, ids = listed[KEY_COLUMNS], listed.set_index("variant_id")["file_id"].to_frame("(dbSNP)")
         found = info.annotations(alleles["variant_id"].to_numpy())
         notes += info.notes() if at_sites else []
         # An allele without annotations still counts as a match.
         site = np.concatenate([*(rows.site for rows in found), alleles.index])
-        cells_of_site = pd.concat([*(rows.table.frame for rows in found), alleles.set_index("variant_id")[[]]])
+        cells_of_site = pd.concat([*(rows.table.frame for rows in found), ids])
         keys = RowKeys(alleles.iloc[site].reset_index(drop=True), as_in_vcf)
         chromosomes = indexed_chromosomes(self.path, self.index) if self.index else wanted.chromosomes_met()
         return KeyedTable(Table(cells_of_site, self.path.name), {"POS": keys}, chromosomes)

@@ -1,0 +1,42 @@
+"""The names that inputs give to variants, beside their position and alleles."""
+
+import re
+
+import pandas as pd
+
+from hiervar.base.series import extract
+from hiervar.base.text import plain_name
+from hiervar.core.variant_keys import POSITIONAL_ID, RSID
+from hiervar.io.table.cells import Table
+from hiervar.io.table.keys import ID
+
+# As dbNSFP, ANNOVAR, VEP and gnomAD call them.
+_RSID_COLUMN = re.compile(r"rs(?:ids?|number)?|(?:rs)?dbsnp[0-9]*(?:rs)?(?:id)?|(?:av)?snp[0-9]+|existingvariation")
+# A chromosome and a position, whatever follows: UK Biobank writes a deletion as 1:69026:D:2.
+_PLACE = r"(?i)^(?:chr)?(?:[0-9]{1,2}|XY?|Y|MT?|NC_[0-9.]+)[:_-](?:[gm]\.)?[0-9]+"
+
+
+def holds_rsids(name: str) -> bool:
+    return bool(_RSID_COLUMN.fullmatch(plain_name(name)))
+
+
+def rsids(table: Table) -> pd.Series:
+    """Return each row's first rsID."""
+    found = pd.Series(index=range(len(table.frame)), dtype="str")
+    for column in dict.fromkeys([*filter(holds_rsids, table.columns), *table.find_all(ID)]):
+        found = found.fillna(extract(table.labels(column).reset_index(drop=True), RSID)["rsid"])
+    return found
+
+
+def own_names(sites: pd.DataFrame) -> pd.Series:
+    """Return the source's id for each site, without those that only spell out its key."""
+
+    def are_keys(ids: pd.Series) -> pd.Series:
+        return ids.str.contains(_PLACE) | ids.str.match(POSITIONAL_ID)
+
+    ids = sites["file_id"].astype("str")
+    ids = ids.mask(ids == sites["variant_id"])
+    several = ids.str.contains(";", regex=False)
+    each = ids[several].str.split(";").explode().astype("str")
+    kept = each[~are_keys(each)].groupby(level=0).agg(";".join)
+    return ids.mask(several | are_keys(ids)).fillna(kept.astype("str"))

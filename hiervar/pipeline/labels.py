@@ -1,0 +1,36 @@
+"""Ids, protein changes and carried columns pass by the tests and the model, and join the results at the end."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from hiervar.association.pooled_studies import CARRIERS_IN, CASE_CARRIERS_IN
+from hiervar.association.sets.mask_language import find_column
+from hiervar.base.errors import InputError
+from hiervar.core.known_scores import DOMAIN, DOMAIN_SPAN, LABELS
+from hiervar.io.annotations.rows import Annotations
+from hiervar.io.table.cells import Table
+from hiervar.study.catalogue import Catalogue
+
+
+def for_tests(variants: pd.DataFrame, carried: Sequence[str], named: Iterable[str]) -> pd.DataFrame:
+    """Read the carried columns that are `named` by a mask or as weights as a score would be: numbers as numbers."""
+    if taken := [name for name in carried if name.startswith((CARRIERS_IN, CASE_CARRIERS_IN, "("))]:
+        raise InputError(f"The results use names such as {taken[0]!r} themselves. Rename the column to carry it.")
+    used = {find_column(variants, name) for name in named}
+    rows = Annotations.unmatched(Table(variants[list(carried)].set_axis(variants["variant_id"]), "The carried columns"))
+    values = {name: rows.other_score(name).array for name in carried if name in used}
+    return variants.assign(**values)
+
+
+def labelled(variants: pd.DataFrame, catalogue: Catalogue) -> pd.DataFrame:
+    """Put the labels after the gene and the carried columns last. Unlike scores, they stay if REF is minor."""
+    labels = [name for name in LABELS if name in catalogue.variants]
+    names = [*labels, *((DOMAIN, DOMAIN_SPAN) if catalogue.domains else ()), *catalogue.carried]
+    if not names:
+        return variants
+    keys = ["site", "gene"]
+    found = variants[keys].merge(catalogue.variants[[*keys, *names]], on=keys, how="left").set_axis(variants.index)
+    first = ["variant_id", "gene", *labels]
+    others = [name for name in variants.columns if name not in (*first, *catalogue.carried)]
+    return variants.assign(**{name: found[name] for name in names})[[*first, *others, *catalogue.carried]]
