@@ -47,7 +47,7 @@ def findings(result: Results) -> list[str]:
     if has_values(genes, "q"):
         sentences.append(_significant_genes(genes, fdr))
     if has_values(variants, "pip"):
-        probable = variants.groupby("variant_id", sort=False)["pip"].max()
+        probable = variants[variants["pip"] >= 0.5].groupby("variant_id", sort=False)["pip"].max()
         sentences += [_likely_variants(probable, ranked_variants(variants, 1)), _discovered_variants(variants, fdr)]
         if has_values(variants, "credible_set"):
             sets = counted(variants["credible_set"].nunique(), "credible set")

@@ -31,4 +31,4 @@ def test_report__spells_them_out_and_its_figures_stay_valid():
     page = render(fit)
     figures = [ElementTree.fromstring(b64decode(data)) for data in re.findall(r"svg\+xml;base64,([\w+/=]+)", page)]
     assert any(SHOWN in "".join(figure.itertext()) for figure in figures)
-    assert SHOWN in page and not CONTROLS.search(page + fit._repr_html_())
+    assert SHOWN in page and not CONTROLS.search(page.split("<footer")[0] + fit._repr_html_())

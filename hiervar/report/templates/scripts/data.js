@@ -53,5 +53,5 @@ export const { genes, variants, masks, excluded } = tables;
 
 export const variantsOf = (gene) => variants.where("gene", genes.text("gene", gene));
 export const geneOf = (variant) => genes.where("gene", variants.text("gene", variant))[0];
-export const holdsWhole = (gene) => variantsOf(gene).length >= Number(genes.text("rows", gene).replaceAll(",", ""));
+export const holdsWhole = (gene) => variantsOf(gene).length >= genes.value("rows", gene);
 export const variantName = (row) => ["protein_change", "id", "variant_id"].map((name) => variants.text(name, row)).find(Boolean);

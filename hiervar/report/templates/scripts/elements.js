@@ -6,6 +6,7 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+export const largest = (values) => values.reduce((a, b) => Math.max(a, b), 0);
 export const badge = (text) => text && element("span", { className: `mark ${text}` }, text);
 export const sentences = (...parts) => parts.flat().filter(Boolean).join(" ");
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;

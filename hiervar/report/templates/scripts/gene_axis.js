@@ -1,22 +1,48 @@
 // Where a gene's variants and domains lie along its chart: by residue if most have one, and else by position.
 import { variants } from "data";
+import { largest } from "elements";
 import { readPlace } from "spellings";
 
 const LONG_GAP = 300; // bases
 const GAPS_SHARE = 0.2; // the width of all long gaps, over that of the rest
+const STRIP_SHARE = 0.12; // the most that variants without a residue take, over the protein's width
+const TICK_WIDTH = 170; // pixels for a position in the genome, and half as many for a residue
 
-const number = (name, row) => Number(variants.text(name, row).replaceAll(",", ""));
+const roundStep = (least) => [1, 2, 5, 10].map((k) => k * 10 ** Math.floor(Math.log10(Math.max(least, 1)))).find((step) => step >= least);
 
-// A variant with no residue, as at a splice site, stands beside its nearest neighbour that has one.
-function proteinAxis(rows, known, places) {
-  const distance = (i, j) => Math.abs(places[i] && places[j] ? places[i].start - places[j].start : i - j);
-  const nearest = (i) => known.reduce((best, j) => (distance(i, j) < distance(i, best) ? j : best));
-  const x = rows.map((row, i) => number("protein_position", row) || number("protein_position", rows[nearest(i)]));
-  const note = known.length < rows.length && "Variants without a residue stand at the nearest one.";
-  return { x, start: 0, label: "Residue", note, isProtein: true };
+// A domain reaches from its first variant to its last, or over its own residues where the results give them.
+function domains(rows, x, isProtein) {
+  const found = new Map();
+  for (const [i, row] of rows.entries()) {
+    const [name, span] = [variants.text("domain", row), variants.text("domain_span", row)];
+    if (!name || variants.columns.domain.kind !== "text" || x[i] === undefined) continue;
+    const [first, last] = span.split("..").map(Number);
+    const ends = isProtein && first <= x[i] && x[i] <= last ? [first, last] : [x[i]];
+    // A span in bases is one exon's, and along the protein a domain's exons join.
+    const key = isProtein && ends.length === 1 ? name : name + span;
+    const { left, right } = found.get(key) ?? { left: Infinity, right: -Infinity };
+    found.set(key, { name, left: Math.min(left, ...ends), right: Math.max(right, ...ends) });
+  }
+  return [...found.values()];
 }
 
-function genomeAxis(places, width) {
+// Variants without a residue, as at splice sites, go in a strip of their own, so that none gets a place that it may not have.
+function proteinAxis(rows, width) {
+  const residues = rows.map((row) => variants.value("protein_position", row));
+  const spans = domains(rows, residues, true);
+  const last = largest([...residues.filter(Boolean), ...spans.map((domain) => domain.right)]);
+  const outside = residues.filter((residue) => !residue).length;
+  const [left, size] = [1.03 * last, last * Math.max(0.04, Math.min(outside / rows.length, STRIP_SHARE))];
+  let placed = 0;
+  const x = residues.map((residue) => residue || left + (size * ++placed) / (outside + 1));
+  const step = roundStep((last * TICK_WIDTH) / 2 / width);
+  const marks = [1, ...Array.from({ length: Math.floor(last / step) }, (_, i) => (i + 1) * step)];
+  const ticks = new Map(marks.map((residue) => [residue, residue.toLocaleString("en")]));
+  const strip = outside > 0 && { end: left + size, shaded: [[left, left + size]], note: "The shaded strip holds variants without a residue." };
+  return { x, label: "Residue", ticks, domains: spans, length: last, end: last, ...strip };
+}
+
+function genomeAxis(rows, places, width) {
   const gaps = places.map((place, i) => (i ? place.start - places[i - 1].start : 0));
   const long = gaps.filter((gap) => gap > LONG_GAP);
   const rest = gaps.reduce((sum, gap) => sum + (gap > LONG_GAP ? 0 : gap), 0);
@@ -25,7 +51,7 @@ function genomeAxis(places, width) {
   const x = gaps.map((gap) => (reached += gap > LONG_GAP ? shortened : gap));
   const shaded = x.filter((_, i) => gaps[i] > LONG_GAP).map((end) => [end - shortened, end]);
   // Round numbers would fall in the gaps, so ticks go on variants.
-  const [ticks, apart] = [new Map(), (reached * 130) / width];
+  const [ticks, apart] = [new Map(), (reached * TICK_WIDTH) / width];
   let last = -apart / 2;
   for (const [i, at] of x.entries()) {
     if (at - last < apart || at > reached - apart / 3) continue;
@@ -33,34 +59,20 @@ function genomeAxis(places, width) {
     last = at;
   }
   const note = long.length > 0 && "Shaded gaps, such as introns, are shortened.";
-  return { x, start: 0, label: `Position on chromosome ${places[0].chrom}`, note, ticks, shaded };
+  const length = Math.max(reached, 1);
+  return { x, label: `Position on chromosome ${places[0].chrom}`, note, ticks, shaded, domains: domains(rows, x, false), length, end: length };
 }
 
-// A domain reaches from its first variant to its last, or over its own residues where the results give them.
-function domains(rows, axis) {
-  const found = new Map();
-  rows.forEach((row, i) => {
-    const [name, span] = [variants.text("domain", row), variants.text("domain_span", row)];
-    if (!name || variants.columns.domain.kind !== "text") return;
-    const [first, last] = span.split("..").map(Number);
-    const ends = axis.isProtein && first <= axis.x[i] && axis.x[i] <= last ? [first, last] : [axis.x[i]];
-    const key = axis.isProtein && ends.length === 1 ? name : name + span;
-    const { left, right } = found.get(key) ?? { left: Infinity, right: -Infinity };
-    found.set(key, { name, left: Math.min(left, ...ends), right: Math.max(right, ...ends) });
-  });
-  return [...found.values()];
-}
-
-// Returns the rows in genome order, with each one's `x`. `width` is the chart's, in pixels.
+// Returns the rows in genome order and each one's `x`. The gene runs from 0 to `length`, and the axis to `end`.
+// `width` is the chart's, in pixels.
 export function geneAxis(unordered, width) {
   const rows = unordered.toSorted((a, b) => variants.code("variant_id", a) - variants.code("variant_id", b));
+  if (2 * rows.filter((row) => variants.text("protein_position", row)).length >= rows.length) {
+    return { rows, ...proteinAxis(rows, width) };
+  }
   const places = rows.map((row) => readPlace(variants.text("variant_id", row).split(":", 2).join(":")));
-  const known = [...rows.keys()].filter((i) => variants.text("protein_position", rows[i]));
-  const isPlaced = places.every((place, i) => place && place.chrom === places[0].chrom && place.start >= (places[i - 1]?.start ?? 0));
-  let axis = { x: rows.map((_, i) => i + 1), start: 0, label: "Variant, in the table's order" };
-  if (2 * known.length >= rows.length) axis = proteinAxis(rows, known, places);
-  else if (isPlaced) axis = genomeAxis(places, width);
-  const spans = domains(rows, axis);
-  const end = [...axis.x, ...spans.map((domain) => domain.right)].reduce((a, b) => Math.max(a, b), 1);
-  return { ...axis, rows, end, domains: spans };
+  if (places.every((place, i) => place && place.chrom === places[0].chrom && place.start >= (places[i - 1]?.start ?? 0))) {
+    return { rows, ...genomeAxis(rows, places, width) };
+  }
+  return { rows, x: rows.map((_, i) => i + 1), label: "Variant, in the table's order", domains: [], length: rows.length, end: rows.length };
 }

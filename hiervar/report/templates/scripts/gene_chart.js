@@ -1,13 +1,15 @@
 // Draws a gene with BokehJS: each variant's evidence, above the domains, above its carriers.
 // The three tracks share one plot, so that they zoom and save together. The evidence spans 0 to 1 of its height.
 import { study, variantName, variants } from "data";
+import { largest } from "elements";
 
 const HEIGHT = 440;
 const TOP = 1.14;
 const DOMAIN_TRACK = { top: -0.05, bottom: -0.14 };
 const CARRIER_TRACK = { middle: -0.42, reach: 0.19 };
-const [MOST_LABELS, LONGEST_LABEL, LETTER_WIDTH] = [12, 22, 6.6];
-const CROWD = 300;
+const [MOST_LABELS, LONGEST_LABEL, LETTER_WIDTH] = [20, 22, 6.6];
+const CROWD = 300; // variants
+const NARROW = 500; // pixels
 const MARKERS = { D: "diamond", o: "circle", s: "square", "^": "triangle" };
 const DOMAIN_COLOURS = ["#cfe6f5", "#fbe3b8", "#c9ebdd", "#f0d5e4", "#e2e2e2"];
 const [INK, GREY] = ["#1c2329", "#8a8a8a"];
@@ -20,7 +22,6 @@ export const MEASURES = {
 };
 
 const field = (name) => ({ field: name });
-const largest = (values) => values.reduce((a, b) => Math.max(a, b), 0);
 const clipped = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 const carriers = (name, row) => variants.value(name, row) ?? 0;
 
@@ -39,7 +40,7 @@ function setTicks(axis, labels) {
   axis.major_label_overrides = labels;
 }
 
-function drawMarks(plot, points, choose) {
+function drawMarks(plot, points, width, choose) {
   const isCrowded = points.length > CROWD;
   const stems = points.filter((point) => !isCrowded || point.y > 0.1);
   if (stems.length) plot.segment({ x0: field("x"), x1: field("x"), y0: 0, y1: field("y"), source: sourceOf(stems), color: GREY, alpha: isCrowded ? 0.18 : 0.5 });
@@ -51,35 +52,35 @@ function drawMarks(plot, points, choose) {
     const { colour, marker } = study.classes[kind] ?? study.classes[kind ? "other" : "missense"];
     const source = sourceOf(members);
     const size = (isCrowded ? 6 : 9) * (marker === "D" ? 1.3 : 1);
-    const marks = plot.scatter({ x: field("x"), y: field("y"), source, size, marker: MARKERS[marker], fill_color: colour, line_color: "white", line_width: 0.4 });
+    const marks = plot.scatter({ x: field("x"), y: field("y"), source, size, marker: MARKERS[marker], fill_color: colour, line_color: field("outline"), line_width: isCrowded ? 0.4 : 1 });
     marks.nonselection_glyph = null;
     source.selected.properties.indices.change.connect(() => source.selected.indices.length && choose?.(members[source.selected.indices[0]].row));
     if (kind) items.push(new Bokeh.LegendItem({ label: { value: kind }, renderers: [marks] }));
     return marks;
   });
   const look = { orientation: "horizontal", location: "top_right", border_line_color: null, label_text_font_size: "11px", padding: 0, margin: 2, spacing: 8, label_standoff: 0 };
-  if (items.length) plot.add_layout(new Bokeh.Legend({ items, ...look }), "above");
+  if (items.length) plot.add_layout(new Bokeh.Legend({ items, nrows: width < NARROW ? 2 : 1, ...look }), "above");
   return renderers;
 }
 
 // Names the highest variants, each unless a higher one's name is in the way.
 function drawLabels(plot, points, notable, pixels) {
   const labels = [];
-  for (const point of points.filter((each) => each.value >= notable).sort((a, b) => b.y - a.y || a.row - b.row)) {
+  const leading = points.filter((point) => point.value >= notable).sort((a, b) => b.y - a.y || a.row - b.row);
+  for (const point of leading.slice(0, MOST_LABELS)) {
     const text = clipped(point.name, LONGEST_LABEL);
     const half = (text.length * LETTER_WIDTH) / 2 / pixels;
     const x = Math.min(Math.max(point.x, plot.x_range.start + half), plot.x_range.end - half);
     const collides = (other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - point.y) < 0.07;
     const covers = (other) => Math.abs(other.x - x) < half + 3 / pixels && other.y > point.y + 0.015 && other.y < point.y + 0.11;
     if (!labels.some(collides) && !points.some(covers)) labels.push({ x, y: point.y, text, half });
-    if (labels.length === MOST_LABELS) break;
   }
   write(plot, labels, { text_align: "center", y_offset: -6 });
 }
 
 function drawDomains(plot, axis, pixels) {
   const y = (DOMAIN_TRACK.top + DOMAIN_TRACK.bottom) / 2;
-  plot.quad({ left: [axis.start], right: [axis.end], top: y + 0.012, bottom: y - 0.012, color: "#c4ccd3" });
+  plot.quad({ left: [0], right: [axis.length], top: y + 0.012, bottom: y - 0.012, color: "#c4ccd3" });
   const names = [...new Set(axis.domains.map((domain) => domain.name))];
   const boxes = axis.domains.map((domain) => ({ ...domain, colour: DOMAIN_COLOURS[names.indexOf(domain.name) % DOMAIN_COLOURS.length] }));
   if (!boxes.length) return;
@@ -117,21 +118,22 @@ export function geneChart(axis, measureName, { width, title, choose }) {
     kind: variants.text("consequence", point.row),
     shown: variants.text(measureName, point.row),
     counts: counts(point.row),
+    outline: variants.text("mark", point.row) === "discovery" ? INK : "white",
   }));
-  const margin = 0.02 * (axis.end - axis.start);
+  const margin = 0.02 * axis.end;
   const plot = Bokeh.Plotting.figure({
     ...(choose ? { sizing_mode: "stretch_width", tools: "xbox_zoom,reset" } : { width, output_backend: "svg", tools: "", toolbar_location: null }),
     height: HEIGHT,
     title: new Bokeh.Title({ text: new Bokeh.PlainText({ text: `${title}: ${measure.label}` }), text_font_size: "12px" }),
-    x_range: [axis.start - margin, axis.end + margin],
+    x_range: [-margin, axis.end + margin],
     y_range: [CARRIER_TRACK.middle - CARRIER_TRACK.reach - 0.04, TOP],
     outline_line_color: null,
   });
-  const pixels = (width - 130) / (axis.end - axis.start + 2 * margin);
+  const pixels = (width - 130) / (axis.end + 2 * margin);
   if (axis.shaded?.length) plot.quad({ left: axis.shaded.map(([left]) => left), right: axis.shaded.map(([, right]) => right), top: 1, bottom: plot.y_range.start, fill_color: "#f3f4f5", line_color: null });
   drawDomains(plot, axis, pixels);
   const carrierTicks = drawCarriers(plot, axis);
-  const renderers = drawMarks(plot, points, choose);
+  const renderers = drawMarks(plot, points, width, choose);
   drawLabels(plot, points, measure.notable, pixels);
 
   const [[xAxis], [yAxis]] = [plot.below, plot.left];
@@ -140,6 +142,7 @@ export function geneChart(axis, measureName, { width, title, choose }) {
   setTicks(yAxis, new Map([...[0, 0.5, 1].map((y) => [y, `${y * highest}`]), ...carrierTicks]));
   yAxis.axis_line_color = null;
   plot.xgrid.visible = false;
+  plot.ygrid.ticker = new Bokeh.FixedTicker({ ticks: [0, 0.5, 1] });
   if (choose) {
     const heading = study.carriers.map((name) => variants.columns[name]?.label).join(" / ");
     const tooltips = [["Variant", "@name"], [variants.columns[measureName].label, "@shown"], [heading, "@counts"]];

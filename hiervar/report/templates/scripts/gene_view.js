@@ -65,9 +65,11 @@ export class GeneView {
   async fill(figure) {
     const width = figure.clientWidth;
     const axis = geneAxis(this.rows, width);
-    const common = this.measure.value !== "p" && this.rows.some((row) => variants.text("mark", row) === "common");
+    const some = (mark) => this.rows.some((row) => variants.text("mark", row) === mark);
+    const common = this.measure.value !== "p" && some("common");
     figure.querySelector("figcaption").textContent = sentences(
       "Each mark is a variant, and the bars below count its carriers on a log scale.",
+      some("discovery") && "Discoveries are outlined.",
       axis.note,
       common && "Common variants are not in the model, and have marks only when the height is −log₁₀ p.",
     );

@@ -12,7 +12,6 @@ const TYPING_PAUSE = 200; // milliseconds
 const find = (selector) => document.querySelector(selector);
 const [form, input, status, scope, geneBox, variantBox] = ["#search", "#search input", "#search output", "#scope", "#gene-view", "#variant-view"].map(find);
 
-Bokeh.set_log_level("warn");
 document.body.classList.add("started");
 const geneTable = new TableView(find("#genes-table"), genes, { choose: chooseGene, link: "gene", rows: [] });
 const variantTable = new TableView(find("#variants-table"), variants, { choose: chooseVariant, link: "variant_id", rows: [] });
