@@ -135,9 +135,8 @@ def train_pi(fit: ImportanceFit, to: Destination) -> None:
 
 
 def predict(targets: Targets, models: Models, scale: Scale, to: Destination) -> None:
-    """Add effect_size (B) and importance (PI) to a table of variants. The trait is that of the target study."""
+    """Add the columns B and PI to a table of variants. The trait is that of the target study."""
     from hiervar.cli.sheet import with_results
-    from hiervar.core.known_scores import EFFECT_SIZE, IMPORTANCE
     from hiervar.glow.literature import ALIASES
     from hiervar.io.table.read import read_table
     from hiervar.io.table.write import write_table
@@ -154,9 +153,9 @@ def predict(targets: Targets, models: Models, scale: Scale, to: Destination) -> 
             maf = table.numbers(column)
             table.refuse(column, ~((maf >= 0) & (maf <= 1)), "Give a frequency from 0 to 1.")
             sizes = hiervar.glow.EffectSizeModel.load(models.effect_sizes)
-            added[EFFECT_SIZE] = sizes.predict(maf, trait=targets.trait_type, **asdict(scale))
+            added["B"] = sizes.predict(maf, trait=targets.trait_type, **asdict(scale))
         if importance:
-            added[IMPORTANCE] = importance.predict(table)
+            added["PI"] = importance.predict(table)
         write_table(with_results(table, added), scratch)
 
 

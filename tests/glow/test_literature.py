@@ -110,8 +110,8 @@ def test_commands__prepare_train_predict_and_diagnose(catalog, tmp_path, monkeyp
     predicting = ("predict", "--variants", "cases.tsv", "--effect-sizes", "b.json", "--importance", "pi.json")
     assert "held constant" in glow(*predicting, "--out", "out.tsv").output
     out = pd.read_csv("out.tsv", sep="\t")
-    assert out["effect_size"].nunique() == 1
-    assert out.sort_values("phylop")["importance"].is_monotonic_increasing
+    assert out["B"].nunique() == 1
+    assert out.sort_values("phylop")["PI"].is_monotonic_increasing
     assert "--overwrite" in glow(*predicting, "--out", "out.tsv").output
     assert "The two methods" in glow("diagnose", "--effect-sizes", "b.json", "--case-share", 0.4).output
     assert glow("diagnose", "--importance", "pi.json", "--plot", "pi.svg").exit_code == 0
