@@ -59,7 +59,7 @@ def test_version():
 
 def test_docs__list_exactly_the_options(pytestconfig):
     commands = typer.main.get_command(app).commands.values()
-    options = {option.opts[0] for command in commands for option in command.params}
+    options = {option.opts[0] for command in commands for option in command.params} - {"results"}
     assert set(re.findall(r"--[a-z][a-z0-9-]+", (pytestconfig.rootpath / "docs/cli.md").read_text())) == options | {
         "--help",
         "--version",
