@@ -12,7 +12,7 @@ from rich.table import Table
 from hiervar.base.text import counted, one_line, visible
 from hiervar.base.workers import Progress
 from hiervar.core.variant_keys import is_placed
-from hiervar.pipeline.fit import REPORT, Scan
+from hiervar.pipeline.fit import GENE_TABLE, REPORT, Scan
 from hiervar.report import findings, top_rows
 
 GENES, VARIANTS, SETS = 5, 10, 5
@@ -77,4 +77,4 @@ class Terminal:
             self.say("No GWAS-SSF or VCF file was written: no variant has a position and alleles written as bases.")
         self.say("", f"Results: {folder}")
         if REPORT in result.FILES:
-            self.say(f"Report:  {folder / REPORT}")
+            self.say(f"Report:  {folder / REPORT}", f"For a paper: {GENE_TABLE} and gene-view-*.pdf")

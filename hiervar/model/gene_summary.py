@@ -11,7 +11,7 @@ from hiervar.core.result_columns import DISPLAYS
 from hiervar.model.fitted import FittedModel
 from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import log_gene_ratio
-from hiervar.model.priors.built_in import LOSS, MISSENSE
+from hiervar.model.priors.built_in import LOSS, MISSENSE, MOSTLY_MISSENSE
 from hiervar.model.priors.features import TRUNCATING
 
 DRAWS, CANDIDATES = 24, 3
@@ -42,10 +42,11 @@ def _mechanisms(fitted: FittedModel, genes: GeneData, theta: Floats) -> pd.DataF
     with np.errstate(divide="ignore"):
         states = np.mean([softmax(point.log_ratio + np.log(point.weights), axis=(1, 2)) for point in points], axis=0)
     chances = pd.DataFrame(states.sum(axis=2).T, fitted.hierarchy.regime_names).groupby(level=0).sum().T
-    if {LOSS, MISSENSE} <= set(chances):  # only truncating variants tell these two apart
+    alike = [name for name in (LOSS, MOSTLY_MISSENSE, MISSENSE) if name in chances]
+    if len(alike) > 1:  # only truncating variants tell these apart
         untold = np.add.reduceat(genes.design[:, TRUNCATING], genes.starts[:-1]) == 0
-        chances["many variants"] = untold * (chances[LOSS] + chances[MISSENSE])
-        chances.loc[untold, [LOSS, MISSENSE]] = 0
+        chances["many variants"] = untold * chances[alike].sum(axis=1)
+        chances.loc[untold, alike] = 0
     return chances
 
 

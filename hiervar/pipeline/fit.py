@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -16,7 +16,7 @@ from hiervar.base.staging import files_named, writable_file
 from hiervar.base.text import one_line
 from hiervar.core import posterior_effects
 from hiervar.core.result_columns import DEFAULT_FDR, RISKS, TABLES
-from hiervar.core.results import Results, implicated_genes, modelled_genes
+from hiervar.core.results import Results, RunInfo, implicated_genes, modelled_genes
 from hiervar.core.variant_keys import build_name, is_placed
 from hiervar.io.files import read_json, write_json
 from hiervar.io.output.folder import RECORD, free_names, make_record, read_record, staged_results
@@ -126,7 +126,7 @@ class Scan(Results):
 
             write_figure(self, "gene", folder / name, gene=gene)
 
-    def _write(self, folder: Path, files: Sequence[str], info: Mapping[str, Any]) -> None:
+    def _write(self, folder: Path, files: Sequence[str], info: RunInfo) -> None:
         tables = {name: getattr(self, name) for name in TABLES}
         for name, table in tables.items():
             write_table(table, folder / f"{name}.tsv")
@@ -284,7 +284,7 @@ class Fit(Scan):
 
         return gene_view(self, gene, ax=ax, **options)
 
-    def _write(self, folder: Path, files: Sequence[str], info: Mapping[str, Any]) -> None:
+    def _write(self, folder: Path, files: Sequence[str], info: RunInfo) -> None:
         from hiervar.report.page import render
         from hiervar.report.top_rows import gene_table
 
@@ -294,7 +294,7 @@ class Fit(Scan):
             self.posterior.to_netcdf(memory, engine="h5netcdf")
             (folder / POSTERIOR).write_bytes(memory.getvalue())
         write_json(self.prior, folder / PRIOR)
-        (folder / REPORT).write_text(render(self), encoding="utf-8")
+        (folder / REPORT).write_text(render(replace(self, info=info)), encoding="utf-8")
         shown = gene_table(self)
         write_table(pd.DataFrame(shown.rows, columns=[column.label for column in shown.columns]), folder / GENE_TABLE)
 

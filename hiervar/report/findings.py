@@ -16,7 +16,6 @@ from hiervar.report.checks import confounding
 
 LIKELY, GENOME_WIDE = 0.9, 5e-8
 MOST_NAMES = 8
-_CLEAR = ["probability", "mechanism_probability"]
 
 
 def study_size(result: Results) -> str:
@@ -35,7 +34,7 @@ def findings(result: Results) -> list[str]:
     fdr, sentences = result.info["options"].get("fdr", DEFAULT_FDR), []
     if has_values(genes, "probability"):
         sentences.append(_likely_genes(genes, implicated_genes(result)))
-    if has_values(genes, "mechanism") and len(clear := genes[genes[_CLEAR].min(axis=1, skipna=False) >= LIKELY]):
+    if len(clear := genes[clear_mechanisms(genes).notna()]):
         kinds = clear.groupby(clear["mechanism"] + " (" + clear["direction"] + ")", sort=False)["gene"]
         sentences.append(
             f"Likely mechanisms: {'; '.join(f'{kind} in {joined(list(names))}' for kind, names in kinds)}."
@@ -59,6 +58,12 @@ def findings(result: Results) -> list[str]:
             f"The first is {_named(best)} (z = {rounded(best['z'].item())})."
         )
     return sentences + _beyond_the_model(result)
+
+
+def clear_mechanisms(genes: pd.DataFrame) -> pd.Series:
+    """Return each gene's mechanism, where both it and the gene are likely enough to put in print."""
+    genes = genes.reindex(columns=["mechanism", "mechanism_probability", "probability"])
+    return genes["mechanism"].where((genes["probability"] >= LIKELY) & (genes["mechanism_probability"] >= LIKELY))
 
 
 def _named(variant: pd.DataFrame) -> str:

@@ -15,6 +15,7 @@ from hiervar.core.known_scores import score_label
 from hiervar.core.posterior_effects import discoveries, with_effect_if_causal
 from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, GENES, RISKS, VARIANTS, Column
 from hiervar.core.results import Results, implicated_genes, ranked_genes, ranked_variants, variant_names
+from hiervar.report.findings import clear_mechanisms
 
 _ODDS_RATIO = Column("OR", "number", "Odds ratio: the exponential of the mean log odds ratio, causal or not.")
 MOST_MEMBERS, MOST_SCORES, LEADING = 6, 8, 3
@@ -57,6 +58,7 @@ def gene_table(result: Results) -> ShownTable:
         effect = GENES[shown.set_effect[0]]
         table["effect"] = [_with_interval(*values) for values in table[list(shown.set_effect)].to_numpy()]
         declared["effect"] = Column(f"{effect.label} (95% CI)", "text", effect.meaning)
+    table["mechanism"] = clear_mechanisms(table)
     declared |= {name: GENES[name] for name in ("p", "q", "probability", "mechanism")}
     if has_values(result.variants, "pip"):
         listed = discoveries(result.variants, fdr)["variant_id"]

@@ -66,7 +66,9 @@ def test_carriers__count_once_and_need_a_call():
     carrier, case = (calls > 0).any(axis=1), null.y == 1
     masks = run(null, calls).masks
     assert masks[COUNTS].values.tolist() == [[carrier.sum(), carrier[case].sum(), carrier[~case].sum()]]
-    assert_near_dense_fit(masks, null.y, carrier, null.basis @ np.linalg.svd(null.basis - null.basis[0], False)[2][:2].T)
+    assert_near_dense_fit(
+        masks, null.y, carrier, null.basis @ np.linalg.svd(null.basis - null.basis[0], False)[2][:2].T
+    )
     for collapse_mac in (0, 1000):
         pooled = run(null, calls, collapse_mac=collapse_mac).masks
         assert_frame_equal(pooled[COUNTS + ODDS], masks[COUNTS + ODDS], check_exact=True)
@@ -100,7 +102,9 @@ def test_genes__repeat_their_top_mask():
     found = run(null, calls, np.repeat(list("ABCDEFGHIJ"), 6), annotations, max_maf=0.05)
     best = found.masks.dropna(subset="p").sort_values(["gene", "p", "n_variants"]).drop_duplicates("gene")
     assert best["mask"].nunique() > 1
-    assert found.genes[["top_mask", *COUNTS, *ODDS]][:9].values.tolist() == best[["mask", *COUNTS, *ODDS]].values.tolist()
+    assert (
+        found.genes[["top_mask", *COUNTS, *ODDS]][:9].values.tolist() == best[["mask", *COUNTS, *ODDS]].values.tolist()
+    )
     assert found.genes.loc[9, ["top_mask", *COUNTS, *ODDS]].isna().all()
 
 

@@ -11,9 +11,10 @@ from hiervar.model.priors.contract import Effects, Scores, Tensor
 # A gene's signed effect size, in typical effects, is summed over these.
 SIZES = 0.25 * 1.55 ** np.arange(8)
 SCALES = np.concatenate([SIZES, -SIZES])
-LOSS, BOTH, MISSENSE, DRIVERS = "loss of function", "both directions", "missense only", "few drivers"
+LOSS, MOSTLY_MISSENSE, BOTH = "loss of function", "mostly missense", "both directions"
+MISSENSE, DRIVERS = "missense only", "few drivers"
 # The rows of `causal`, each with its mechanism and its prior odds.
-REGIMES = np.array([LOSS, LOSS, LOSS, BOTH, MISSENSE, DRIVERS])
+REGIMES = np.array([LOSS, LOSS, MOSTLY_MISSENSE, BOTH, MISSENSE, DRIVERS])
 ODDS = np.array([1, 0.2, 0.2, 0.03, 0.4, 0.15])
 HYPERPARAMETERS = (
     *("trust", "departure", "base", "frequency_slope", "ceiling", "opposite", "missense_ceiling"),
