@@ -2,8 +2,9 @@
 
     python benchmarks/mask_intervals.py [--seeds 3]
 
-The first table is of the genes without an effect in make_hard_sets.py's designs, beside a screen that allows for neither
-relatives nor a background. In the second, each of 40 genes adds 0.5 standard deviations to its carriers' liability.
+The first table is of the genes without an effect in make_hard_sets.py's designs, beside a screen that allows for
+neither relatives nor a background. In the second, each of 40 genes adds 0.5 standard deviations to its carriers'
+liability.
 """
 
 import argparse

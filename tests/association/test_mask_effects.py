@@ -62,11 +62,11 @@ def test_odds_ratio__of_an_ordinary_mask_visits_only_its_carriers(monkeypatch):
 
 def test_carriers__count_once_and_need_a_call():
     null, calls = simulate(2, effect=0.8, top_maf=0.02, missing=0.05)
-    calls[:5, :3] = 2
+    null, calls[:5, :3] = fit_null(null.y, binary=True), 2
     carrier, case = (calls > 0).any(axis=1), null.y == 1
     masks = run(null, calls).masks
     assert masks[COUNTS].values.tolist() == [[carrier.sum(), carrier[case].sum(), carrier[~case].sum()]]
-    assert_near_dense_fit(masks, null.y, carrier, null.basis @ np.linalg.svd(null.basis - null.basis[0], False)[2][:2].T)
+    assert_near_dense_fit(masks, null.y, carrier, np.empty((len(case), 0)))
     for collapse_mac in (0, 1000):
         pooled = run(null, calls, collapse_mac=collapse_mac).masks
         assert_frame_equal(pooled[COUNTS + ODDS], masks[COUNTS + ODDS], check_exact=True)
@@ -100,7 +100,9 @@ def test_genes__repeat_their_top_mask():
     found = run(null, calls, np.repeat(list("ABCDEFGHIJ"), 6), annotations, max_maf=0.05)
     best = found.masks.dropna(subset="p").sort_values(["gene", "p", "n_variants"]).drop_duplicates("gene")
     assert best["mask"].nunique() > 1
-    assert found.genes[["top_mask", *COUNTS, *ODDS]][:9].values.tolist() == best[["mask", *COUNTS, *ODDS]].values.tolist()
+    assert (
+        found.genes[["top_mask", *COUNTS, *ODDS]][:9].values.tolist() == best[["mask", *COUNTS, *ODDS]].values.tolist()
+    )
     assert found.genes.loc[9, ["top_mask", *COUNTS, *ODDS]].isna().all()
 
 

@@ -2,6 +2,9 @@
 
 The first fit visits the carriers alone, and moves the covariates' coefficients in the one direction that mimics the
 doses. The second moves them all. The third visits everyone, which takes a mask that explains many of the cases.
+
+Where a covariate nearly repeats a handful of carriers, the penalised likelihood can have two peaks of like height
+inside one wide interval. The estimate is then the peak that is reached from no effect.
 """
 
 import math

@@ -8,7 +8,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from hiervar.association.penalised.newton import Expansion, Point, Regression, evaluate, leaked_share, maximise, take_out
+from hiervar.association.penalised.newton import (
+    Expansion,
+    Point,
+    Regression,
+    evaluate,
+    leaked_share,
+    maximise,
+    take_out,
+)
 from hiervar.base.arrays import Floats, Ints
 from hiervar.null.binomial import ETA_LIMIT
 from hiervar.null.family import NullModel

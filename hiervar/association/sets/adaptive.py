@@ -1,4 +1,8 @@
-"""The adaptive burden test (Han and Pan 2010), with a sequential Monte Carlo p-value (Besag and Clifford 1991)."""
+"""The adaptive burden test (Han and Pan 2010), with a sequential Monte Carlo p-value (Besag and Clifford 1991).
+
+Each draw chooses the signs afresh. For a binary trait each carrier's status is redrawn from their fitted risk, and the
+non-carriers add a normal term. The p-value is at least one over the number of draws.
+"""
 
 import math
 from collections.abc import Callable, Sequence

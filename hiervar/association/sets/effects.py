@@ -44,7 +44,7 @@ def _bias_of_carriers(scores: ScoreStatistics, masks: Sequence[Ints], share: Flo
     """Return each mask's bias, from those of its variants and the share of the people who are carriers."""
     assert scores.bias is not None
     bias = Bias.none(len(masks))
-    for k in np.flatnonzero((share > 0) & (share < 1)):
+    for k in np.flatnonzero((share > 0) & (share < 1)).tolist():
         shift, inflation = scores.bias.take(masks[k]).mean(scores.variance[masks[k]])
         # A carrier has the shift of each of their variants, and by chance has this many.
         variants_each = -np.log1p(-share[k]) / share[k]

@@ -157,7 +157,11 @@ def acatv(variants: VariantSet) -> float:
 
 
 def staar(variants: VariantSet) -> float:
-    """Return the log p-value of STAAR's omnibus (Li et al. 2020): ACAT-O, plain and under each annotation."""
+    """Return the log p-value of STAAR's omnibus (Li et al. 2020): ACAT-O, plain and under each annotation.
+
+    An annotation multiplies a variant's weight by ``1 - 10 ** (-score / 10)`` for a PHRED score, by its mid-rank as a
+    share of the study's variants for any other, and by 0.5 if it is missing. SKAT takes that factor's square root.
+    """
     check_side(len(variants.covariance), "variants")
     log_p = []
     for view in (variants, *variants.annotated):

@@ -1,4 +1,7 @@
-"""A binary trait's score test by the saddlepoint (Dey et al. 2017), and by efficient resampling (Lee et al. 2016)."""
+"""A binary trait's score test by the saddlepoint (Dey et al. 2017), and by efficient resampling (Lee et al. 2016).
+
+The saddlepoint's fast form, which the screen uses, treats the non-carriers as one normal term.
+"""
 
 import math
 from functools import cache
