@@ -62,13 +62,11 @@ def test_odds_ratio__of_an_ordinary_mask_visits_only_its_carriers(monkeypatch):
 
 def test_carriers__count_once_and_need_a_call():
     null, calls = simulate(2, effect=0.8, top_maf=0.02, missing=0.05)
-    calls[:5, :3] = 2
+    null, calls[:5, :3] = fit_null(null.y, binary=True), 2
     carrier, case = (calls > 0).any(axis=1), null.y == 1
     masks = run(null, calls).masks
     assert masks[COUNTS].values.tolist() == [[carrier.sum(), carrier[case].sum(), carrier[~case].sum()]]
-    assert_near_dense_fit(
-        masks, null.y, carrier, null.basis @ np.linalg.svd(null.basis - null.basis[0], False)[2][:2].T
-    )
+    assert_near_dense_fit(masks, null.y, carrier, np.empty((len(case), 0)))
     for collapse_mac in (0, 1000):
         pooled = run(null, calls, collapse_mac=collapse_mac).masks
         assert_frame_equal(pooled[COUNTS + ODDS], masks[COUNTS + ODDS], check_exact=True)
