@@ -57,7 +57,8 @@ class Lookup:
     def __init__(self, variants: pd.DataFrame, rows: Annotations) -> None:
         genes = rows.every_gene_name()
         gene_of_variant, names = pd.factorize(variants["gene"])
-        gene_of_row = names.get_indexer(genes)
+        codes, distinct = pd.factorize(genes)
+        gene_of_row = names.get_indexer(distinct)[codes]
         shared = gene_of_row >= 0
         self._site_of_row, self._site = rows.site, variants["site"].to_numpy()
         self._rows_with_gene = genes.index[shared].to_numpy(dtype=int)

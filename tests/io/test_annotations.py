@@ -131,7 +131,7 @@ def test_catalogue__genes_flank_and_scores(vcf):
     catalogue = study.catalogue(["A"], ["domain"], flank=700)
     assert catalogue is study.catalogue("A", "domain", 700)
     assert catalogue.sites["pos"].tolist() == [100, 200, 900]
-    assert catalogue.variants.values.tolist() == [[1, "1:200:C:T", "A", 2, "y"]]
+    assert catalogue.variants.values.tolist() == [[1, "1:200:C:T", "A", 2, "rs2", "y"]]
     assert catalogue.scores == ["Domain"]
     assert study.catalogue(scores=["PHRED", "cadd"]).scores == ["cadd"]
     with pytest.raises(InputError, match="Did you mean 'A'"):

@@ -8,7 +8,6 @@ import pytest
 import yaml
 from input_files import load, write_vcf
 from programs import program
-from scipy.special import log_ndtr
 
 import hiervar as hv
 
@@ -48,16 +47,37 @@ def test_gwas_ssf__columns_alleles_and_metadata(scan, tmp_path):
     assert metadata["data_file_md5sum"] == hashlib.md5((tmp_path / "s.tsv").read_bytes()).hexdigest()
 
 
-def test_gwas_ssf__effects_are_sensible_and_agree_with_p_when_cases_are_few(tmp_path):
-    cases, controls = np.array([1, 0, 10, 0, 30, 400]), np.array([0, 1, 10, 600, 1000, 100])
+@pytest.mark.parametrize("n_cases", [1000, 50_000])
+def test_gwas_ssf__each_variant_has_the_odds_ratio_of_its_own_alleles(n_cases, tmp_path):
+    cases, controls = np.array([1, 0, 10, 0, 30, 400]), np.array([0, 1, 11, 600, 200, 100])
     counts = {"gene": "G", "id": [f"1:{k}:A:G" for k in range(1, 7)], "cases": cases, "controls": controls}
-    table, _ = statistics(hv.screen(hv.load_counts(pd.DataFrame(counts), cases=1000, controls=99_000)), tmp_path)
-    z = (table["beta"] / table["standard_error"]).abs()
-    np.testing.assert_allclose(-(log_ndtr(-z) + np.log(2)) / np.log(10), table["neg_log_10_p_value"], 1e-5, 1e-9)
-    assert table["neg_log_10_p_value"][5] > 308 and table["standard_error"].between(0.01, 11).all()
-    assert 3 < table["beta"][0] < 7 and table["beta"][1] <= 0 and table["beta"][3] < -1
-    allelic = [np.log(cases[k] / (2000 - cases[k]) * (198_000 - controls[k]) / controls[k]) for k in (2, 4, 5)]
-    np.testing.assert_allclose(table["beta"][[2, 4, 5]], allelic, rtol=0.1)
+    n_controls, share = 100_000 - n_cases, n_cases / 100_000
+    table, _ = statistics(hv.screen(hv.load_counts(pd.DataFrame(counts), cases=n_cases, controls=n_controls)), tmp_path)
+    a, c = cases + share, 2 * n_cases - cases + share
+    b, d = controls + 1 - share, 2 * n_controls - controls + 1 - share
+    np.testing.assert_allclose(table["beta"], np.log(a * d / (b * c)), atol=0.02, rtol=0.02)
+    np.testing.assert_allclose(table["standard_error"], np.sqrt(1 / a + 1 / b + 1 / c + 1 / d), rtol=0.02)
+    assert table["beta"][0] > 1 and table["beta"][1] < -0.5 and table["neg_log_10_p_value"][1] == 0
+    assert table["neg_log_10_p_value"][5] > (308 if n_cases == 1000 else 40)
+
+
+def test_exports__give_ids_and_protein_changes(scan, tmp_path):
+    assert "rsid" not in statistics(scan, tmp_path)[0]
+    variants = scan.variants
+    variants["id"] = variants["chrom"].map({"2": "COSV1;rs12;rs13", "10": "my variant"})
+    variants["protein_change"] = variants["gene"].map({"A": "p.Leu10=", "X": "p.Ala5fs"})
+    table, _ = statistics(scan, tmp_path)
+    assert table.columns[8:].tolist() == ["variant_id", "rsid", "ref_allele", "n"]
+    assert [line.split("\t")[9] for line in (tmp_path / "s.tsv").read_text().splitlines()[1:]] == ["rs12", "#NA", "#NA"]
+    scan.to_vcf(tmp_path / "v.vcf.gz")
+    with pysam.VariantFile(str(tmp_path / "v.vcf.gz")) as file:
+        found = [(record.id, record.info.get("HV_PROTEIN")) for record in file]
+    assert found == [
+        ("COSV1;rs12;rs13", ("p.Leu10%3D", ".")),
+        ("my%20variant", None),
+        (None, ("p.Ala5fs",)),
+        (None, None),
+    ]
 
 
 def test_gwas_ssf__a_quantitative_trait_gets_least_squares(tmp_path):

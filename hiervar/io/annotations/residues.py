@@ -10,7 +10,7 @@ from hiervar.base.series import examples, extract, per_distinct
 from hiervar.io.annotations.hgvs import from_amino_acids, read_changes
 from hiervar.io.annotations.rows import GENE, Annotations
 from hiervar.io.annotations.transcripts import TRANSCRIPT, standing
-from hiervar.io.table.cells import Table
+from hiervar.io.table.cells import MISSING, Table
 from hiervar.io.table.keys import ID, position_columns
 
 UNIPROT = ("uniprot_id", "Uniprot_acc", "SWISSPROT", "uniprot")
@@ -133,9 +133,9 @@ def _change_items(table: Table) -> pd.DataFrame:
         if (ids.str.contains(r"p\.|[A-Za-z*][0-9]+[A-Za-z*=?]") & ~ids.str.contains(_MAY_BE_BASES)).any():
             done = add(_items(ids, "[;,&]"))
     for column in table.find_all(_CHANGE):  # text that is no known spelling stays as it is
-        texts = table.text(column).reset_index(drop=True)
-        texts = texts[~texts.index.isin(done)].dropna()
-        found.append(texts[~texts.str.fullmatch(_SAYS_NOTHING)].to_frame("change").assign(standing=0))
+        texts = unread(column).dropna()
+        texts = texts[~(texts.str.lower().isin(MISSING) | texts.str.fullmatch(_SAYS_NOTHING))]
+        found.append(texts.to_frame("change").assign(standing=0))
     return _stacked(found)
 
 

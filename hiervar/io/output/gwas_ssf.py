@@ -12,11 +12,12 @@ import pyarrow.csv
 import yaml
 
 from hiervar.base.arrays import Floats
+from hiervar.base.series import extract
 from hiervar.base.version import __version__
+from hiervar.core.known_scores import OWN_ID
 from hiervar.core.result_columns import BINARY, QUANTITATIVE
 from hiervar.core.results import Results
-from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, placed_variants
-from hiervar.stats.tails import chi2_from_log_p
+from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, RSID, placed_variants
 
 _CHROMOSOMES = {str(k): k for k in range(1, 23)} | {"X": 23, "Y": 24, "MT": 25}
 _TESTED = ("effect_allele", "maf", "neg_log10_p", "score_beta", "score_se")
@@ -38,10 +39,12 @@ def write_gwas_ssf(result: Results, path: Path, build: str | None) -> None:
 
 
 def _allowed_rows(variants: pd.DataFrame) -> pd.DataFrame:
-    rows = placed_variants(variants.filter([*KEY_COLUMNS, *_TESTED]), "GWAS-SSF").drop_duplicates("variant_id")
+    rows = placed_variants(variants.filter([*KEY_COLUMNS, *_TESTED, OWN_ID]), "GWAS-SSF").drop_duplicates("variant_id")
     # The standard has no codes for other contigs or for the base N, and lets no required value be missing.
     allowed = rows["chrom"].isin(_CHROMOSOMES) & ~(rows["ref"] + rows["alt"]).str.contains("N")
-    return rows[allowed & rows["neg_log10_p"].notna()]
+    rows = rows[allowed & rows["neg_log10_p"].notna()]
+    rsids = extract(rows.reindex(columns=[OWN_ID])[OWN_ID], RSID)  # the standard takes one, and no other kind of id
+    return rows.join(rsids.dropna(axis="columns", how="all"))
 
 
 def _table(rows: pd.DataFrame, result: Results) -> pd.DataFrame:
@@ -60,6 +63,7 @@ def _table(rows: pd.DataFrame, result: Results) -> pd.DataFrame:
             "effect_allele_frequency": rows["maf"],
             "neg_log_10_p_value": rows["neg_log10_p"],
             "variant_id": place + "_" + rows["ref"] + "_" + rows["alt"],
+            **({"rsid": rows["rsid"]} if "rsid" in rows else {}),
             "ref_allele": np.where(flipped, "EA", "OA"),
             "n": result.info["people"],
         }
@@ -91,26 +95,20 @@ def _metadata(result: Results, path: Path, build: str | None) -> dict[str, Any]:
 
 
 def log_odds_ratios(variants: pd.DataFrame, case_share: float) -> tuple[Floats, Floats]:
-    """Return each variant's log odds ratio and standard error, whose ratio is the z of its p-value.
+    """Return each variant's log odds ratio, and Woolf's standard error of it.
 
     `score_beta` will not do: for one carrier who is a case, where 1% of people are, it is 100.
     """
-    score_beta, score_se, maf, neg_log10_p = variants[["score_beta", "score_se", "maf", "neg_log10_p"]].to_numpy().T
+    score_beta, score_se, maf = variants[["score_beta", "score_se", "maf"]].to_numpy().T
     variance = score_se**-2
     # The 2 x 2 table of alleles that has this score and variance, and so is adjusted for the covariates. Its cells
     # are the minor allele in cases and in controls, then the major allele in each.
-    expected = variance / np.array([f * share for f in (1 - maf, maf) for share in (1 - case_share, case_share)])
-    shift = _WITH_SCORE * score_beta * variance
-    # A cell that falls short may be empty. Padding its expectation too keeps the effect's sign that of the score.
-    padding = 0.5 * (shift <= 0)
-    observed = np.maximum(expected + shift, 0) + padding
-    size = np.abs((_WITH_SCORE * np.log(observed / (expected + padding))).sum(axis=0))
-
-    z = np.sqrt(chi2_from_log_p(-neg_log10_p * np.log(10)))
-    # Exact tests often give p = 1, where size / z is infinite. There the effect gives way instead.
-    widest = np.maximum(score_se, np.sqrt((1 / observed).sum(axis=0)))
-    se = np.divide(size, z, out=widest.copy(), where=(size > 0) & (size < z * widest))
-    return np.where(score_beta < 0, -z, z) * se + 0.0, se  # adding zero turns -0.0 into 0.0
+    own_share = np.array([[case_share], [1 - case_share]] * 2)
+    expected = variance / (np.array([1 - maf, 1 - maf, maf, maf]) * (1 - own_share))
+    # A cell may be empty. Each gains its group's share of one allele (Sweeting, Sutton and Lambert 2004), since the
+    # usual 0.5 makes a variant of one control look harmful where cases are few.
+    cells = np.maximum(expected + _WITH_SCORE * score_beta * variance, 0) + own_share
+    return (_WITH_SCORE * np.log(cells)).sum(axis=0), np.sqrt((1 / cells).sum(axis=0))
 
 
 class _Effect(NamedTuple):
@@ -121,7 +119,8 @@ class _Effect(NamedTuple):
 _EFFECTS = {
     BINARY: _Effect(
         lambda rows, result: log_odds_ratios(rows, result.case_share),
-        "beta is an approximate log odds ratio per effect allele; standard_error is set to agree with p.",
+        "beta is the log odds ratio per effect allele in the covariate-adjusted table of alleles, with a continuity "
+        "correction, and standard_error is Woolf's. The p-value is from an exact or saddlepoint test, not their ratio.",
     ),
     QUANTITATIVE: _Effect(
         lambda rows, _: (rows["score_beta"], rows["score_se"]),

@@ -16,6 +16,7 @@ from hiervar.base.errors import InputError
 from hiervar.base.series import per_distinct
 from hiervar.base.staging import staged
 from hiervar.base.version import __version__
+from hiervar.core.known_scores import OWN_ID
 from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, genome_order, placed_variants
 
 
@@ -34,20 +35,23 @@ FIELDS = {
     "HV_EA": Field("effect_allele", "A", "String", "The minor allele, to which the results refer"),
     "HV_MAF": Field("maf", "A", "Float", "Frequency of HV_EA among the people analysed"),
     "HV_GENE": Field("gene", ".", "String", "The genes in which the variant was analysed"),
+    "HV_PROTEIN": Field("protein_change", ".", "String", "Protein change in each gene of HV_GENE"),
     "HV_GENE_PIP": Field("pip", ".", "Float", "Probability of being causal in each gene of HV_GENE"),
     "HV_PIP_GIVEN_GENE": Field("pip_given_gene", ".", "Float", "The same, if that gene matters"),
     "HV_CS": Field("credible_set", ".", "String", "Credible set in each gene of HV_GENE"),
 }
 _BGZIP_BLOCK = 1 << 16  # bytes
 # VCF 4.3 percent-encodes these. Spaces are legal there, but not in the older files that the fields may be copied to.
-_RESERVED = re.compile(r"[:;=%,\s\x00-\x1f]")
+_RESERVED = r"[:;=%,\s\x00-\x1f]"
+_SPACES = r"[\s\x00-\x1f]"  # all that an ID may not hold
 
 
 def write_vcf(variants: pd.DataFrame, info: Mapping[str, Any], path: Path, build: str | None) -> None:
     """Write one record per allele to `path`, sorted and bgzipped, and the index beside it."""
     if path.suffix not in (".gz", ".bgz"):
         raise InputError(f"The VCF is bgzipped, so its name must end in .gz, as in {path.stem}.vcf.gz.")
-    rows = placed_variants(variants.filter([*KEY_COLUMNS, *{field.column for field in FIELDS.values()}]), "A VCF")
+    columns = [*KEY_COLUMNS, OWN_ID, *{field.column for field in FIELDS.values()}]
+    rows = placed_variants(variants.filter(columns), "A VCF")
     rows = _as_written(rows, info.get("written", {}))
     fields = {tag: field for tag, field in FIELDS.items() if field.column in rows}
     # Tools match chromosomes by name, so each is written as the genotypes had it.
@@ -97,7 +101,8 @@ def _records(rows: pd.DataFrame, fields: Mapping[str, Field], contigs: Mapping[s
     for tag, field in fields.items():
         entries += (f";{tag}=" + _values(rows, field)).fillna("")
     place = per_distinct(sites["chrom"], lambda names: names.map(contigs)) + "\t" + sites["pos"].astype("str")
-    return place + "\t.\t" + sites["ref"] + "\t" + sites["alt"] + "\t.\t.\t" + entries.str.removeprefix(";")
+    ids = _escaped(sites.reindex(columns=[OWN_ID])[OWN_ID].astype("str"), _SPACES).fillna(".")
+    return place + "\t" + ids + "\t" + sites["ref"] + "\t" + sites["alt"] + "\t.\t.\t" + entries.str.removeprefix(";")
 
 
 def _values(rows: pd.DataFrame, field: Field) -> pd.Series:
@@ -114,10 +119,19 @@ def _values(rows: pd.DataFrame, field: Field) -> pd.Series:
 
 
 def _text(values: pd.Series, field: Field) -> pd.Series:
-    def write(value: Any) -> str:
-        return f"{value:.6g}" if field.type == "Float" else _RESERVED.sub(lambda found: quote(found[0]), value)
+    def write(distinct: pd.Series) -> pd.Series:
+        return distinct.map("{:.6g}".format) if field.type == "Float" else _escaped(distinct.astype("str"), _RESERVED)
 
-    return per_distinct(values.reset_index(drop=True), lambda distinct: distinct.map(write)).astype("str")
+    return per_distinct(values.reset_index(drop=True), write).astype("str")
+
+
+def _escaped(texts: pd.Series, characters: str) -> pd.Series:
+    unfit = texts[texts.str.contains(characters)]
+    return texts.mask(texts.index.isin(unfit.index), unfit.str.replace(characters, _encoded, regex=True))
+
+
+def _encoded(found: re.Match[str]) -> str:
+    return quote(found[0])
 
 
 def _header(contigs: list[str], fields: Mapping[str, Field], build: str | None) -> Iterator[str]:
