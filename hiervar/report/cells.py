@@ -14,11 +14,13 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.arrays import Floats, Ints
+from hiervar.base.series import per_distinct
 from hiervar.base.text import rounded, rounded_p, visible
 from hiervar.core.result_columns import Column
 
 LONGEST_CELL = 200  # an indel's id can run to thousands of bases
 MISSING = -1
+_SIDES = {"<": -1, ">": 1}
 _LEADING_NUMBER = re.compile(r"[<>]?(-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?)")
 
 
@@ -75,8 +77,20 @@ def written_cells(column: Column, texts: list[str]) -> Cells:
     keys = {text: Decimal(found[1].replace(",", "")) for text, found in numbers.items() if found}
     if len(keys) < len(numbers):
         return text_cells(column, cells)
-    ranks = {text: rank for rank, text in enumerate(sorted(keys, key=lambda text: (keys[text], text[0] == ">")))}
-    return text_cells(column, cells, cells.map(ranks))
+    in_order = sorted(keys, key=lambda text: (keys[text], _SIDES.get(text[0], 0)))
+    return text_cells(column, cells, cells.map({text: rank for rank, text in enumerate(in_order)}))
+
+
+def input_cells(column: Column, values: pd.Series) -> Cells:
+    """Return a column from the input, of which only the type is known."""
+    if pd.api.types.is_any_real_numeric_dtype(values):
+        is_whole = (values.dropna() % 1 == 0).all()  # and so perhaps an identifier, which needs every digit
+        return number_cells(column._replace(kind="number"), values, "{:.0f}".format if is_whole else significant)
+    # A carried column keeps its numbers as they were written. They sort as numbers, before any words.
+    texts = values.astype("str")
+    numbers = per_distinct(texts, lambda distinct: pd.to_numeric(distinct, errors="coerce")).astype(float)
+    order = np.lexsort((texts.str.lower().rank(), numbers))
+    return text_cells(column._replace(kind="text"), texts, np.argsort(order))
 
 
 def relabelled(cells: Cells, label: str) -> Cells:

@@ -16,11 +16,11 @@ from hiervar.core.results import Results, implicated_genes, ranked_genes
 from hiervar.core.variant_keys import NO_CHROMOSOME, genome_order
 from hiervar.report.cells import (
     Cells,
+    input_cells,
     interval_cells,
     number_cells,
     p_cells,
     relabelled,
-    significant,
     text_cells,
     written_cells,
 )
@@ -34,6 +34,10 @@ WIDEST_IN_PRINT = 24  # characters; longer text wraps
 SCORE, CARRIED = "score:", "carried:"
 _INTERVAL = Column("95% interval", "number", "The 95% interval of the effect in the column before.")
 _LOCATION = Column("Location", "text", "From the gene's first variant to its last. It sorts in genome order.")
+_DOMAINS = {
+    DOMAIN: Column("Domain", "text", "The protein domain that holds the variant."),
+    DOMAIN_SPAN: Column("Domain's span", "text", "Its first and last residue or base."),
+}
 _ROWS = Column("All variants", "count", "The gene's rows in variants.tsv, rare and common.")
 _GENE_MARK = Column("Finding", "text", "Implicated: more likely to matter than not, or else found by the set tests.")
 _VARIANT_MARK = Column(
@@ -87,11 +91,14 @@ def variant_table(fit: Results, rows: pd.DataFrame) -> PageTable:
     columns |= _declared(rows, story, VARIANTS) | _variant_names(rows) | _effect(rows, display.if_causal, VARIANTS)
     columns |= _variant_marks(fit, rows)
     if has_values(rows, "effect_allele"):
-        columns |= _declared(rows[["effect_allele"]].where(rows["effect_allele"] != rows["alt"]), VARIANTS, VARIANTS)
-    scores = [name for name in fit.info["scores"] if name not in VARIANTS and name != DOMAIN][:HELD_SCORES]
+        is_reference = rows["effect_allele"] != rows["alt"]  # only this needs saying
+        columns |= _declared(rows.loc[:, ["effect_allele"]].where(is_reference, axis=0), ["effect_allele"], VARIANTS)
+    has_domains = DOMAIN in rows and not pd.api.types.is_numeric_dtype(rows[DOMAIN])  # or it is a score like any other
+    domains = _DOMAINS if has_domains else {}
+    scores = [name for name in fit.info["scores"] if name not in VARIANTS | domains][:HELD_SCORES]
     score_columns = _users(rows, scores, SCORE, "A score from the input.")
     carried = _users(rows, fit.info.get("carried", []), CARRIED, "Carried from the input; the model did not use it.")
-    columns |= score_columns | carried | _users(rows, [DOMAIN, DOMAIN_SPAN], "", "The variant's protein domain.")
+    columns |= score_columns | carried | _declared(rows, domains, domains)
     names = ["gene", "protein_change", "variant_id", "id", "mark", measure, "effect", "interval", *display.carriers]
     names += ["p", "p_adjusted", "prior", "consequence", *list(score_columns)[:SHOWN_SCORES], *carried]
     return _table(rows, columns, names)
@@ -127,7 +134,7 @@ def mask_table(fit: Results, count: int) -> PageTable:
 def risk_table(fit: Results, rows: pd.DataFrame) -> PageTable:
     """Return these variants' odds ratios from carriers alone, and the answers that were asked for."""
     columns = _declared(rows, ["gene", "probability_above"], VARIANTS) | _variant_names(rows)
-    if threshold := fit.info["options"].get("odds_ratio_above"):
+    if "probability_above" in columns and (threshold := fit.info["options"].get("odds_ratio_above")):
         columns["probability_above"] = relabelled(columns["probability_above"], f"P(OR > {threshold:g})")
     names = ["gene", "protein_change", "variant_id"]
     for name in ("carrier_or", *(risk for risk in RISKS if f"{risk}_lower" in RISKS)):
@@ -155,7 +162,7 @@ def weight_table(fit: Results) -> PageTable:
     rows = pd.DataFrame(fit.prior["score_weights"], columns=["score", "mean", "lower", "upper"])
     rows["score"] = rows["score"].map(score_label)
     weight = Column("Weight", "number", "The posterior mean of the score's weight.")
-    declared = {"score": Column("Score", "text", "The score or class."), "mean": weight, "lower": weight, "upper": weight}
+    declared = {"score": Column("Score", "text", "The score or class."), **dict.fromkeys(rows.columns[1:], weight)}
     columns = _declared(rows, ["score"], declared) | _effect(rows, ("mean", "lower", "upper"), declared)
     return _table(rows, columns, ["score", "effect", "interval"])
 
@@ -184,17 +191,9 @@ def _declared(rows: pd.DataFrame, names: Iterable[str], declared: Mapping[str, C
 
 
 def _users(rows: pd.DataFrame, names: Iterable[str], prefix: str, meaning: str) -> dict[str, Cells]:
-    """Return columns from the input, of which only the type is known."""
-    columns = {}
-    for name in (name for name in names if has_values(rows, name)):
-        values, column = rows[name], Column(score_label(name), "number", meaning)
-        if not pd.api.types.is_any_real_numeric_dtype(values):
-            columns[prefix + name] = text_cells(column._replace(kind="text"), values)
-        elif (values.dropna() % 1 == 0).all():  # whole numbers may be identifiers
-            columns[prefix + name] = number_cells(column, values, "{:.0f}".format)
-        else:
-            columns[prefix + name] = number_cells(column, values, significant)
-    return columns
+    """Return those of the named columns from the input that have values."""
+    present = [name for name in names if has_values(rows, name)]
+    return {prefix + name: input_cells(Column(score_label(name), "text", meaning), rows[name]) for name in present}
 
 
 def _effect(rows: pd.DataFrame, names: tuple[str, str, str], declared: Mapping[str, Column]) -> dict[str, Cells]:

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from importlib.metadata import distribution
 from importlib.resources import files
+from pathlib import Path
 
 
 def chart_library() -> list[str]:
@@ -16,9 +17,10 @@ def import_map() -> dict[str, dict[str, str]]:
     ours = (files("hiervar.report") / "templates" / "scripts").iterdir()
     sources = {file.name.removesuffix(".js"): file.read_bytes() for file in ours if file.name.endswith(".js")}
     sources["datatables"] = _shipped("itables", "html/dt_bundle.js")
-    return {"imports": {name: f"data:text/javascript;base64,{b64encode(code).decode()}" for name, code in sources.items()}}
+    urls = {name: f"data:text/javascript;base64,{b64encode(sources[name]).decode()}" for name in sorted(sources)}
+    return {"imports": urls}
 
 
 def _shipped(package: str, path: str) -> bytes:
     """Read a package's file without the seconds that importing it would take."""
-    return distribution(package).locate_file(f"{package}/{path}").read_bytes()  # type: ignore[attr-defined]
+    return Path(str(distribution(package).locate_file(f"{package}/{path}"))).read_bytes()

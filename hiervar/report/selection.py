@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hiervar.base.arrays import Floats
+from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.text import counted
 from hiervar.core.results import Results, implicated_genes, ranked_genes, ranked_variants
 
@@ -38,24 +38,25 @@ class Selection:
         return min(max(needed, USUAL_VARIANTS), MOST_VARIANTS, len(self.places))
 
     @property
-    def _has_small_p(self) -> np.ndarray:
+    def _has_small_p(self) -> Bools:
         return self.neg_log10_p >= -math.log10(SMALL_P)
 
     def variants(self, count: int) -> tuple[pd.DataFrame, str]:
         """Return this many variants, strongest first, and a sentence on which they are; it is empty if they are all."""
         if count >= len(self.places):
             return ranked_variants(self.fit.variants), ""
-        turn = self.places + 0.5 / (1 + self.neg_log10_p)  # a gene that is cut keeps its smallest p-values
+        weakness = 0.25 / (1 + self.neg_log10_p)  # orders variants within a turn, so that the smallest p-values stay
+        turn = self.places + weakness
         small = np.flatnonzero(self._has_small_p)
         small = small[np.argsort(-self.neg_log10_p[small], kind="stable")]
-        # An inflated study's p-values must leave half of the room to the genes with signal.
+        # Where small p-values would take over half of the room, the rest of them wait for the genes with signal.
+        turn[small] = np.minimum(turn[small], self.signals - 0.5 + weakness[small])
         turn[small[: count // 2]] = -1
-        turn[small] = np.minimum(turn[small], self.signals - 0.25 - 0.25 * (1 - 1 / (1 + self.neg_log10_p[small])))
         order = np.argpartition(turn, count)
         kept, omitted = np.sort(order[:count]), order[count:]
         return ranked_variants(self.fit.variants.iloc[kept]), self._extent(count, omitted)
 
-    def _extent(self, count: int, omitted: np.ndarray) -> str:
+    def _extent(self, count: int, omitted: Ints) -> str:
         whole = int(self.places[omitted].min())
         exponent = math.ceil(min(max(self.neg_log10_p[omitted].max(), -math.log10(SMALL_P)), 1e6))
         genes = f"every gene with any signal ({self.signals:,})"

@@ -61,7 +61,8 @@ def gene_table(result: Results) -> ShownTable:
     table["mechanism"] = clear_mechanisms(table)
     declared |= {name: GENES[name] for name in ("p", "q", "probability", "mechanism")}
     if has_values(result.variants, "pip"):
-        listed = discoveries(result.variants, fdr)["variant_id"]
+        marks = result.variants.get("discovered")  # which spare an exome a second of grouping
+        listed = (discoveries(result.variants, fdr) if marks is None else result.variants[marks])["variant_id"]
         variants = ranked_variants(result.variants[result.variants["gene"].isin(table["gene"])].dropna(subset="pip"))
         table["listed"] = table["gene"].map(variants["variant_id"].isin(listed).groupby(variants["gene"]).sum())
         leading = {gene: _with_probabilities(rows.head(LEADING)) for gene, rows in variants.groupby("gene")}

@@ -13,7 +13,7 @@ from made_up_results import make_large_fit
 
 from hiervar.base.text import rounded
 from hiervar.core.result_columns import Column
-from hiervar.report.cells import number_cells, significant, written_cells
+from hiervar.report.cells import input_cells, number_cells, significant, written_cells
 from hiervar.report.page import render
 from hiervar.report.selection import select
 
@@ -39,6 +39,11 @@ def test_scores__keep_three_digits_at_any_size():
 def test_written_cells__sort_by_their_leading_number():
     texts = ["<1e-412", "1.0e-30", "<0.01", "0.01", "0.99", ">0.99", "9.3 (7 to 12)", "26.8 (13 to 63)", "1,056 (5%)"]
     assert written_cells(Column("x", "text", ""), texts[::-1]).texts == texts
+
+
+def test_input_cells__sort_written_numbers_as_numbers_and_keep_their_spelling():
+    texts = ["1e-5", "0.002", "9", "010", ".", "benign", "Pathogenic"]
+    assert input_cells(Column("x", "text", ""), pd.Series([None, *texts[::-1]])).texts == texts
 
 
 @pytest.mark.parametrize("count", [400, 130])

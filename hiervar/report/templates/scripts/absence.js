@@ -1,7 +1,7 @@
 // Says why a search found no variant, or not all of them.
 import { excluded, genes, holdsWhole, study, variants } from "data";
 import { counted, listed, sentences } from "elements";
-import { genesAt, genesNamed, idTest, wordsOf } from "search";
+import { genesAskedFor, genesNamed, idTest, wordsOf } from "search";
 import { readChange, readPlace } from "spellings";
 
 const MOST_NAMED = 5;
@@ -34,18 +34,24 @@ function similarGenes(word) {
   return rows.length ? `Genes that start so: ${names(rows.slice(0, MOST_NAMED)).join(", ")}${rows.length > MOST_NAMED ? ", …" : "."}` : "";
 }
 
+// Returns a sentence if the query asks for a kind of name that no variant has.
+function missingNames(words) {
+  const others = words.filter((word) => !genesNamed(word).length);
+  if (others.some((word) => /^rs\d+$/i.test(word)) && !variants.has("id")) return "These results have no rsIDs. Search by position.";
+  // Alone, a word such as B2M is as likely a gene.
+  const isChange = (word) => readChange(word) && (words.length > 1 || /^p\./i.test(word));
+  if (others.some(isChange) && !variants.has("protein_change")) return "These results have no protein changes. Search by position.";
+}
+
 export function whyNothing(query) {
-  const words = wordsOf(query);
-  const left = exclusions(query) || (words.length > 1 && !readPlace(query) && exclusions(words[0]));
-  const place = readPlace(query);
-  const named = place ? genesAt(place) : [...new Set([query, ...words].flatMap(genesNamed))];
-  if (left) return sentences(left, omissions(named));
-  const asked = place ? [] : words.filter((word) => !genesNamed(word).length);
-  const similar = named.length ? "" : similarGenes(query);
-  if (asked.some((word) => /^rs\d+$/i.test(word)) && !variants.has("id")) return "These results have no rsIDs. Search by position.";
-  if (named.length && asked.some(readChange) && !variants.has("protein_change")) return "These results have no protein changes. Search by position.";
-  if (named.length || (place && study.hasAllGenes)) return omissions(named) || notInStudy(place ? `A variant at ${query}` : `“${query}”`);
-  if (!study.extent) return sentences(notInStudy(`“${query}”`), similar);
+  const [words, place, asked] = [wordsOf(query), readPlace(query), genesAskedFor(query)];
+  // In "TTN A5V", it may be the gene that was left out.
+  const leftOut = exclusions(query) || (!place && !asked.length && words.length > 1 && exclusions(words[0]));
+  if (leftOut) return sentences(leftOut, omissions(asked));
+  const missing = !place && missingNames(words);
+  if (missing) return missing;
+  if (asked.length || (place && study.hasAllGenes)) return omissions(asked) || notInStudy(place ? `A variant at ${query}` : `“${query}”`);
+  if (!study.extent) return sentences(notInStudy(`“${query}”`), similarGenes(query));
   const noGene = study.hasAllGenes ? "No gene of the study" : "No gene in this page";
-  return sentences(`${noGene} is called “${query}”, and no variant in this page is.`, similar, study.extent, "Look for others there.");
+  return sentences(`${noGene} is called “${query}”, and no variant in this page is.`, similarGenes(query), study.extent);
 }

@@ -15,7 +15,7 @@ function domains(rows, x, isProtein) {
   const found = new Map();
   for (const [i, row] of rows.entries()) {
     const [name, span] = [variants.text("domain", row), variants.text("domain_span", row)];
-    if (!name || variants.columns.domain.kind !== "text" || x[i] === undefined) continue;
+    if (!name || x[i] === undefined) continue;
     const [first, last] = span.split("..").map(Number);
     const ends = isProtein && first <= x[i] && x[i] <= last ? [first, last] : [x[i]];
     // A span in bases is one exon's, and along the protein a domain's exons join.

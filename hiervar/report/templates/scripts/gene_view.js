@@ -42,8 +42,10 @@ export class GeneView {
     if (gene === undefined || gene === this.gene) return this.drawing;
     Object.assign(this, { gene, name: genes.text("gene", gene), rows: variantsOf(gene) });
     this.box.querySelector("h3").replaceChildren(element("i", {}, this.name), badge(genes.text("mark", gene)));
-    this.box.querySelector(".summary").textContent = sentences(summary(gene), omissions([gene]));
-    this.masks?.show(masks.where("gene", this.name));
+    const maskRows = masks.where("gene", this.name);
+    const elsewhere = !maskRows.length && genes.value("n_variants", gene) > 0 && "Its masks are in masks.tsv.";
+    this.box.querySelector(".summary").textContent = sentences(summary(gene), omissions([gene]), elsewhere);
+    this.masks?.show(maskRows);
     return this.draw();
   }
 
@@ -53,6 +55,7 @@ export class GeneView {
     this.drawing = this.drawing.then(async () => {
       this.view?.remove();
       this.view = undefined;
+      this.box.querySelector(".chart").replaceChildren();
       // Part of a gene would pass for the whole of it.
       const figure = this.box.querySelector("figure");
       figure.hidden = !this.rows.length || !holdsWhole(this.gene);

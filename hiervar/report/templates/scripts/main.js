@@ -38,12 +38,12 @@ async function chooseGene(gene) {
   scope.hidden = false;
   scope.querySelector("span").textContent = `Showing the variants of ${genes.text("gene", gene)}.`;
   await showViews(gene, rows[0]);
-  geneBox.scrollIntoView({ block: "nearest", behavior: "smooth" });
+  geneBox.scrollIntoView({ block: "nearest" });
 }
 
 async function chooseVariant(variant) {
   await showViews(geneOf(variant), variant);
-  variantBox.scrollIntoView({ block: "nearest", behavior: "smooth" });
+  variantBox.scrollIntoView({ block: "nearest" });
 }
 
 function hint() {
@@ -78,7 +78,7 @@ form.onsubmit = async (event) => {
   event.preventDefault();
   clearTimeout(typing);
   await runSearch();
-  (found.variants.length === 1 ? variantBox : find("#genes")).scrollIntoView({ behavior: "smooth" });
+  (found.variants.length === 1 ? variantBox : find("#genes")).scrollIntoView();
 };
 scope.querySelector("button").onclick = () => {
   input.value = "";

@@ -6,9 +6,17 @@ const same = (word) => (text) => text.toUpperCase() === word.toUpperCase();
 const parts = (text) => text.split(/[\s,;|/]+/);
 const anyOf = (tests) => (row) => tests.some((test) => test(row));
 
+// Splits "SOD1:p.Ala5Val" as it does "SOD1 p.Ala5Val", and drops a protein's accession.
 export const wordsOf = (query) => query.replace(/:(?=p\.|[a-z]{1,3}\d)/gi, " ").split(/\s+/).filter((word) => !/^(NP_|ENSP)\d/i.test(word));
 export const genesNamed = (word) => genes.rows.filter(genes.matcher("gene", same(word)));
-export const genesAt = (place) => genes.rows.filter(genes.matcher("location", (text) => overlaps(place, readPlace(text))));
+const genesAt = (place) => genes.rows.filter(genes.matcher("location", (text) => overlaps(place, readPlace(text))));
+
+// Returns the genes at a query's place, or else those that it names.
+export function genesAskedFor(query) {
+  const place = readPlace(query);
+  const named = [...new Set([query, ...wordsOf(query)].flatMap(genesNamed))];
+  return place && !named.length ? genesAt(place) : named;
+}
 
 // Returns a test of whether a variant's id is this word, or its position is.
 export function idTest(word) {
@@ -42,20 +50,27 @@ function holding(rows) {
   return genes.matcher("gene", (name) => names.has(name));
 }
 
+// Returns the genes if the query is a gene's name or a list of names, and otherwise none.
+function genesListed(query) {
+  if (genesNamed(query).length) return genesNamed(query);
+  const words = query.split(/[\s,;]+/).filter(Boolean);
+  // Some names also read as protein changes, so "SOD1 A2M" may be one variant.
+  if (words.length === 2 && readChange(words[1]) && variantsFound(query).length) return [];
+  const lists = words.map(genesNamed);
+  return lists.every((rows) => rows.length) ? [...new Set(lists.flat())].sort((a, b) => a - b) : [];
+}
+
 // Returns the rows of each table, strongest first.
 export function search(query) {
   if (!query) return { genes: genes.rows, variants: variants.rows };
-  // Genes come first, because a name such as A2M also reads as a protein change.
-  const named = [query].concat(query.split(/[\s,;]+/)).map(genesNamed);
-  const lists = named[0].length ? named.slice(0, 1) : named.slice(1);
-  if (lists.every((rows) => rows.length)) {
-    const rows = [...new Set(lists.flat())].sort((a, b) => a - b);
-    const names = new Set(rows.map((row) => genes.text("gene", row)));
-    return { genes: rows, variants: variants.rows.filter(variants.matcher("gene", (name) => names.has(name))) };
+  const listed = genesListed(query);
+  if (listed.length) {
+    const names = new Set(listed.map((row) => genes.text("gene", row)));
+    return { genes: listed, variants: variants.rows.filter(variants.matcher("gene", (name) => names.has(name))) };
   }
   const found = variantsFound(query);
   const place = readPlace(query);
-  const around = new Set(place && (place.end > place.start || !found.length) ? genesAt(place) : []);
-  const asked = new Set(found.length ? [] : lists.flat().concat(wordsOf(query).flatMap(genesNamed)));
-  return { genes: genes.rows.filter(anyOf([holding(found), (row) => around.has(row) || asked.has(row)])), variants: found };
+  // A range asks for its genes too, and so does any query whose variants are not there.
+  const asked = new Set(!found.length || place?.end > place?.start ? genesAskedFor(query) : []);
+  return { genes: genes.rows.filter(anyOf([holding(found), (row) => asked.has(row)])), variants: found };
 }

@@ -33,7 +33,7 @@ export class TableView {
       pageLength: length,
       lengthMenu: PAGE_LENGTHS,
       layout: { topStart: null, topEnd: null, bottomStart: ["info", "pageLength"], bottomEnd: { paging: { buttons: 5, firstLast: false } } },
-      language: { info: "_START_ to _END_ of _TOTAL_", lengthMenu: "_MENU_ a page", emptyTable: "None.", zeroRecords: "None." },
+      language: { info: "_START_ to _END_ of _TOTAL_", lengthMenu: "_MENU_ a page", emptyTable: "None in this page.", zeroRecords: "None in this page." },
     });
   }
 
