@@ -71,7 +71,7 @@ def readers_data(_without_compiling):
     maf = np.geomspace(0.001, 0.4, 60)
     return {
         **{"hv": hv, "association": hv.association, "null": hv.association.fit_null(y, covariates, binary=True)},
-        **{"study": study, "large_study": study, "other_study": study, "fit": fit, "truth": cohort.truth["causal"]},
+        **{"study": study, "other_study": study, "fit": fit, "truth": cohort.truth["causal"]},
         **{"genotypes": genotypes, "features": genotypes, "y": y, "case": y, "covariates": covariates},
         **{"annotations": variants, "variants": variants, "known": pd.DataFrame({"cadd": rng.normal(26, 6, 60)})},
         **{"background": pd.DataFrame({"cadd": rng.normal(18, 6, 200)}), "z": rng.normal(size=30), "corr": np.eye(30)},
@@ -91,6 +91,12 @@ def check_cli(_names):
     assert "unadjusted" in Path("gene2/report.html").read_text(encoding="utf-8")
 
 
+def check_quickstart(_names):
+    (row,) = pd.read_csv("results/gene-table.tsv", sep="\t", dtype=str).to_numpy()
+    assert " | ".join(row[:6]) in read("docs/quickstart.md")
+    assert Path("results/gene-view-GENE2.pdf").exists()
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
 def test_docs__examples_run(page, readers_data, tmp_path, monkeypatch):
     for folder in ("data", "models"):
@@ -108,7 +114,7 @@ def test_docs__examples_run(page, readers_data, tmp_path, monkeypatch):
                 result = CliRunner().invoke(app, words, catch_exceptions=False)
                 assert result.exit_code == 0, result.output
     pyplot.close("all")
-    if check := {"README.md": check_readme, "docs/cli.md": check_cli}.get(page):
+    if check := {"README.md": check_readme, "docs/cli.md": check_cli, "docs/quickstart.md": check_quickstart}.get(page):
         check(names)
 
 
