@@ -58,7 +58,7 @@ class Selection:
 
     def _extent(self, count: int, omitted: Ints) -> str:
         whole = int(self.places[omitted].min())
-        exponent = math.ceil(min(max(self.neg_log10_p[omitted].max(), -math.log10(SMALL_P)), 1e6))
+        exponent = math.ceil(np.clip(self.neg_log10_p[omitted].max(), -math.log10(SMALL_P), 1e6))
         genes = f"every gene with any signal ({self.signals:,})"
         if whole < self.signals:
             genes = f"the strongest {whole:,} of {counted(self.signals, 'gene')} with any signal"

@@ -24,7 +24,6 @@ expect.set_options(timeout=60_000)
 
 class Reader:
     def __init__(self, browser, fit, path, **context):
-        path.write_text(render(fit), encoding="utf-8")
         self.fit, self.path, self.problems = fit, path, []
         self.page = page = browser.new_page(reduced_motion="reduce", **context)
         page.set_default_timeout(60_000)
@@ -79,8 +78,11 @@ def opened(tmp_path_factory):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium", "chromium-browser"))
 
-        def open_report(fit, **context):
-            readers.append(Reader(browser, fit, folder / f"{len(readers)}.html", **context))
+        def open_report(fit, path=None, **context):
+            if path is None:
+                path = folder / f"{len(readers)}.html"
+                path.write_text(render(fit), encoding="utf-8")
+            readers.append(Reader(browser, fit, path, **context))
             return readers[-1]
 
         yield open_report
@@ -104,7 +106,7 @@ def make_panel():
     variants.loc[0, list(values)] = list(values.values())
     variants.loc[3, ["pip", "z", "prior", "or_if_causal"]] = np.nan
     variants.loc[3, ["maf", "neg_log10_p", "discovered"]] = [0.03, 500, False]
-    variants.loc[40, ["p", "neg_log10_p"]] = np.nan
+    variants.loc[40, ["p", "neg_log10_p", "protein_change", "protein_position"]] = np.nan
     variants.loc[120:149, ["protein_change", "domain", "clinvar"]] = ODD
     variants["id"] = variants["id"].mask(variants.index == 1, "rs1;rs2")
     fit.info["carried"] = ["clinvar", ODD, *(f"note {number}" for number in range(6))]
@@ -159,6 +161,7 @@ def test_search__says_why_it_found_nothing(panel):
         "TTN": "TTN was left out: no variants.",
         "21-31659783-C-G": "A variant at 21-31659783-C-G is not in the study.",
         "SOD1 W999C": "“SOD1 W999C” is not in the study.",
+        "BRCA1 W999C": "Nothing here is called “BRCA1 W999C”. The input gives no protein change for 1 of 30 variants",
         "BRCA": "“BRCA” is not in the study. Genes that start so: BRCA1",
     }
     for query, reason in reasons.items():
@@ -254,7 +257,7 @@ def test_phone__needs_no_sideways_scrolling_and_figures_can_be_saved(panel):
 
 
 def test_without_javascript__the_findings_and_first_rows_show(opened, panel):
-    reader = opened(panel.fit, java_script_enabled=False)
+    reader = opened(panel.fit, panel.path, java_script_enabled=False)
     assert "SOD1" in reader.page.inner_text(".findings")
     assert reader.column("variants", "Variant") == panel.fit.variants.nlargest(15, "pip")["variant_id"].tolist()
     assert reader.page.is_visible("#variants-table") and not reader.page.is_visible("#search")

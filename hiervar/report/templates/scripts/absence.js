@@ -1,5 +1,5 @@
 // Says why a search found no variant, or not all of them.
-import { excluded, genes, holdsWhole, study, variants } from "data";
+import { excluded, genes, holdsWhole, study, variants, variantsOf } from "data";
 import { counted, listed, sentences } from "elements";
 import { genesAskedFor, genesNamed, idTest, wordsOf } from "search";
 import { readChange, readPlace } from "spellings";
@@ -34,13 +34,16 @@ function similarGenes(word) {
   return rows.length ? `Genes that start so: ${names(rows.slice(0, MOST_NAMED)).join(", ")}${rows.length > MOST_NAMED ? ", …" : "."}` : "";
 }
 
-// Returns a sentence if the query asks for a kind of name that no variant has.
-function missingNames(words) {
+// A variant may be in the study without the rsID or the protein change that was asked for. Returns a sentence if so.
+function missingNames(words, asked) {
   const others = words.filter((word) => !genesNamed(word).length);
-  if (others.some((word) => /^rs\d+$/i.test(word)) && !variants.has("id")) return "These results have no rsIDs. Search by position.";
-  // Alone, a word such as B2M is as likely a gene.
-  const isChange = (word) => readChange(word) && (words.length > 1 || /^p\./i.test(word));
-  if (others.some(isChange) && !variants.has("protein_change")) return "These results have no protein changes. Search by position.";
+  const isRsid = others.some((word) => /^rs\d+$/i.test(word));
+  if (!isRsid && !others.some(readChange)) return "";
+  const [column, noun] = isRsid ? ["id", "rsID"] : ["protein_change", "protein change"];
+  const rows = asked.length ? asked.flatMap(variantsOf) : variants.rows;
+  const lacking = rows.filter((row) => !variants.text(column, row)).length;
+  const where = asked.length ? ` in ${listed(names(asked))}` : "";
+  return lacking ? `The input gives no ${noun} for ${lacking.toLocaleString("en")} of ${counted(rows.length, "variant")}${where}, so try the position.` : "";
 }
 
 export function whyNothing(query) {
@@ -48,8 +51,8 @@ export function whyNothing(query) {
   // In "TTN A5V", it may be the gene that was left out.
   const leftOut = exclusions(query) || (!place && !asked.length && words.length > 1 && exclusions(words[0]));
   if (leftOut) return sentences(leftOut, omissions(asked));
-  const missing = !place && missingNames(words);
-  if (missing) return missing;
+  const missing = !place && missingNames(words, asked);
+  if (missing) return sentences(`Nothing here is called “${query}”.`, missing, asked.length ? omissions(asked) : study.extent);
   if (asked.length || (place && study.hasAllGenes)) return omissions(asked) || notInStudy(place ? `A variant at ${query}` : `“${query}”`);
   if (!study.extent) return sentences(notInStudy(`“${query}”`), similarGenes(query));
   const noGene = study.hasAllGenes ? "No gene of the study" : "No gene in this page";
