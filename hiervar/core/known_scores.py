@@ -132,5 +132,6 @@ def _alias(name: object) -> str:
 
 
 def score_label(name: str) -> str:
-    """Return the published spelling of a score's name."""
-    return KNOWN_SCORES[name].label if name in KNOWN_SCORES else name
+    """Return the published spelling of a score's name, or of its feature such as "cadd missing"."""
+    score = name.removesuffix(" missing")
+    return KNOWN_SCORES[score].label + name[len(score) :] if score in KNOWN_SCORES else name

@@ -1,44 +1,33 @@
 """Short tables of the top genes and variants, with their numbers rounded for reading."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate, islice
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any, cast
 
-import numpy as np
 import pandas as pd
-from jinja2.utils import htmlsafe_json_dumps
 
 from hiervar.base.series import has_values
-from hiervar.base.text import Kind, rounded, rounded_p, visible
-from hiervar.core.known_scores import score_label
+from hiervar.base.text import Kind, rounded, rounded_p
 from hiervar.core.posterior_effects import discoveries, with_effect_if_causal
-from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, GENES, RISKS, VARIANTS, Column
+from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, GENES, VARIANTS, Column
 from hiervar.core.results import Results, implicated_genes, ranked_genes, ranked_variants, variant_names
 from hiervar.report.findings import clear_mechanisms
 
-_ODDS_RATIO = Column("OR", "number", "Odds ratio: the exponential of the mean log odds ratio, causal or not.")
-MOST_MEMBERS, MOST_SCORES, LEADING = 6, 8, 3
-
-FIRST_ROWS = 15
-MOST_BYTES = 2_500_000
-LONGEST_CELL = 200  # an indel's id can run to thousands of bases
+MOST_MEMBERS, LEADING = 6, 3
 
 
 @dataclass(frozen=True)
 class ShownTable:
-    """Columns, and rows of text under them. `values` holds what the text was rounded from, for sorting."""
+    """Columns, and rows of text under them."""
 
     columns: list[Column]
     rows: list[list[str]]
-    values: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
 
 
-def top_genes(result: Results, count: int, *, detailed: bool = False) -> ShownTable:
-    """Return the strongest genes. Without the details, the table fits a terminal."""
+def top_genes(result: Results, count: int) -> ShownTable:
+    """Return the strongest genes, in a table that fits a terminal."""
     names = ["gene", "n_variants", "gene_prior", "probability", "log10_bf", "p", "q"]
-    if detailed:
-        names += ["direction", "mechanism", "mechanism_probability", "driven_by", "adjusted_for"]
     return _table(ranked_genes(result.genes).head(count), names, GENES)
 
 
@@ -80,31 +69,12 @@ def _with_interval(effect: float, lower: float, upper: float) -> str:
     return "" if pd.isna(effect) else f"{rounded(effect)} ({rounded(lower)} to {rounded(upper)})"
 
 
-def top_variants(result: Results, count: int, *, detailed: bool = False) -> ShownTable:
-    """Return the strongest variants. Without the details, the table fits a terminal."""
-    top = ranked_variants(with_effect_if_causal(result), count)
-    if "log_or" in top:
-        top = top.assign(odds_ratio=np.exp(top["log_or"]))
-    own_scores = [name for name in result.info["scores"] if name not in VARIANTS]
-    scores = {name: _score_column(name, top[name]) for name in own_scores[:MOST_SCORES]}
-    carriers = DISPLAYS[result.family].carriers
+def top_variants(result: Results, count: int) -> ShownTable:
+    """Return the strongest variants, in a table that fits a terminal."""
+    top, shown = ranked_variants(with_effect_if_causal(result), count), DISPLAYS[result.family]
     measure = "pip" if has_values(top, "pip") else "z"
-    if detailed:
-        effects = ["odds_ratio", "or_lower", "or_upper", "beta", "beta_lower", "beta_upper"]
-        names = [measure, "prior", *carriers, *effects, "p", "consequence", *scores, "credible_set"]
-    else:
-        names = [*carriers, measure, DISPLAYS[result.family].if_causal[0], "p"]
-        return _table(top.assign(variant_id=variant_names(top)), ["variant_id", "gene", *names], VARIANTS)
-    return _table(top, ["variant_id", "gene", *names], {**scores, **VARIANTS, "odds_ratio": _ODDS_RATIO})
-
-
-def top_risks(result: Results, count: int) -> ShownTable:
-    """Return the strongest variants' odds ratios from carriers alone, and the answers that were asked for."""
-    names = ["variant_id", "gene", "carrier_or", "carrier_or_lower", "carrier_or_upper", "probability_above", *RISKS]
-    declared = dict(VARIANTS)
-    if threshold := result.info["options"].get("odds_ratio_above"):
-        declared["probability_above"] = declared["probability_above"]._replace(label=f"P(OR > {threshold:g})")
-    return _table(ranked_variants(result.variants, count), names, declared)
+    names = ["variant_id", "gene", *shown.carriers, measure, shown.if_causal[0], "p"]
+    return _table(top.assign(variant_id=variant_names(top)), names, VARIANTS)
 
 
 def credible_sets(result: Results, count: int) -> ShownTable:
@@ -131,46 +101,11 @@ def _with_probabilities(variants: pd.DataFrame) -> str:
     return ", ".join(f"{name} ({rounded(pip, 'probability')})" for name, pip in pairs)
 
 
-def _score_column(name: str, values: pd.Series) -> Column:
-    kind: Kind = "number" if pd.api.types.is_numeric_dtype(values) else "text"
-    return Column(score_label(name), kind, "A score from the input.")
-
-
 def _table(table: pd.DataFrame, names: Sequence[str], declared: Mapping[str, Column]) -> ShownTable:
     shown = {name: declared[name] for name in names if has_values(table, name)}
     rows = [[_cell(row, name, column.kind) for name, column in shown.items()] for row in table.to_dict("records")]
-    values = table[list(shown)]
-    if "p" in shown:
-        values = values.assign(p=-table["neg_log10_p"])
-    return ShownTable(list(shown.values()), rows, values)
+    return ShownTable(list(shown.values()), rows)
 
 
 def _cell(row: Mapping[str, Any], name: str, kind: Kind) -> str:
     return rounded_p(row["neg_log10_p"]) if name == "p" else rounded(row[name], kind)
-
-
-@dataclass(frozen=True)
-class Browsable:
-    """The rows shown at first, and as `data` the JSON of the `kept` rows out of the file's `total`.
-
-    `data` has no angle brackets, so it can go into a script element as it is.
-    """
-
-    columns: list[Column]
-    first_rows: list[list[str]]
-    data: str
-    kept: int
-    total: int
-
-
-def browsable(table: ShownTable, total: int) -> Browsable:
-    """Pack as many of the table's first rows as fit in `MOST_BYTES`, each with its rank in every column."""
-    rows = [[_clipped(visible(cell)) for cell in row] for row in table.rows]
-    ranks = table.values.rank(method="dense").fillna(0).to_numpy(int).tolist()
-    packed = [htmlsafe_json_dumps(pair, separators=(",", ":")) for pair in zip(rows, ranks, strict=True)]
-    kept = sum(size <= MOST_BYTES for size in accumulate(map(len, packed)))
-    return Browsable(table.columns, rows[:FIRST_ROWS], f"[{','.join(packed[:kept])}]", kept, total)
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…"

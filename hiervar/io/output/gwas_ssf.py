@@ -105,7 +105,7 @@ def log_odds_ratios(variants: pd.DataFrame, case_share: float) -> tuple[Floats, 
     # are the minor allele in cases and in controls, then the major allele in each.
     own_share = np.array([[case_share], [1 - case_share]] * 2)
     expected = variance / (np.array([1 - maf, 1 - maf, maf, maf]) * (1 - own_share))
-    # A cell may be empty. Each gains its group's share of one allele (Sweeting, Sutton and Lambert 2004), since the
+    # A cell may be empty. Each gains its group's share of one allele, since the
     # usual 0.5 makes a variant of one control look harmful where cases are few.
     cells = np.maximum(expected + _WITH_SCORE * score_beta * variance, 0) + own_share
     return (_WITH_SCORE * np.log(cells)).sum(axis=0), np.sqrt((1 / cells).sum(axis=0))

@@ -4,7 +4,7 @@ import { geneOf, genes, study, variantName, variants } from "data";
 import { badge, element, listed, sentences } from "elements";
 
 const MOST_SCORES = 4; // in a sentence; the facts below it have all
-const SLIGHT_LOG10_BF = 0.5;
+const [SLIGHT_LOG10_BF, STRONG_LOG10_BF] = [0.5, 1];
 
 const labelled = (name, row) => `${variants.columns[name].label} ${variants.text(name, row)}`;
 
@@ -39,11 +39,14 @@ function priorStep(row) {
 function geneFacts(row) {
   const gene = geneOf(row);
   const [probability, mechanism] = [genes.text("probability", gene), genes.text("mechanism", gene)];
+  return probability && `In all, the gene matters with probability ${probability}${mechanism && `, most likely by the mechanism “${mechanism}”`}.`;
+}
+
+function competition(row) {
   const set = variants.text("credible_set", row);
-  return sentences(
-    probability && `In all, the gene matters with probability ${probability}${mechanism && `, most likely by the mechanism “${mechanism}”`}.`,
-    set && `This variant shares carriers with others, and competes with them for one signal (credible set ${set}).`,
-  );
+  if (set) return `It shares carriers with other variants, and competes with them for one signal (credible set ${set}).`;
+  const unrewarded = variants.value("log10_bf_risk", row) > STRONG_LOG10_BF && variants.value("pip", row) < variants.value("pip_before_carriers", row);
+  return unrewarded && "They show an effect, but a linked variant explains it better, or it is unlike the gene's other effects.";
 }
 
 function steps(row) {
@@ -51,11 +54,11 @@ function steps(row) {
   const first = ["prior", "1. Its scores", priorStep(row)];
   if (!variants.text("pip_before_carriers", row)) {
     const both = `The other variants of ${gene} and its own carriers (${carriers(row)}) ${moved("prior", "pip", row)}.`;
-    return [first, ["pip", "2. With its gene and its carriers", sentences(both, geneFacts(row), chance(row))]];
+    return [first, ["pip", "2. With its gene and its carriers", sentences(both, geneFacts(row), chance(row), competition(row))]];
   }
   const rest = `The other variants of ${gene} ${moved("prior", "pip_before_carriers", row)}, by what they say of whether and how the gene acts.`;
   const own = `Its own carriers (${carriers(row)}) ${moved("pip_before_carriers", "pip", row)}.`;
-  return [first, ["pip_before_carriers", "2. With the rest of its gene", sentences(rest, geneFacts(row))], ["pip", "3. With its own carriers", sentences(own, chance(row))]];
+  return [first, ["pip_before_carriers", "2. With the rest of its gene", sentences(rest, geneFacts(row))], ["pip", "3. With its own carriers", sentences(own, chance(row), competition(row))]];
 }
 
 function story(row) {
