@@ -83,7 +83,10 @@ def find_encoding(data: bytes, name: str) -> str:
 
 
 def decode_text(data: bytes, name: str) -> str:
-    """Return a file's text, with newlines for its line endings."""
+    """Return a file's text, with newlines for its line endings.
+
+    It may be UTF-8, UTF-16 with a byte-order mark, or Windows-1252. Valid UTF-8 is always read as UTF-8.
+    """
     return str(_decoded(data, name)).replace("\r\n", "\n").replace("\r", "\n")
 
 

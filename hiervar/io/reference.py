@@ -29,7 +29,10 @@ def open_fasta(path: Path) -> pysam.FastaFile:
 
 
 def left_align(sites: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Move each usable indel of a listing to the start of its repeat, or give the reason why it cannot be placed."""
+    """Move each usable indel of a listing to the start of its repeat, or give the reason why it cannot be placed.
+
+    The genome is refused if a third or more of the indels disagree with it on REF (at least three, or all of them).
+    """
     indels = sites[(sites["reason"] == "") & (sites["ref"].str.len() != sites["alt"].str.len())]
     indels = indels[is_placed(indels)]
     aligned, conflicts, checked = {}, [], 0

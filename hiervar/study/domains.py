@@ -15,7 +15,12 @@ from hiervar.study.join import Joined
 
 
 def with_domains(joined: Joined, domains: Domains, *, partial: bool) -> Joined:
-    """Add the columns of domains. If the join is only part of the study, it may have no domain."""
+    """Add the columns of domains. If the join is only part of the study, it may have no domain.
+
+    They replace an input's own column `domain`. An indel is placed by its first residue or base, and `domain_span`
+    counts residues, or for BED bases, from 1. Domains by residue are refused if no variant has a residue, or if they
+    name none of the study's genes.
+    """
     variants, notes = joined.variants, list(joined.notes)
     residue = variants.get(PROTEIN_POSITION, pd.Series(index=variants.index, dtype="Int64"))
     if domains.genomic:

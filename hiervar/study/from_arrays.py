@@ -40,7 +40,11 @@ class MatrixSource:
 
 
 def align_arrays(genotypes: Any, y: Any, covariates: Any, annotations: Any) -> tuple[Samples, MatrixSource]:
-    """Check the arguments of `Study.from_arrays`, and keep the people who have a trait and all covariates."""
+    """Check the arguments of `Study.from_arrays`, and keep the people who have a trait and all covariates.
+
+    A masked genotype is missing, as NaN is. A pandas object numbered 0, 1, 2, ... beside one with those numbers in
+    another order is refused as ambiguous.
+    """
     genotypes = as_matrix(genotypes)
     if genotypes.ndim != 2 or 0 in genotypes.shape:
         raise InputError(f"genotypes must be a matrix of people x variants, but has the shape {genotypes.shape}.")

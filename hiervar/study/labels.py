@@ -113,7 +113,10 @@ def _proteins(index: pd.Index, inputs: Sequence[_Input]) -> dict[str, pd.Series]
 
 
 def _carried(name: str, inputs: Sequence[_Input], unread: Sequence[str]) -> pd.Series:
-    """Return a column as it is written. A mark such as NA gives way to any other value."""
+    """Return a column as it is written. A mark such as NA gives way to any other value.
+
+    A field that differs between transcripts, such as EXON, is that of the transcript that gave the consequence.
+    """
     values, marks = [], []
     for source in inputs:
         table = source.rows.table

@@ -1,4 +1,16 @@
-"""Decide how much of the inputs a question needs, and read no more than that."""
+"""Decide how much of the inputs a question needs, and read no more than that.
+
+For chosen genes, only their regions are listed and only their variants get scores, if a file of intervals or a table
+with positions says where they lie. If the source names genes itself, all its sites are listed in one pass. If genes are
+lists of the source's own ids, scores are matched for all sites too. A .bim or .pvar has no index, so its text is always
+read whole; its alleles are checked against the annotations in the flanks too.
+
+Three more cases need the whole study:
+
+- a gene has no usable variant;
+- a table matches almost none of a gene's variants, which may mean another genome build;
+- a PLINK indel in the region is known only in reverse, and no substitution there is.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,9 @@
-"""Reduce rows of annotations, each of one allele, gene and transcript, to one value for each variant and gene."""
+"""Reduce rows of annotations, each of one allele, gene and transcript, to one value for each variant and gene.
+
+In each gene a variant takes the worst consequence, and the most damaging value of each known score, among its foremost
+transcripts. A score that those lack comes from a transcript with the same class of consequence. If a table never names
+a gene, as when it uses former symbols, the gene takes the rows that name none of the variant's genes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

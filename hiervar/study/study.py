@@ -197,7 +197,10 @@ class Study:
         return Summary.of(self.samples, catalogue, self.source.name, self.input_notes)
 
     def _summary_so_far(self) -> Summary:
-        """Showing a study must not start a pass over a huge file."""
+        """Showing a study must not start a pass over a huge file.
+
+        So an indexed file's variants appear only once something has listed them all.
+        """
         return (
             self.summary() if self._joiner.whole else Summary.of(self.samples, None, self.source.name, self.input_notes)
         )

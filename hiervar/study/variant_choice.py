@@ -65,7 +65,11 @@ class VariantList:
 
 @dataclass(frozen=True)
 class VariantChoice:
-    """The options `extract`, `exclude` and `reference`."""
+    """The options `extract`, `exclude` and `reference`.
+
+    They apply to counts too. `exclude` acts after `extract`, a note counts the ids that match nothing, and what is left
+    out plays no part in the search for relatives or the background.
+    """
 
     extract: VariantList | None = None
     exclude: VariantList | None = None

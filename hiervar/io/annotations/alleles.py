@@ -1,6 +1,11 @@
 """Tell which of a record's annotations are each ALT allele's.
 
 A record that was split after it was annotated still holds the entries of all its former alleles, spelt as they were.
+
+Each allele finds its own by their spelling, by its change of length, and by the neighbouring records that were split
+from the same one. The former record settles it, if INFO has it. An allele whose entries cannot be told from the others'
+keeps its gene and what they agree on, and for a VCF a note counts those left without a consequence. Several ALT alleles
+get no consequence from entries with neither Allele nor ALLELE_NUM.
 """
 
 from collections import defaultdict

@@ -35,7 +35,11 @@ _COMPRESSION = 8  # as gzip roughly achieves on tables
 
 
 def read_annotations(source: TableSource) -> Annotator | Domains:
-    """Read scores, consequences, genes or domains: a table, a VCF, a SAIGE group file or REGENIE's annotation file."""
+    """Read scores, consequences, genes or domains: a table, a VCF, a SAIGE group file or REGENIE's annotation file.
+
+    The content decides the format. A table that can only hold domains is read as such; one with a column of ids, or a
+    BED file without a column headed `domain`, is not.
+    """
     if isinstance(source, str | PathLike):
         path = existing_file(source)
         lines = _first_lines(path)

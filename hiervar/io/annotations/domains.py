@@ -1,4 +1,8 @@
-"""Protein domains, from a table of residues or from a BED file."""
+"""Protein domains, from a table of residues or from a BED file.
+
+Residues are a start and an end under many names, such as aa_start or from, or one column of ranges such as 24-65. Bases
+are counted as for genes, in `bed_intervals`.
+"""
 
 from dataclasses import dataclass, replace
 

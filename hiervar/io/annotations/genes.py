@@ -79,7 +79,10 @@ def is_gene_model(first_lines: Sequence[str]) -> bool:
 
 
 def read_gene_models(path: Path) -> Intervals:
-    """Read a GTF or GFF3 file, whose lines may come in any order."""
+    """Read a GTF or GFF3 file, whose lines may come in any order.
+
+    A gene is named by gene_name or Name, or else by its id.
+    """
     parents: dict[tuple[str, str], dict[str, str]] = {}
     parts: dict[tuple[str, bool, int, int, tuple[tuple[str, str], ...]], None] = {}  # a GTF repeats shared exons
     for contig, kind, start, end, attributes in _features(path):
@@ -99,7 +102,11 @@ def read_gene_models(path: Path) -> Intervals:
 
 
 def model_intervals(frame: pd.DataFrame, name: str) -> Intervals:
-    """Make genes from rows of chrom, start, end, is_exon and gene. A gene is its exons if it has any."""
+    """Make genes from rows of chrom, start, end, is_exon and gene. A gene is its exons if it has any.
+
+    Genes of one name are merged within a chromosome. The first chromosome keeps the name, and the others are marked, as
+    in SHOX@Y.
+    """
     frame = frame.assign(chrom=normalise_chrom(frame["chrom"])).drop_duplicates()
     frame = frame[frame["is_exon"] == frame.groupby(["gene", "chrom"])["is_exon"].transform("any")]
     frame = frame.iloc[genome_order(frame.assign(pos=frame["start"], ref="", alt=""))].reset_index(drop=True)

@@ -1,4 +1,8 @@
-"""Protein changes, from the many ways in which they are written to HGVS with three letters, as in p.Ala5Val."""
+"""Protein changes, from the many ways in which they are written to HGVS with three letters, as in p.Ala5Val.
+
+A5V becomes p.Ala5Val, R37X becomes p.Arg37Ter, and L10L becomes p.Leu10=. An indel that is known only by VEP's
+Amino_acids gets a short form such as p.Ala5fs, and is not shifted along a repeat.
+"""
 
 import re
 from itertools import takewhile

@@ -1,4 +1,8 @@
-"""Score files that are indexed or large, of which only the rows that the study needs are ever held."""
+"""Score files that are indexed or large, of which only the rows that the study needs are ever held.
+
+With an index, positions within 16 kb of each other share one fetch. Without one, a single pass keeps the study's rows,
+with all their columns. The separators and encodings are those of any table, and the first 256 KiB decide both.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Make one row for each allele, gene or transcript of a table whose cells list them item for item."""
+"""Make one row for each allele, gene or transcript of a table whose cells list them item for item.
+
+Lists of equal length, such as the genes A,B and the consequences stop_gained,intron_variant, are paired in order. So
+are dbNSFP's lists of transcripts, from version 3 on.
+"""
 
 import re
 from collections.abc import Sequence
@@ -43,7 +47,11 @@ def share_parallel_lists(table: Table) -> Table:
 
 
 def split_alts(table: Table) -> Table:
-    """Give each of a row's ALT alleles a row, with its item of each list. Genes and other lone values hold for all."""
+    """Give each of a row's ALT alleles a row, with its item of each list. Genes and other lone values hold for all.
+
+    A lone consequence or known score is refused, unless a column Allele has already shown whose it is. So is 3,30 in a
+    column without decimal points, since it could be one number.
+    """
     alt = table.find(ALT)
     if not (alt and position_columns(table)):
         return table

@@ -58,7 +58,10 @@ class RowKeys:
 
 @dataclass(frozen=True)
 class KeyedTable(Annotator):
-    """A table, and its rows' variants under each column that could give them, such as one per genome build."""
+    """A table, and its rows' variants under each column that could give them, such as one per genome build.
+
+    The column that matches most sites is used, so dbNSFP serves by its own positions or by those of hg19 or hg38.
+    """
 
     table: Table
     keys: dict[str, RowKeys]
@@ -275,7 +278,18 @@ def _check_match(
     *,
     partial: bool,
 ) -> None:
-    """Raise an error if the keys of a table's `rows` match too few `sites`, which if `partial` are a region's only."""
+    """Raise an error if the keys of a table's `rows` match too few `sites`, which if `partial` are a region's only.
+
+    A table that matches under half of the sites is refused if
+
+    - a third or more of the shared positions disagree on REF (at least three, or all of them); or
+    - it matches none; or
+    - it matches fewer than 20, which is also under a tenth of the smaller side, unless six or more positions are shared
+      and all agree on REF.
+
+    In a region, a table may miss fewer than 20 sites, or any number if REF agrees in that way. When it is refused
+    there, the caller judges it again on the whole study.
+    """
     if 2 * matched >= len(sites):
         return
     shared, differing = _compare_references(sites, rows)

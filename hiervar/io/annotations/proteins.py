@@ -1,4 +1,8 @@
-"""Scores keyed by protein and amino-acid change, which reach a site through another annotation's change."""
+"""Scores keyed by protein and amino-acid change, which reach a site through another annotation's change.
+
+That change comes from VEP, SnpEff, ANNOVAR, dbNSFP, annotated CADD or a column such as aa_change, as R1699W or
+p.Arg1699Trp. A note counts the variants that get no score because their transcript is another isoform.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence

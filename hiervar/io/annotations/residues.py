@@ -1,4 +1,12 @@
-"""The protein change in each row of annotations, and its residue along one transcript a gene."""
+"""The protein change in each row of annotations, and its residue along one transcript a gene.
+
+A change comes from a column of whole changes (VEP, SnpEff, bcftools csq, ANNOVAR, AlphaMissense or the user's), else
+from the amino acids and their position (VEP, CADD, dbNSFP), else from ids such as PRNP:G54S. A residue comes from a
+column of its own, or else from the change.
+
+Residues follow MANE Select or the canonical transcript where those are marked, and otherwise the one with most
+variants, even if all transcripts count for the consequence. A variant that it lacks has no residue.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -95,7 +95,11 @@ class Annotations:
         return pd.concat([pd.Series(dtype="str"), *names])
 
     def columns_for(self, score: str) -> list[str]:
-        """Return the columns that hold a known score or the consequence, the preferred one first."""
+        """Return the columns that hold a known score or the consequence, the preferred one first.
+
+        `core/known_scores.py` has the aliases. Letter case and punctuation do not matter, nor do prefixes such as
+        dbNSFP_, vep_ and max_, or suffixes such as _score and _max.
+        """
         columns = names_for(score, self.table.columns)
         if score != CONSEQUENCE:
             return columns
@@ -122,7 +126,12 @@ class Annotations:
         return self._judged(pd.concat(ranks, axis=1).min(axis=1))
 
     def rough_severity(self) -> pd.Series | None:
-        """Return each row's rank in `CLASSES` as a grade of impact or its flags suggest it, if the table has any."""
+        """Return each row's rank in `CLASSES` as a grade of impact or its flags suggest it, if the table has any.
+
+        This stands in where no input gives a consequence. HIGH, MODERATE, LOW and MODIFIER are truncating, missense,
+        synonymous and other. The flags HighImpact, ModerateImpact and Synonymous are the first three, and a row is
+        other if those present are 0.
+        """
         ranks = []
         rank = {name: float(k) for k, name in enumerate(CLASSES)}
         for column in self.table.find_all(IMPACT):

@@ -1,4 +1,8 @@
-"""The files in which SAIGE, REGENIE and others list each gene's variants or ranges, their labels, and the masks."""
+"""The files in which SAIGE, REGENIE and others list each gene's variants or ranges, their labels, and the masks.
+
+Items may be parted by commas, spaces or tabs. Like the genes of a table of counts, a list is taken as it is, even where
+a variant lies upstream or downstream.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""What each annotation tool calls things. One function a tool recognises its columns, and adds the standard ones."""
+"""What each annotation tool calls things. One function a tool recognises its columns, and adds the standard ones.
+
+CADD needs little: its PHRED, and in the annotated file GeneName, ConsDetail, SIFTval, PolyPhenVal, mamPhyloP and
+SpliceAI's parts, are read by name. SnpSift and bcftools +split-vep may give a row or a list item to each transcript.
+"""
 
 import re
 from dataclasses import replace
@@ -142,7 +146,11 @@ def _splice_region(table: Table) -> Table:
 
 
 def _dbnsfp(table: Table) -> Table:
-    """dbNSFP names no consequence, but gives the amino acids, with X for a stop."""
+    """dbNSFP names no consequence, but gives the amino acids, with X for a stop.
+
+    They stand in where no input gives a consequence: a new stop or a lost start is truncating, another residue is
+    missense, the same one is synonymous, and a lost stop is other.
+    """
     before, after = table.find(["aaref"]), table.find(["aaalt"])
     if not (before and after):
         return table

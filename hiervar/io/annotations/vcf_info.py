@@ -1,4 +1,8 @@
-"""Genes and scores in INFO, of the genotypes or of a VCF of their own: plain fields, and entries such as VEP's CSQ."""
+"""Genes and scores in INFO, of the genotypes or of a VCF of their own: plain fields, and entries such as VEP's CSQ.
+
+The header gives the order of the parts of VEP's CSQ, SnpEff's ANN and bcftools' BCSQ. A plain field's list of values
+for one allele is joined by semicolons.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,7 @@
-"""Read a study's genotype files, such as one for each chromosome, as if they were one."""
+"""Read a study's genotype files, such as one for each chromosome, as if they were one.
+
+People may be in another order in each, and a file may lack some, as one for Y may lack the females.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,10 @@
-"""Write a VCF or BCF as PLINK 2 files, one record at a time."""
+"""Write a VCF or BCF as PLINK 2 files, one record at a time.
+
+It takes two passes. The .pvar keeps the contig names, ids, alleles, QUAL, FILTER and INFO, and its REF and ALT are
+never exchanged when it is read. Failed calls become missing, as do all in a record without GT or LGT. A malformed call
+is refused even in a filtered record. With the flag DIPLOID, which plink2 ignores, hiervar counts two alleles for
+everyone.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -139,7 +145,14 @@ def _allele_pairs(calls: Calls, n_people: int) -> Calls:
 
 
 class _Ploidy:
-    """PGEN stores no ploidy. Finds the sexes and flags from which the reader infers it, and where they cannot do."""
+    """PGEN stores no ploidy. Finds the sexes and flags from which the reader infers it, and where they cannot do.
+
+    They cannot record
+
+    - haploid calls outside X, Y and MT;
+    - haploid and homozygous diploid calls in one record on Y or MT;
+    - a person who is haploid somewhere on X, and homozygous diploid in a record where others are haploid.
+    """
 
     def __init__(self, n_people: int) -> None:
         self.male = np.zeros(n_people, dtype=bool)

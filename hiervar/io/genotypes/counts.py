@@ -67,7 +67,10 @@ class CountSource:
 
 
 def choose_position(table: Table, chosen: str | None, matters: bool, notes: list[str]) -> str | None:
-    """Return the column of positions, or None if variants are known only by id."""
+    """Return the column of positions, or None if variants are known only by id.
+
+    Of several builds the first is used, unless the choice `matters` because annotations or intervals are joined to it.
+    """
     if chosen:
         if chosen not in position_columns(table) and not all(table.find(names) for names in (CHROM, REF, ALT)):
             raise no_key_error(table)
@@ -116,7 +119,10 @@ def count_source(table: Table, columns: Sequence[str], totals: Sequence[int], po
 
 
 def _ids(table: Table) -> pd.Series:
-    """Return each row's id. HGVS, after the gene, stands in where there is none or a gene has the same one twice."""
+    """Return each row's id. HGVS, after the gene, stands in where there is none or a gene has the same one twice.
+
+    So a column HGVSc or cDNA_change gives ids such as PRNP:c.305C>T.
+    """
 
     def cells(names: Sequence[str]) -> pd.Series:
         column = table.find(names)

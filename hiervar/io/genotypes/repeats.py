@@ -1,4 +1,7 @@
-"""A variant that several records hold, as happens after normalising or joining files, is read from all of them."""
+"""A variant that several records hold, as happens after normalising or joining files, is read from all of them.
+
+INFO comes from the first, and the id of any of them names it. A person is missing only if no record calls them.
+"""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""The rules by which a call fails and becomes missing, and the count of those that did."""
+"""The rules by which a call fails and becomes missing, and the count of those that did.
+
+A call is counted under the first rule that it fails, among the people analysed and in the usable records that were
+listed.
+"""
 
 from dataclasses import dataclass, fields
 from functools import cached_property

@@ -163,7 +163,10 @@ def expand_names(names: Iterable[str], columns: Collection[str] = ()) -> list[st
 
 
 def read_covariate(table: Table, column: str, notes: list[str], *, categorical: bool = False) -> pd.Series:
-    """Return floats, or text in which levels that differ only in letter case are one level."""
+    """Return floats, or text in which levels that differ only in letter case are one level.
+
+    A column of numbers stays numeric, unless it is declared `categorical` or is a pandas categorical.
+    """
     if not categorical and holds_dates(table, column):
         return pd.Series(years(table, column, notes))
     if not categorical and table.is_numeric(column):

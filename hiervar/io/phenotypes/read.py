@@ -41,6 +41,7 @@ def trait_names(given: Sequence[str], sources: Sequence[TableSource]) -> list[st
 
 
 def _read(source: TableSource, expect: Sequence[str]) -> Table:
+    """Read one table. A .fam, .psam or .cov needs no header, and in the first two a SEX of 0 is missing."""
     suffix = Path(str(source).lower().removesuffix(".gz")).suffix if isinstance(source, str | PathLike) else ""
     if suffix not in _HEADERLESS:
         return read_table(source, "phenotypes", expect)
@@ -57,7 +58,10 @@ def _read(source: TableSource, expect: Sequence[str]) -> Table:
 
 
 def match_people(ids: pd.Index, table: Table, id_column: str | None) -> tuple[Ints, pd.Series]:
-    """Return each genotyped person's row of the table (-1 for none), and the table's other ids."""
+    """Return each genotyped person's row of the table (-1 for none), and the table's other ids.
+
+    The ids are in `id_column`, or else the column with a usual name that matches most people, or else the first.
+    """
     if ids.has_duplicates:
         raise InputError(f"The genotypes repeat the ids {examples(ids[ids.duplicated()])}. Give each person their own.")
     candidates = _candidates(ids, table, id_column)

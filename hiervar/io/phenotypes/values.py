@@ -28,7 +28,14 @@ _YEAR = pd.Timedelta(days=365.25)
 
 
 def answers(table: Table, column: str, notes: list[str]) -> Floats:
-    """Return a column of numbers, with codes for no answer as missing."""
+    """Return a column of numbers, with codes for no answer as missing.
+
+    UK Biobank's codes are missing if they are the only negative values, and either the column has a UK Biobank name or
+    they stand apart from the scale. Its codes for real answers, such as -7 and -10, are then refused.
+
+    Other negative values may be either, such as -1 among 0, 1, 2 and 3. They stay, with a note; `read_trait` refuses
+    them in a trait that is not declared quantitative.
+    """
     values = _without_biobank_codes(table, column, measurements(table, column, notes), notes)
     if codes := possible_codes(values):
         rows = counted(int((values < 0).sum()), "row")

@@ -132,7 +132,10 @@ class Table:
         return 2 * cells.str.fullmatch(_NUMBER_LIKE).sum() >= len(cells)
 
     def numbers(self, column: str, *, whole: bool = False) -> Floats:
-        """Return the column as floats, NaN where missing, or name the first cell that is not a number."""
+        """Return the column as floats, NaN where missing, or name the first cell that is not a number.
+
+        A column has one decimal mark, a point or a comma. 1,234 is refused unless the table shows which it means.
+        """
         if (numbers := self._plain_numbers(column)) is None:
             numbers = self._parse_numbers(column, whole)
         self.refuse(column, np.isinf(numbers), "Give a finite number, or NA if there is none.")
@@ -192,7 +195,10 @@ class Table:
 
 
 def measurements(table: Table, column: str, notes: list[str]) -> Floats:
-    """Return a column of numbers, with PLINK's -9 and its like as missing unless other values come near them."""
+    """Return a column of numbers, with PLINK's -9 and its like as missing unless other values come near them.
+
+    -9 is a real value if some other is -8 or lower. The same holds, in proportion, for -99, -999 and -9999.
+    """
     values = table.numbers(column)
     for mark in (-9999, -999, -99, -9):
         if (marked := values == mark).any():

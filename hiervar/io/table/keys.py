@@ -1,4 +1,9 @@
-"""The columns in which a table names its variants."""
+"""The columns in which a table names its variants.
+
+They are a chromosome, position and alleles, Hail's locus and alleles, or an id. An id spells out the key, as in
+chr17_43045778_G_C, 17-43045778-G-C or 17:43045778_G/C, or is the genotype file's own. The key writes chr17 and
+NC_000017.11 as 17, and PLINK's 23 to 26 as X, Y, X and MT, and it trims padded alleles.
+"""
 
 import re
 from dataclasses import replace

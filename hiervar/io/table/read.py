@@ -1,4 +1,10 @@
-"""The one reader of tables: it finds the separator and the header, and leaves every cell as text."""
+"""The one reader of tables: it finds the separator and the header, and leaves every cell as text.
+
+- A workbook is read from the sheet with the expected columns. A merged cell holds its value in each of its rows.
+- Titles, comments and blank rows are skipped, and `bcftools query -H` may number the names.
+- Row names, as R writes them, serve as ids if no column does.
+- A quoted cell may hold separators or line breaks.
+"""
 
 import csv
 import io

@@ -1,6 +1,11 @@
 """A VCF's or BCF's records: checked, and with their fixed columns as text, or else as cyvcf2 parses them.
 
 Text is the rule, since htslib would round a CADD score that the header calls an Integer, and accept a file cut short.
+
+A compiled scan finds the calls that are not 0/0, and counts each record's columns. It reads only the fields that it
+needs, so a malformed PL goes unnoticed. cyvcf2 reads the calls of a BCF, and of any text record with an unusual call or
+number. A record with FT is slower to read, since every person's value is looked at. A record may mix haploid and
+diploid calls. `benchmarks/fuzz_vcf.py` fuzzes the scan against cyvcf2.
 """
 
 import re

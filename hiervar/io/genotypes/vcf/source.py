@@ -1,4 +1,9 @@
-"""Genotypes from VCF and BCF. Calls met while listing the sites are kept, and the rest are read by region."""
+"""Genotypes from VCF and BCF. Calls met while listing the sites are kept, and the rest are read by region.
+
+Calls that were not kept are read again from each line's offset, in a bgzipped file that was listed whole, and otherwise
+through the index. A BCF's calls are decoded during the listing only if a rule reads one of their fields. The limit on
+records is checked as they are listed.
+"""
 
 import re
 from collections import Counter, defaultdict
