@@ -65,7 +65,7 @@ class Counts:
 @dataclass(frozen=True, kw_only=True)
 class Variants:
     annotations: Annotated[list[Path] | None, _variants("FILE", "Scores, consequences or genes; repeatable.")] = None
-    genes: Annotated[Path | None, _variants("FILE", "Gene definitions, if no other input names the genes.")] = None
+    genes: Annotated[Path | None, _variants("FILE", "Gene definitions, in place of the annotations'.")] = None
     masks: Annotated[Path | None, _variants("FILE", "A REGENIE mask file, in place of the default masks.")] = None
     domains: Annotated[Path | None, _variants("FILE", "Protein domains: a table of residues, or BED.")] = None
     transcripts: Annotated[str, _variants("WHICH", "canonical (MANE first, where marked) or all.")] = "canonical"
