@@ -40,12 +40,16 @@ def rounded(value: Any, kind: Kind = "number") -> str:
         case "count":
             return f"{value:,.0f}"
         case "p-value":
+            if value < 1e-307:  # where floats end
+                return "<1e-307"
             return f"{value:.1e}" if value < 0.001 else f"{value:#.2g}"
         case "probability":
             return ">0.99" if value > 0.99 else "<0.01" if value < 0.01 else f"{value:.2f}"
         case "percentage":
             return ">99.9%" if value > 0.999 else f"{value:.1%}" if value >= 0.01 else f"{100 * value:.2g}%"
         case "number":
+            if abs(value) == float("inf"):
+                return "∞" if value > 0 else "-∞"
             if 0 < abs(value) < 0.1:  # two decimals would show a small score as 0.00
                 return f"{value:#.2g}"
             return f"{value:.2f}" if abs(value) < 10 else f"{value:,.1f}"

@@ -77,4 +77,7 @@ class Terminal:
             self.say("No GWAS-SSF or VCF file was written: no variant has a position and alleles written as bases.")
         self.say("", f"Results: {folder}")
         if REPORT in result.FILES:
-            self.say(f"Report:  {folder / REPORT}", f"For a paper: {GENE_TABLE} and gene-view-*.pdf")
+            self.say(
+                f"Report:  {folder / REPORT}",
+                f"For a paper: {GENE_TABLE} and gene-view-*.pdf. `hiervar plot` draws any other gene.",
+            )

@@ -14,6 +14,7 @@ from scipy.special import expit, logit
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.checks import FINITE, FRACTION, POSITIVE, Range
 from hiervar.base.errors import InputError
+from hiervar.base.series import has_values
 from hiervar.core.result_columns import BINARY, DISPLAYS, Display
 from hiervar.core.results import Results
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # What identifies a row of the variants table, however it is sorted, filtered or numbered.
 KEY = ["variant_id", "gene"]
+NEAR_THE_END = 0.5  # of a grid of effects, on their scale
 _SHARE = Range("above 0 and below 1, such as 0.05 for 5%", FRACTION.holds)
 
 
@@ -67,13 +69,21 @@ class PosteriorEffects:
         # The quantile is negative, or positive with the point mass at zero beneath it, or else zero itself.
         negative = _interpolate(np.full(len(edges), level), below, edges)
         positive = _interpolate(level - (1 - self.causal), below, edges)
-        return np.minimum(negative, 0) + np.maximum(positive, 0)
+        return self._opened(np.minimum(negative, 0) + np.maximum(positive, 0), level)
+
+    def _opened(self, quantile: Floats, level: float) -> Floats:
+        """Make an interval's limit infinite near the grid's end, since the grid has set it there, and not the data."""
+        side = np.sign(level - 0.5)
+        return (
+            np.where(side * quantile > self.nodes[:, -1] - NEAR_THE_END, side * np.inf, quantile) if side else quantile
+        )
 
     def if_causal(self, shown: Display) -> dict[str, Floats]:
         """Return the columns of the effect's median and 95% interval, given that it is not zero."""
         edges, below = self._cumulative
         total = np.where(below[:, -1] > 0, below[:, -1], np.nan)
-        quantiles = np.array([_interpolate(level * total, below, edges) for level in (0.5, 0.025, 0.975)])
+        levels = 0.5, 0.025, 0.975
+        quantiles = np.array([self._opened(_interpolate(level * total, below, edges), level) for level in levels])
         return dict(zip(shown.if_causal, np.exp(quantiles) if shown.is_ratio else quantiles, strict=True))
 
 
@@ -156,6 +166,15 @@ def discoveries(variants: pd.DataFrame, fdr: float) -> pd.DataFrame:
     # Nothing can choose among equal probabilities, so they all take the rate of the last.
     rate = rate[np.searchsorted(-pip, -pip, side="right") - 1]
     return ranked.assign(expected_fdr=rate)[rate <= fdr + 1e-12]  # 1 - 0.95 is a little more than 0.05
+
+
+def discovered(result: Results) -> pd.Series:
+    """Tell for each row of the variants whether it is on the list at the results' false discovery rate."""
+    variants = result.variants
+    if "discovered" in variants:
+        return variants["discovered"]
+    listed = discoveries(variants, result.fdr)["variant_id"] if has_values(variants, "pip") else []
+    return variants["variant_id"].isin(listed)
 
 
 def _below_any_list(variants: pd.DataFrame, fdr: float) -> float:

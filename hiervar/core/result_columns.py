@@ -40,7 +40,9 @@ _SET_EFFECT = {
     "or": Column("OR", "number", "Odds ratio of the mask's carriers to non-carriers, adjusted for covariates."),
     "or_lower": Column("OR low", "number", "Lower end of the odds ratio's 95% interval."),
     "or_upper": Column("OR high", "number", "Upper end of the odds ratio's 95% interval."),
-    "beta": Column("Effect", "number", "The mask's carriers less non-carriers, in the trait's units, adjusted too."),
+    "beta": Column(
+        "Effect in trait units", "number", "The mask's carriers less non-carriers, in the trait's units, adjusted too."
+    ),
     "beta_lower": Column("Low", "number", "Lower end of the effect's 95% interval."),
     "beta_upper": Column("High", "number", "Upper end of the effect's 95% interval."),
 }
@@ -107,7 +109,7 @@ VARIANTS = {
     "or_if_causal": Column("OR if causal", "number", "Posterior median odds ratio, if the variant is causal."),
     "or_if_causal_lower": Column("OR low", "number", "Lower end of its 95% interval."),
     "or_if_causal_upper": Column("OR high", "number", "Upper end of its 95% interval."),
-    "beta_if_causal": Column("Effect if causal", "number", "Posterior median effect in residual SDs, if it is causal."),
+    "beta_if_causal": Column("SDs if causal", "number", "Posterior median effect in residual SDs, if it is causal."),
     "beta_if_causal_lower": Column("Low", "number", "Lower end of its 95% interval."),
     "beta_if_causal_upper": Column("High", "number", "Upper end of its 95% interval."),
     "log_or": Column("Log OR", "number", "Posterior mean log odds ratio, averaged over causal and not causal."),

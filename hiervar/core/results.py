@@ -13,6 +13,8 @@ from hiervar.core.result_columns import DEFAULT_FDR, TABLES, family_name
 if TYPE_CHECKING:
     from xarray import DataTree
 
+CERTAIN = 1 - 1e-6  # above this a probability is rounding noise, so the p-value ranks
+
 
 class RelativesCheck(TypedDict):
     """Who was found to be related. docs/confounding.md says what each entry means."""
@@ -92,6 +94,11 @@ class Results(Tables):
         return family_name(self.info)
 
     @property
+    def fdr(self) -> float:
+        """The false discovery rate at which genes and variants are listed."""
+        return self.info["options"].get("fdr", DEFAULT_FDR)
+
+    @property
     def case_share(self) -> float:
         """The share of the people who are cases; 0 for a trait that has none."""
         return (self.info["cases"] or 0) / self.info["people"]
@@ -116,19 +123,26 @@ def implicated_genes(result: Results) -> pd.DataFrame:
     genes = ranked_genes(result.genes)
     if has_values(genes, "probability"):
         return genes[genes["probability"] >= 0.5]
-    return genes[genes.reindex(columns=["q"])["q"] <= result.info["options"].get("fdr", DEFAULT_FDR)]
+    return genes[genes.reindex(columns=["q"])["q"] <= result.fdr]
 
 
 def variant_names(variants: pd.DataFrame) -> pd.Series:
-    """Return what a reader calls each variant within its gene: its protein change, or else its id or its position."""
-    names = variants.reindex(columns=["protein_change", "id", "variant_id"]).astype("str")
-    return names["protein_change"].fillna(names["id"]).fillna(names["variant_id"])
+    """Return what a reader calls each variant within its gene: its protein change, or else its id or its position.
+
+    Such names describe ALT, so one says when the rare allele, whose effect is shown, is REF.
+    """
+    known = variants.reindex(columns=["protein_change", "id", "variant_id", "effect_allele", "ref"]).astype("str")
+    names = known["protein_change"].fillna(known["id"]).fillna(known["variant_id"])
+    return names.mask(known["effect_allele"] == known["ref"], names + " (REF allele)")
 
 
 def ranked_variants(variants: pd.DataFrame, count: int | None = None) -> pd.DataFrame:
     """Return the strongest variants in order: this many, or all."""
-    keys = [key for key in ("pip", "z", "neg_log10_p") if has_values(variants, key)]
+    measure = "pip" if has_values(variants, "pip") else "z"
+    keys = [key for key in (measure, "neg_log10_p") if has_values(variants, key)]
     sizes = variants[keys].abs().reset_index(drop=True)
+    if "pip" in keys:
+        sizes["pip"] = sizes["pip"].clip(upper=CERTAIN)
     if keys and count and sizes[keys[0]].count() > count:  # an exome is slow to sort, and few rows are wanted
         sizes = sizes[sizes[keys[0]] >= sizes[keys[0]].nlargest(count).iloc[-1]]
     return variants.iloc[_ranked(sizes, keys).index[:count]]

@@ -13,6 +13,7 @@ from hiervar.core.posterior_effects import PosteriorEffects, effects_dataset
 from hiervar.core.result_columns import DISPLAYS, Display
 from hiervar.model.fitted import FittedModel
 
+STRONG = np.log(30)  # a log Bayes factor
 BLOCK = 5000  # variants summarised at a time
 
 
@@ -51,7 +52,10 @@ def _before_carriers(fitted: FittedModel, rows: slice) -> Floats:
     solution, gene = fitted.solution(), fitted.gene_of[rows]
     probability, by_bayes_factor = solution.probability[gene], logit(solution.gene_prior) + solution.log_bf[gene]
     log_odds = np.where(probability < 0.999, logit(probability), by_bayes_factor)  # a probability rounds to 1
-    return expit(log_odds - solution.log_gain[rows]) * solution.before[rows]
+    gain = solution.log_gain[rows]
+    # The draws follow a variant that gives most of its gene's evidence, and cannot show the gene without it.
+    carries = gain > np.maximum(solution.log_bf[gene] / 2, STRONG)
+    return np.where(carries, np.nan, expit(log_odds - gain) * solution.before[rows])
 
 
 def _effects(fitted: FittedModel) -> xr.Dataset:

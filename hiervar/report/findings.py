@@ -4,17 +4,18 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from hiervar.base.series import has_values
 from hiervar.base.text import counted, rounded, rounded_p
 from hiervar.core.known_scores import score_label
-from hiervar.core.posterior_effects import discoveries
-from hiervar.core.result_columns import DEFAULT_FDR
+from hiervar.core.posterior_effects import discovered
+from hiervar.core.result_columns import DISPLAYS
 from hiervar.core.results import Results, implicated_genes, ranked_genes, ranked_variants, variant_names
 from hiervar.report.checks import confounding
 
-LIKELY, GENOME_WIDE = 0.9, 5e-8
+LIKELY, GENOME_WIDE, HUGE_ODDS_RATIO = 0.9, 5e-8, 500
 MOST_NAMES = 8
 
 
@@ -31,7 +32,7 @@ def study_size(result: Results) -> str:
 def findings(result: Results) -> list[str]:
     """Return the main findings, genes first. Where nothing stands out, they say so."""
     genes, variants = ranked_genes(result.genes), result.variants
-    fdr, sentences = result.info["options"].get("fdr", DEFAULT_FDR), []
+    fdr, sentences = result.fdr, []
     if has_values(genes, "probability"):
         sentences.append(_likely_genes(genes, implicated_genes(result)))
     if len(clear := genes[clear_mechanisms(genes).notna()]):
@@ -39,15 +40,17 @@ def findings(result: Results) -> list[str]:
         sentences.append(
             f"Likely mechanisms: {'; '.join(f'{kind} in {joined(list(names))}' for kind, names in kinds)}."
         )
-    if has_values(genes, "driven_by") and len(driven := genes.dropna(subset="driven_by").query("probability >= 0.5")):
-        drivers = driven[["gene", "driven_by"]].set_axis(["gene", "variant_id"], axis=1).merge(variants, how="left")
-        named = (drivers["gene"] + " (" + variant_names(drivers) + ")").tolist()
+    if named := [f"{gene} ({name})" for gene, name in drivers(result, implicated_genes(result)).items()]:
         sentences.append(f"The evidence rests on one variant in {joined(named)}.")
+    if len(lowering := _lowering(implicated_genes(result), DISPLAYS[result.family].directions[1])):
+        sentences.append(
+            f"In {joined(list(lowering))}, most causal variants lower the {'risk' if result.case_share else 'trait'}."
+        )
     if has_values(genes, "q"):
         sentences.append(_significant_genes(genes, fdr))
     if has_values(variants, "pip"):
         probable = variants[variants["pip"] >= 0.5].groupby("variant_id", sort=False)["pip"].max()
-        sentences += [_likely_variants(probable, ranked_variants(variants, 1)), _discovered_variants(variants, fdr)]
+        sentences += [_likely_variants(probable, ranked_variants(variants, 1)), _discovered_variants(result)]
         if has_values(variants, "credible_set"):
             sets = counted(variants["credible_set"].nunique(), "credible set")
             sentences.append(f"Variants that share carriers form {sets}. A set is 95% sure to hold a causal variant.")
@@ -57,7 +60,7 @@ def findings(result: Results) -> list[str]:
             "This prior ranks variants by z and gives no probabilities. "
             f"The first is {_named(best)} (z = {rounded(best['z'].item())})."
         )
-    return sentences + _beyond_the_model(result)
+    return sentences + _at_the_limit(result) + _outside(result)
 
 
 def clear_mechanisms(genes: pd.DataFrame) -> pd.Series:
@@ -66,20 +69,49 @@ def clear_mechanisms(genes: pd.DataFrame) -> pd.Series:
     return genes["mechanism"].where((genes["probability"] >= LIKELY) & (genes["mechanism_probability"] >= LIKELY))
 
 
+def _lowering(genes: pd.DataFrame, direction: str) -> pd.Series:
+    return genes["gene"][genes.reindex(columns=["direction"])["direction"] == direction]
+
+
 def _named(variant: pd.DataFrame) -> str:
     """Return, for example, "p.Ala5Val in SOD1", for a table of one row."""
     return f"{variant_names(variant).item()} in {variant['gene'].item()}"
 
 
-def _beyond_the_model(result: Results) -> list[str]:
-    """Name the strong associations that have no probability, lest they be overlooked."""
-    if not has_values(result.variants, "z"):
-        return []
+def drivers(result: Results, genes: pd.DataFrame) -> pd.Series:
+    """Return, by gene, the name of the one variant that carries it, for those of these genes that have one."""
+    driven = genes.reindex(columns=["gene", "driven_by"]).dropna().astype("str")
+    variants = result.variants[result.variants["gene"].isin(driven["gene"])]
+    rows = driven.set_axis(["gene", "variant_id"], axis=1).merge(variants, how="left")
+    return variant_names(rows).set_axis(rows["gene"])
+
+
+def beyond_the_model(result: Results) -> pd.DataFrame:
+    """Return the strong associations that have no probability, strongest first, lest they be overlooked."""
     strong = result.variants[result.variants["neg_log10_p"] > -math.log10(GENOME_WIDE)]
-    strong = strong[strong["z"].isna()].drop_duplicates("variant_id")
+    outside = strong["z"].isna() if has_values(result.variants, "z") else np.zeros(len(strong), bool)
+    return strong[outside].sort_values("neg_log10_p", ascending=False, kind="stable")
+
+
+def _at_the_limit(result: Results) -> list[str]:
+    """Say which likely variants have effects too large to measure."""
+    shown, variants = DISPLAYS[result.family], result.variants
+    if not (shown.is_ratio and has_values(variants, "pip") and shown.if_causal[0] in variants):
+        return []
+    huge = ranked_variants(variants[(variants["pip"] >= LIKELY) & (variants[shown.if_causal[0]] > HUGE_ODDS_RATIO)])
+    if huge.empty:
+        return []
+    return [
+        f"The model's odds ratios end at about 3,000, so those of {listed(list(variant_names(huge)), 'variant')}, "
+        "and any penetrance from them, may be far too low."
+    ]
+
+
+def _outside(result: Results) -> list[str]:
+    strong = beyond_the_model(result).drop_duplicates("variant_id")
     if strong.empty:
         return []
-    best = strong.nlargest(1, "neg_log10_p")
+    best = strong.head(1)
     return [
         f"Outside the model, which takes only rare and well-called variants, p is below 5e-8 for "
         f"{counted(len(strong), 'variant')}. The first is {_named(best)} (p: {rounded_p(best['neg_log10_p'].item())})."
@@ -128,8 +160,8 @@ def _significant_genes(genes: pd.DataFrame, fdr: float) -> str:
     return f"At a false discovery rate of {100 * fdr:g}%, the set tests find {joined(found or ['no gene'])}."
 
 
-def _discovered_variants(variants: pd.DataFrame, fdr: float) -> str:
-    number = len(discoveries(variants[["variant_id", "gene", "pip"]], fdr))
+def _discovered_variants(result: Results) -> str:
+    number, fdr = result.variants["variant_id"][discovered(result)].nunique(), result.fdr
     found = counted(number, "variant") if number else "no variant"
     return f"At a Bayesian false discovery rate of {100 * fdr:g}%, the model finds {found}."
 

@@ -6,7 +6,7 @@ from typing import Any
 from hiervar.base.series import has_values
 from hiervar.base.text import counted
 from hiervar.core.known_scores import KNOWN_SCORES, score_label
-from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, GENES
+from hiervar.core.result_columns import DISPLAYS, GENES
 from hiervar.core.results import Results
 from hiervar.report.checks import confounding
 from hiervar.report.findings import joined, study_size
@@ -107,6 +107,11 @@ def _set_tests(fit: Results) -> list[str]:
         f"They were tested together in each gene ({_test_names(ran)}), "
         f"under the mask{'s' * (len(masks) > 1)} {joined([f'“{mask}”' for mask in masks])}."
     )
+    if has_values(fit.variants, "consequence"):
+        sentences.append(
+            "Truncating meant stop-gained, frameshift or canonical splice-site; "
+            "“all” held every rare variant, synonymous ones included."
+        )
     sentences += _mask_meanings(fit, masks)
     pooling = (
         f", and variants with a minor allele count of at most {mac} were pooled"
@@ -128,15 +133,17 @@ def _set_effects(fit: Results) -> list[str]:
     if not has_values(fit.masks, shown.set_effect[0]):
         return []
     method = "Firth's logistic regression, with a profile-likelihood interval" if shown.is_ratio else "least squares"
+    adjusted = "" if fit.info["counts_only"] else ", adjusted as the tests were"
     return [
-        f"Each mask's carriers were compared with non-carriers by {method}, under the same adjustments. "
+        f"Each mask's carriers were compared with non-carriers by {method}{adjusted}. "
         "A gene's effect is that of its mask with the smallest p-value, and is not corrected for that choice."
     ]
 
 
 def _mask_meanings(fit: Results, masks: list[str]) -> list[str]:
     if own := fit.info["options"].get("masks"):
-        return [f"“{name}” held the variants that met the condition {condition}." for name, condition in own.items()]
+        said = {name: "[describe it]" if rule.startswith("<function") else rule for name, rule in own.items()}
+        return [f"“{name}” held the variants that met the condition {rule}." for name, rule in said.items()]
     if "truncating+damaging" not in masks or fit.info["inputs"].get("masks"):
         return []
     used = [score for name, score in KNOWN_SCORES.items() if name in fit.variants]
@@ -161,6 +168,13 @@ def _model(fit: Results) -> list[str]:
     info, options, form = fit.info, fit.info["options"], fit.prior.get("law")
     prior = PRIORS.get(form or "", f"the custom prior “{info['prior']}”")
     sentences = [f"Rare variants' effects were estimated in a hierarchical Bayesian model with {prior}."]
+    if form == "spike_slab" and "mechanism" in fit.genes:
+        sentences.append(
+            "Each gene could act by one of several mechanisms (loss of function, mostly or only missense variants, "
+            "both directions, or a few drivers), in either direction and with its own effect size, over which we "
+            "averaged. A causal variant's effect was normal about that size, and its frequency informed both its "
+            f"effect and its chance of being causal.{' Odds ratios could not exceed about 3,000.' * DISPLAYS[fit.family].is_ratio}"
+        )
     if form and info["prior"] != form:
         sentences.append("Its shared parameters started from those learned in an earlier fit.")
     if transform := DISPLAYS[fit.family].transform:
@@ -202,12 +216,13 @@ def _answers(fit: Results) -> list[str]:
     if has_values(fit.variants, "pip"):
         sentences.append(
             "Variants were ranked by their posterior probability of being causal, "
-            f"and listed at a Bayesian false discovery rate of {100 * options.get('fdr', DEFAULT_FDR):g}%."
+            f"and listed at a Bayesian false discovery rate of {100 * fit.fdr:g}%."
         )
     else:
         sentences.append("Variants were ranked by the size of their posterior mean effect over its standard deviation.")
     if has_values(fit.variants, DISPLAYS[fit.family].if_causal[0]):
-        sentences.append("A variant's effect if causal is its posterior median, with a 95% equal-tailed interval.")
+        effect = "effect if causal" if has_values(fit.variants, "pip") else "effect"
+        sentences.append(f"A variant's {effect} is its posterior median, with a 95% equal-tailed interval.")
     if prevalence := options.get("prevalence"):
         sentences.append(f"Relative risk and penetrance assume a risk of {100 * prevalence:g}% in non-carriers.")
     return sentences

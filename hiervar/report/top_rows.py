@@ -9,10 +9,10 @@ import pandas as pd
 
 from hiervar.base.series import has_values
 from hiervar.base.text import Kind, rounded, rounded_p
-from hiervar.core.posterior_effects import discoveries, with_effect_if_causal
-from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, GENES, VARIANTS, Column
+from hiervar.core.posterior_effects import discovered, with_effect_if_causal
+from hiervar.core.result_columns import DISPLAYS, GENES, VARIANTS, Column
 from hiervar.core.results import Results, implicated_genes, ranked_genes, ranked_variants, variant_names
-from hiervar.report.findings import clear_mechanisms
+from hiervar.report.findings import beyond_the_model, clear_mechanisms, drivers
 
 MOST_MEMBERS, LEADING = 6, 3
 
@@ -34,7 +34,7 @@ def top_genes(result: Results, count: int) -> ShownTable:
 def gene_table(result: Results) -> ShownTable:
     """Return a paper's first table: the genes that the model or the set tests find, or else the strongest one."""
     genes, shown = ranked_genes(result.genes), DISPLAYS[result.family]
-    fdr = result.info["options"].get("fdr", DEFAULT_FDR)
+    fdr = result.fdr
     found = genes["gene"].isin(implicated_genes(result)["gene"]) | (genes.reindex(columns=["q"])["q"] <= fdr)
     table = (genes[found] if found.any() else genes.head(1)).copy()
     declared = {name: GENES[name] for name in ("gene", "top_mask")}
@@ -48,17 +48,30 @@ def gene_table(result: Results) -> ShownTable:
         table["effect"] = [_with_interval(*values) for values in table[list(shown.set_effect)].to_numpy()]
         declared["effect"] = Column(f"{effect.label} (95% CI)", "text", effect.meaning)
     table["mechanism"] = clear_mechanisms(table)
-    declared |= {name: GENES[name] for name in ("p", "q", "probability", "mechanism")}
+    declared["p"] = GENES["p"]._replace(label="Gene p")  # which is no test of the effect beside it
+    declared |= {name: GENES[name] for name in ("q", "probability", "mechanism")}
     if has_values(result.variants, "pip"):
-        marks = result.variants.get("discovered")  # which spare an exome a second of grouping
-        listed = (discoveries(result.variants, fdr) if marks is None else result.variants[marks])["variant_id"]
-        variants = ranked_variants(result.variants[result.variants["gene"].isin(table["gene"])].dropna(subset="pip"))
-        table["listed"] = table["gene"].map(variants["variant_id"].isin(listed).groupby(variants["gene"]).sum())
+        own = result.variants["gene"].isin(table["gene"])
+        variants = ranked_variants(result.variants[own].dropna(subset="pip"))
+        table["listed"] = table["gene"].map(discovered(result)[own].groupby(result.variants["gene"][own]).sum())
         leading = {gene: _with_probabilities(rows.head(LEADING)) for gene, rows in variants.groupby("gene")}
         table["leading"] = table["gene"].map(leading)
         declared["listed"] = Column(f"Variants at {100 * fdr:g}% FDR", "count", "Its variants among the discoveries.")
         declared["leading"] = Column("Leading variants (PIP)", "text", "Its variants most likely to be causal.")
+    table["note"] = _notes(result, table)
+    declared["note"] = Column("Note", "text", "What the row's other figures do not show.")
     return _table(table, list(declared), declared)
+
+
+def _notes(result: Results, genes: pd.DataFrame) -> pd.Series:
+    """Name the one variant that a gene rests on, and its strongest variant outside the model."""
+    notes: dict[str, list[str]] = {gene: [] for gene in genes["gene"]}
+    for gene, name in drivers(result, genes).items():
+        notes[str(gene)].append(f"The evidence rests on {name}.")
+    outside = beyond_the_model(result).drop_duplicates("gene")
+    for gene, name, log_p in zip(outside["gene"], variant_names(outside), outside["neg_log10_p"], strict=True):
+        notes.get(gene, []).append(f"Too common or poorly called to model: {name} (p: {rounded_p(log_p)}).")
+    return genes["gene"].map({gene: " ".join(said) for gene, said in notes.items() if said})
 
 
 def _with_share(carriers: float, people: int) -> str:
@@ -66,7 +79,8 @@ def _with_share(carriers: float, people: int) -> str:
 
 
 def _with_interval(effect: float, lower: float, upper: float) -> str:
-    return "" if pd.isna(effect) else f"{rounded(effect)} ({rounded(lower)} to {rounded(upper)})"
+    text = "" if pd.isna(effect) else f"{rounded(effect)} ({rounded(lower)} to {rounded(upper)})"
+    return text.replace("-", "\N{MINUS SIGN}")  # after a hyphen, a spreadsheet would see a formula
 
 
 def top_variants(result: Results, count: int) -> ShownTable:
@@ -74,7 +88,11 @@ def top_variants(result: Results, count: int) -> ShownTable:
     top, shown = ranked_variants(with_effect_if_causal(result), count), DISPLAYS[result.family]
     measure = "pip" if has_values(top, "pip") else "z"
     names = ["variant_id", "gene", *shown.carriers, measure, shown.if_causal[0], "p"]
-    return _table(top.assign(variant_id=variant_names(top)), names, VARIANTS)
+    declared = dict(VARIANTS)
+    if measure == "z":  # under such a prior every variant has an effect
+        effect = VARIANTS[shown.if_causal[0]]
+        declared[shown.if_causal[0]] = effect._replace(label=effect.label.removesuffix(" if causal"))
+    return _table(top.assign(variant_id=variant_names(top)), names, declared)
 
 
 def credible_sets(result: Results, count: int) -> ShownTable:

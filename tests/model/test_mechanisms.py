@@ -168,3 +168,15 @@ def test_saved_priors__keep_their_form():
     assert learned["format_version"] == reused["format_version"] == 2
     for name in ("base", "log_size", "regime_log_odds"):
         np.testing.assert_allclose(*(each["hyperparameters"]["mean"][name] for each in (learned, reused)), atol=0.15)
+
+
+def test_allele_seen_only_in_many_cases__has_no_upper_limit_and_no_probability_before_its_carriers():
+    table = gene(3, size=30)[0].drop(columns="carriers").assign(cases=0, controls=1)
+    table.loc[1, ["cases", "controls"]] = 571, 0
+    fit = hv.prioritize(hv.load_counts(table, cases=CASES, controls=CONTROLS), tests="burden")
+    founder = fit.variants["variant_id"] == "G-1"
+    assert fit.variants[founder][["or_upper", "or_if_causal_upper"]].to_numpy().tolist() == [[np.inf, np.inf]]
+    assert 100 < fit.variants["or_if_causal_lower"][founder].item() < 3000
+    assert fit.penetrance(0.0002)["penetrance_upper"][founder].item() == 1
+    assert "may be far too low" in str(fit)
+    assert fit.variants["pip_before_carriers"].isna().equals(founder)

@@ -9,7 +9,7 @@ from handmade import make_fit, make_gene_fit, make_scan
 import hiervar as hv
 from hiervar.cli.terminal import Terminal
 from hiervar.core.result_columns import VARIANTS
-from hiervar.core.results import ranked_variants
+from hiervar.core.results import ranked_variants, variant_names
 from hiervar.io.output.folder import package_versions
 from hiervar.report.findings import adjustments, findings
 from hiervar.report.methods import methods
@@ -139,7 +139,7 @@ def test_gene_table__is_ready_for_a_paper():
         "Cases (% of 100)": "40 (40.0%)",
         "Controls (% of 200)": "1 (0.5%)",
         "OR (95% CI)": "89.0 (23.1 to 801.0)",
-        "p": "1.0e-30",
+        "Gene p": "1.0e-30",
         "q": "3.0e-30",
         "Probability": ">0.99",
         "Variants at 5% FDR": "1",
@@ -179,3 +179,29 @@ def test_notebook_summary__gives_the_findings_with_text_escaped(make):
     assert "the set tests find NA" in summary
     assert "&lt;script&gt;" in summary
     assert not re.search("<script|<b>ill", summary)
+
+
+def test_gene_table__notes_a_lone_driver_and_a_strong_variant_outside_the_model():
+    fit = make_fit()
+    fit.genes["driven_by"] = [None, "'=2", None]
+    fit.variants["protein_change"] = [None, "p.Gly7Ter", "p.Thr367fs", None]
+    fit.variants.loc[2, ["pip", "z"]] = np.nan
+    note = gene_table(fit).rows[0][-1]
+    assert "rests on p.Gly7Ter." in note and "p.Thr367fs (p: <1e-412)" in note
+
+
+def test_gene_table__a_lowering_effect_is_no_formula():
+    fit = make_fit(binary=False, cases=None, controls=None)
+    fit.genes = fit.genes.assign(carriers=9, beta=-7.73, beta_lower=-11.9, beta_upper=-3.52, direction="lower")
+    assert "\N{MINUS SIGN}7.73 (\N{MINUS SIGN}11.9 to \N{MINUS SIGN}3.52)" in gene_table(fit).rows[0]
+    assert "In NA, most causal variants lower the trait." in findings(fit)
+
+
+def test_names__say_when_the_rare_allele_is_the_reference():
+    variants = pd.DataFrame({"protein_change": "p.Gln534Arg", "ref": "T", "effect_allele": ["C", "T", None]})
+    assert variant_names(variants).tolist() == ["p.Gln534Arg", "p.Gln534Arg (REF allele)", "p.Gln534Arg"]
+
+
+def test_ranking__of_certain_variants_follows_their_p_values():
+    variants = pd.DataFrame({"pip": [1.0, 1 - 7e-9, 0.999], "z": [9.0, 5.0, 20.0], "neg_log10_p": [9.0, 186.0, 200.0]})
+    assert ranked_variants(variants).index.tolist() == ranked_variants(variants, 3).index.tolist() == [1, 0, 2]
