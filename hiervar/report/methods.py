@@ -47,6 +47,8 @@ def _data(fit: Results) -> list[str]:
         sentences.append(f"Positions are on {build}.")
     elif has_values(fit.variants, "pos"):
         sentences.append("Positions are those of the input [name its genome build].")
+    if graded := [score_label(name) for name in fit.info.get("graded_scores", [])]:
+        sentences.append(f"{joined(graded)} came as categories, each of which stood for a typical score.")
     if inputs.get("transcripts") == "all":
         sentences.append("Where the annotations had several transcripts, a variant took its worst consequence.")
     if inputs.get("reference"):
@@ -109,7 +111,7 @@ def _set_tests(fit: Results) -> list[str]:
     )
     if has_values(fit.variants, "consequence"):
         sentences.append(
-            "Truncating meant stop-gained, frameshift or canonical splice-site; "
+            "Truncating meant stop-gained, start-lost, frameshift or canonical splice-site; "
             "“all” held every rare variant, synonymous ones included."
         )
     sentences += _mask_meanings(fit, masks)
@@ -173,8 +175,10 @@ def _model(fit: Results) -> list[str]:
             "Each gene could act by one of several mechanisms (loss of function, mostly or only missense variants, "
             "both directions, or a few drivers), in either direction and with its own effect size, over which we "
             "averaged. A causal variant's effect was normal about that size, and its frequency informed both its "
-            f"effect and its chance of being causal.{' Odds ratios could not exceed about 3,000.' * DISPLAYS[fit.family].is_ratio}"
+            "effect and its chance of being causal."
         )
+    if DISPLAYS[fit.family].is_ratio:
+        sentences.append("The model's odds ratios could not exceed about 3,000.")
     if form and info["prior"] != form:
         sentences.append("Its shared parameters started from those learned in an earlier fit.")
     if transform := DISPLAYS[fit.family].transform:

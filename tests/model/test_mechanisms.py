@@ -172,7 +172,7 @@ def test_saved_priors__keep_their_form():
 
 def test_allele_seen_only_in_many_cases__has_no_upper_limit_and_no_probability_before_its_carriers():
     table = gene(3, size=30)[0].drop(columns="carriers").assign(cases=0, controls=1)
-    table.loc[1, ["cases", "controls"]] = 571, 0
+    table.loc[1, ["cases", "controls"]] = 400, 0
     fit = hv.prioritize(hv.load_counts(table, cases=CASES, controls=CONTROLS), tests="burden")
     founder = fit.variants["variant_id"] == "G-1"
     assert fit.variants[founder][["or_upper", "or_if_causal_upper"]].to_numpy().tolist() == [[np.inf, np.inf]]
