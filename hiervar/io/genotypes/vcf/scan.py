@@ -118,6 +118,9 @@ def _scan(text: Ints, call_end: int, n_alts: int, calls: Calls) -> int:
         for at in range(start, min(start + _WINDOW, len(text))):
             if text[at] != _TAB:
                 continue
+            if at + _LOOKAHEAD < len(text) and _is_reference(text, at, call_end):
+                person += 1
+                continue
             # Since VCF 4.4 the first allele may have a phase mark too.
             marked = at + 1 < len(text) and (text[at + 1] == _SLASH or text[at + 1] == _BAR)
             first, end = _allele(text, at + 2 if marked else at + 1, n_alts)
@@ -141,12 +144,18 @@ def _count_references(text: Ints, call_end: int) -> int:
     tabs = references = np.uint8(0)
     for k in range(_WINDOW):
         tab = text[k] == _TAB
-        zeros = (text[k + 1] == _ZERO) & (text[k + 3] == _ZERO)
-        joined = (text[k + 2] == _SLASH) | (text[k + 2] == _BAR)
-        ended = (text[k + 4] == _TAB) | (text[k + 4] == np.uint8(call_end))
         tabs = np.uint8(tabs + tab)
-        references = np.uint8(references + (tab & zeros & joined & ended))
+        references = np.uint8(references + (tab & _is_reference(text, k, call_end)))
     return int(tabs) if tabs == references else _UNUSUAL
+
+
+@inner_kernel
+def _is_reference(text: Ints, tab: int, call_end: int) -> bool:
+    """Tell whether the call after this tab is 0/0."""
+    zeros = (text[tab + 1] == _ZERO) & (text[tab + 3] == _ZERO)
+    joined = (text[tab + 2] == _SLASH) | (text[tab + 2] == _BAR)
+    ended = (text[tab + 4] == _TAB) | (text[tab + 4] == np.uint8(call_end))
+    return zeros & joined & ended
 
 
 @inner_kernel
