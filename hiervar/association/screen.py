@@ -38,6 +38,8 @@ def screen_block(
     variants: pd.DataFrame,
     options: ScreenOptions,
     own_masks: Mapping[str, Sequence[str]] | None = None,
+    *,
+    counts_only: bool = False,
 ) -> Tables:
     """Run the single-variant and set tests. A gene's results do not depend on the other genes in the chunk.
 
@@ -46,6 +48,7 @@ def screen_block(
     variants : one row per column of `genotypes`, each gene's rows together, with `variant_id`, `gene`, and perhaps
         `consequence`, known scores, and GLOW's `effect_size` and `importance`
     own_masks : the values of `set_label` in each mask, in place of the default masks
+    counts_only : true if the people only stand in for a table of counts
     """
     null = scores.null
     weighting = Weighting.of(scores, variant_weights(variants, scores.maf, options.weights))
@@ -95,7 +98,7 @@ def screen_block(
     if "case" in null.groups:
         single = single.join(carrier_odds_ratios(null.y, genotypes))
     gene_table = _set_table(gene_labels, reported, np.column_stack([gene_log_p, mask_log_p[:, everything, 1:]]))
-    effects = mask_effects(scores, list(spans.values()), members)
+    effects = mask_effects(scores, list(spans.values()), members, counts_only=counts_only)
     mask_table = _set_table(mask_labels | dict(effects.items()), reported, mask_log_p.reshape(-1, len(reported) + 1))
     if criticism is not None:
         gene_table = gene_table.join(criticism.iloc[everything :: len(masks)].reset_index(drop=True))

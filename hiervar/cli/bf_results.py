@@ -1,12 +1,24 @@
 """Let `hiervar bf` read the tables that `hiervar run` writes."""
 
+from dataclasses import replace
+
 from hiervar.cli.sheet import Sheet
 from hiervar.io.output.folder import RECORD, read_record
+from hiervar.io.table.write import unescaped
+from hiervar.null.binomial import Binomial
 from hiervar.null.gaussian import Gaussian
 
 _ESTIMATE = {"beta": "score_beta", "se": "score_se"}
 _CARRIERS = ("case_carriers", "control_carriers")
 _SIZES = ("cases", "controls")
+_UNLIKE_BINARY = (
+    f"These count carriers alone. The run's own factors use an SD of {Binomial.bayes_factor_sd:g} and, from genotypes, "
+    "also count a homozygote's two copies and adjust for covariates."
+)
+_UNLIKE_QUANTITATIVE = (
+    "This prior is in the trait's units. The run's own factors use the trait's normal scores by rank, and an SD of "
+    f"{Gaussian.bayes_factor_sd:g} residual SDs."
+)
 
 
 def recognise_results(sheet: Sheet) -> list[str]:
@@ -14,17 +26,19 @@ def recognise_results(sheet: Sheet) -> list[str]:
     if sheet.table is None:
         return []
     has_carriers = all(name in sheet.columns for name in _CARRIERS)
+    notes = []
     if {"variant_id", *_ESTIMATE.values()} <= set(sheet.table.columns):
+        sheet.table = table = replace(sheet.table, frame=unescaped(sheet.table.frame))
         # The rest is no evidence: `beta` is the model's posterior, and a carried column may have any name.
         sheet.columns = {name: column for name, column in sheet.columns.items() if name in (*_CARRIERS, "prior_odds")}
+        is_quantitative = "test" in table.columns and (table.labels("test") == Gaussian.plain_test).any()
         if not has_carriers:
             sheet.columns |= _ESTIMATE
-            is_quantitative = (
-                "test" in sheet.table.columns and (sheet.table.labels("test") == Gaussian.plain_test).any()
-            )
             if is_quantitative and not sheet.has("trait_sd"):
                 sheet.assume(trait_sd=1)  # any value marks an estimate as quantitative
-    return _take_sizes_from_record(sheet) if has_carriers else []
+        if "log10_bf" in table.columns and (has_carriers or is_quantitative):
+            notes.append(_UNLIKE_BINARY if has_carriers else _UNLIKE_QUANTITATIVE)
+    return [*_take_sizes_from_record(sheet), *notes] if has_carriers else notes
 
 
 def _take_sizes_from_record(sheet: Sheet) -> list[str]:

@@ -54,6 +54,7 @@ class RunInfo(TypedDict):
     inputs: dict[str, Any]
     options: dict[str, Any]
     scores: list[str]
+    graded_scores: NotRequired[list[str]]
     carried: NotRequired[list[str]]
     contigs: dict[str, str]
     written: NotRequired[dict[str, str]]

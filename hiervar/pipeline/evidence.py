@@ -7,6 +7,7 @@ from typing import BinaryIO, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from hiervar.association.background import MISSING_SHIFT, SCORE, VARIANCE, Background, missing_shift, scored, scores_of
 from hiervar.association.options import ScreenOptions
@@ -25,11 +26,10 @@ from hiervar.model.curves import NODES, Curves, count_curves, genotype_curves
 from hiervar.null.family import NullModel
 from hiervar.pipeline.chunks import Chunk
 from hiervar.pipeline.glow_models import GlowModels
+from hiervar.pipeline.labels import with_changes_respelt
 from hiervar.pipeline.null_models import NullModels
 from hiervar.pipeline.plan import Plan
 from hiervar.pipeline.quality import missingness_p
-
-_CONSTANT = ("every called genotype is the same", "no variant varies among the people analysed")
 
 
 def in_model(variants: pd.DataFrame, max_maf: float) -> Bools:
@@ -96,7 +96,7 @@ class ChunkWork:
         study, samples, settings = plan.study, plan.study.samples, plan.settings
         cases = samples.family.groups(samples.y).get("case")
         studies = None if samples.studies is None else Studies.of(samples.studies, cases)
-        asked = settings.tests, settings.selection.glow, settings.model is not None
+        asked = with_changes_respelt(settings.tests), settings.selection.glow, settings.model is not None
         return cls(
             study.source, study.counts_only, study.masks, studies, plan.nulls, plan.confounding.background, *asked
         )
@@ -107,7 +107,7 @@ class ChunkWork:
         variants = _describe(variants, chunk.sites, genotypes, null)
         variants = variants.assign(**self.glow.sizes(genotypes.maf, null))
         scores, working = self._scores(chunk.chrom, genotypes, variants)
-        found = screen_block(scores, genotypes, variants, self.options, self.masks)
+        found = screen_block(scores, genotypes, variants, self.options, self.masks, counts_only=self.counts_only)
         by_study = [self.studies.carriers(genotypes)] if self.studies else []
         variants = variants.drop(columns=relevance_columns(variants))
         variants = pd.concat([variants, found.variants.reset_index(drop=True), *by_study, working], axis=1)
@@ -133,7 +133,10 @@ class ChunkWork:
         varies = ((read.mac > 0) & (read.carriers + np.diff(read.missing.indptr) < read.dosage.shape[0]))[columns]
         varies |= (read.dosage.max(axis=0).toarray() > 1)[columns]
         genotypes, variants = read.take(columns[varies]), chunk.variants[varies]
-        left_out = [_left_out(chunk.variants, varies, *_CONSTANT)]
+        reasons = np.where(
+            self.counts_only & (read.mac[columns] == 0), "no carriers", "every called genotype is the same"
+        )
+        left_out = [_left_out(chunk.variants, varies, reasons, "no variant varies among the people analysed")]
         if least := self.options.min_study_carriers:
             assert self.studies is not None
             name = self.studies.most_cases
@@ -180,10 +183,10 @@ def _haplotypes(genotypes: Genotypes) -> Floats:
     return np.where(genotypes.carriers > 1, key, np.nan)
 
 
-def _left_out(variants: pd.DataFrame, kept: Bools, reason: str, gene_reason: str) -> pd.DataFrame:
+def _left_out(variants: pd.DataFrame, kept: Bools, reason: str | NDArray[np.str_], gene_reason: str) -> pd.DataFrame:
     """List the variants that are not kept, and the genes that this leaves with none."""
-    ids = variants.loc[~kept, "variant_id"].unique()
+    dropped = variants[["variant_id"]].assign(reason=reason)[~kept].drop_duplicates()
     genes = variants.loc[~variants["gene"].isin(variants.loc[kept, "gene"]), "gene"].unique()
-    rows = [("variant", name, reason) for name in ids]
+    rows = [("variant", name, why) for name, why in dropped.itertuples(index=False)]
     rows += [("gene", name, gene_reason) for name in genes]
     return exclusion_table(rows)

@@ -90,6 +90,7 @@ def _info(plan: Plan) -> RunInfo:
         inputs=study.inputs,
         options=plan.settings.record() | {"condition_on": list(plan.condition_on)},
         scores=list(plan.catalogue.scores),
+        graded_scores=list(plan.catalogue.graded),
         contigs=contig_names(plan.catalogue.sites),
         written=written_alleles(plan.catalogue.sites),
         notes=list(dict.fromkeys([*study.input_notes, *plan.catalogue.notes])),

@@ -1,13 +1,16 @@
 """Ids, protein changes and carried columns pass by the tests and the model, and join the results at the end."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
+from hiervar.association.options import ScreenOptions
 from hiervar.association.pooled_studies import CARRIERS_IN, CASE_CARRIERS_IN
-from hiervar.association.sets.mask_language import find_column
+from hiervar.association.sets.mask_language import find_column, respell_texts
 from hiervar.base.errors import InputError
-from hiervar.core.known_scores import DOMAIN, DOMAIN_SPAN, LABELS
+from hiervar.core.known_scores import DOMAIN, DOMAIN_SPAN, LABELS, PROTEIN_CHANGE
+from hiervar.io.annotations.hgvs import read_changes
 from hiervar.io.annotations.rows import Annotations
 from hiervar.io.table.cells import Table
 from hiervar.study.catalogue import Catalogue
@@ -21,6 +24,19 @@ def for_tests(variants: pd.DataFrame, carried: Sequence[str], named: Iterable[st
     rows = Annotations.unmatched(Table(variants[list(carried)].set_axis(variants["variant_id"]), "The carried columns"))
     values = {name: rows.other_score(name).array for name in carried if name in used}
     return variants.assign(**values)
+
+
+def with_changes_respelt(options: ScreenOptions) -> ScreenOptions:
+    """Spell the protein changes in masks as their column does, so that 'A5V' finds p.Ala5Val."""
+
+    def spell(text: str) -> str:
+        return read_changes(pd.Series([text]))["change"].fillna(text).item()
+
+    masks = options.masks and {
+        name: respell_texts(mask, PROTEIN_CHANGE, spell) if isinstance(mask, str) else mask
+        for name, mask in options.masks.items()
+    }
+    return replace(options, masks=masks)
 
 
 def labelled(variants: pd.DataFrame, catalogue: Catalogue) -> pd.DataFrame:

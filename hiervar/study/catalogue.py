@@ -52,6 +52,8 @@ class Catalogue:
         Any protein domains in use. Those given by residue have the study's name for their `gene`.
     carried
         The columns of `variants` that are only passed on to the results.
+    graded
+        The known scores in which some values only stand for a category, such as PolyPhen's D.
     """
 
     sites: pd.DataFrame
@@ -61,6 +63,7 @@ class Catalogue:
     notes: Sequence[str] = ()
     domains: Domains | None = None
     carried: Sequence[str] = ()
+    graded: Sequence[str] = ()
 
 
 def check_genes(genes: Sequence[str], known: Collection[str]) -> None:
@@ -104,7 +107,7 @@ def cut_catalogue(
     notes += tally(left_out[left_out["kind"] == "gene"], "Genes")
     left_out = pd.concat([people_left_out, left_out], ignore_index=True)
     sites = joined.sites[keep].reset_index(drop=True)
-    return Catalogue(sites, variants, names, left_out, notes, joined.domains, joined.carried)
+    return Catalogue(sites, variants, names, left_out, notes, joined.domains, joined.carried, joined.graded)
 
 
 def _domain_notes(joined: Joined) -> list[str]:

@@ -109,6 +109,7 @@ class Joined:
     notes: Sequence[str]
     domains: Domains | None = None
     carried: Sequence[str] = ()
+    graded: Sequence[str] = ()
 
 
 def join(
@@ -160,7 +161,8 @@ def join(
         )
     annotations = place_proteins([*annotations, *(members or ())], variants, notes)  # a set file may have labels
     annotations = rank_transcripts(annotations, transcripts)
-    variants = variants.assign(**known_scores(variants, annotations, notes), **set_labels(variants, annotations))
+    scores, graded = known_scores(variants, annotations, notes)
+    variants = variants.assign(**scores, **set_labels(variants, annotations))
 
     if genes:  # what the source says of genes is then ignored
         unusable = pd.concat([unusable.assign(gene=pd.Series(dtype="str")), absent])
@@ -174,7 +176,7 @@ def join(
     if genes and not partial:
         empty = pd.Index(genes.gene_names().unique()).difference(variants["gene"].unique())
         left_out = pd.concat([left_out, excluded("gene", empty, "no variants")])
-    return Joined(sites, variants, annotations, listing.unread, unusable, left_out, notes)
+    return Joined(sites, variants, annotations, listing.unread, unusable, left_out, notes, graded=graded)
 
 
 def unusable_rows(unusable: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.errors import InputError, suggestion
+from hiervar.base.text import counted
 from hiervar.core.known_scores import (
     CONSEQUENCE,
     DOMAIN,
@@ -21,7 +22,7 @@ from hiervar.core.known_scores import (
 from hiervar.core.result_columns import VARIANTS
 from hiervar.io.annotations.residues import protein_changes
 from hiervar.io.annotations.rows import Annotations
-from hiervar.io.annotations.rsids import own_names, rsids
+from hiervar.io.annotations.rsids import lists_rsids, own_names, rsids
 from hiervar.io.annotations.transcripts import TRANSCRIPT
 from hiervar.io.table.cells import as_text
 from hiervar.study.join import Joined
@@ -68,15 +69,28 @@ class _Input:
             preference += self.proteins["on_main"].to_numpy()
         return self.lookup.beside_consequence(values, preference, scope=scope)
 
+    def notes(self) -> list[str]:
+        """Return a note on the changes that are withheld because they may be another gene's."""
+        if self.proteins is None:
+            return []
+        has_change = self.proteins["change"].notna().astype(float)
+        sure, possible = (self.lookup.pick(has_change, "max", scope=scope) == 1 for scope in ("protein", "gene"))
+        withheld = self.variants.loc[possible & ~sure, "site"].nunique()
+        note = (
+            f"{self.rows.table.name}: the protein change of {counted(withheld, 'variant')} may be another gene's, and "
+            "is not used. Name each change's gene as the study does."
+        )
+        return [note] if withheld else []
+
 
 def with_labels(joined: Joined, carry: Sequence[str], *, for_domains: bool) -> Joined:
     """Add the labels that some variant has, and the columns to `carry`."""
     variants, notes = joined.variants, list(joined.notes)
-    gene_of_site = variants.drop_duplicates("site").set_index("site")["gene"]
     inputs = [
-        _Input(variants, rows, protein_changes(rows, gene_of_site, notes, for_domains=for_domains))
+        _Input(variants, rows, protein_changes(rows, variants, notes, for_domains=for_domains))
         for rows in joined.annotations
     ]
+    notes += [note for table in inputs for note in table.notes()]
     labels = {OWN_ID: _ids(joined), **_proteins(variants.index, inputs)}
     labels = {name: values for name, values in labels.items() if values.count()}
     carried = {name: _carried(name, inputs, joined.unread) for name in carry}
@@ -84,9 +98,9 @@ def with_labels(joined: Joined, carry: Sequence[str], *, for_domains: bool) -> J
 
 
 def _ids(joined: Joined) -> pd.Series:
-    """Return the source's own id, or else an rsID. A description such as BRCA1:c.1A>G gives way to an rsID too."""
+    """Return the source's own id, or else an rsID. BRCA1:c.1A>G and rs1;rs2 give way to an rsID too."""
     own = own_names(joined.sites)
-    ids = own.mask(own.str.contains(":", regex=False))
+    ids = own.mask(own.str.contains(":", regex=False) | lists_rsids(own))
     for rows in joined.annotations:
         found = rsids(rows.table).set_axis(rows.site).dropna()
         ids = ids.fillna(found[~found.index.duplicated()])
@@ -97,6 +111,8 @@ def _ids(joined: Joined) -> pd.Series:
 def _proteins(index: pd.Index, inputs: Sequence[_Input]) -> dict[str, pd.Series]:
     """Return the changes and residues of the first input that has them.
 
+    A change is that of the gene that its row names, or else of the variant's only gene.
+
     Files of scores, such as dbNSFP, choose their own transcripts. So they come last, and add nothing to a variant that
     another tool has judged: it may have found an intron where they have an exon.
     """
@@ -105,10 +121,12 @@ def _proteins(index: pd.Index, inputs: Sequence[_Input]) -> dict[str, pd.Series]
     for table in sorted(inputs, key=lambda table: table.has_transcripts and not table.has_consequences):
         if table.proteins is not None:
             closed = judged & table.has_transcripts
-            change = change.fillna(table.pick(table.proteins["change"], "gene").mask(closed))
-            residue = residue.fillna(table.lookup.pick(table.proteins["residue"], "first", scope="gene").mask(closed))
+            change = change.fillna(table.pick(table.proteins["change"], "protein").mask(closed))
+            residue = residue.fillna(
+                table.lookup.pick(table.proteins["residue"], "first", scope="protein").mask(closed)
+            )
             if table.has_transcripts and table.has_consequences:
-                judged |= table.lookup.pick(table.lookup.severity, "min", scope="gene").notna()
+                judged |= table.lookup.pick(table.lookup.severity, "min", scope="protein").notna()
     return {PROTEIN_CHANGE: change, PROTEIN_POSITION: residue.astype("Int64")}
 
 
@@ -122,7 +140,9 @@ def _carried(name: str, inputs: Sequence[_Input], unread: Sequence[str]) -> pd.S
         table = source.rows.table
         if column := table.named(name):
             if pd.api.types.is_any_real_numeric_dtype(table.cells(column)):  # in a DataFrame
-                values.append(source.pick(table.cells(column), "unknown"))
+                cells = table.cells(column)
+                numbers = cells.convert_dtypes() if pd.api.types.is_integer_dtype(cells) else cells.astype(float)
+                values.append(source.pick(numbers, "unknown"))
             else:
                 values.append(source.pick(table.text(column), "unknown"))
                 marks.append(source.pick(table.labels(column), "unknown"))
@@ -131,5 +151,5 @@ def _carried(name: str, inputs: Sequence[_Input], unread: Sequence[str]) -> pd.S
         raise InputError(f"No input has a column {name!r} to carry. {suggestion(name, [*columns, *unread])}")
     found, *others = (as_text(part.dropna()).reindex(part.index) for part in (*values, *marks)) if marks else values
     for part in others:
-        found = found.fillna(part)
+        found = found.combine_first(part)
     return found

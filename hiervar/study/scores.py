@@ -26,12 +26,12 @@ from hiervar.core.known_scores import (
     may_be_raw_cadd,
     resembles_known_score,
 )
-from hiervar.io.annotations.rows import Annotations
+from hiervar.io.annotations.rows import Annotations, only_genes
 from hiervar.io.annotations.tools import is_tool_field
 from hiervar.io.annotations.transcripts import LOFTEE, MAIN_MARKS, MANE_PLUS_CLINICAL, standing_of_rows
 
-# Whose a value is: a gene's, the allele's in every gene, or unknown.
-type Scope = Literal["gene", "allele", "unknown"]
+# Whose a value is: one protein's, a gene's under any name, the allele's in every gene, or unknown.
+type Scope = Literal["protein", "gene", "allele", "unknown"]
 
 _STANDING = "(standing)"
 _MOST_NAMED = 12
@@ -74,7 +74,7 @@ class Lookup:
         self._unclaimed_rows = np.flatnonzero(np.bincount(claimed, minlength=len(rows.site)) == 0)
         self._rows_without_gene = np.flatnonzero(np.bincount(genes.index, minlength=len(rows.site)) == 0)
         self._standing = rows.table.frame.get(_STANDING)
-        self._rows = rows
+        self._rows, self._variants = rows, variants
 
     @cached_property
     def severity(self) -> pd.Series:
@@ -92,7 +92,9 @@ class Lookup:
         def of_site(rows: Ints) -> pd.Series:
             return self._reduce(values, how, rows, self._site_of_row[rows], self._site)
 
-        if scope == "unknown":
+        if scope == "protein":
+            others = of_site(self._rows_without_gene).where(np.isin(self._site, only_genes(self._variants).index))
+        elif scope == "unknown":
             has_rows = np.isin(self._pair, self._pair_of_row)
             others = of_site(np.arange(len(values))).mask(has_rows, of_site(self._rows_without_gene))
         else:
@@ -108,7 +110,7 @@ class Lookup:
         values, severity = values.reset_index(drop=True), self.severity.to_numpy()
         order = np.lexsort((values.isna().to_numpy(), -preference, severity))
         rank = pd.Series(np.argsort(order), dtype=float)
-        found = pd.Series(index=range(len(self._site)), dtype=values.dtype if values.dtype == "str" else float)
+        found = pd.Series(index=range(len(self._site)), dtype=values.dtype)
         for candidates in (self.severity.notna(), self.severity.isna() & values.notna()):
             if candidates.any():
                 best = self.pick(rank.where(candidates), "min", scope=scope).dropna()
@@ -132,8 +134,14 @@ def _aggregate(values: pd.Series, how: str, keys: Ints, wanted: Ints) -> pd.Seri
     return values.groupby(keys).agg(how).reindex(wanted).reset_index(drop=True)
 
 
-def known_scores(variants: pd.DataFrame, annotations: Sequence[Annotations], notes: list[str]) -> dict[str, pd.Series]:
-    """Return the consequence and the known scores that are present. The first input with a value wins."""
+def known_scores(
+    variants: pd.DataFrame, annotations: Sequence[Annotations], notes: list[str]
+) -> tuple[dict[str, pd.Series], list[str]]:
+    """Return the consequence and known scores that are present, and the scores for which categories stand in.
+
+    The first input with a value wins.
+    """
+    graded = set[str]()
     found: dict[str, pd.Series] = {}
     rough: list[pd.Series] = []
     for rows in annotations:
@@ -156,6 +164,9 @@ def known_scores(variants: pd.DataFrame, annotations: Sequence[Annotations], not
                 score = KNOWN_SCORES[name]
                 how = "max" if score.direction > 0 else "min"
                 values = lookup.pick(_checked(rows, name, notes), how, scope="allele" if score.of_allele else "gene")
+                taken = values[found[name].isna()] if name in found else values
+                if taken.count() and rows.holds_categories(name, rows.columns_for(name)[0]):
+                    graded.add(name)
             found[name] = found.get(name, values).fillna(values)
     for values in rough:
         found[CONSEQUENCE] = found.get(CONSEQUENCE, values).fillna(values)
@@ -164,7 +175,7 @@ def known_scores(variants: pd.DataFrame, annotations: Sequence[Annotations], not
     present = {name: found[name] for name in (CONSEQUENCE, *KNOWN_SCORES) if name in found}
     counts = ", ".join(f"{name} ({values.count():,})" for name, values in present.items() if values.count())
     notes.append(f"Known scores for the {len(variants):,} variants in genes: {counts or 'none'}.")
-    return present
+    return present, sorted(graded)
 
 
 def set_labels(variants: pd.DataFrame, annotations: Sequence[Annotations]) -> dict[str, pd.Series]:

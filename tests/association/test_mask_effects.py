@@ -119,6 +119,15 @@ def test_counts__give_the_table_with_halves_added_and_no_more_carriers_than_peop
     assert_allclose(genes["or"], [45.5 * 19_995.5 / (5.5 * 155.5), 200.5 * 19_970.5 / (30.5 * 0.5)], 0.01)
 
 
+def test_counts__a_mask_keeps_its_carriers_in_a_gene_with_more_than_there_are_cases():
+    terms = ["stop_gained"] * 10 + ["missense"] * 31 + ["stop_gained"]
+    table = pd.DataFrame({"id": [f"1:{k}:A:G" for k in range(1, 43)], "gene": "G", "consequence": terms})
+    table = table.assign(cases=[1] * 10 + [2] * 31 + [10], controls=[0] * 10 + [5] * 31 + [20])
+    masks = hv.screen(hv.load_counts(table, cases=75, controls=5000), tests="burden").masks
+    assert masks[COUNTS].values.tolist() == [[40, 20, 20], [250, 75, 175]]
+    assert masks["or"][0] == pytest.approx(20.5 * 4980.5 / (20.5 * 55.5), 0.01)
+
+
 def test_odds_ratio__is_conditional_on_a_named_variant():
     rng = np.random.default_rng(6)
     causal = rng.random(3000) < 0.03

@@ -111,7 +111,7 @@ def test_bf__a_p_value_without_a_direction_gives_no_factor_for_risk():
 def test_bf__reads_saved_variants_with_the_sizes_of_their_run(saved, pytestconfig):
     shutil.copytree(pytestconfig.rootpath / "tests/saved" / saved / "results", "results")
     result = call("bf --table results/variants.tsv --prior-sd 1")
-    assert "1,317 cases and 2,683 controls" in result.stderr
+    assert "1,317 cases and 2,683 controls" in result.stderr and "These count carriers alone" in result.stderr
     table = pd.read_csv(io.StringIO(result.stdout), sep="\t")
     counts = table["case_carriers"], table["control_carriers"]
     prior = bayes.EffectPrior.normal(1)
@@ -128,10 +128,11 @@ def test_bf__reads_saved_variants_with_the_sizes_of_their_run(saved, pytestconfi
 
 def test_bf__reads_a_quantitative_trait_by_its_own_estimates_and_keeps_the_labels(tmp_path):
     assert small_runs.invoke(small_runs.write_study(tmp_path), "out", trait="height").exit_code == 0
-    labels = {"id": "007", "protein_change": "p.Ala5Val", "cases": "many", "beta": "0.0"}
+    labels = {"id": "007", "protein_change": "p.Ala5Val", "cases": "many", "beta": "0.0", "note": "'=SUM(A1)"}
     variants = pd.read_csv("out/variants.tsv", sep="\t").assign(**labels)
     variants.to_csv("moved.tsv", sep="\t", index=False)
     result = call("bf --table moved.tsv --prior-sd 0.5")
+    assert "an SD of 0.5 residual SDs" in result.stderr
     assert "in the trait's units" in result.stderr and "Warning" not in result.stderr
     table = pd.read_csv(io.StringIO(result.stdout), sep="\t", dtype=dict.fromkeys(labels, str))
     assert table[list(labels)].drop_duplicates().to_dict("records") == [labels]

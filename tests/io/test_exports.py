@@ -64,7 +64,7 @@ def test_gwas_ssf__each_variant_has_the_odds_ratio_of_its_own_alleles(n_cases, t
 def test_exports__give_ids_and_protein_changes(scan, tmp_path):
     assert "rsid" not in statistics(scan, tmp_path)[0]
     variants = scan.variants
-    variants["id"] = variants["chrom"].map({"2": "COSV1;rs12;rs13", "10": "my variant"})
+    variants["id"] = variants["chrom"].map({"2": "COSV1;rs12", "10": "my variant", "X": "rs1;rs1001"})
     variants["protein_change"] = variants["gene"].map({"A": "p.Leu10=", "X": "p.Ala5fs"})
     table, _ = statistics(scan, tmp_path)
     assert table.columns[8:].tolist() == ["variant_id", "rsid", "ref_allele", "n"]
@@ -73,7 +73,7 @@ def test_exports__give_ids_and_protein_changes(scan, tmp_path):
     with pysam.VariantFile(str(tmp_path / "v.vcf.gz")) as file:
         found = [(record.id, record.info.get("HV_PROTEIN")) for record in file]
     assert found == [
-        ("COSV1;rs12;rs13", ("p.Leu10%3D", ".")),
+        ("COSV1;rs12", ("p.Leu10%3D", ".")),
         ("my%20variant", None),
         (None, ("p.Ala5fs",)),
         (None, None),
@@ -152,3 +152,9 @@ def test_vcf__a_failed_write_gives_its_cause_and_keeps_the_earlier_file(scan, tm
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert {file: file.read_bytes() for file in folder.iterdir()} == earlier
+
+
+def test_gwas_ssf__n_is_the_people_with_a_call(tmp_path):
+    records = ["1 1 . A G . GENE=A 0/1 ./. 0/0 0/1 0/0 0/0", "1 2 . A G . GENE=A 0/1 0/0 0/0 0/0 0/0 0/0"]
+    scan = hv.screen(load(write_vcf(tmp_path / "g.vcf", records), 6))
+    assert statistics(scan, tmp_path)[0]["n"].tolist() == [5, 6]

@@ -132,13 +132,64 @@ def test_change__is_that_of_the_consequences_gene_and_transcript(tmp_path):
     assert shown(scored)[:2] == ["p.Ala5Val", None]
 
 
-def test_counts__ids_give_changes_unless_they_may_be_bases():
-    def changes(*ids):
-        counts = pd.DataFrame({"id": ids, "gene": "PRNP", "cases": 1, "controls": 1})
-        return shown(hv.load_counts(counts, cases=900, controls=900), "id", "protein_change")
+def test_ids__give_changes_unless_they_may_be_bases():
+    cases = [
+        ("PRNP:G54S", "other", "p.Gly54Ser", 54),
+        ("PRNP:A117G", "missense", "p.Ala117Gly", 117),
+        ("F5_R506Q", "missense", "p.Arg506Gln", 506),
+        ("F8_R391del", "inframe_deletion", "p.Arg391del", 391),
+        ("F9_R29fsx", "frameshift", None, None),
+        ("MTHFR_C677T", "missense", None, None),
+        ("TERT_C228T", "5_prime_UTR", None, None),
+        ("MT-TL1_A3243G", "other", None, None),
+    ]
+    counts = pd.DataFrame(cases, columns=["id", "consequence", "change", "residue"]).sort_values("id")
+    table = counts[["id", "consequence"]].assign(gene=counts["id"].str.replace("[:_].*", "", regex=True))
+    study = hv.load_counts(table.assign(cases=1, controls=1), cases=900, controls=900)
+    found = shown(study, "variant_id", "protein_change", "protein_position")
+    assert sorted(found) == sorted([name, change, residue] for name, _, change, residue in cases)
 
-    assert changes("PRNP:A117G", "PRNP:G54S", "rs1") == [[None, "p.Ala117Gly"], [None, "p.Gly54Ser"], [None, None]]
-    assert changes("MTHFR_C677T") == [[None, None]]
+
+def test_change__is_only_that_of_its_own_gene_or_of_the_variants_only_one():
+    counts = pd.DataFrame({"id": ["1:1:A:G", "1:2:A:G", "1:1:A:G"], "gene": list("AAB"), "cases": 2, "controls": 1})
+
+    def changes(**gene):
+        table = pd.DataFrame({"id": ["1:1:A:G", "1:2:A:G"], "protein_change": ["K5R", "K6R"], **gene})
+        study = hv.load_counts(counts, cases=900, controls=900, annotations=table)
+        return shown(study, "protein_position"), "may be another gene's" in " ".join(study.catalogue().notes)
+
+    assert changes() == ([None, 6, None], True)
+    assert changes(gene="A") == ([5, 6, None], False)
+    assert changes(gene="C") == ([None, None, None], True)
+
+
+def test_alleles__of_one_record_take_no_rsid_or_change_that_may_be_the_others(tmp_path):
+    counts = pd.DataFrame({"id": ["1:1:A:G", "1:1:A:T", "1:2:A:G"], "gene": "G", "cases": 2, "controls": 1})
+    records = ["1 1 rs1;rs1001 A G,T . HGVSp=p.K5R 0/0", "1 2 rs2 A G . HGVSp=p.K6R 0/0"]
+    header = '##INFO=<ID=HGVSp,Number=1,Type=String,Description="x">'
+    table = {"chrom": 1, "pos": [1, 2], "ref": "A", "alt": ["G,T", "G"], "rsid": ["rs1;rs1001", "rs2"]}
+    for given in (write_vcf(tmp_path / "a.vcf", records, (header,)), pd.DataFrame(table | {"hgvsp": ["K5R", "K6R"]})):
+        study = hv.load_counts(counts, cases=900, controls=900, annotations=given)
+        assert shown(study, "id", "protein_change") == [[None, None], [None, None], ["rs2", "p.Lys6Arg"]]
+
+
+def test_info_field__is_read_beside_a_part_of_the_same_name(tmp_path):
+    study = annotated_vcf(tmp_path, "Allele|Consequence|SYMBOL|HGVSp", "G|missense_variant|A|;HGVSp=p.K5R")
+    assert shown(study) == ["p.Lys5Arg"]
+
+
+def test_changes__under_other_headings_are_read_or_named():
+    assert shown(counted({"protein": ["A5V", "A117G", "P04156"]})) == ["p.Ala5Val", "p.Ala117Gly", None]
+    assert shown(counted(gene=["S100P"], protein="S100P")) == [None]
+    notes = counted({"mutation": ["A5V", "I114T"], "source": "ClinVar"}).catalogue().notes
+    assert sum("column 'mutation' is not used" in note for note in notes) == 1
+
+
+@pytest.mark.parametrize(("second", "noted"), [("A4V", True), ("p.Ala5Val", False)])
+def test_changes__that_conflict_get_a_note(second, noted):
+    study = counted({"variant_id": ["1:1:A:G"] * 2, "protein_change": ["A5V", second]})
+    assert shown(study)[0] == "p.Ala5Val"
+    assert ("such as p.Ala5Val and p.Ala4Val" in " ".join(study.catalogue().notes)) == noted
 
 
 def test_residue__that_is_no_number_does_not_stop_a_study_without_domains():

@@ -84,3 +84,39 @@ def test_carry__keeps_a_dataframes_numbers_and_takes_the_first_real_value():
 def test_carry__names_the_fault(name, scores, message):
     with pytest.raises(hv.InputError, match=message):
         hv.screen(hv.load_counts(COUNTS.assign(carriers_in_A=1), **SIZES, carry=[name]), scores=scores)
+
+
+def test_carry__saves_numbers_as_numbers(tmp_path):
+    assay, pmid = ["-1.5", "+2", "-1e-3", "-1+1", "'-1.5", "=1"], [2**53 + 1, 2, 3, 4, 5]
+    papers = COUNTS[["variant_id"]][:5].assign(pmid=pmid)
+    study = hv.load_counts(COUNTS.assign(assay=assay), **SIZES, annotations=papers, carry=["assay", "pmid"])
+    hv.screen(study, tests="burden").save(tmp_path)
+    written = pd.read_csv(tmp_path / "variants.tsv", sep="\t", dtype=str, keep_default_na=False)
+    assert written["assay"].tolist() == ["-1.5", "+2", "-1e-3", "'-1+1", "''-1.5", "'=1"]
+    assert written["pmid"].tolist() == [*map(str, pmid), ""]
+    back = hv.read_results(tmp_path).variants
+    assert (back["assay"].tolist(), back["pmid"][:5].tolist()) == (assay, pmid)
+
+    # Earlier versions put an apostrophe before a number too.
+    (tmp_path / "variants.tsv").write_text((tmp_path / "variants.tsv").read_text().replace("\t-1.5", "\t'-1.5"))
+    assert hv.read_results(tmp_path).variants["assay"].tolist() == assay
+
+
+def test_masks__find_a_protein_change_in_any_spelling():
+    masks = {"one": "protein_change == 'A5V'", "two": "protein_change in ['p.Ala1Val', 'p.A2V', 'x'] and note != 'A1V'"}
+    study = hv.load_counts(COUNTS.assign(note=["A1V", *"bcdef"]), **SIZES, carry="note")
+    assert hv.screen(study, masks=masks, tests="burden").masks["mac"].tolist()[:2] == [2, 5]
+
+
+def test_counts__say_that_a_variant_has_no_carriers():
+    scan = hv.screen(hv.load_counts(COUNTS.assign(controls=0), **SIZES), tests="burden")
+    assert scan.excluded.values.tolist() == [["variant", "1:6:A:G", "no carriers"]]
+
+
+@pytest.mark.parametrize(
+    ("polyphen", "graded"), [("D", ["polyphen"]), ("B;D", ["polyphen"]), ("probably_damaging(0.99)", []), (0.5, [])]
+)
+def test_record__names_the_scores_that_came_as_categories(polyphen, graded):
+    unused = COUNTS[["variant_id"]].assign(sift="D")
+    study = hv.load_counts(COUNTS.assign(polyphen=polyphen, sift=0.2), **SIZES, annotations=unused)
+    assert hv.screen(study, tests="burden").info["graded_scores"] == graded

@@ -11,6 +11,7 @@ from hiervar.association.penalised.interval import firth_interval
 from hiervar.association.penalised.null_fit import penalised_null
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.sets.masks import identical_masks
+from hiervar.association.sparse_columns import Columns, indicator_columns
 from hiervar.association.variant.table import carrier_counts
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.bias import Bias
@@ -19,7 +20,7 @@ from hiervar.core.result_columns import BINARY, DISPLAYS, QUANTITATIVE
 UPPER_QUANTILE = 0.975
 
 
-def mask_effects(scores: ScoreStatistics, genes: Sequence[Ints], members: Bools) -> pd.DataFrame:
+def mask_effects(scores: ScoreStatistics, genes: Sequence[Ints], members: Bools, *, counts_only: bool) -> pd.DataFrame:
     """Return the carriers and the effect with its limits, in a row for each mask of each gene.
 
     `genes` lists each gene's columns of `scores`, and `members` is masks x columns. A carrier has a called minor allele
@@ -27,17 +28,29 @@ def mask_effects(scores: ScoreStatistics, genes: Sequence[Ints], members: Bools)
     """
     distinct: list[Ints] = []
     which = np.empty((len(genes), len(members)), np.int64)
-    for g, columns in enumerate(genes):
-        for rows in identical_masks(members[:, columns]):
+    for g, own in enumerate(genes):
+        for rows in identical_masks(members[:, own]):
             which[g, rows] = len(distinct)
-            distinct.append(columns[members[rows[0], columns]])
+            distinct.append(own[members[rows[0], own]])
     null = scores.null
-    carriers = ScoreStatistics.of(null, scores.columns.any_of(distinct, len(null.y)))
+    columns = _added_up(scores, distinct) if counts_only else scores.columns.any_of(distinct, len(null.y))
+    carriers = ScoreStatistics.of(null, columns)
     if scores.bias:
         carriers = carriers.against(_bias_of_carriers(scores, distinct, carriers.total / len(null.y)))
     table: dict[str, Any] = carrier_counts(carriers)
     table |= zip(DISPLAYS[null.family.name].set_effect, EFFECTS[null.family.name](carriers), strict=True)
     return pd.DataFrame({name: values[which.ravel()] for name, values in table.items()})
+
+
+def _added_up(scores: ScoreStatistics, masks: Sequence[Ints]) -> Columns:
+    """Return each mask's carriers in a table of counts: in each group, the sum of its variants' or else everyone.
+
+    The table's stand-in people will not do, since in a gene with many carriers one of them stands for several.
+    """
+    groups = [(np.flatnonzero(group), scores.columns.carriers_among(group)) for group in scores.null.groups.values()]
+    carriers = [np.concatenate([people[: counts[mask].sum()] for people, counts in groups]) for mask in masks]
+    sizes = np.array([len(people) for people in carriers], np.int64)
+    return indicator_columns(np.concatenate([np.empty(0, np.int64), *carriers]), sizes)
 
 
 def _bias_of_carriers(scores: ScoreStatistics, masks: Sequence[Ints], share: Floats) -> Bias:

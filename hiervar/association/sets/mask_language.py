@@ -58,6 +58,18 @@ def condition_columns(condition: str) -> list[str]:
     return names
 
 
+def respell_texts(condition: str, column: str, spell: Callable[[str], str]) -> str:
+    """Return a condition in which `spell` has rewritten each quoted text that is compared with this column."""
+    tree = ast.parse(condition.strip(), mode="eval")
+    for comparison in (node for node in ast.walk(tree) if isinstance(node, ast.Compare)):
+        parts = list(ast.walk(comparison))
+        if any(isinstance(part, ast.Name) and plain_name(part.id) == plain_name(column) for part in parts):
+            for part in parts:
+                if isinstance(part, ast.Constant) and isinstance(part.value, str):
+                    part.value = spell(part.value)
+    return ast.unparse(tree)
+
+
 def meets(variants: pd.DataFrame, condition: str) -> Bools:
     """Say which rows meet a condition. As in SQL, a comparison with a missing value is unknown, and so is its `not`."""
     return _interpret(condition, lambda name: column_values(variants, name)).to_numpy(bool, na_value=False)

@@ -22,8 +22,8 @@ _SPELLING = _WORDS | _LETTERS | {"=": "=", "?": "?"}
 _ACID = f"(?:(?i:{'|'.join(_WORDS)})|[{''.join(_LETTERS)}])"
 _PREFIXED = rf"\bp\.[(\[]*(?P<change>{_ACID}?[0-9][^ )\]\"]*)"
 # Without "p.", only a whole change counts, since a gene such as C9orf72 starts in the same way.
-_ENDING = f"{_ACID}|[=?]|{_ACID}?(?:fs|del|dup|ins|ext)[^ :]*"
-_BARE = f"(?:^|[ :_])(?P<change>{_ACID}[0-9]+(?:_{_ACID}[0-9]+)?(?:{_ENDING}))$"
+_ENDING = f"[=?]|{_ACID}?(?:fs|del|dup|ins|ext)[^ :]*"
+_BARE = f"(?:^|[ :_])(?P<change>{_ACID}[0-9]+(?:{_ACID}|(?:_{_ACID}[0-9]+)?(?:{_ENDING})))$"
 _SUBSTITUTION = f"^(?P<before>{_ACID})(?P<residue>[0-9]+)(?P<after>{_ACID}|[=?])$"
 
 _SPAN = f"(?P<first>{_ACID})?(?P<start>[0-9]+)(?:_(?P<last>{_ACID})?(?P<end>[0-9]+))?"
@@ -33,25 +33,45 @@ _INDEL = re.compile(rf"{_SPAN}(?P<kind>(?:del|dup|=|\?)?)(?:{_ACID}*?|[0-9]+)(?:
 
 
 def read_changes(texts: pd.Series) -> pd.DataFrame:
-    """Return each text's `change` in the one spelling, and its first `residue`. Either is missing if unclear."""
+    """Return each text's `change` in the one spelling, and its first `residue`. Either is missing if unclear.
+
+    A change of no known spelling has a residue only after "p.", as in p.Gln18[23].
+    """
+    found = _find(texts)
+    change = per_distinct(found, _spell)
+    is_sure = change.notna() | texts.str.contains("p.", regex=False)
+    return pd.DataFrame({"change": change, "residue": per_distinct(found.where(is_sure), _first_residue)})
+
+
+def read_substitutions(texts: pd.Series) -> pd.DataFrame:
+    """Return `before`, `residue` and `after`, such as Ala, 5 and Val, or nothing if a text is no substitution."""
+    return _substitution_parts(_find(texts))
+
+
+def _find(texts: pd.Series) -> pd.Series:
+    """Return the part of each text that is the change."""
     texts = texts.str.replace("%3D", "=", regex=False)
     found = extract(texts, _PREFIXED)["change"]
-    found = (
-        found.fillna(extract(texts.mask(found.notna()), _BARE)["change"]) if found.count() < texts.count() else found
-    )
-    return pd.DataFrame({"change": per_distinct(found, _spell), "residue": per_distinct(found, _first_residue)})
+    if found.count() == texts.count():
+        return found
+    return found.fillna(extract(texts.mask(found.notna()), _BARE)["change"])
 
 
 def _first_residue(changes: pd.Series) -> pd.Series:
-    return extract(changes, "(?P<residue>[0-9]+)")["residue"].astype("float64[pyarrow]").astype(float)
+    digits = extract(changes, "^[^0-9]*(?P<digits>[1-9][0-9]{0,6})(?:[^0-9]|$)")["digits"]
+    return digits.astype("float64[pyarrow]").astype(float)
+
+
+def _substitution_parts(changes: pd.Series) -> pd.DataFrame:
+    parts = extract(changes, _SUBSTITUTION)
+    for side in ("before", "after"):
+        parts[side] = per_distinct(parts[side], lambda acids: acids.str.upper().map(_SPELLING)).astype("str")
+    return parts
 
 
 def _spell(changes: pd.Series) -> pd.Series:
-    parts = extract(changes, _SUBSTITUTION)
-    before, after = (
-        per_distinct(parts[side], lambda acids: acids.str.upper().map(_SPELLING)).astype("str")
-        for side in ("before", "after")
-    )
+    parts = _substitution_parts(changes)
+    before, after = parts["before"], parts["after"]
     spelt = "p." + before + parts["residue"] + after.mask(after == before, "=")
     return spelt.fillna(changes[spelt.isna()].map(_spell_indel).astype("str"))
 

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from hiervar.base.series import per_distinct
 from hiervar.base.text import plain_name
 from hiervar.core.known_scores import canonical_name
+from hiervar.io.annotations.residues import ALLELE_FIELDS
 from hiervar.io.annotations.rows import GENE
 from hiervar.io.annotations.transcripts import MARKS, TRANSCRIPT
 from hiervar.io.table.cells import Table
@@ -50,7 +51,7 @@ def split_alts(table: Table) -> Table:
     """Give each of a row's ALT alleles a row, with its item of each list. Genes and other lone values hold for all.
 
     A lone consequence or known score is refused, unless a column Allele has already shown whose it is. So is 3,30 in a
-    column without decimal points, since it could be one number.
+    column without decimal points, since it could be one number. A lone protein change is dropped.
     """
     alt = table.find(ALT)
     if not (alt and position_columns(table)):
@@ -66,6 +67,11 @@ def split_alts(table: Table) -> Table:
         is_of_one_allele = own_commas.notna() if canonical_name(column) else own_commas > 0
         advice = f"Nothing shows which allele {column!r} is about. {ONE_ALT}"
         table.refuse(alt, (commas > 0) & is_of_one_allele & ~one_each, advice)
+    changes = {
+        column: table.cells(column).mask((commas > 0) & (table.text(column).str.count(",") == 0))
+        for column in table.find_all(ALLELE_FIELDS)
+    }
+    table = replace(table, frame=table.frame.assign(**{name: cells.array for name, cells in changes.items()}))
     return share_lists(table, alt, ",", [alt, *columns])
 
 

@@ -7,6 +7,7 @@ p.Arg1699Trp. A note counts the variants that get no score because their transcr
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -14,14 +15,11 @@ import pandas as pd
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples, per_distinct
-from hiervar.io.annotations.hgvs import AMINO_ACIDS
+from hiervar.io.annotations.hgvs import AMINO_ACIDS, read_substitutions
 from hiervar.io.annotations.residues import CHANGE, UNIPROT, changes_in_parts
-from hiervar.io.annotations.rows import GENE, Annotations, Annotator
+from hiervar.io.annotations.rows import GENE, Annotations, Annotator, only_genes
 from hiervar.io.annotations.transcripts import TRANSCRIPT
 from hiervar.io.table.cells import Table
-
-_RESIDUE = f"{'|'.join(AMINO_ACIDS)}|[{''.join(AMINO_ACIDS.values())}]"
-_SUBSTITUTION = re.compile(rf"(?:^|p\.)\(?({_RESIDUE})([0-9]+)({_RESIDUE})\)?$")
 
 
 @dataclass(frozen=True)
@@ -60,9 +58,7 @@ def place_proteins(annotations: Sequence[Annotations], variants: pd.DataFrame, n
         return list(annotations)
     found = [change for k, rows in enumerate(annotations) for change in _changes(rows, k)]
     changes = pd.DataFrame(found, columns=["site", "transcript", "gene", "uniprot", "before", "residue", "after"])
-    # A row that names no gene belongs to the variant's only one.
-    only_gene = variants.drop_duplicates("site", keep=False).set_index("site")["gene"]
-    changes["gene"] = changes["gene"].astype("str").fillna(changes["site"].map(only_gene))
+    changes["gene"] = changes["gene"].astype("str").fillna(changes["site"].map(only_genes(variants)))
     return [_place(rows, changes, notes) if isinstance(rows, _Unplaced) else rows for rows in annotations]
 
 
@@ -117,10 +113,10 @@ def _same_isoform(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.Series:
 
 
 def _parse(changes: pd.Series) -> pd.DataFrame:
-    """Read R1699W or p.Arg1699Trp. Anything else is missing."""
-    parts = changes.reset_index(drop=True).str.extract(_SUBSTITUTION)
-    before, after = (per_distinct(parts[k], lambda names: names.replace(AMINO_ACIDS)) for k in (0, 2))
-    return pd.DataFrame({"before": before, "residue": parts[1].astype(float), "after": after})
+    """Read R1699W or p.Arg1699Trp in single letters. Anything but one amino acid for another has a part missing."""
+    parts = read_substitutions(changes.reset_index(drop=True))
+    before, after = (per_distinct(parts[side], lambda names: names.map(AMINO_ACIDS)) for side in ("before", "after"))
+    return pd.DataFrame({"before": before, "residue": parts["residue"].astype(float), "after": after})
 
 
 def _changes(rows: Annotations, source: int) -> Iterator[tuple[int, str, str | None, str | None, str, int, str]]:
@@ -135,21 +131,23 @@ def _changes(rows: Annotations, source: int) -> Iterator[tuple[int, str, str | N
         for row, change in zip(in_parts.index, in_parts.fillna("").tolist(), strict=True):
             listed[row].append(change)
     else:
-        listed = [re.split("[;,]", cell) for cell in cells(CHANGE)]
+        listed = [[cell] if "p.[" in cell else re.split("[;,]", cell) for cell in cells(CHANGE)]
+    distinct = pd.Series(list(set(chain.from_iterable(listed))), dtype="str")
+    substitutions = {text: parts for text, *parts in _parse(distinct).set_axis(distinct).dropna().itertuples()}
     genes = rows.genes().groupby(level=0).agg(set).to_dict()
     # dbNSFP's Uniprot_id is the entry's name, so its accessions come first.
     accessions = cells(["Uniprot_acc", *UNIPROT])
     for row, (changes, transcripts) in enumerate(zip(listed, cells(TRANSCRIPT), strict=True)):
         proteins = [re.sub(r"\..*", "", name) or None for name in _aligned(accessions[row], len(changes))]
         for change, transcript, protein in zip(changes, _aligned(transcripts, len(changes)), proteins, strict=True):
-            if match := _SUBSTITUTION.search(change):
-                before, after = (AMINO_ACIDS.get(match[k], match[k]) for k in (1, 3))
+            if change in substitutions:
+                before, residue, after = substitutions[change]
                 # ANNOVAR writes gene:transcript:exon:c.:p., and HGVS the protein's id before the colon.
                 *named, _ = change.split(":")
                 own = {named[0]} & genes.get(row, set()) if named else set()
                 isoform = f"{source} {transcript}{named[:2]}"
                 for gene in own or genes.get(row, [None]):
-                    yield rows.site[row], isoform, gene, protein, before, int(match[2]), after
+                    yield rows.site[row], isoform, gene, protein, before, int(residue), after
 
 
 def _aligned(cell: str, length: int) -> list[str]:

@@ -1,8 +1,8 @@
 """The protein change in each row of annotations, and its residue along one transcript a gene.
 
 A change comes from a column of whole changes (VEP, SnpEff, bcftools csq, ANNOVAR, AlphaMissense or the user's), else
-from the amino acids and their position (VEP, CADD, dbNSFP), else from ids such as PRNP:G54S. A residue comes from a
-column of its own, or else from the change.
+from the amino acids and their position (VEP, CADD, dbNSFP), else from ids such as PRNP:G54S. An id that may name
+bases, as A117G may, counts only for a missense variant. A residue comes from a column of its own, or else the change.
 
 Residues follow MANE Select or the canonical transcript where those are marked, and otherwise the one with most
 variants, even if all transcripts count for the consequence. A variant that it lacks has no residue.
@@ -15,8 +15,10 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.series import examples, extract, per_distinct
+from hiervar.base.text import counted
+from hiervar.core.known_scores import CONSEQUENCE
 from hiervar.io.annotations.hgvs import from_amino_acids, read_changes
-from hiervar.io.annotations.rows import GENE, Annotations
+from hiervar.io.annotations.rows import GENE, Annotations, only_genes
 from hiervar.io.annotations.transcripts import TRANSCRIPT, standing
 from hiervar.io.table.cells import MISSING, Table
 from hiervar.io.table.keys import ID, position_columns
@@ -27,13 +29,18 @@ _CHANGE = (*CHANGE, "HGVSp_Short", "amino_acid_change", "hgvs_protein", "HGVSp_V
 _POSITION = ("protein_position", "protein_pos", "aa_position", "aapos", "protPos", "AA.pos / AA.length")
 # The amino acids before and after, and their residue, in VEP, CADD and dbNSFP.
 _IN_PARTS = (("Amino_acids", "Protein_position"), ("oAA", "nAA", "protPos"), ("aaref", "aaalt", "aapos"))
-CHANGE_FIELDS = (*_POSITION, *_CHANGE, "Amino_acids")
+ALLELE_FIELDS = (*_CHANGE, "Amino_acids")  # which, unlike a residue, differ between the alleles of a record
+CHANGE_FIELDS = (*_POSITION, *ALLELE_FIELDS)
 PROTEIN_FIELDS = (*CHANGE_FIELDS, *TRANSCRIPT, *UNIPROT)
 
 _ACCESSION = r"(?P<found>ENS[A-Z]*[TP][0-9]+|[NX][MP]_[0-9]+|uc[0-9]{3}[a-z]{3})"
 _ANNOVAR_GENE = r"^(?P<found>[^:]+):[^:]+:exon"
 _SAYS_NOTHING = r"(?i)(?:.*\b)?p\.\(?(?:[?=]|%3D)\)?|unknown|none"
+_MAY_BE_CHANGE = r"p\.|[A-Za-z*][0-9]+[A-Za-z*=?]"
 _MAY_BE_BASES = r"(?:^|[ :_])[ACGT][0-9]+[ACGT]$"  # as in MTHFR_C677T
+# Of those, the amino acids whose codons are one base apart. Cys and Thr are not.
+_MAY_BE_MISSENSE = r"(?:A[0-9]+[GT]|C[0-9]+G|G[0-9]+[AC]|T[0-9]+A)$"
+_ROWS_TO_JUDGE = 20
 
 
 def named_by_change(table: Table) -> Table:
@@ -46,7 +53,7 @@ def named_by_change(table: Table) -> Table:
 
 
 def protein_changes(
-    rows: Annotations, gene_of_site: pd.Series, notes: list[str], *, for_domains: bool
+    rows: Annotations, variants: pd.DataFrame, notes: list[str], *, for_domains: bool
 ) -> pd.DataFrame | None:
     """Return each row's `change` and `residue`, or None if the table gives neither.
 
@@ -54,12 +61,16 @@ def protein_changes(
     A cell that is no residue is refused `for_domains`, and otherwise passed over, as it would only be a label.
     """
     table = rows.table
-    changes, positions = _change_items(table), _position_items(table, strict=for_domains)
-    if changes.empty and positions.empty:
-        return None
     named, site = rows.genes(), pd.Series(rows.site)
     genes = named[~named.index.duplicated()].reindex(site.index)
-    genes = genes.fillna(site[genes.isna()].map(gene_of_site).astype("str"))
+    genes = genes.fillna(site[genes.isna()].map(only_genes(variants)).astype("str"))
+    missense = variants.loc[variants[CONSEQUENCE] == "missense", "site"] if CONSEQUENCE in variants else ()
+    changes = _change_items(table, genes, site.isin(missense))
+    positions = _position_items(table, strict=for_domains)
+    if changes.empty:
+        notes += _unread_changes(table)
+    if changes.empty and positions.empty:
+        return None
     changes = changes.assign(gene=genes.reindex(changes.index))
     # ANNOVAR lists the changes of all the variant's genes in one cell.
     changes = changes[~(changes["owner"].isin(named.unique()) & (changes["owner"] != changes["gene"]))]
@@ -75,6 +86,7 @@ def protein_changes(
         notes.append(f"Residues in {table.name} follow one transcript a gene: {listed}.{advice}")
     changes = changes.assign(on_main=_is_on(main, changes)).dropna(subset="change")
     changes = _first_of_row(changes.sort_values(["on_main", "standing"], ascending=False, kind="stable"))
+    notes += _conflicts(table, changes.assign(site=rows.site[changes.index]))
     return pd.DataFrame(
         {
             "change": changes["change"].reindex(site.index),
@@ -111,7 +123,40 @@ def changes_in_parts(table: Table, skipped: pd.Index | None = None) -> pd.Series
     return from_amino_acids(before.reindex(residue.index), residue, after.reindex(residue.index))
 
 
-def _change_items(table: Table) -> pd.DataFrame:
+def _unread_changes(table: Table) -> list[str]:
+    """Return a note on a column that starts with protein changes under an unknown name, if there is one."""
+    head = table.frame.head(_ROWS_TO_JUDGE).drop(columns=table.find_all((*GENE, *ID))).select_dtypes(exclude="number")
+    cells = pd.Series(head.to_numpy(object).ravel(), np.tile(head.columns, len(head))).dropna().astype("str")
+    is_change = read_changes(cells.mask(cells.str.contains(_MAY_BE_BASES)))["change"].notna()
+    share = is_change.groupby(level=0).mean()
+    return [
+        f"{table.name}, column {column!r} is not used. If it holds protein changes, call it protein_change."
+        for column in share.index[share > 0.5][:1]
+    ]
+
+
+def _conflicts(table: Table, changes: pd.DataFrame) -> list[str]:
+    """Return a note on the variants whose rows disagree, though no gene or transcript tells them apart."""
+    protein = ["site", "gene", "transcript"]
+    distinct = changes.dropna(subset="gene").drop_duplicates([*protein, "change"])
+    disputed = distinct[distinct.duplicated(protein, keep=False)].sort_values(protein, kind="stable")
+    if disputed.empty:
+        return []
+    first, second = disputed["change"].iloc[:2]
+    return [
+        f"{table.name} gives {counted(disputed['site'].nunique(), 'variant')} several protein changes in one gene, "
+        f"such as {first} and {second}. That of the worst consequence is shown, or else the first."
+    ]
+
+
+def _changes_in_names(names: pd.Series, genes: pd.Series) -> pd.Series:
+    """Keep the names that spell out a change once the gene is taken off: F8_R391del is no deletion from residue 8."""
+    parts = extract(names, "^(?P<first>[^_]*)_?(?P<rest>.*)")
+    names = names.mask(parts["first"] == genes.reindex(names.index), parts["rest"])
+    return names.where(read_changes(names)["change"].notna())
+
+
+def _change_items(table: Table, genes: pd.Series, is_missense: pd.Series) -> pd.DataFrame:
     """Return the changes, indexed by row. Each row's come from the first of its columns that has any."""
     found: list[pd.DataFrame] = []
     done = pd.Index([], dtype=int)
@@ -135,11 +180,15 @@ def _change_items(table: Table) -> pd.DataFrame:
         done = add(_items(unread(column), "[;,&]"))
     if (in_parts := changes_in_parts(table, done)) is not None:
         done = add(in_parts)
+    for column in table.find_all(["protein"]):  # which may as well hold the protein's name
+        done = add(_changes_in_names(_items(unread(column), "[;,&]"), genes))
     for column in table.find_all(ID):
         ids = unread(column)
         # Few columns of ids hold changes, and this look is far quicker than reading them.
-        if (ids.str.contains(r"p\.|[A-Za-z*][0-9]+[A-Za-z*=?]") & ~ids.str.contains(_MAY_BE_BASES)).any():
-            done = add(_items(ids, "[;,&]"))
+        if ids.str.contains(_MAY_BE_CHANGE).any():
+            ids = _changes_in_names(_items(ids, "[;,&]"), genes)
+            is_borne_out = ids.str.contains(_MAY_BE_MISSENSE) & is_missense.reindex(ids.index)
+            done = add(ids.where(is_borne_out | ~ids.str.contains(_MAY_BE_BASES)))
     for column in table.find_all(_CHANGE):  # text that is no known spelling stays as it is
         texts = unread(column).dropna()
         texts = texts[~(texts.str.lower().isin(MISSING) | texts.str.fullmatch(_SAYS_NOTHING))]

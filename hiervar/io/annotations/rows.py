@@ -153,12 +153,19 @@ class Annotations:
         columns = self.columns_for(CONSEQUENCE)
         return self.site[is_outside_gene(self.table.text(columns[0])).to_numpy()] if columns else self.site[:0]
 
+    def holds_categories(self, score: str, column: str) -> bool:
+        """Tell whether some cell gives a score only as a category, such as D, or as a list of them."""
+        if score not in _CATEGORIES:
+            return False
+        cells = self.table.text(column).drop_duplicates().str.lower().str.replace("[_ ]|low.confidence", "", regex=True)
+        return bool(cells.str.contains(f"(?:^|[;&|,])(?:{'|'.join(_CATEGORIES[score])})(?:$|[;&|,])").any())
+
     def known_score(self, score: str, column: str, notes: list[str]) -> pd.Series:
         """Return a known score from numbers, lists of them, categories, or cells such as ``deleterious(0.01)``."""
         table = self.table
         if not pd.api.types.is_numeric_dtype(table.cells(column)):
             cells = table.text(column)
-            if cells.str.lower().str.replace("_", "").str.replace(" ", "").isin(_CATEGORIES.get(score, ())).any():
+            if self.holds_categories(score, column):
                 notes.append(f"{table.name}, column {column!r} holds categories; each stands for a typical score.")
 
             def simplify(distinct: pd.Series) -> pd.Series:
@@ -180,6 +187,11 @@ class Annotations:
         if self.table.is_numeric(column):
             return pd.Series(self.table.numbers(column))
         return cells
+
+
+def only_genes(variants: pd.DataFrame) -> pd.Series:
+    """Return, by site, the gene of each variant that has just one. A protein change that names no gene is its."""
+    return variants.drop_duplicates("site", keep=False).set_index("site")["gene"]
 
 
 def _each_listed(names: pd.Series) -> pd.Series:

@@ -20,11 +20,23 @@ def holds_rsids(name: str) -> bool:
     return bool(_RSID_COLUMN.fullmatch(plain_name(name)))
 
 
+def lists_rsids(ids: pd.Series) -> pd.Series:
+    """Mark the ids such as rs1;rs2. A record keeps those of all its alleles, in no order, even after it is split."""
+    return ids.str.contains(r"\brs[0-9]+\b.*\brs[0-9]+\b")
+
+
+def sole_rsids(ids: pd.Series) -> pd.Series:
+    """Return the rsID in each id that has just one."""
+    return extract(ids.mask(lists_rsids(ids)), RSID)["rsid"]
+
+
 def rsids(table: Table) -> pd.Series:
-    """Return each row's first rsID."""
+    """Return each row's rsID, unless it may be another allele's."""
     found = pd.Series(index=range(len(table.frame)), dtype="str")
     for column in dict.fromkeys([*filter(holds_rsids, table.columns), *table.find_all(ID)]):
-        found = found.fillna(extract(table.labels(column).reset_index(drop=True), RSID)["rsid"])
+        cells = table.labels(column).reset_index(drop=True)
+        is_by_allele = plain_name(column) == "existingvariation"  # VEP lists only those of the row's allele
+        found = found.fillna(extract(cells, RSID)["rsid"] if is_by_allele else sole_rsids(cells))
     return found
 
 

@@ -22,7 +22,7 @@ from hiervar.core.variant_keys import KEY_COLUMNS, list_alleles
 from hiervar.io.annotations.alleles import Alleles, own_labels, say_the_same
 from hiervar.io.annotations.large import SiteFilter, indexed_chromosomes, lines_near
 from hiervar.io.annotations.matching import KeyedTable, RowKeys, as_in_vcf
-from hiervar.io.annotations.residues import CHANGE_FIELDS, PROTEIN_FIELDS
+from hiervar.io.annotations.residues import ALLELE_FIELDS, CHANGE_FIELDS, PROTEIN_FIELDS
 from hiervar.io.annotations.rows import GENE, Annotations, Annotator
 from hiervar.io.annotations.rsids import holds_rsids
 from hiervar.io.annotations.split_records import Label, Terms, former_record
@@ -30,7 +30,7 @@ from hiervar.io.annotations.tools import CALL_SET, SPLICEAI_GENE, is_tool_field,
 from hiervar.io.files import all_lines
 from hiervar.io.table.cells import Table
 
-_OF_GENE = set(map(plain_name, GENE))
+_OF_GENE, _OF_ALLELE = set(map(plain_name, GENE)), set(map(plain_name, ALLELE_FIELDS))
 _OF_CHANGE, _OF_PROTEIN = set(map(plain_name, CHANGE_FIELDS)), set(map(plain_name, PROTEIN_FIELDS))
 _DECLARATION = re.compile(r"##INFO=<ID=([^,]+),\s*Number=([^,]+),(.*)")
 _ENTRY_FORMAT = re.compile(r"""(?:Format:|annotations:)\s*'?\s*([^"'|]+\|[^"']*)""")
@@ -177,7 +177,7 @@ class InfoReader:
         """Tell whether a part is wanted of every entry, and not just of those that change a protein."""
         plain = plain_name(part)
         if plain in _OF_PROTEIN and self._fields is not None and plain not in self._fields:
-            self._wanted[part] = False
+            return False
         return self._is_wanted(part)
 
     def add(self, ref: str, alt: str, info: str) -> None:
@@ -216,7 +216,8 @@ class InfoReader:
             values = values[1:]
         elif len(values) != len(alts) or (number != "A" and len(alts) > 1 and plain_name(key) in _OF_GENE):
             # A list that should have one value per allele, and does not, cannot be shared out.
-            values = [] if number in "AR" else [";".join(values)] * len(alts)
+            is_by_allele = number in "AR" or (len(alts) > 1 and plain_name(key) in _OF_ALLELE)
+            values = [] if is_by_allele else [";".join(values)] * len(alts)
         self._plain[key].update(enumerate(values, self._first_site))
 
     @property

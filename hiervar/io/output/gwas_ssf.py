@@ -12,15 +12,15 @@ import pyarrow.csv
 import yaml
 
 from hiervar.base.arrays import Floats
-from hiervar.base.series import extract
 from hiervar.base.version import __version__
 from hiervar.core.known_scores import OWN_ID
 from hiervar.core.result_columns import BINARY, QUANTITATIVE
 from hiervar.core.results import Results
-from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, RSID, placed_variants
+from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, placed_variants
+from hiervar.io.annotations.rsids import sole_rsids
 
 _CHROMOSOMES = {str(k): k for k in range(1, 23)} | {"X": 23, "Y": 24, "MT": 25}
-_TESTED = ("effect_allele", "maf", "neg_log10_p", "score_beta", "score_se")
+_TESTED = ("effect_allele", "maf", "missing", "neg_log10_p", "score_beta", "score_se")
 
 _WITH_SCORE = np.array([[1], [-1], [-1], [1]])  # how the score moves each cell of the table of alleles
 
@@ -43,8 +43,8 @@ def _allowed_rows(variants: pd.DataFrame) -> pd.DataFrame:
     # The standard has no codes for other contigs or for the base N, and lets no required value be missing.
     allowed = rows["chrom"].isin(_CHROMOSOMES) & ~(rows["ref"] + rows["alt"]).str.contains("N")
     rows = rows[allowed & rows["neg_log10_p"].notna()]
-    rsids = extract(rows.reindex(columns=[OWN_ID])[OWN_ID], RSID)  # the standard takes one, and no other kind of id
-    return rows.join(rsids.dropna(axis="columns", how="all"))
+    rsids = sole_rsids(rows.reindex(columns=[OWN_ID])[OWN_ID].astype("str"))  # the standard takes no other kind of id
+    return rows.assign(rsid=rsids) if rsids.count() else rows
 
 
 def _table(rows: pd.DataFrame, result: Results) -> pd.DataFrame:
@@ -65,7 +65,7 @@ def _table(rows: pd.DataFrame, result: Results) -> pd.DataFrame:
             "variant_id": place + "_" + rows["ref"] + "_" + rows["alt"],
             **({"rsid": rows["rsid"]} if "rsid" in rows else {}),
             "ref_allele": np.where(flipped, "EA", "OA"),
-            "n": result.info["people"],
+            "n": (result.info["people"] * (1 - rows["missing"])).round().astype(int),
         }
     )
 

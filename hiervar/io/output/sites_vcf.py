@@ -18,6 +18,7 @@ from hiervar.base.staging import staged
 from hiervar.base.version import __version__
 from hiervar.core.known_scores import OWN_ID
 from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, genome_order, placed_variants
+from hiervar.io.annotations.rsids import lists_rsids
 
 
 class Field(NamedTuple):
@@ -101,7 +102,8 @@ def _records(rows: pd.DataFrame, fields: Mapping[str, Field], contigs: Mapping[s
     for tag, field in fields.items():
         entries += (f";{tag}=" + _values(rows, field)).fillna("")
     place = per_distinct(sites["chrom"], lambda names: names.map(contigs)) + "\t" + sites["pos"].astype("str")
-    ids = _escaped(sites.reindex(columns=[OWN_ID])[OWN_ID].astype("str"), _SPACES).fillna(".")
+    ids = sites.reindex(columns=[OWN_ID])[OWN_ID].astype("str")
+    ids = _escaped(ids.mask(lists_rsids(ids)), _SPACES).fillna(".")
     return place + "\t" + ids + "\t" + sites["ref"] + "\t" + sites["alt"] + "\t.\t.\t" + entries.str.removeprefix(";")
 
 

@@ -1,6 +1,6 @@
 """Tables as hiervar saves them, and reads them back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,11 +12,12 @@ from hiervar.base.errors import InputError
 # Spreadsheets run text that starts like this, unless an apostrophe comes first. Text that already has such
 # apostrophes gets one more, so that reading can always take one off.
 _FORMULA = r"'*[=+\-@\t\r][\s\S]"
+_NUMBER = r"[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"  # which starts in that way, and is no formula
 
 
 def write_table(table: pd.DataFrame, path: Path | BinaryIO) -> None:
     """Write tab-separated values at full precision. A missing value is an empty cell, since `NA` can be a name."""
-    safe = _replace_in_text(table, f"^({_FORMULA})", r"'\1")
+    safe = _change_text(table, _escape)
     texts = [safe.columns.astype("str"), *(text for _, text in safe.select_dtypes("str").items())]
     # Arrow is many times quicker than pandas here. It quotes all text or none, so quote only if some cell must be.
     quoting = "needed" if any(text.str.contains(r'["\t\r\n]').any() for text in texts) else "none"
@@ -30,7 +31,7 @@ def read_saved_table(path: Path, dtypes: Mapping[str, str]) -> pd.DataFrame:
         return pd.DataFrame()
     try:
         cells = pd.read_csv(path, sep="\t", dtype="str", keep_default_na=False, na_values=[""])
-        table = _replace_in_text(cells, f"^'({_FORMULA})", r"\1")
+        table = unescaped(cells)
         truths = {
             name: table[name].str.lower() == "true" for name, dtype in dtypes.items() if dtype in ("bool", "boolean")
         }
@@ -40,10 +41,23 @@ def read_saved_table(path: Path, dtypes: Mapping[str, str]) -> pd.DataFrame:
         raise InputError(f"{path} has been changed or cut short since hiervar wrote it: {error}") from error
 
 
-def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
+def unescaped(table: pd.DataFrame) -> pd.DataFrame:
+    """Take off the apostrophes that `write_table` added."""
+    return _change_text(table, _unescape)
+
+
+def _escape(text: pd.Series) -> pd.Series:
+    is_formula = text.str.match(_FORMULA)
+    return text.mask(is_formula & ~text.str.fullmatch(_NUMBER), "'" + text) if is_formula.any() else text
+
+
+def _unescape(text: pd.Series) -> pd.Series:
+    is_escaped = text.str.match(f"'{_FORMULA}")
+    return text.mask(is_escaped, text.str[1:]) if is_escaped.any() else text
+
+
+def _change_text(table: pd.DataFrame, change: Callable[[pd.Series], pd.Series]) -> pd.DataFrame:
     table = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = text = table[name].astype("str")
-        if text.str.match(pattern).any():  # far quicker than replacing nothing
-            table[name] = text.str.replace(pattern, replacement, regex=True)
-    return table.set_axis(table.columns.astype("str").str.replace(pattern, replacement, regex=True), axis="columns")
+        table[name] = change(table[name].astype("str"))
+    return table.set_axis(change(pd.Series(table.columns, dtype="str")).array, axis="columns")
