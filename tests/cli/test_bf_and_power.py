@@ -129,7 +129,7 @@ def test_bf__reads_saved_variants_with_the_sizes_of_their_run(saved, pytestconfi
 def test_bf__reads_a_quantitative_trait_by_its_own_estimates_and_keeps_the_labels(tmp_path):
     assert small_runs.invoke(small_runs.write_study(tmp_path), "out", trait="height").exit_code == 0
     labels = {"id": "007", "protein_change": "p.Ala5Val", "cases": "many", "beta": "0.0", "note": "'=SUM(A1)"}
-    variants = pd.read_csv("out/variants.tsv", sep="\t").assign(**labels)
+    variants = pd.read_csv("out/variants.tsv", sep="\t").assign(**labels, log10_bf=0.0)
     variants.to_csv("moved.tsv", sep="\t", index=False)
     result = call("bf --table moved.tsv --prior-sd 0.5")
     assert "an SD of 0.5 residual SDs" in result.stderr
