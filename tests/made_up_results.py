@@ -5,7 +5,7 @@ import pandas as pd
 from handmade import make_gene_fit
 from scipy.special import expit, logit
 
-from hiervar.io.annotations.proteins import AMINO_ACIDS
+from hiervar.io.annotations.hgvs import AMINO_ACIDS
 
 CASES, CONTROLS = 10_000, 30_000
 MASKS = ["truncating", "truncating+damaging", "missense", "all"]

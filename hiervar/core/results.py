@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
+import numpy as np
 import pandas as pd
 
 from hiervar.base.series import has_values
@@ -13,6 +15,7 @@ from hiervar.core.result_columns import DEFAULT_FDR, TABLES, family_name
 if TYPE_CHECKING:
     from xarray import DataTree
 
+GENOME_WIDE = 5e-8
 CERTAIN = 1 - 1e-6  # above this a probability is rounding noise, so the p-value ranks
 
 
@@ -124,6 +127,13 @@ def implicated_genes(result: Results) -> pd.DataFrame:
     if has_values(genes, "probability"):
         return genes[genes["probability"] >= 0.5]
     return genes[genes.reindex(columns=["q"])["q"] <= result.fdr]
+
+
+def beyond_the_model(result: Results) -> pd.DataFrame:
+    """Return the strong associations that have no probability, strongest first, lest they be overlooked."""
+    strong = result.variants[result.variants["neg_log10_p"] > -math.log10(GENOME_WIDE)]
+    outside = strong["z"].isna() if has_values(result.variants, "z") else np.zeros(len(strong), bool)
+    return strong[outside].sort_values("neg_log10_p", ascending=False, kind="stable")
 
 
 def variant_names(variants: pd.DataFrame) -> pd.Series:

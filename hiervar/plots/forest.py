@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patches import ConnectionPatch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from hiervar.base.arrays import Floats
+from hiervar.base.arrays import Bools, Floats
 from hiervar.base.checks import SIZE
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import has_values
@@ -17,7 +18,7 @@ from hiervar.base.text import rounded, rounded_p
 from hiervar.core.known_scores import score_label
 from hiervar.core.posterior_effects import with_effect_if_causal
 from hiervar.core.result_columns import DISPLAYS, VARIANTS, Display
-from hiervar.core.results import Results, ranked_genes, ranked_variants, variant_names
+from hiervar.core.results import Results, ranked_genes, ranked_variants
 from hiervar.plots.style import (
     BLUE,
     FINE,
@@ -28,11 +29,13 @@ from hiervar.plots.style import (
     prepared,
     require_fit,
     short,
+    short_names,
     text_width,
     width_of,
 )
 
 GUTTER, LEAST_WIDTH = 6, 90  # points between columns of numbers, and those that the intervals need
+_LINE: dict[str, Any] = {"color": BLUE, "linewidth": 1.1}
 _CELL: dict[str, Any] = {"ha": "right", "va": "center", "size": FINE}
 
 
@@ -54,8 +57,9 @@ def forest_plot(fit: Results, gene: str | None = None, top: int = 20, *, ax: Axe
         label, evidence = f"{shown.effect} if causal", {"Probability": [rounded(p, "probability") for p in rows["pip"]]}
     else:
         label, evidence = shown.effect, {"z": [rounded(z) for z in rows["z"]]}
-    names = _row_names(rows["gene"], variant_names(rows))
-    return _effects(ax, names, rows, shown.if_causal, shown, label, evidence)
+    names = _row_names(rows["gene"], short_names(rows))
+    heading = "OR" if shown.is_ratio else "Residual SDs"
+    return _effects(ax, names, rows, shown.if_causal, shown, (label, heading), evidence)
 
 
 def mask_forest_plot(result: Results, gene: str | None = None, top: int = 20, *, ax: Axes | None = None) -> Axes:
@@ -80,10 +84,10 @@ def mask_forest_plot(result: Results, gene: str | None = None, top: int = 20, *,
     if rows.empty:
         raise InputError(f"No mask was tested in a gene {gene!r}. {suggestion(str(gene), tested.unique())}")
     shown = DISPLAYS[result.family]
-    names = _row_names(rows["gene"], rows.reindex(columns=["mask"], fill_value="")["mask"])
-    label = f"{shown.effect if shown.is_ratio else "Effect in the trait's units"} of carriers"
+    names = _row_names(rows["gene"], rows.reindex(columns=["mask"], fill_value="")["mask"].map(short))
+    titles = ("Odds ratio of carriers", "OR") if shown.is_ratio else ("Effect in the trait's units", "Trait units")
     p_values = [rounded_p(value) for value in rows["neg_log10_p"]]
-    return _effects(ax, names, rows, shown.set_effect, shown, label, {heading: p_values})
+    return _effects(ax, names, rows, shown.set_effect, shown, titles, {heading: p_values})
 
 
 def score_weights_plot(fit: Results, *, ax: Axes | None = None) -> Axes:
@@ -99,7 +103,7 @@ def score_weights_plot(fit: Results, *, ax: Axes | None = None) -> Axes:
     if weights.empty:
         raise InputError("This fit used no scores, so it has no weights to draw.")
     names = [short(score_label(name)) for name in weights["score"]]
-    ax = _intervals(ax, names, weights[["mean", "lower", "upper"]].to_numpy(float), null=0)
+    ax = _intervals(ax, names, weights[["mean", "lower", "upper"]].to_numpy(float), is_ratio=False)
     target = {"spike_slab": " on the log odds of being causal", "normal": " on the mean effect"}
     ax.set_xlabel(f"Weight{target.get(fit.prior.get('law', ''), '')} (95% interval)")
     return ax
@@ -111,7 +115,7 @@ def forest_height(rows: int) -> float:
 
 
 def _row_names(genes: Iterable[str], parts: Iterable[str]) -> list[str]:
-    return [f"{short(gene)} {short(part)}".strip() for gene, part in zip(genes, parts, strict=True)]
+    return [f"{short(gene)} {part}".strip() for gene, part in zip(genes, parts, strict=True)]
 
 
 def _effects(
@@ -120,17 +124,21 @@ def _effects(
     rows: pd.DataFrame,
     effect: Sequence[str],
     shown: Display,
-    label: str,
+    titles: tuple[str, str],
     evidence: Mapping[str, list[str]],
 ) -> Axes:
-    """Draw the `effect` columns beside the `evidence`. If there is room, write out the carriers and effects too."""
+    """Draw the `effect` columns beside the `evidence`. If there is room, write out the carriers and effects too.
+
+    The `titles` are those of the axis and of the written effects.
+    """
+    label, heading = titles
     values = rows.reindex(columns=list(effect)).to_numpy(float, na_value=np.nan)
-    ax = _intervals(ax, names, values, null=int(shown.is_ratio))
+    ax = _intervals(ax, names, values, is_ratio=shown.is_ratio)
     ax.set_xlabel(f"{label} (95% interval)")
-    written = ["" if np.isnan(row[0]) else "{} ({} to {})".format(*map(_digits, row)) for row in values]
+    written = ["" if np.isnan(row[0]) else "{} ({} to {})".format(*map(rounded, row)) for row in values]
     carriers = [name for name in shown.carriers if has_values(rows, name)]
     columns = {VARIANTS[name].label: [rounded(count, "count") for count in rows[name]] for name in carriers}
-    columns |= {"OR" if shown.is_ratio else "Effect": written} if any(written) else {}
+    columns |= {heading: written} if any(written) else {}
     room = 1.2 * width_of(ax) - max(map(text_width, names))  # the layout gives the axes' margins to the names too
     if room - _table_width(columns | dict(evidence)) < LEAST_WIDTH:
         columns = {}
@@ -141,16 +149,22 @@ def _effects(
     return ax
 
 
-def _digits(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else rounded(value) if abs(value) >= 0.01 else f"{value:.1g}"
+def _is_open(values: Floats, *, is_ratio: bool) -> Bools:
+    """Tell for each row whether it lacks a lower limit, and whether an upper."""
+    return np.c_[values[:, 1] == (0 if is_ratio else -np.inf), values[:, 2] == np.inf]
 
 
-def _intervals(ax: Axes | None, names: list[str], values: Floats, *, null: int) -> Axes:
-    """Each row of `values` is an estimate and its limits."""
+def _intervals(ax: Axes | None, names: list[str], values: Floats, *, is_ratio: bool) -> Axes:
+    """Each row of `values` is an estimate and its limits. An open end is an arrow to the edge of the axes."""
     ax, places = prepared(ax, (PAGE, forest_height(len(names)))), np.arange(len(names))
-    estimate, lower, upper = values.T
-    ax.axvline(null, **GUIDE)
-    ax.hlines(places, lower, upper, color=BLUE, linewidth=1.1)
+    estimate, is_open = values[:, 0], _is_open(values, is_ratio=is_ratio)
+    lower, upper = np.where(is_open, values[:, :1], values[:, 1:]).T
+    ax.axvline(int(is_ratio), **GUIDE)
+    ax.hlines(places, lower, upper, **_LINE)
+    for place, side in np.argwhere(is_open):
+        ends = (estimate[place], place), (side, place), ax.transData, ax.get_yaxis_transform()
+        ax.add_artist(ConnectionPatch(*ends, arrowstyle="-|>", mutation_scale=7, **_LINE))
+    ax.margins(x=0.12 if is_open.any() else 0.05)
     ax.plot(estimate, places, "o", color=BLUE, markersize=4)
     for place in places[np.isnan(estimate)]:
         ax.text(0.99, place, "not estimated", transform=ax.get_yaxis_transform(), color=GREY, **_CELL)
@@ -164,7 +178,8 @@ def _intervals(ax: Axes | None, names: list[str], values: Floats, *, null: int) 
 
 def _ratio_axis(ax: Axes, values: Floats, width: float) -> None:
     drawn = np.r_[values[np.isfinite(values) & (values > 0)], 0.95, 2]  # so that there are two ticks at least
-    low, high = drawn.min() / 1.1, drawn.max() * 1.1
+    below, above = np.where(_is_open(values, is_ratio=True).any(axis=0), 2.5, 1.1)  # an arrow needs room
+    low, high = drawn.min() / below, drawn.max() * above
     ax.set(xscale="log", xlim=(low, high))
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.log10(high / low) < max(width / 60, 1.4) else (1,)))
     ax.xaxis.set_minor_locator(NullLocator())

@@ -1,5 +1,6 @@
 """The gene view: where along a gene the causal variants are likely to be, and why."""
 
+from dataclasses import replace
 from itertools import cycle
 from textwrap import fill
 
@@ -11,14 +12,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
-from hiervar.base.arrays import Bools, Floats
+from hiervar.base.arrays import Floats
 from hiervar.base.checks import COUNT
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import has_values
+from hiervar.base.text import rounded_p
 from hiervar.core.known_scores import DOMAIN, UNNAMED_DOMAIN, score_label
-from hiervar.core.posterior_effects import discoveries
-from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS
-from hiervar.core.results import Results, modelled_genes, ranked_variants, variant_names
+from hiervar.core.posterior_effects import discovered
+from hiervar.core.result_columns import DISPLAYS
+from hiervar.core.results import Results, beyond_the_model, modelled_genes, ranked_variants
 from hiervar.plots.gene_axis import Axis, lay_out
 from hiervar.plots.labels import Labels
 from hiervar.plots.style import (
@@ -35,12 +37,14 @@ from hiervar.plots.style import (
     prepared,
     require_fit,
     short,
+    short_names,
 )
 
 SIZE = (PAGE, 4.4)
-CARRIERS, SCORE, DOMAINS, SPACE, HEADROOM = 0.16, 0.12, 0.15, 0.04, 0.15  # shares of the axes' height
+CARRIERS, SCORE, DOMAINS, SPACE, HEADROOM = 0.19, 0.12, 0.15, 0.04, 0.15  # shares of the axes' height
 LABEL_X = -27 / 72  # inches from the axes to the tracks' titles
 LEADING, MOST_NUMBERS = 8, 40  # more names, or credible sets' numbers, would hide the marks
+MOST_OUTSIDE, OUTSIDE_HEIGHT = 4, 0.96  # the names of variants outside the model; their marks' share of the height
 LONGEST_TITLE = 11  # the letters in a line of a track's title
 BACKING = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5}  # for a name among the stems
 # Paul Tol's light colours, which are not taken for those of the marks.
@@ -59,7 +63,8 @@ def gene_view(
     """Draw each variant's probability of being causal along a gene, above its domains, a score and the carriers.
 
     The leading variants are named, discoveries are outlined, and members of a credible set are ringed and numbered.
-    Under a prior that gives no probabilities, z is drawn instead.
+    Under a prior that gives no probabilities, z is drawn instead. Variants with p < 5e-8 that the model left out are
+    marked above the scale.
 
     Parameters
     ----------
@@ -79,24 +84,31 @@ def gene_view(
     if labels is not None:
         COUNT.check_one("labels", labels)
     gene = modelled_genes(fit)["gene"].iloc[0] if gene is None else gene
-    rows = modelled(fit, gene).reset_index(drop=True)
+    listed = replace(fit, variants=fit.variants.assign(discovered=discovered(fit)))
+    rows = modelled(listed, gene).reset_index(drop=True)
+    outside = beyond_the_model(fit)
+    outside = outside[outside["gene"] == gene]
     score = _chosen_score(fit, rows, score)
     ax = prepared(ax, SIZE)
-    x, domains = lay_out(ax, rows, axis)
+    places, domains = lay_out(ax, pd.concat([rows, outside], ignore_index=True), axis)
+    x, outside_x = np.split(places, [len(rows)])
 
     _draw_carriers(_track(ax, 0.02, CARRIERS), x, rows, DISPLAYS[fit.family].carriers)
     floor = 0.02 + CARRIERS + SPACE
     if score:
-        _draw_score(_track(ax, floor, SCORE), x, rows, score)
+        _draw_score(_track(ax, floor, SCORE), x, rows, score, is_graded=score in fit.info.get("graded_scores", []))
         floor += SCORE + SPACE
     if len(domains):
         _draw_domains(_track(ax, floor - SPACE / 2, DOMAINS), domains)
         floor += DOMAINS - SPACE / 2
 
     y = _height_axis(ax, rows, floor + 0.02)
-    entries = _draw_marks(ax, x, y, rows, fit) | _ring_credible_sets(ax, x, y, rows)
-    names, marks = _names(rows, y, labels), np.c_[x, y]
-    Labels(ax, names, marks[names.index], marks, floor=floor + 0.02, bbox=BACKING)
+    entries = _draw_marks(ax, x, y, rows, fit.fdr) | _ring_credible_sets(ax, x, y, rows)
+    marks, tips = np.c_[x, y], _outside_tips(ax, outside_x)
+    entries |= _draw_outside(ax, tips)
+    names, first = _names(rows, y, labels), _outside_names(outside.head(MOST_OUTSIDE))
+    named = np.r_[tips[: len(first)], marks[names.index]]
+    Labels(ax, [*first, *names], named, np.r_[tips, marks], floor=floor + 0.02, bbox=BACKING)
     add_heading(ax, entries, gene)
     return ax
 
@@ -134,20 +146,29 @@ def _draw_carriers(track: Axes, x: Floats, rows: pd.DataFrame, columns: tuple[st
     # On a linear scale, one common variant would flatten all the singletons.
     track.set_yscale("function", functions=(np.arcsinh, np.sinh))
     track.axhline(0, color=GREY, linewidth=0.5)
-    ticks = [-most, 0, most] if mirrored else sorted({0, round(most**0.4), most})
+    counted = {0, _middle_count(most), most}
+    ticks = sorted({sign * count for sign, _ in sides.values() for count in counted})
     track.set_yticks(ticks, [f"{abs(tick):,.0f}" for tick in ticks])
     track.set(ylim=(ticks[0], most))
     track.set_ylabel("Carriers\n(log scale)")
-    for name, height in {"cases": 0.77, "controls": 0.23}.items() if mirrored else ():
+    for name, height in {"cases": 0.75, "controls": 0.25}.items() if mirrored else ():
         track.text(1.005, height, name, transform=track.transAxes, va="center", size=FINE)
 
 
-def _draw_score(track: Axes, x: Floats, rows: pd.DataFrame, score: str) -> None:
+def _middle_count(most: float) -> int:
+    """Return whichever of 1, 3, 10, 30 and so on is nearest to half way up the carriers' scale."""
+    counts = np.outer(10 ** np.arange(5), [1, 3]).ravel()
+    return int(counts[abs(np.arcsinh(counts) - np.arcsinh(most) / 2).argmin()])
+
+
+def _draw_score(track: Axes, x: Floats, rows: pd.DataFrame, score: str, *, is_graded: bool) -> None:
     draw_variants(track, x, rows[score].to_numpy(float, na_value=np.nan), rows, area=6 if len(x) <= CROWD else 2)
     title = fill(short(score_label(score)), LONGEST_TITLE, max_lines=2, placeholder="…")
     track.set_ylabel(title, parse_math=False, size=FINE if len(title) > 8 else NORMAL)
     track.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
     track.margins(y=0.1)
+    if is_graded:
+        track.text(1.005, 0.5, "typical\nvalues of\ncategories", transform=track.transAxes, va="center", size=FINE)
 
 
 def _draw_domains(track: Axes, domains: pd.DataFrame) -> None:
@@ -186,14 +207,13 @@ def _height_axis(ax: Axes, rows: pd.DataFrame, floor: float) -> Floats:
     return y
 
 
-def _draw_marks(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame, fit: Results) -> dict[str, Artist]:
+def _draw_marks(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame, fdr: float) -> dict[str, Artist]:
     """Draw the variants, the discoveries larger and outlined, and return the legend's entries."""
     area = 16 if len(x) <= CROWD else 6
     if len(x) <= CROWD:
         ax.vlines(x, 0, y, color="#d0d0d0", linewidth=0.5)
     entries = draw_variants(ax, x, y, rows, area)
-    fdr = fit.info["options"].get("fdr", DEFAULT_FDR)
-    if (found := _is_discovered(rows, fit, fdr)).any():
+    if (found := rows["discovered"].to_numpy(bool)).any():
         outline = {"edgecolors": "black", "linewidths": 0.7 if len(x) <= CROWD else 0.35, "zorder": 4}
         draw_variants(ax, x[found], y[found], rows[found], 1.7 * area, **outline)
         key = Line2D([], [], linestyle="", marker="o", markersize=5, color="black", mfc="white", mew=0.7)
@@ -201,14 +221,23 @@ def _draw_marks(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame, fit: Results
     return entries
 
 
-def _is_discovered(rows: pd.DataFrame, fit: Results, fdr: float) -> Bools:
-    """The list is that of the whole study, whether or not `add_answers` has put it in the table."""
-    if "discovered" in rows:
-        return rows["discovered"].to_numpy(bool)
-    listed = (
-        discoveries(fit.variants[["variant_id", "gene", "pip"]], fdr)["variant_id"] if has_values(rows, "pip") else []
-    )
-    return rows["variant_id"].isin(listed).to_numpy()
+def _outside_tips(ax: Axes, x: Floats) -> Floats:
+    """Variants outside the model have no height, so they stand above the end of the scale."""
+    bottom, top = ax.get_ylim()
+    return np.c_[x, np.full(len(x), bottom + OUTSIDE_HEIGHT * (top - bottom))]
+
+
+def _draw_outside(ax: Axes, tips: Floats) -> dict[str, Artist]:
+    if not len(tips):
+        return {}
+    x, y = tips.T
+    ax.vlines(x, 0, y, color="black", linewidth=0.6, linestyle=":")
+    return {"not modelled, p < 5e-8": ax.scatter(x, y, 26, "black", marker="v", linewidths=0, zorder=4)}
+
+
+def _outside_names(outside: pd.DataFrame) -> list[str]:
+    pairs = zip(short_names(outside), map(rounded_p, outside["neg_log10_p"]), strict=True)
+    return [f"{name}, p = {p}".replace("p = <", "p < ") for name, p in pairs]
 
 
 def _ring_credible_sets(ax: Axes, x: Floats, y: Floats, rows: pd.DataFrame) -> dict[str, Artist]:
@@ -223,7 +252,7 @@ def _names(rows: pd.DataFrame, y: Floats, count: int | None) -> pd.Series:
     leading = ranked_variants(rows).head(LEADING if count is None else int(count))
     if count is None:
         leading = leading[abs(y[leading.index]) >= np.nanmax(abs(y)) / 2]
-    names = {row: short(name) for row, name in variant_names(leading).items()}
+    names = short_names(leading).to_dict()
     sets = rows.reindex(columns=["credible_set"])["credible_set"].dropna()
     for row, name in sets.items() if len(sets) <= MOST_NUMBERS else ():
         names[row] = f"{names.get(row, '')} [{name.rpartition('_cs')[2]}]".strip()

@@ -12,7 +12,7 @@ from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
 from hiervar.base.series import has_values
 from hiervar.core.known_scores import DOMAIN, DOMAIN_SPAN, PROTEIN_POSITION
-from hiervar.plots.style import CROWD, FINE, short, width_of
+from hiervar.plots.style import CROWD, FINE, has_position, short, width_of
 
 LONG_GAP, TYPICAL_GAPS = (60, 500), 20  # a gap is long beyond this many typical ones, within these limits in bases
 GAPS_SHARE = 0.2  # the width of all long gaps, over that of the rest
@@ -27,7 +27,7 @@ def lay_out(ax: Axes, rows: pd.DataFrame, axis: Axis | None) -> tuple[Floats, pd
     if axis not in (None, "protein", "genome"):
         raise InputError(f"axis is 'protein' or 'genome', not {axis!r}.")
     residues = rows.reindex(columns=[PROTEIN_POSITION])[PROTEIN_POSITION].astype(float)
-    placed = "pos" in rows and rows["pos"].notna().all() and rows["chrom"].nunique() == 1
+    placed = has_position(rows).all() and rows["chrom"].nunique() == 1
     if axis == "protein" and not residues.count():
         raise InputError(
             f"No variant of {rows['gene'].iloc[0]} has a residue. Draw it along the genome, or run again with "

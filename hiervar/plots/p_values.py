@@ -6,7 +6,9 @@ from matplotlib.axes import Axes
 
 from hiervar.association.variant.qq_envelope import qq_envelope
 from hiervar.base.arrays import Floats, Ints
+from hiervar.base.series import has_values
 from hiervar.base.text import counted
+from hiervar.core.known_scores import PROTEIN_POSITION
 from hiervar.core.results import Results
 from hiervar.plots.labels import Labels
 from hiervar.plots.style import (
@@ -21,6 +23,7 @@ from hiervar.plots.style import (
     add_heading,
     add_legend,
     evidence_axis,
+    has_position,
     prepared,
     short,
     tested,
@@ -31,6 +34,7 @@ from hiervar.plots.style import (
 
 ALPHA = 0.05
 MOST_LABELS = 10
+UNPLACED = "none"  # the chromosome of rows without a position
 
 BAND_POINTS = 200
 
@@ -44,7 +48,7 @@ def manhattan_plot(result: Results, level: Level = "genes", *, ax: Axes | None =
     level : "genes" or "variants"
     ax : the axes to draw on; by default those of a new figure
     """
-    rows = tested(result, level, ["gene", "chrom", "pos"])
+    rows = tested(result, level, ["gene", "chrom", "pos", PROTEIN_POSITION])
     if level == "genes":
         starts = result.variants.filter(["gene", "chrom", "pos"]).drop_duplicates("gene").set_index("gene")
         rows = rows.join(starts, on="name").assign(gene=rows["name"])
@@ -67,12 +71,13 @@ def manhattan_plot(result: Results, level: Level = "genes", *, ax: Axes | None =
 def _lay_out_genome(ax: Axes, rows: pd.DataFrame, level: Level) -> tuple[Floats, Ints]:
     """Return each row's place from 0 to 1, and the number of its chromosome."""
     ax.set_xlim(-0.01, 1.01)
-    if not {"chrom", "pos"} <= set(rows) or rows[["chrom", "pos"]].isna().any(axis=None):
-        ax.set(xlabel=f"{level.capitalize()}, in the table's order", xticks=[])
-        return (np.arange(len(rows)) + 0.5) / len(rows), np.zeros(len(rows), np.int64)
-    names = pd.Index(sorted(rows["chrom"].unique(), key=_chromosome_order))
-    chromosome = names.get_indexer(rows["chrom"])
-    positions = rows["pos"].to_numpy(float)
+    placed = has_position(rows)
+    if not placed.any():
+        return _lay_out_in_turn(ax, rows, level)
+    chromosomes = rows["chrom"].astype("str").where(placed, UNPLACED)
+    names = pd.Index(sorted(chromosomes.unique(), key=_chromosome_order))
+    chromosome = names.get_indexer(chromosomes)
+    positions = np.where(placed, rows["pos"].to_numpy(float, na_value=np.nan), np.arange(len(rows)))
     first, last = pd.Series(positions).groupby(chromosome).agg(["min", "max"]).to_numpy().T
     # A least width gives room to a chromosome with a single gene, as in a panel.
     typical = max((last - first).mean(), 1)
@@ -85,6 +90,18 @@ def _lay_out_genome(ax: Axes, rows: pd.DataFrame, level: Level) -> tuple[Floats,
     ax.set_xticks(middles[labelled], [short(name) for name in names[labelled]], parse_math=False)
     ax.set_xlabel("Chromosome")
     return middles[chromosome] + (positions - ((first + last) / 2)[chromosome]) / widths.sum(), chromosome
+
+
+def _lay_out_in_turn(ax: Axes, rows: pd.DataFrame, level: Level) -> tuple[Floats, Ints]:
+    """Without positions, rows are evenly spaced, and genes take the part of chromosomes."""
+    gene = pd.factorize(rows["gene"])[0]
+    if has_values(rows, PROTEIN_POSITION):
+        residues = rows[PROTEIN_POSITION].to_numpy(float, na_value=np.nan)
+        turn, order = np.lexsort((residues, gene)).argsort(), "in order of gene and residue"
+    else:
+        turn, order = np.arange(len(rows)), "in the table's order"
+    ax.set(xlabel=f"{level.capitalize()}, {order}", xticks=[])
+    return (turn + 0.5) / len(rows), gene
 
 
 def _chromosome_order(name: str) -> tuple[float, bool, str]:

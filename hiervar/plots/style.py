@@ -18,7 +18,8 @@ from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import has_values
 from hiervar.base.text import visible
 from hiervar.core.known_scores import CONSEQUENCE
-from hiervar.core.results import Results
+from hiervar.core.results import Results, variant_names
+from hiervar.core.variant_keys import NO_CHROMOSOME
 
 MM = 1 / 25.4  # in inches
 PAGE, COLUMN = 180 * MM, 89 * MM  # the usual widths of a journal's figures
@@ -81,6 +82,12 @@ def short(name: object) -> str:
     """Return a name on one line, and without the tail of a long indel."""
     text = visible(" ".join(str(name).split()))
     return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
+
+
+def short_names(variants: pd.DataFrame) -> pd.Series:
+    """Return the variants' names, cut before any mark of the allele is added, so that the mark stays."""
+    parts = variants.filter(["protein_change", "id", "variant_id"]).map(short, na_action="ignore")
+    return variant_names(variants.assign(**{str(name): part for name, part in parts.items()}))
 
 
 def add_legend(ax: Axes, entries: Mapping[str, Artist], **placing: Any) -> None:
@@ -161,6 +168,12 @@ def modelled(fit: Results, gene: str | None, columns: list[str] | None = None) -
         nearest = suggestion(str(gene), variants.loc[covered, "gene"].unique())
         raise InputError(f"The model has no variants in a gene {gene!r}. {nearest}")
     return variants.filter(columns or variants.columns)[chosen]
+
+
+def has_position(rows: pd.DataFrame) -> pd.Series:
+    """Tell which rows have a place in the genome. A variant known only by its id has a stand-in for one."""
+    sites = rows.reindex(columns=["chrom", "pos"])
+    return sites.notna().all(axis=1) & (sites["chrom"] != NO_CHROMOSOME)
 
 
 def tested(result: Results, level: Level, columns: list[str]) -> pd.DataFrame:

@@ -21,7 +21,7 @@ from hiervar.core.result_columns import Column
 LONGEST_CELL = 200  # an indel's id can run to thousands of bases
 MISSING = -1
 _SIDES = {"<": -1, ">": 1}
-_LEADING_NUMBER = re.compile(r"[<>]?(-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?)")
+_LEADING_NUMBER = re.compile(r"[<>]?(-?(?:∞|\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?))")
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ def interval_cells(column: Column, lower: Cells, upper: Cells) -> Cells:
 def written_cells(column: Column, texts: list[str]) -> Cells:
     """Return cells that are text already. If all start with a number, as "9.3 (7.1 to 12)" does, they sort by it."""
     cells = pd.Series([text or None for text in texts], dtype="str")
-    numbers = {text: _LEADING_NUMBER.match(text) for text in cells.dropna()}
-    keys = {text: Decimal(found[1].replace(",", "")) for text, found in numbers.items() if found}
+    numbers = {text: _LEADING_NUMBER.match(text.replace("\N{MINUS SIGN}", "-")) for text in cells.dropna()}
+    keys = {text: Decimal(found[1].replace(",", "").replace("∞", "inf")) for text, found in numbers.items() if found}
     if len(keys) < len(numbers):
         return text_cells(column, cells)
     in_order = sorted(keys, key=lambda text: (keys[text], _SIDES.get(text[0], 0)))

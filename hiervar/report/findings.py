@@ -1,10 +1,8 @@
 """What was studied and what was found, in plain words."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hiervar.base.series import has_values
@@ -12,10 +10,17 @@ from hiervar.base.text import counted, rounded, rounded_p
 from hiervar.core.known_scores import score_label
 from hiervar.core.posterior_effects import discovered
 from hiervar.core.result_columns import DISPLAYS
-from hiervar.core.results import Results, implicated_genes, ranked_genes, ranked_variants, variant_names
+from hiervar.core.results import (
+    Results,
+    beyond_the_model,
+    implicated_genes,
+    ranked_genes,
+    ranked_variants,
+    variant_names,
+)
 from hiervar.report.checks import confounding
 
-LIKELY, GENOME_WIDE, HUGE_ODDS_RATIO = 0.9, 5e-8, 500
+LIKELY, HUGE_ODDS_RATIO = 0.9, 500
 MOST_NAMES = 8
 
 
@@ -84,13 +89,6 @@ def drivers(result: Results, genes: pd.DataFrame) -> pd.Series:
     variants = result.variants[result.variants["gene"].isin(driven["gene"])]
     rows = driven.set_axis(["gene", "variant_id"], axis=1).merge(variants, how="left")
     return variant_names(rows).set_axis(rows["gene"])
-
-
-def beyond_the_model(result: Results) -> pd.DataFrame:
-    """Return the strong associations that have no probability, strongest first, lest they be overlooked."""
-    strong = result.variants[result.variants["neg_log10_p"] > -math.log10(GENOME_WIDE)]
-    outside = strong["z"].isna() if has_values(result.variants, "z") else np.zeros(len(strong), bool)
-    return strong[outside].sort_values("neg_log10_p", ascending=False, kind="stable")
 
 
 def _at_the_limit(result: Results) -> list[str]:

@@ -8,9 +8,9 @@ from zlib_ng import zlib_ng
 
 from hiervar.core.result_columns import DISPLAYS
 from hiervar.core.results import Results, ranked_variants
-from hiervar.io.annotations.proteins import AMINO_ACIDS
+from hiervar.io.annotations.hgvs import AMINO_ACIDS
 from hiervar.io.output.folder import package_versions
-from hiervar.plots.style import CLASS_MARKS, Level
+from hiervar.plots.style import CLASS_MARKS, Level, has_position
 from hiervar.report import findings, images, page_tables, scripts, top_rows
 from hiervar.report.markup import fill
 from hiervar.report.methods import methods
@@ -50,6 +50,7 @@ def render(fit: Results) -> str:
         data=data,
         extent=extent,
         study=_study(fit, tables, extent),
+        is_ratio=DISPLAYS[fit.family].is_ratio,
         form=fit.prior.get("law"),
         contribution=findings.contribution(fit.prior["score_weights"]),
         weights_image=images.weights_image(fit) if tables["weights"].size else None,
@@ -81,6 +82,8 @@ def _study(fit: Results, tables: dict[str, PageTable], extent: str) -> dict[str,
         "extent": extent,
         "hasAllGenes": tables["genes"].size == len(fit.genes),
         "hasAllExclusions": tables["excluded"].size == int((fit.excluded["kind"] != "sample").sum()),
+        "hasBeforeCarriers": "pip_before_carriers" in fit.variants,
+        "hasPositions": bool(has_position(fit.variants).all()),
         "caseShare": fit.case_share,
         "maxMaf": fit.info["options"].get("max_maf"),
         "carriers": display.carriers,

@@ -10,10 +10,11 @@ import pandas as pd
 from hiervar.base.arrays import Ints
 from hiervar.base.series import has_values
 from hiervar.core.known_scores import DOMAIN, DOMAIN_SPAN, score_label
-from hiervar.core.posterior_effects import discoveries, with_effect_if_causal
-from hiervar.core.result_columns import DEFAULT_FDR, DISPLAYS, EXCLUDED, GENES, MASKS, RISKS, VARIANTS, Column
-from hiervar.core.results import Results, implicated_genes, ranked_genes
+from hiervar.core.posterior_effects import discovered, with_effect_if_causal
+from hiervar.core.result_columns import DISPLAYS, EXCLUDED, GENES, MASKS, RISKS, VARIANTS, Column
+from hiervar.core.results import Results, beyond_the_model, implicated_genes, ranked_genes, variant_names
 from hiervar.core.variant_keys import NO_CHROMOSOME, genome_order
+from hiervar.plots.style import has_position
 from hiervar.report.cells import (
     Cells,
     input_cells,
@@ -24,6 +25,7 @@ from hiervar.report.cells import (
     text_cells,
     written_cells,
 )
+from hiervar.report.findings import LIKELY, clear_mechanisms
 from hiervar.report.top_rows import ShownTable
 
 FIRST_ROWS = 15  # the rows that need no JavaScript
@@ -32,7 +34,14 @@ WIDEST_IN_PRINT = 24  # characters; longer text wraps
 
 # The scripts know a user's columns by these prefixes, which also keep their names apart from ours.
 SCORE, CARRIED = "score:", "carried:"
-_INTERVAL = Column("95% interval", "number", "The 95% interval of the effect in the column before.")
+_INTERVAL = Column(
+    "95% interval", "number", "The 95% interval of the effect before it. An end of ∞, or a ratio's of 0.00, is open."
+)
+_MECHANISM = Column(
+    "Mechanism", "text", f"How the gene acts, if it and the gene have probabilities of {LIKELY} or more."
+)
+_OUTSIDE = Column("Outside the model", "text", "Strongly associated, but too common or poorly called to model.")
+_GRADED = "The input gave a category. This is a typical score for that category, and no measurement."
 _LOCATION = Column("Location", "text", "From the gene's first variant to its last. It sorts in genome order.")
 _DOMAINS = {
     DOMAIN: Column("Domain", "text", "The protein domain that holds the variant."),
@@ -75,11 +84,7 @@ class PageTable:
 
 def with_all_answers(fit: Results) -> Results:
     """Add what a fit from Python, or one saved earlier, may hold only in its posterior or its probabilities."""
-    variants = with_effect_if_causal(fit)
-    if "discovered" not in variants and has_values(variants, "pip"):
-        found = discoveries(variants[["variant_id", "gene", "pip"]], fit.info["options"].get("fdr", DEFAULT_FDR))
-        variants = variants.assign(discovered=variants["variant_id"].isin(found["variant_id"]))
-    return replace(fit, variants=variants)
+    return replace(fit, variants=with_effect_if_causal(fit).assign(discovered=discovered(fit)))
 
 
 def variant_table(fit: Results, rows: pd.DataFrame) -> PageTable:
@@ -87,9 +92,12 @@ def variant_table(fit: Results, rows: pd.DataFrame) -> PageTable:
     display = DISPLAYS[fit.family]
     story = ["maf", "prior", "pip_before_carriers", "log10_bf_risk", "protein_position", "credible_set"]
     measure = "pip" if has_values(rows, "pip") else "z"
-    columns = _declared(rows, ["gene", "id", "consequence", measure, *display.carriers, "p", "p_adjusted"], VARIANTS)
-    columns |= _declared(rows, story, VARIANTS) | _variant_names(rows) | _effect(rows, display.if_causal, VARIANTS)
-    columns |= _variant_marks(fit, rows)
+    columns = _declared(rows, ["gene", "consequence", measure, *display.carriers, "p", "p_adjusted"], VARIANTS)
+    columns |= _declared(rows, story, VARIANTS) | _variant_names(rows, ["protein_change", "id", "variant_id"])
+    columns |= _effect(rows, display.if_causal, VARIANTS) | _variant_marks(fit, rows)
+    if measure == "z" and "effect" in columns:  # under such a prior every variant has an effect
+        column = Column(display.effect, "number", "The posterior median.")
+        columns["effect"] = replace(columns["effect"], column=column)
     if has_values(rows, "effect_allele"):
         is_reference = rows["effect_allele"] != rows["alt"]  # only this needs saying
         columns |= _declared(rows.loc[:, ["effect_allele"]].where(is_reference, axis=0), ["effect_allele"], VARIANTS)
@@ -97,6 +105,8 @@ def variant_table(fit: Results, rows: pd.DataFrame) -> PageTable:
     domains = _DOMAINS if has_domains else {}
     scores = [name for name in fit.info["scores"] if name not in VARIANTS | domains][:HELD_SCORES]
     score_columns = _users(rows, scores, SCORE, "A score from the input.")
+    graded = {SCORE + name for name in fit.info.get("graded_scores", [])}
+    score_columns = {name: _as_typical(cells) if name in graded else cells for name, cells in score_columns.items()}
     carried = _users(rows, fit.info.get("carried", []), CARRIED, "Carried from the input; the model did not use it.")
     columns |= score_columns | carried | _declared(rows, domains, domains)
     names = ["gene", "protein_change", "variant_id", "id", "mark", measure, "effect", "interval", *display.carriers]
@@ -107,9 +117,11 @@ def variant_table(fit: Results, rows: pd.DataFrame) -> PageTable:
 def gene_table(fit: Results, count: int) -> PageTable:
     """Return the strongest genes."""
     display, rows = DISPLAYS[fit.family], ranked_genes(fit.genes).head(count)
+    rows = rows.assign(mechanism=clear_mechanisms(rows))
     evidence = ["probability", "log10_bf", "p", "p_adjusted", "q", "n_variants", "top_mask", *display.carriers]
     story = ["gene_prior", "mechanism", "mechanism_probability", "direction", "driven_by", "adjusted_for"]
-    columns = _declared(rows, ["gene", *evidence, *story], GENES) | _effect(rows, display.set_effect, GENES)
+    columns = _declared(rows, ["gene", *evidence, *story], GENES | {"mechanism": _MECHANISM})
+    columns |= _effect(rows, display.set_effect, GENES)
     implicated = rows["gene"].isin(implicated_genes(fit)["gene"])
     if implicated.any():
         columns["mark"] = text_cells(_GENE_MARK, implicated.map({True: "implicated"}))
@@ -133,7 +145,9 @@ def mask_table(fit: Results, count: int) -> PageTable:
 
 def risk_table(fit: Results, rows: pd.DataFrame) -> PageTable:
     """Return these variants' odds ratios from carriers alone, and the answers that were asked for."""
-    columns = _declared(rows, ["gene", "probability_above"], VARIANTS) | _variant_names(rows)
+    columns = _declared(rows, ["gene", "probability_above"], VARIANTS) | _variant_names(
+        rows, ["protein_change", "variant_id"]
+    )
     if "probability_above" in columns and (threshold := fit.info["options"].get("odds_ratio_above")):
         columns["probability_above"] = relabelled(columns["probability_above"], f"P(OR > {threshold:g})")
     names = ["gene", "protein_change", "variant_id"]
@@ -204,12 +218,25 @@ def _effect(rows: pd.DataFrame, names: tuple[str, str, str], declared: Mapping[s
     return {"effect": estimate, "interval": interval_cells(_INTERVAL, lower, upper)}
 
 
-def _variant_names(rows: pd.DataFrame) -> dict[str, Cells]:
-    """Ids sort in genome order, and protein changes by their residue."""
-    columns = {"variant_id": text_cells(VARIANTS["variant_id"], rows["variant_id"], _genome_ranks(rows))}
-    if has_values(rows, "protein_change"):
-        residues = rows.get("protein_position")
-        columns["protein_change"] = text_cells(VARIANTS["protein_change"], rows["protein_change"], residues)
+def _as_typical(cells: Cells) -> Cells:
+    """Mark the heading and each value of a score that came as categories, since either may be copied alone."""
+    column = cells.column._replace(label=f"{cells.column.label} (from a category)", meaning=_GRADED)
+    return replace(cells, column=column, texts=[f"≈{text}" for text in cells.texts])
+
+
+def _variant_names(rows: pd.DataFrame, names: Sequence[str]) -> dict[str, Cells]:
+    """Return these columns, of which the first that is filled is a variant's name, with any mark of its allele.
+
+    Ids sort in genome order, and protein changes by their residue.
+    """
+    orders = {"variant_id": _genome_ranks(rows), "protein_change": rows.get("protein_position")}
+    marked = variant_names(rows.filter([*names, "effect_allele", "ref"]))
+    columns, is_named = {}, np.zeros(len(rows), bool)
+    for name in (name for name in names if has_values(rows, name)):
+        is_filled = rows[name].notna().to_numpy()
+        texts = rows[name].astype("str").mask(is_filled & ~is_named, marked)
+        columns[name] = text_cells(VARIANTS[name], texts, orders.get(name))
+        is_named |= is_filled
     return columns
 
 
@@ -218,7 +245,11 @@ def _variant_marks(fit: Results, rows: pd.DataFrame) -> dict[str, Cells]:
     marks = pd.Series(index=rows.index, dtype="str")
     marks = marks.mask(known["z"].isna() & (known["maf"] > fit.info["options"].get("max_maf", 1)), "common")
     marks = marks.mask(known["discovered"].eq(True).fillna(False), "discovery")
-    return {"mark": text_cells(_VARIANT_MARK, marks, marks != "discovery")} if marks.count() else {}
+    columns = {"mark": text_cells(_VARIANT_MARK, marks, marks != "discovery")} if marks.count() else {}
+    is_outside = known["z"].isna() & rows["variant_id"].isin(beyond_the_model(fit)["variant_id"])
+    if is_outside.any():
+        columns["outside"] = text_cells(_OUTSIDE, is_outside.map({True: "yes"}))
+    return columns
 
 
 def _gene_extents(variants: pd.DataFrame, genes: pd.Series) -> dict[str, Cells]:
@@ -226,7 +257,7 @@ def _gene_extents(variants: pd.DataFrame, genes: pd.Series) -> dict[str, Cells]:
     spans = by_gene.agg(chrom=("chrom", "first"), pos=("pos", "min"), end=("pos", "max"), rows=("pos", "size"))
     spans = spans.reindex(genes)
     columns = {"rows": number_cells(_ROWS, spans["rows"].fillna(0))}
-    placed = spans[["chrom", "pos"]].notna().all(axis=1) & (spans["chrom"] != NO_CHROMOSOME)
+    placed = has_position(spans)
     if placed.any():
         start, end = (spans[name].map("{:,.0f}".format) for name in ("pos", "end"))
         locations = spans["chrom"].astype("str") + ":" + start + "-" + end

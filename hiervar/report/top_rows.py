@@ -11,8 +11,15 @@ from hiervar.base.series import has_values
 from hiervar.base.text import Kind, rounded, rounded_p
 from hiervar.core.posterior_effects import discovered, with_effect_if_causal
 from hiervar.core.result_columns import DISPLAYS, GENES, VARIANTS, Column
-from hiervar.core.results import Results, implicated_genes, ranked_genes, ranked_variants, variant_names
-from hiervar.report.findings import beyond_the_model, clear_mechanisms, drivers
+from hiervar.core.results import (
+    Results,
+    beyond_the_model,
+    implicated_genes,
+    ranked_genes,
+    ranked_variants,
+    variant_names,
+)
+from hiervar.report.findings import clear_mechanisms, drivers
 
 MOST_MEMBERS, LEADING = 6, 3
 

@@ -1,11 +1,13 @@
 // Says why a search found no variant, or not all of them.
-import { excluded, genes, holdsWhole, study, variants, variantsOf } from "data";
+import { excluded, genes, holdsWhole, study, unmarked, variantName, variants, variantsOf } from "data";
 import { counted, listed, sentences } from "elements";
-import { genesAskedFor, genesNamed, idTest, wordsOf } from "search";
+import { genesAskedFor, genesNamed, idTest, variantsFound, wordsOf, wordTest } from "search";
 import { readChange, readPlace } from "spellings";
 
 const MOST_NAMED = 5;
 const MOST_CHECKED = 50;
+const CHROMOSOME = /^(\d\d?|X|Y|MT)$/;
+const RSID = /\brs\d+\b/i;
 
 const names = (rows) => rows.map((row) => genes.text("gene", row));
 
@@ -35,26 +37,57 @@ function similarGenes(word) {
 }
 
 // A variant may be in the study without the rsID or the protein change that was asked for. Returns a sentence if so.
-function missingNames(words, asked) {
-  const others = words.filter((word) => !genesNamed(word).length);
-  const isRsid = others.some((word) => /^rs\d+$/i.test(word));
-  if (!isRsid && !others.some(readChange)) return "";
-  const [column, noun] = isRsid ? ["id", "rsID"] : ["protein_change", "protein change"];
+function missingNames(word, asked) {
+  const hasRsid = (row) => ["id", "variant_id"].some((name) => RSID.test(variants.text(name, row)));
+  const [isNamed, noun] = RSID.test(word) ? [hasRsid, "rsID"] : [(row) => variants.text("protein_change", row), "protein change"];
   const rows = asked.length ? asked.flatMap(variantsOf) : variants.rows;
-  const lacking = rows.filter((row) => !variants.text(column, row)).length;
+  const lacking = rows.filter((row) => !isNamed(row)).length;
   const where = asked.length ? ` in ${listed(names(asked))}` : "";
   return lacking ? `The input gives no ${noun} for ${lacking.toLocaleString("en")} of ${counted(rows.length, "variant")}${where}, so try the position.` : "";
 }
 
+// SOD1's p.Ala5Val is still widely called A4V. Returns a sentence if the page has the change one residue on.
+function renumbered(word, asked) {
+  const next = readChange(word)?.replace(/(?<=^.|_.)\d+/g, (residue) => Number(residue) + 1);
+  const isAsked = (row) => !asked.length || names(asked).includes(variants.text("gene", row));
+  const rows = next ? variantsFound(next).filter(isAsked).slice(0, MOST_NAMED) : [];
+  const found = rows.map((row) => `${variants.text("gene", row)} ${unmarked(variantName(row))}`);
+  return found.length ? `Older papers count without the first methionine, so try ${found.join(" or ")}.` : "";
+}
+
+function whyNoName(query, word, asked) {
+  const omitted = asked.length ? omissions(asked) : study.extent;
+  const doubts = sentences(renumbered(word, asked), missingNames(word, asked), omitted);
+  return doubts ? sentences(`Nothing here is called “${query}”.`, doubts) : notInStudy(`“${query}”`);
+}
+
+function whyNoPlace(query, asked) {
+  if (!study.hasPositions) return `Nothing here is at ${query}, but the input does not give every variant a position.`;
+  return omissions(asked) || (!study.hasAllGenes && study.extent) || notInStudy(`A variant at ${query}`);
+}
+
+// Such a query may be for something that the study has under other words, so this claims nothing of the study.
+function whyNoMatch(query, others, asked) {
+  const unknown = others.filter((word) => !variants.rows.some(wordTest(word))).map((word) => `“${word}”`);
+  const noGene = !asked.length && others.length === 1 && study.hasAllGenes && "No gene that was analysed has that name.";
+  return sentences(
+    `Nothing in this page matches “${query}”.`,
+    noGene || (unknown.length > 0 && `The search does not know ${listed(unknown)}.`),
+    similarGenes(query) || "Try a gene, a protein change, an rsID, a position or a class.",
+    asked.length ? omissions(asked) : study.extent,
+  );
+}
+
+// Only a position, an rsID or a protein change, with or without its gene, is ever said not to be in the study.
 export function whyNothing(query) {
-  const [words, place, asked] = [wordsOf(query), readPlace(query), genesAskedFor(query)];
+  const [words, asked] = [wordsOf(query), genesAskedFor(query)];
+  const isPlace = CHROMOSOME.test(readPlace(query)?.chrom);
   // In "TTN A5V", it may be the gene that was left out.
-  const leftOut = exclusions(query) || (!place && !asked.length && words.length > 1 && exclusions(words[0]));
+  const leftOut = exclusions(query) || (!isPlace && !asked.length && words.length > 1 && exclusions(words[0]));
   if (leftOut) return sentences(leftOut, omissions(asked));
-  const missing = !place && missingNames(words, asked);
-  if (missing) return sentences(`Nothing here is called “${query}”.`, missing, asked.length ? omissions(asked) : study.extent);
-  if (asked.length || (place && study.hasAllGenes)) return omissions(asked) || notInStudy(place ? `A variant at ${query}` : `“${query}”`);
-  if (!study.extent) return sentences(notInStudy(`“${query}”`), similarGenes(query));
-  const noGene = study.hasAllGenes ? "No gene of the study" : "No gene in this page";
-  return sentences(`${noGene} is called “${query}”, and no variant in this page is.`, similarGenes(query), study.extent);
+  if (isPlace) return whyNoPlace(query, asked);
+  const others = words.filter((word) => !genesNamed(word).length);
+  if (!others.length && omissions(asked)) return omissions(asked);
+  const isName = others.length === 1 && (/^rs\d+$/i.test(others[0]) || readChange(others[0]));
+  return isName ? whyNoName(query, others[0], asked) : whyNoMatch(query, others, asked);
 }

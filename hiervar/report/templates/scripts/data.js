@@ -2,6 +2,9 @@
 
 export const study = JSON.parse(document.getElementById("study").textContent);
 
+// A variant's name may end with the mark that `variant_names` gives it. The mark is no part of what is searched.
+export const unmarked = (name) => name.replace(/ \(REF allele\)$/, "");
+
 class Table {
   constructor({ size, columns, shown }) {
     Object.assign(this, { columns, shown, rows: Array.from({ length: size }, (_, row) => row) });
@@ -27,7 +30,7 @@ class Table {
 
   // Returns a test of rows, for which `accepts` sees each distinct text only once.
   matcher(name, accepts) {
-    const accepted = (this.columns[name]?.texts ?? []).map(accepts);
+    const accepted = (this.columns[name]?.texts ?? []).map((text) => accepts(unmarked(text)));
     return (row) => accepted[this.code(name, row)] ?? false;
   }
 

@@ -1,16 +1,18 @@
 // Draws a gene with BokehJS: each variant's evidence, above the domains, above its carriers.
 // The three tracks share one plot, so that they zoom and save together. The evidence spans 0 to 1 of its height.
-import { study, variantName, variants } from "data";
-import { largest } from "elements";
+import { study, unmarked, variantName, variants } from "data";
+import { equation, largest } from "elements";
 
 const HEIGHT = 440;
-const TOP = 1.14;
+const HEADROOM = 0.14;
+// Strong variants outside the model have no height, so they stand above the end of the scale.
+const OUTSIDE = { kind: "not modelled", y: 1.15, colour: "#000", marker: "v" };
 const DOMAIN_TRACK = { top: -0.05, bottom: -0.14 };
 const CARRIER_TRACK = { middle: -0.42, reach: 0.19 };
 const [MOST_LABELS, LONGEST_LABEL, LETTER_WIDTH] = [20, 22, 6.6];
 const CROWD = 300; // variants
 const NARROW = 500; // pixels
-const MARKERS = { D: "diamond", o: "circle", s: "square", "^": "triangle" };
+const MARKERS = { D: "diamond", o: "circle", s: "square", "^": "triangle", v: "inverted_triangle" };
 const DOMAIN_COLOURS = ["#cfe6f5", "#fbe3b8", "#c9ebdd", "#f0d5e4", "#e2e2e2"];
 const [INK, GREY] = ["#1c2329", "#8a8a8a"];
 
@@ -23,6 +25,7 @@ export const MEASURES = {
 
 const field = (name) => ({ field: name });
 const clipped = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+const shortName = (name) => name.replace(unmarked(name), (plain) => clipped(plain, LONGEST_LABEL));
 const carriers = (name, row) => variants.value(name, row) ?? 0;
 
 // Returns a source with a column for each property of the items.
@@ -42,17 +45,22 @@ function setTicks(axis, labels) {
 
 function drawMarks(plot, points, width, choose) {
   const isCrowded = points.length > CROWD;
-  const stems = points.filter((point) => !isCrowded || point.y > 0.1);
+  const outside = points.filter((point) => point.kind === OUTSIDE.kind);
+  if (outside.length) plot.segment({ x0: field("x"), x1: field("x"), y0: 0, y1: field("y"), source: sourceOf(outside), color: INK, line_dash: "dotted" });
+  const stems = points.filter((point) => point.kind !== OUTSIDE.kind && (!isCrowded || point.y > 0.1));
   if (stems.length) plot.segment({ x0: field("x"), x1: field("x"), y0: 0, y1: field("y"), source: sourceOf(stems), color: GREY, alpha: isCrowded ? 0.18 : 0.5 });
   const items = [];
   // The commonest classes go first, so that they hide no other.
   const classes = [...new Set(points.map((point) => point.kind))].map((kind) => [kind, points.filter((point) => point.kind === kind)]);
   classes.sort(([, a], [, b]) => b.length - a.length);
   const renderers = classes.map(([kind, members]) => {
-    const { colour, marker } = study.classes[kind] ?? study.classes[kind ? "other" : "missense"];
-    const source = sourceOf(members);
-    const size = (isCrowded ? 6 : 9) * (marker === "D" ? 1.3 : 1);
-    const marks = plot.scatter({ x: field("x"), y: field("y"), source, size, marker: MARKERS[marker], fill_color: colour, line_color: field("outline"), line_width: isCrowded ? 0.4 : 1 });
+    const { colour, marker } = kind === OUTSIDE.kind ? OUTSIDE : (study.classes[kind] ?? study.classes[kind ? "other" : "missense"]);
+    const size = (isCrowded && marker !== "v" ? 6 : 9) * (["D", "v"].includes(marker) ? 1.3 : 1);
+    const plain = { size, outline: "white", stroke: isCrowded ? 0.4 : 1 };
+    const outlined = { size: size + 3, outline: "black", stroke: 1.3 };
+    const source = sourceOf(members.map((point) => ({ ...point, ...(point.isDiscovery ? outlined : plain) })));
+    const edge = { line_color: field("outline"), line_width: field("stroke") };
+    const marks = plot.scatter({ x: field("x"), y: field("y"), source, size: field("size"), marker: MARKERS[marker], fill_color: colour, ...edge });
     marks.nonselection_glyph = null;
     source.selected.properties.indices.change.connect(() => source.selected.indices.length && choose?.(members[source.selected.indices[0]].row));
     if (kind) items.push(new Bokeh.LegendItem({ label: { value: kind }, renderers: [marks] }));
@@ -68,7 +76,7 @@ function drawLabels(plot, points, notable, pixels) {
   const labels = [];
   const leading = points.filter((point) => point.value >= notable).sort((a, b) => b.y - a.y || a.row - b.row);
   for (const point of leading.slice(0, MOST_LABELS)) {
-    const text = clipped(point.name, LONGEST_LABEL);
+    const text = point.label;
     const half = (text.length * LETTER_WIDTH) / 2 / pixels;
     const x = Math.min(Math.max(point.x, plot.x_range.start + half), plot.x_range.end - half);
     const collides = (other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - point.y) < 0.07;
@@ -95,13 +103,17 @@ function drawDomains(plot, axis, pixels) {
 function drawCarriers(plot, axis) {
   const names = study.carriers.filter((name) => variants.has(name));
   const most = Math.max(1, largest(names.flatMap((name) => axis.rows.map((row) => carriers(name, row)))));
+  const fromHalfway = (count) => Math.abs(Math.asinh(count) - Math.asinh(most) / 2);
+  const [half] = [1, 3, 10, 30, 100, 300, 1000].sort((a, b) => fromHalfway(a) - fromHalfway(b));
   const { middle, reach } = CARRIER_TRACK;
   const base = names.length === 2 ? middle : middle - reach;
   return names.flatMap((name, side) => {
     const tip = side ? middle - reach : middle + reach;
-    const ends = axis.rows.map((row) => base + ((tip - base) * Math.asinh(carriers(name, row))) / Math.asinh(most));
+    const height = (count) => base + ((tip - base) * Math.asinh(count)) / Math.asinh(most);
+    const ends = axis.rows.map((row) => height(carriers(name, row)));
     plot.segment({ x0: axis.x, x1: axis.x, y0: base, y1: ends, color: side ? GREY : INK, line_width: axis.rows.length > CROWD ? 0.6 : 1.5 });
-    return [[base, "0"], [tip, `${variants.columns[name].label} ${most.toLocaleString("en")}`]];
+    const halfway = half < most ? [[height(half), half.toLocaleString("en")]] : [];
+    return [[base, "0"], ...halfway, [tip, `${variants.columns[name].label} ${most.toLocaleString("en")}`]];
   });
 }
 
@@ -111,22 +123,30 @@ export function geneChart(axis, measureName, { width, title, choose }) {
   const all = axis.rows.map((row, i) => ({ row, x: axis.x[i], value: measure.value(row) })).filter((point) => Number.isFinite(point.value));
   const highest = measureName === "pip" ? 1 : 2 * Math.ceil(Math.max(largest(all.map((point) => point.value)), 2) / 2);
   const counts = (row) => study.carriers.map((name) => variants.text(name, row)).join(" / ");
-  const points = all.map((point) => ({
-    ...point,
-    y: point.value / highest,
-    name: variantName(point.row),
-    kind: variants.text("consequence", point.row),
-    shown: variants.text(measureName, point.row),
-    counts: counts(point.row),
-    outline: variants.text("mark", point.row) === "discovery" ? INK : "white",
-  }));
+  const described = ({ row, ...place }) => ({
+    row,
+    name: variantName(row),
+    label: shortName(variantName(row)),
+    kind: variants.text("consequence", row),
+    shown: variants.text(measureName, row) || "none",
+    counts: counts(row),
+    isDiscovery: variants.text("mark", row) === "discovery",
+    ...place,
+  });
+  const outside = axis.rows.flatMap((row, i) => {
+    if (measureName === "p" || !variants.text("outside", row)) return [];
+    const label = `${shortName(variantName(row))}, ${equation("p", variants.text("p", row))}`;
+    return [{ row, x: axis.x[i], y: OUTSIDE.y, value: measure.notable, kind: OUTSIDE.kind, label }];
+  });
+  const points = [...all.map((point) => ({ ...point, y: point.value / highest })), ...outside].map(described);
+  points.sort((a, b) => a.isDiscovery - b.isDiscovery); // the last are drawn on top
   const margin = 0.02 * axis.end;
   const plot = Bokeh.Plotting.figure({
     ...(choose ? { sizing_mode: "stretch_width", tools: "xbox_zoom,reset" } : { width, output_backend: "svg", tools: "", toolbar_location: null }),
     height: HEIGHT,
     title: new Bokeh.Title({ text: new Bokeh.PlainText({ text: `${title}: ${measure.label}` }), text_font_size: "12px" }),
     x_range: [-margin, axis.end + margin],
-    y_range: [CARRIER_TRACK.middle - CARRIER_TRACK.reach - 0.04, TOP],
+    y_range: [CARRIER_TRACK.middle - CARRIER_TRACK.reach - 0.04, (outside.length ? OUTSIDE.y : 1) + HEADROOM],
     outline_line_color: null,
   });
   const pixels = (width - 130) / (axis.end + 2 * margin);

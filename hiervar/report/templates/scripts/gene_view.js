@@ -1,7 +1,7 @@
 // The view of one gene: its evidence in words, its chart and its masks.
 import { omissions } from "absence";
 import { genes, holdsWhole, masks, variantName, variants, variantsOf } from "data";
-import { badge, element, sentences } from "elements";
+import { badge, element, equation, sentences } from "elements";
 import { geneAxis } from "gene_axis";
 import { geneChart, MEASURES } from "gene_chart";
 import { TableView } from "tables";
@@ -16,7 +16,7 @@ function summary(gene) {
   return sentences(
     text("probability") && `The probability that it matters is ${text("probability")}${prior}.`,
     text("log10_bf") && `Its log10 Bayes factor is ${text("log10_bf")}.`,
-    text("p") && `The set tests give p = ${text("p")}${text("q") && ` and q = ${text("q")}`}.`,
+    text("p") && `The set tests give ${equation("p", text("p"))}${text("q") && ` and ${equation("q", text("q"))}`}.`,
     text("mechanism") && `If it matters, its likeliest mechanism is “${text("mechanism")}”${direction}, with probability ${text("mechanism_probability")}.`,
     text("driven_by") && `The evidence rests on one variant, ${driver === undefined ? text("driven_by") : variantName(driver)}.`,
     text("adjusted_for") && `Its model is adjusted for the common signals ${text("adjusted_for")}.`,
@@ -70,11 +70,13 @@ export class GeneView {
     const axis = geneAxis(this.rows, width);
     const some = (mark) => this.rows.some((row) => variants.text("mark", row) === mark);
     const common = this.measure.value !== "p" && some("common");
+    const outside = this.measure.value !== "p" && this.rows.some((row) => variants.text("outside", row));
     figure.querySelector("figcaption").textContent = sentences(
       "Each mark is a variant, and the bars below count its carriers on a log scale.",
       some("discovery") && "Discoveries are outlined.",
       axis.note,
-      common && "Common variants are not in the model, and have marks only when the height is −log₁₀ p.",
+      common && "Common variants are not in the model, and have a height only when that is −log₁₀ p.",
+      outside && "Black triangles above the scale are variants with p < 5e-8 that the model left out.",
     );
     const plot = geneChart(axis, this.measure.value, { width, title: this.name, choose: this.chooseVariant });
     this.view = await Bokeh.Plotting.show(plot, figure.querySelector(".chart"));

@@ -1,6 +1,6 @@
 // Joins the search, the tables and the two views.
 import { omissions, whyNothing } from "absence";
-import { geneOf, genes, tables, variantName, variants, variantsOf } from "data";
+import { geneOf, genes, tables, unmarked, variantName, variants, variantsOf } from "data";
 import { counted, sentences } from "elements";
 import { GeneView } from "gene_view";
 import { search } from "search";
@@ -47,8 +47,8 @@ async function chooseVariant(variant) {
 }
 
 function hint() {
-  const [gene, name] = [variants.text("gene", 0), variantName(0)];
-  return `For example ${gene}, ${variants.text("protein_change", 0) && `${gene} ${name}, `}${variants.text("variant_id", 0)}, or a range of positions.`;
+  const [gene, name] = [variants.text("gene", 0), unmarked(variantName(0))];
+  return `For example ${gene}, ${variants.text("protein_change", 0) && `${gene} ${name}, `}${unmarked(variants.text("variant_id", 0))}, or a range of positions.`;
 }
 
 function outcome(query) {
@@ -59,7 +59,7 @@ function outcome(query) {
 }
 
 function runSearch() {
-  const query = input.value.trim();
+  const query = unmarked(input.value.trim());
   found = search(query);
   [status.className, status.textContent] = outcome(query);
   scope.hidden = true;

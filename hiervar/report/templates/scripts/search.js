@@ -1,13 +1,19 @@
 // Finds the genes and variants that a query names.
 import { genes, variants } from "data";
-import { isChange, overlaps, readChange, readPlace } from "spellings";
+import { isChange, overlaps, readChange, readNumbers, readPlace } from "spellings";
+
+// Other words for a whole class. A narrower one, such as "nonsense", would find too much.
+const CLASS_WORDS = { PTV: "truncating", PTVS: "truncating", LOF: "truncating", PLOF: "truncating", SILENT: "synonymous" };
 
 const same = (word) => (text) => text.toUpperCase() === word.toUpperCase();
-const parts = (text) => text.split(/[\s,;|/]+/);
 const anyOf = (tests) => (row) => tests.some((test) => test(row));
 
-// Splits "SOD1:p.Ala5Val" as it does "SOD1 p.Ala5Val", and drops a protein's accession.
-export const wordsOf = (query) => query.replace(/:(?=p\.|[a-z]{1,3}\d)/gi, " ").split(/\s+/).filter((word) => !/^(NP_|ENSP)\d/i.test(word));
+// Splits "SOD1:p.Ala5Val" and "SOD1, A5V" as it does "SOD1 A5V", and drops a protein's accession.
+export function wordsOf(query) {
+  const words = query.replace(/:(?=p\.|[a-z]{1,3}\d)/gi, " ").split(/[\s;]|,(?!\d{3})/);
+  return words.filter((word) => word && !/^(NP_|ENSP)\d/i.test(word));
+}
+
 export const genesNamed = (word) => genes.rows.filter(genes.matcher("gene", same(word)));
 const genesAt = (place) => genes.rows.filter(genes.matcher("location", (text) => overlaps(place, readPlace(text))));
 
@@ -20,23 +26,33 @@ export function genesAskedFor(query) {
 
 // Returns a test of whether a variant's id is this word, or its position is.
 export function idTest(word) {
-  const place = readPlace(word);
-  return (id) => same(word)(id) || (place !== undefined && overlaps(place, readPlace(id)));
+  const [place, holds] = [readPlace(word), readNumbers(word)];
+  return (id) => same(word)(id) || (place !== undefined && overlaps(place, readPlace(id))) || Boolean(holds?.(readPlace(id)?.start));
 }
 
-// A word must be the whole of a name, or a whole word of a label, so that BRCA1 does not find BRCA10.
-function wordTest(word) {
-  const change = readChange(word);
-  const labels = ["id", "consequence", "mark", "domain", "credible_set", ...variants.named("carried:")];
+// Returns a test of whether a text has this word or phrase, but not as part of a longer word or number.
+function phraseTest(phrase) {
+  const literal = phrase.replace(/[$()*+./?[\\\]^{|}]/g, "\\$&");
+  const pattern = new RegExp(`(?<![\\p{L}\\p{N}]|\\d\\.)${literal}(?![\\p{L}\\p{N}]|\\.\\d)`, "iu");
+  return (text) => pattern.test(text);
+}
+
+// A word must be the whole of a name, or whole words of a label, so that BRCA1 does not find BRCA10.
+export function wordTest(word) {
+  const [change, holds] = [readChange(word), readNumbers(word)];
+  const labels = ["id", "consequence", "mark", "domain", ...variants.named("carried:")];
   return anyOf([
     variants.matcher("gene", same(word)),
     variants.matcher("variant_id", idTest(word)),
     variants.matcher("protein_change", (text) => same(word)(text) || (change && isChange(change, readChange(text)))),
-    ...labels.map((name) => variants.matcher(name, (text) => [text, ...parts(text)].some(same(word)))),
+    (row) => holds?.(variants.value("protein_position", row)),
+    variants.matcher("consequence", (text) => text === CLASS_WORDS[word.toUpperCase()]),
+    variants.matcher("credible_set", same(word)),
+    ...labels.map((name) => variants.matcher(name, phraseTest(word))),
   ]);
 }
 
-function variantsFound(query) {
+export function variantsFound(query) {
   // Names and positions may hold spaces, so the query is first tried whole.
   const whole = variants.rows.filter(wordTest(query));
   const words = wordsOf(query);

@@ -1,7 +1,7 @@
 // The view of one variant: how it came by its probability, in plain sentences.
 import { exclusions } from "absence";
-import { geneOf, genes, study, variantName, variants } from "data";
-import { badge, element, listed, sentences } from "elements";
+import { geneOf, genes, study, unmarked, variantName, variants } from "data";
+import { badge, element, equation, listed, sentences } from "elements";
 
 const MOST_SCORES = 4; // in a sentence; the facts below it have all
 const [SLIGHT_LOG10_BF, STRONG_LOG10_BF] = [0.5, 1];
@@ -54,7 +54,8 @@ function steps(row) {
   const first = ["prior", "1. Its scores", priorStep(row)];
   if (!variants.text("pip_before_carriers", row)) {
     const both = `The other variants of ${gene} and its own carriers (${carriers(row)}) ${moved("prior", "pip", row)}.`;
-    return [first, ["pip", "2. With its gene and its carriers", sentences(both, geneFacts(row), chance(row), competition(row))]];
+    const why = study.hasBeforeCarriers && `The two cannot be told apart, since this variant gives most of the evidence for ${gene}.`;
+    return [first, ["pip", "2. With its gene and its carriers", sentences(both, why, geneFacts(row), chance(row), competition(row))]];
   }
   const rest = `The other variants of ${gene} ${moved("prior", "pip_before_carriers", row)}, by what they say of whether and how the gene acts.`;
   const own = `Its own carriers (${carriers(row)}) ${moved("pip_before_carriers", "pip", row)}.`;
@@ -69,15 +70,21 @@ function story(row) {
   return element("ol", { className: "steps" }, ...items);
 }
 
+function openEnds(interval) {
+  const [lower, upper] = interval.split(" to ");
+  const ends = [lower === (study.isRatio ? "0.00" : "-∞") && "lower", upper === "∞" && "upper"].filter(Boolean);
+  return ends.length ? `; the data set no ${ends.join(" or ")} limit` : "";
+}
+
 function verdict(row) {
   const text = (name) => variants.text(name, row);
-  const effect = text("effect") && `${study.effect} is ${text("effect")} (95% interval ${text("interval")}).`;
+  const effect = text("effect") && `${study.effect} is ${text("effect")} (95% interval ${text("interval")}${openEnds(text("interval"))}).`;
   if (text("pip")) return sentences(effect && `If it is causal, its ${effect}`, `The probability that it is causal is ${text("pip")}.`);
   if (text("z")) return sentences(effect && `Its ${effect}`, `This prior gives no probabilities, and ranks by z, which is ${text("z")}.`);
   if (text("mark") === "common") {
     return `Its frequency, ${text("maf")}, is above the limit for rare variants, ${study.maxMaf}. It was tested on its own, and the model gives it no probability.`;
   }
-  return sentences("It is not in the model, so it has no probability.", exclusions(text("variant_id")));
+  return sentences("It is not in the model, so it has no probability.", exclusions(unmarked(text("variant_id"))));
 }
 
 function ownEvidence(row) {
@@ -86,7 +93,7 @@ function ownEvidence(row) {
   const raised = study.isRatio ? "a raised risk" : "a raised trait";
   const leaning = Math.abs(factor) < SLIGHT_LOG10_BF ? `says little for or against ${raised}` : `is evidence ${factor > 0 ? "for" : "against"} ${raised}`;
   return sentences(
-    text("p") && `Without scores or the rest of the gene, it has p = ${text("p")}, from ${carriers(row)}.`,
+    text("p") && `Without scores or the rest of the gene, it has ${equation("p", text("p"))}, from ${carriers(row)}.`,
     text("log10_bf_risk") && `Its log10 Bayes factor for risk is ${text("log10_bf_risk")}, which ${leaning}.`,
     text("effect_allele") && `Counts and effects are those of the reference allele, ${text("effect_allele")}, which is the rarer here.`,
   );
