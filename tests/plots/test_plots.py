@@ -6,6 +6,7 @@ import pytest
 from handmade import make_fit, make_gene_fit, make_scan
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
+from matplotlib.patches import ConnectionPatch
 
 import hiervar as hv
 from hiervar import plots
@@ -127,6 +128,39 @@ def test_gene_view__outlines_the_discoveries_of_the_whole_study():
     assert outlined() == [0.99]
 
 
+def test_gene_view__marks_and_names_strong_variants_outside_the_model():
+    fit = protein_fit()
+    fit.variants.loc[[2, 9, 17, 25], ["pip", "z"]] = np.nan
+    fit.variants.loc[[2, 9, 17, 25], "neg_log10_p"] = 31.7, 7.2, 400, 50  # the second is weak, the last another gene's
+    ax = drawn(fit.plot, "NA")
+    assert [x for x, y in marks(ax) if y > 1] == [30, 180]
+    assert written(ax)[1:3] == ["p.Ala180Val, p < 1e-400", "p.Ala30Val, p = 2.0e-32"]
+
+
+def test_gene_view__marks_graded_scores_and_reference_alleles_and_counts_carriers():
+    fit = make_gene_fit(graded_scores=["@domain"])
+    fit.variants = fit.variants.assign(id="A" * 50, ref="C", effect_allele="C", case_carriers=200)
+    ax = drawn(fit.plot, "NA", labels=1)
+    carriers, scores = ax.child_axes
+    assert row_names(carriers) == ["200", "10", "0", "10", "200"]
+    assert written(scores) == ["typical\nvalues of\ncategories"]
+    assert "A… (REF allele)" in written(ax)[0]
+
+
+def test_plots__take_stand_in_positions_for_none():
+    fit = protein_fit()
+    fit.variants = fit.variants[17::-1].assign(chrom="0", pos=range(1, 19))
+    ax = drawn(plots.manhattan_plot, fit, "variants")
+    assert ax.get_xlabel() == "Variants, in order of gene and residue"
+    assert [y for _, y in sorted(dots(ax).tolist())] == fit.variants["neg_log10_p"][::-1].tolist()
+    assert drawn(fit.plot, "NA", axis="genome").get_xlabel() == "Variant, in the table's order"
+    fit.variants.loc[0, "chrom"] = "20"
+    assert [tick.get_text() for tick in drawn(plots.manhattan_plot, fit, "variants").get_xticklabels()] == [
+        "20",
+        "none",
+    ]
+
+
 @pytest.mark.parametrize(("size", "inches"), [(40, 3.5), (2000, 7)])
 def test_labels__stay_in_the_frame_and_clear_of_each_other_and_the_marks(size, inches):
     fit = make_gene_fit(size)
@@ -159,8 +193,23 @@ def test_forest_plot__shows_the_top_odds_ratios_in_order():
     fit.variants.loc[[4, 18], "pip"] = 0.8, 0.999
     ax = drawn(plots.forest_plot, fit, top=2)
     assert (row_names(ax), dots(ax)[:, 0].tolist()) == (["NA rs18", "NA p.Ala50Val"], [20, 6])
-    assert written(ax)[-6:] == ["OR", "20.0 (1.50 to 150)", "6.00 (1.50 to 150)", "Probability", ">0.99", "0.80"]
+    assert written(ax)[-6:] == ["OR", "20.0 (1.50 to 150.0)", "6.00 (1.50 to 150.0)", "Probability", ">0.99", "0.80"]
     assert ax.get_xlabel() == "Odds ratio if causal (95% interval)"
+
+
+@pytest.mark.parametrize(
+    ("effect", "lowest", "heading", "text"), [("or", 0, "OR", "0.00"), ("beta", -np.inf, "Residual SDs", "-∞")]
+)
+def test_forest_plot__draws_an_open_limit_as_an_arrow(effect, lowest, heading, text):
+    fit = make_gene_fit(binary=effect == "or")
+    limits = {"": [6.0, 4.0], "_lower": [2.0, lowest], "_upper": [np.inf, 9.0]}
+    columns = {f"{effect}_if_causal{end}": values for end, values in limits.items()}
+    fit.variants = fit.variants.head(2).assign(pip=[0.9, 0.8], **columns)
+    ax = drawn(plots.forest_plot, fit)
+    arrows = [(each.xy1, each.xy2) for each in ax.get_children() if isinstance(each, ConnectionPatch)]
+    assert arrows == [((6, 0), (1, 0)), ((4, 1), (0, 1))]
+    assert written(ax)[-6:-3] == [heading, "6.00 (2.00 to ∞)", f"4.00 ({text} to 9.00)"]
+    assert [line[:, 0].tolist() for line in ax.collections[0].get_segments()] == [[2, 6], [4, 9]]
 
 
 def test_mask_forest_plot__shows_a_genes_masks_or_each_genes_top_mask():

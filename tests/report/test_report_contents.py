@@ -41,6 +41,11 @@ def test_written_cells__sort_by_their_leading_number():
     assert written_cells(Column("x", "text", ""), texts[::-1]).texts == texts
 
 
+def test_written_cells__sort_negative_and_infinite_numbers():
+    texts = [text.replace("-", "\N{MINUS SIGN}") for text in ("-∞", "-10.5 (-12 to -9)", "-7.73", "2.00", "∞")]
+    assert written_cells(Column("x", "text", ""), texts[::-1]).texts == texts
+
+
 def test_input_cells__sort_written_numbers_as_numbers_and_keep_their_spelling():
     texts = ["1e-5", "0.002", "9", "010", ".", "benign", "Pathogenic"]
     assert input_cells(Column("x", "text", ""), pd.Series([None, *texts[::-1]])).texts == texts

@@ -1,5 +1,6 @@
 """The report, used in headless Chromium as a reader would use it."""
 
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,7 +17,7 @@ from hiervar.base.text import rounded
 from hiervar.report.page import render
 
 A5V, STOP, SHIFT = "21:31659783:C:T", "21:31659800:C:T", "21:31659810:CA:C"
-COMMON = "21:31659900:A:G"
+COMMON, FLIPPED = "21:31659900:A:G", "21:31660004:A:G"
 ODD = "</script><img src=x onerror=\"document.title='ran'\">$$x$$"
 A4_LANDSCAPE = {"width": 1031, "height": 700}  # within the margins, in CSS pixels
 expect.set_options(timeout=60_000)
@@ -106,6 +107,17 @@ def make_panel():
     variants.loc[0, list(values)] = list(values.values())
     variants.loc[3, ["pip", "z", "prior", "or_if_causal"]] = np.nan
     variants.loc[3, ["maf", "neg_log10_p", "discovered"]] = [0.03, 500, False]
+    variants.loc[:29, "protein_position"] = [5, 11, 14, 2, *range(114, 140)]
+    variants["effect_allele"] = variants["alt"].mask(variants.index == 4, variants["ref"])
+    flipped = {"protein_change": "p.Ile114Thr", "clinvar": 'Pathogenic, "low penetrance"', "pip": 0.9999}
+    flipped |= {"pip_before_carriers": np.nan, "or_if_causal_lower": 0, "or_if_causal_upper": np.inf}
+    variants.loc[4, list(flipped)] = list(flipped.values())
+    variants.loc[5:29, "protein_change"] = [f"p.Gly{residue}Ser" for residue in range(115, 140)]
+    mechanisms = {"mechanism": "loss of function", "direction": "risk", "mechanism_probability": 0.95}
+    fit.genes = fit.genes.assign(**mechanisms)
+    fit.genes.loc[0, "mechanism_probability"] = 0.68
+    fit.info["graded_scores"] = ["cadd"]
+    variants.loc[0, "cadd"] = 25
     variants.loc[40, ["p", "neg_log10_p", "protein_change", "protein_position"]] = np.nan
     variants.loc[120:149, ["protein_change", "domain", "clinvar"]] = ODD
     variants["id"] = variants["id"].mask(variants.index == 1, "rs1;rs2")
@@ -123,7 +135,7 @@ def panel(opened):
 
 @pytest.fixture(scope="module")
 def exome(opened):
-    fit = make_large_fit(genes=18_000, variants_per_gene=100, signals=100)
+    fit = make_large_fit(genes=18_000, variants_per_gene=4, signals=100)  # 12,000 rows too many
     weakest = fit.variants.index[fit.variants["gene"] == fit.genes.nsmallest(1, "log10_bf")["gene"].item()]
     fit.variants.loc[weakest, ["p", "neg_log10_p"]] = [0.5, 0.3]
     fit.variants.loc[weakest[0], ["maf", "neg_log10_p", "pip", "z"]] = [0.03, 63.8, np.nan, np.nan]
@@ -134,7 +146,9 @@ def exome(opened):
 
 SPELLINGS = {
     A5V: "p.Ala5Val | SOD1 A5V | sod1:p.(Ala5Val) | SOD1 Ala5 | RS121912442 | chr21:31,659,783 | 21-31659783-C-T"
-    " | 21_31659783_C_T | 21 31659783 C T | chr21:g.31659783C>T | 21:31,659,700-31,659,790",
+    " | 21_31659783_C_T | 21 31659783 C T | chr21:g.31659783C>T | 21:31,659,700-31,659,790"
+    " | 31659783 | 31,659,700-31,659,790 | SOD1, A5V | SOD1,A5V",
+    FLIPPED: "SOD1 114 | I114T | p.Ile114Thr (REF allele) | low penetrance",
     STOP: "SOD1 R11* | SOD1 R11X | rs2",
     SHIFT: "SOD1 Q14fs",
     COMMON: "SOD1 A2M | common",
@@ -155,6 +169,10 @@ def test_search__takes_a_gene_exactly(panel):
     assert panel.text("#variants-table .dt-info").endswith("of 1,020")
 
 
+def test_search__knows_other_words_for_a_class(panel):
+    assert panel.search("BRCA1 ptv") == panel.search("BRCA1 truncating") != []
+
+
 def test_search__says_why_it_found_nothing(panel):
     reasons = {
         "21:31659790": "21:31659790:G:A was left out: FILTER is LowQual.",
@@ -162,7 +180,11 @@ def test_search__says_why_it_found_nothing(panel):
         "21-31659783-C-G": "A variant at 21-31659783-C-G is not in the study.",
         "SOD1 W999C": "“SOD1 W999C” is not in the study.",
         "BRCA1 W999C": "Nothing here is called “BRCA1 W999C”. The input gives no protein change for 1 of 30 variants",
-        "BRCA": "“BRCA” is not in the study. Genes that start so: BRCA1",
+        "SOD1 A4V": "Nothing here is called “SOD1 A4V”. Older papers count without the first methionine, so try SOD1 p.Ala5",
+        "BRCA": "Nothing in this page matches “BRCA”. No gene that was analysed has that name. Genes that start so: BRCA1",
+        "C9orf72": "Nothing in this page matches “C9orf72”. No gene that was analysed has that name.",
+        "SOD1 c.14C>T": "Nothing in this page matches “SOD1 c.14C>T”. The search does not know “c.14C>T”.",
+        "SOD1 9999": "Nothing in this page matches “SOD1 9999”.",
     }
     for query, reason in reasons.items():
         assert panel.search(query) == []
@@ -185,7 +207,7 @@ def test_tables__sort_by_value_and_in_genome_order(panel):
     assert panel.column("variants", "Variant")[0] == A5V
     panel.sort("genes", "Location")
     assert panel.column("genes", "Gene")[:5] == ["BRCA1", "BRCA10", "A2M", ODD, "G5"]
-    panel.sort("implicated", "p")
+    panel.sort("implicated", "Gene p")
     assert panel.column("implicated", "Gene")[:5] == panel.fit.genes.nsmallest(5, "p")["gene"].tolist()
 
 
@@ -196,7 +218,8 @@ def test_gene_view__draws_the_chosen_gene_with_its_masks(panel):
     assert panel.column("masks", "OR") == [rounded(ratio) for ratio in masks["or"]]
     assert panel.column("masks", "Cases") == masks["case_carriers"].astype(str).tolist()
     assert set(panel.column("variants", "Gene")) == {"SOD1"}
-    assert {"SOD1: probability of being causal", "Residue", "Kinase", "SH2", "p.Ala5Val"} <= set(panel.drawn())
+    assert {"SOD1: probability of being causal", "Residue", "Kinase", "SH2", "p.Ala5Val"} <= set(drawn := panel.drawn())
+    assert {"p.Ala2Met, p < 1e-500", "not modelled", "p.Ile114Thr (REF allele)"} <= set(drawn)
 
 
 def test_gene_view__explains_the_variant_that_is_clicked_in_it(panel):
@@ -219,7 +242,8 @@ def test_variant_view__tells_the_story_of_the_probability(panel):
     for words in (
         "SOD1 p.Ala5Valdiscovery",
         "If it is causal, its odds ratio is 41.0 (95% interval 9.50 to 300.0). The probability that it is causal is >",
-        "REVEL 0.0004) and its frequency give it a probability of 0.30",
+        "it has p < 1e-412, from",
+        "CADD (from a category) ≈25, REVEL 0.0004) and its frequency give it a probability of 0.30",
         "The other variants of SOD1 lower it to 0.21",
         "Its own carriers (6 cases and 0 controls) raise it to >0.99. With no effect, about 1.5 would be cases",
         "log10 Bayes factor for risk is 3.20, which is evidence for a raised risk",
@@ -228,6 +252,22 @@ def test_variant_view__tells_the_story_of_the_probability(panel):
         assert words in story
     panel.search(COMMON)
     assert "0.030, is above the limit for rare variants, 0.01" in panel.text("#variant-view")
+
+
+def test_variant_view__tells_of_the_reference_allele_open_limits_and_a_variant_that_carries_its_gene(panel):
+    panel.search(FLIPPED)
+    assert panel.column("variants", "Protein change") == ["p.Ile114Thr (REF allele)"]
+    story = panel.text("#variant-view")
+    assert story.startswith("SOD1 p.Ile114Thr (REF allele)")
+    assert "0.00 to ∞; the data set no lower or upper limit" in story
+    assert "gives most of the evidence for SOD1" in story
+
+
+def test_mechanisms__show_only_where_they_are_clear(panel):
+    for gene, is_clear in {"SOD1": False, "BRCA1": True, "G20": False}.items():
+        panel.search(gene)
+        for place in ("#genes-table tbody", "#gene-view", "#variant-view"):
+            assert ("loss of function" in panel.text(place)) == is_clear
 
 
 def test_names__stay_text(panel):
@@ -250,6 +290,10 @@ def test_phone__needs_no_sideways_scrolling_and_figures_can_be_saved(panel):
     screen = panel.page.viewport_size
     panel.page.set_viewport_size({"width": 360, "height": 740})
     panel.page.wait_for_function("() => document.documentElement.scrollWidth <= 360")
+    panel.search("SOD1")
+    for name in ("variant_id", "pip", "p"):
+        cell = panel.page.locator(f"#variants-table td[data-column={name}]").first.bounding_box()
+        assert 0 < cell["x"] < cell["x"] + cell["width"] <= 360
     panel.page.set_viewport_size(screen)
     with panel.page.expect_download() as download:
         panel.page.locator("a[download='qq-genes.svg']").dispatch_event("click")
@@ -266,7 +310,7 @@ def test_without_javascript__the_findings_and_first_rows_show(opened, panel):
 def test_exome__is_small_and_holds_every_signal(exome):
     assert exome.path.stat().st_size < 10_000_000
     exome.search(" ".join(f"G{number}" for number in range(100)))
-    assert "finds 10,000 variants in 100 genes" in exome.text("#search output")
+    assert "finds 400 variants in 100 genes" in exome.text("#search output")
     exome.search("G99")
     assert "G99: probability of being causal" in exome.drawn()
     assert "Its own carriers" in exome.text("#variant-view") and len(exome.column("masks", "OR")) == 4
@@ -305,7 +349,7 @@ def first_format():
     [
         (normal_prior_and_quantitative_trait, "Position on chromosome 1", "gives no probabilities, and ranks by z"),
         (first_format, "Position on chromosome 2", "If it is causal, its odds ratio is"),
-        (make_fit, "Variant, in the table's order", "p = <1e-412"),
+        (make_fit, "Variant, in the table's order", "p < 1e-412"),
     ],
 )
 def test_other_results__are_drawn_and_explained(opened, make, axis, words):
@@ -313,3 +357,7 @@ def test_other_results__are_drawn_and_explained(opened, make, axis, words):
     assert axis in reader.drawn()
     views = reader.text("#gene-view") + reader.text("#variant-view")
     assert words in views and "undefined" not in views and "NaN" not in views
+    assert "most of the evidence" not in views
+    if make is normal_prior_and_quantitative_trait:
+        assert "Effect in residual SDs" in reader.text("#variants-table thead")
+        assert not re.search("if (it is |the variant is )?causal", reader.text("#explorer"), re.IGNORECASE)

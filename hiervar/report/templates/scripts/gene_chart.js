@@ -83,7 +83,7 @@ function drawLabels(plot, points, notable, pixels) {
     const covers = (other) => Math.abs(other.x - x) < half + 3 / pixels && other.y > point.y + 0.015 && other.y < point.y + 0.11;
     if (!labels.some(collides) && !points.some(covers)) labels.push({ x, y: point.y, text, half });
   }
-  write(plot, labels, { text_align: "center", y_offset: -6 });
+  write(plot, labels, { text_align: "center", y_offset: -8 });
 }
 
 function drawDomains(plot, axis, pixels) {
