@@ -24,15 +24,15 @@ expect.set_options(timeout=60_000)
 
 
 class Reader:
-    def __init__(self, browser, fit, path, **context):
+    def __init__(self, context, fit, path, *, has_scripts):
         self.fit, self.path, self.problems = fit, path, []
-        self.page = page = browser.new_page(reduced_motion="reduce", **context)
+        self.page = page = context.new_page()
         page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: self.problems.append(error.message))
         page.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
         page.on("request", lambda request: request.url.startswith("http") and self.problems.append(request.url))
         page.goto(path.as_uri())
-        if context.get("java_script_enabled", True):
+        if has_scripts:
             page.wait_for_selector("body.ready")
 
     def search(self, query):
@@ -78,12 +78,13 @@ def opened(tmp_path_factory):
     folder, readers = tmp_path_factory.mktemp("reports"), []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium", "chromium-browser"))
+        contexts = {on: browser.new_context(reduced_motion="reduce", java_script_enabled=on) for on in (True, False)}
 
-        def open_report(fit, path=None, **context):
+        def open_report(fit, path=None, *, has_scripts=True):
             if path is None:
                 path = folder / f"{len(readers)}.html"
                 path.write_text(render(fit), encoding="utf-8")
-            readers.append(Reader(browser, fit, path, **context))
+            readers.append(Reader(contexts[has_scripts], fit, path, has_scripts=has_scripts))
             return readers[-1]
 
         yield open_report
@@ -180,8 +181,10 @@ def test_search__says_why_it_found_nothing(panel):
         "21-31659783-C-G": "A variant at 21-31659783-C-G is not in the study.",
         "SOD1 W999C": "“SOD1 W999C” is not in the study.",
         "BRCA1 W999C": "Nothing here is called “BRCA1 W999C”. The input gives no protein change for 1 of 30 variants",
-        "SOD1 A4V": "Nothing here is called “SOD1 A4V”. Older papers count without the first methionine, so try SOD1 p.Ala5",
-        "BRCA": "Nothing in this page matches “BRCA”. No gene that was analysed has that name. Genes that start so: BRCA1",
+        "SOD1 A4V": "Nothing here is called “SOD1 A4V”. Older papers count without the first methionine, "
+        "so try SOD1 p.Ala5Val.",
+        "BRCA": "Nothing in this page matches “BRCA”. No gene that was analysed has that name. "
+        "Genes that start so: BRCA1",
         "C9orf72": "Nothing in this page matches “C9orf72”. No gene that was analysed has that name.",
         "SOD1 c.14C>T": "Nothing in this page matches “SOD1 c.14C>T”. The search does not know “c.14C>T”.",
         "SOD1 9999": "Nothing in this page matches “SOD1 9999”.",
@@ -301,7 +304,7 @@ def test_phone__needs_no_sideways_scrolling_and_figures_can_be_saved(panel):
 
 
 def test_without_javascript__the_findings_and_first_rows_show(opened, panel):
-    reader = opened(panel.fit, panel.path, java_script_enabled=False)
+    reader = opened(panel.fit, panel.path, has_scripts=False)
     assert "SOD1" in reader.page.inner_text(".findings")
     assert reader.column("variants", "Variant") == panel.fit.variants.nlargest(15, "pip")["variant_id"].tolist()
     assert reader.page.is_visible("#variants-table") and not reader.page.is_visible("#search")

@@ -67,7 +67,9 @@ function drawMarks(plot, points, width, choose) {
     return marks;
   });
   const look = { orientation: "horizontal", location: "top_right", border_line_color: null, label_text_font_size: "11px", padding: 0, margin: 2, spacing: 8, label_standoff: 0 };
-  if (items.length) plot.add_layout(new Bokeh.Legend({ items, nrows: width < NARROW ? 2 : 1, ...look }), "above");
+  // A long legend would keep the chart from shrinking when a phone is turned.
+  const nrows = width < NARROW || (choose && items.length > 3) ? 2 : 1;
+  if (items.length) plot.add_layout(new Bokeh.Legend({ items, nrows, ...look }), "above");
   return renderers;
 }
 
