@@ -1,10 +1,8 @@
 """Let `hiervar bf` read the tables that `hiervar run` writes."""
 
-from dataclasses import replace
 
 from hiervar.cli.sheet import Sheet
 from hiervar.io.output.folder import RECORD, read_record
-from hiervar.io.table.write import unescaped
 from hiervar.null.binomial import Binomial
 from hiervar.null.gaussian import Gaussian
 
@@ -28,7 +26,7 @@ def recognise_results(sheet: Sheet) -> list[str]:
     has_carriers = all(name in sheet.columns for name in _CARRIERS)
     notes = []
     if {"variant_id", *_ESTIMATE.values()} <= set(sheet.table.columns):
-        sheet.table = table = replace(sheet.table, frame=unescaped(sheet.table.frame))
+        table = sheet.table
         # The rest is no evidence: `beta` is the model's posterior, and a carried column may have any name.
         sheet.columns = {name: column for name, column in sheet.columns.items() if name in (*_CARRIERS, "prior_odds")}
         is_quantitative = "test" in table.columns and (table.labels("test") == Gaussian.plain_test).any()

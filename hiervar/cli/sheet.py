@@ -18,7 +18,7 @@ from hiervar.cli.options import Batch, flag
 from hiervar.io.table.cells import Table
 from hiervar.io.table.read import read_table
 from hiervar.io.table.summary_columns import SUMMARY_COLUMNS
-from hiervar.io.table.write import write_table
+from hiervar.io.table.write import unescaped, write_table
 from hiervar.stats.arguments import RANGES
 
 _ALIASES = SUMMARY_COLUMNS | {"neg_log10_p": (*SUMMARY_COLUMNS["neg_log10_p"], "log10p")}  # as in REGENIE
@@ -96,7 +96,7 @@ class Sheet:
 
 def with_results(table: Table, results: Mapping[str, Floats]) -> pd.DataFrame:
     """Return a user's table with these columns added, ready to be written. Its own of those names are renamed."""
-    frame = table.frame.copy()
+    frame = unescaped(table.frame.copy())  # a table of hiervar's own, which is escaped again when it is written
     for column in table.columns:
         # Left as text, negative numbers would be escaped like spreadsheet formulas.
         if table.labels(column).str.match(r"[-+][\d.,]").any():

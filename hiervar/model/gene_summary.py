@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import logit, logsumexp, softmax
 
 from hiervar.base.arrays import Floats, Ints
@@ -14,7 +15,8 @@ from hiervar.model.gene_posterior import log_gene_ratio
 from hiervar.model.priors.built_in import LOSS, MISSENSE, MOSTLY_MISSENSE
 from hiervar.model.priors.features import TRUNCATING
 
-DRAWS, CANDIDATES = 24, 3
+DRAWS, MECHANISM_DRAWS, CANDIDATES = 24, 64, 3
+FEW_TRUNCATING = 0.2  # the share of them that are causal
 SOME_EVIDENCE = np.log(10)  # a log Bayes factor
 
 
@@ -28,7 +30,7 @@ def describe_genes(fitted: FittedModel) -> pd.DataFrame:
     table = pd.DataFrame(index=fitted.gene_names[numbers], columns=list(columns))
     if len(genes):
         if fitted.hierarchy.regime_names:
-            chances = _mechanisms(fitted, genes, theta)
+            chances = _mechanisms(fitted, genes, solution.draws.thinned(MECHANISM_DRAWS))
             table["mechanism"] = chances.idxmax(axis=1).to_numpy()
             table["mechanism_probability"] = chances.max(axis=1).to_numpy()
         table["direction"] = [_direction(fitted, number) for number in numbers]
@@ -38,16 +40,26 @@ def describe_genes(fitted: FittedModel) -> pd.DataFrame:
 
 def _mechanisms(fitted: FittedModel, genes: GeneData, theta: Floats) -> pd.DataFrame:
     """Return genes x mechanisms: the probability of each, if the gene matters."""
-    points = map(fitted.hierarchy.on(genes), theta)
-    with np.errstate(divide="ignore"):
-        states = np.mean([softmax(point.log_ratio + np.log(point.weights), axis=(1, 2)) for point in points], axis=0)
-    chances = pd.DataFrame(states.sum(axis=2).T, fitted.hierarchy.regime_names).groupby(level=0).sum().T
-    alike = [name for name in (LOSS, MOSTLY_MISSENSE, MISSENSE) if name in chances]
-    if len(alike) > 1:  # only truncating variants tell these apart
-        untold = np.add.reduceat(genes.design[:, TRUNCATING], genes.starts[:-1]) == 0
-        chances["many variants"] = untold * chances[alike].sum(axis=1)
-        chances.loc[untold, alike] = 0
-    return chances
+    names, chances = np.array(fitted.hierarchy.regime_names), []
+    for point in map(fitted.hierarchy.on(genes), theta):
+        with np.errstate(divide="ignore"):
+            states = softmax(point.log_ratio + np.log(point.weights), axis=(1, 2))
+        labels = _labels(names, point.causal, genes)
+        chances.append({name: (states.sum(axis=2) * (labels == name)).sum(axis=1) for name in {*names, *labels.flat}})
+    return pd.concat(map(pd.DataFrame, chances)).fillna(0).groupby(level=0).mean().sort_index(axis=1)
+
+
+def _labels(names: NDArray[np.str_], causal: Floats, genes: GeneData) -> NDArray[np.str_]:
+    """Return genes x regimes: what to call each. Three regimes differ only in what truncating variants do."""
+    labels = np.tile(names, (len(genes), 1))
+    if not {LOSS, MISSENSE} <= set(names):
+        return labels
+    truncating, alike = genes.design[:, TRUNCATING], np.isin(names, (LOSS, MOSTLY_MISSENSE, MISSENSE))
+    count = np.add.reduceat(truncating, genes.starts[:-1])[:, None]
+    acting = np.add.reduceat(causal * truncating, genes.starts[:-1], axis=1).T
+    # The learned weight of truncation can leave them harmless under any of the three.
+    labels = np.where(alike & (acting < FEW_TRUNCATING * count), MISSENSE, labels)
+    return np.where(alike & (count == 0), "many variants", labels)
 
 
 def _direction(fitted: FittedModel, gene: int) -> str:

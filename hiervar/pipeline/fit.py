@@ -121,10 +121,14 @@ class Scan(Results):
         return list(implicated.head(MOST_VIEWS) if len(implicated) else genes.head(1))
 
     def _draw(self, folder: Path, views: Mapping[str, str]) -> None:
-        for name, gene in views.items():
-            from hiervar.plots.files import write_figure  # a screen never pays for matplotlib
+        if not views:
+            return
+        from hiervar.plots.files import write_figure  # a screen never pays for matplotlib
 
-            write_figure(self, "gene", folder / name, gene=gene)
+        # The views share one list of discoveries, which is slow to make for an exome.
+        listed = replace(self, variants=self.variants.assign(discovered=posterior_effects.discovered(self)))
+        for name, gene in views.items():
+            write_figure(listed, "gene", folder / name, gene=gene)
 
     def _write(self, folder: Path, files: Sequence[str], info: RunInfo) -> None:
         tables = {name: getattr(self, name) for name in TABLES}

@@ -13,6 +13,7 @@ import pytest
 
 import hiervar as hv
 from hiervar.association.options import ScreenOptions
+from hiervar.association.sets.effects import EFFECTS
 from hiervar.cli import options
 from hiervar.core.result_columns import DISPLAYS, QUANTITATIVE, TABLES
 from hiervar.evaluate.cohort_files import write_cohort
@@ -86,6 +87,7 @@ def test_family__a_new_one_needs_only_its_entries_in_the_tables(monkeypatch, tmp
     monkeypatch.setattr("hiervar.model.inference.hierarchy.LARGEST_NUTS_FIT", 0)
     monkeypatch.setitem(DISPLAYS, "counted", DISPLAYS[QUANTITATIVE]._replace(mean="excess", regression="counting"))
     monkeypatch.setitem(gwas_ssf._EFFECTS, "counted", gwas_ssf._EFFECTS[QUANTITATIVE])
+    monkeypatch.setitem(EFFECTS, "counted", EFFECTS[QUANTITATIVE])
     monkeypatch.setitem(FAMILIES, "counted", Counted())
     monkeypatch.setitem(TRAIT_TYPES, "counted", lambda table, column, *_: Trait(table.numbers(column), "counted"))
     cohort = hv.evaluate.simulate_trait(hv.evaluate.simulate_population(people=800, variants_per_gene=20), beta=1)
@@ -103,7 +105,7 @@ def test_family__a_new_one_needs_only_its_entries_in_the_tables(monkeypatch, tmp
 
 
 def test_family__every_one_is_in_the_tables():
-    assert FAMILIES.keys() == DISPLAYS.keys() == gwas_ssf._EFFECTS.keys()
+    assert FAMILIES.keys() == DISPLAYS.keys() == EFFECTS.keys() == gwas_ssf._EFFECTS.keys()
 
 
 @pytest.mark.parametrize("size", [None, 0, 3])

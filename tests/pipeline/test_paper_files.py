@@ -69,3 +69,18 @@ def test_print__gives_the_size_and_the_findings(make, finding):
     assert size == "4 variants in 3 genes, from 100 cases and 200 controls."
     assert finding in findings[0]
     assert len(repr(make()).splitlines()) == 1
+
+
+def test_save__gives_the_views_one_list_of_discoveries(tmp_path, monkeypatch):
+    given = []
+
+    def write_figure(fit, _name, path, gene):
+        given.append(fit)
+        path.write_text(gene)
+
+    monkeypatch.setattr("hiervar.plots.files.write_figure", write_figure)
+    fit = make_fit()
+    fit.genes["probability"] = 0.9
+    fit.save(tmp_path)
+    assert len(given) == 3 and all(each is given[0] for each in given)
+    assert given[0].variants["discovered"].tolist() == [False, False, True, False] and "discovered" not in fit.variants
