@@ -1,6 +1,5 @@
 """Let `hiervar bf` read the tables that `hiervar run` writes."""
 
-
 from hiervar.cli.sheet import Sheet
 from hiervar.io.output.folder import RECORD, read_record
 from hiervar.null.binomial import Binomial
