@@ -15,12 +15,14 @@ from hiervar.base.arrays import Floats, Ints
 from hiervar.base.workers import Progress, Workers
 from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import gene_terms
+from hiervar.model.inference.draws import Gaussian, laplace
 from hiervar.model.inference.hierarchy import Hierarchy
 from hiervar.model.joint.feedback import SMALLEST_PROBABILITY
 from hiervar.model.variant_posterior import VariantPosteriors, independent_posterior, priors_at
 
 LARGEST_WHOLE_FIT = 50_000  # variants
 SAMPLED_VARIANTS = 30_000  # in the panel, besides those of genes with signal
+LARGE_PANEL, ATTEMPTS = 300_000, 3  # variants; samples tried before a larger panel is accepted
 DRAWS = 32  # for a gene outside the panel, whose answers hardly vary with the hyperparameters
 HEAVY = 150_000  # variants, from which starting processes pays
 
@@ -43,7 +45,22 @@ class Exome:
     workers: Workers
     progress: Progress
 
-    def panel(self, theta: Floats) -> tuple[Ints, GeneData]:
+    def settle(self, hyperprior: Gaussian) -> tuple[Gaussian, Ints, GeneData]:
+        """Return a first posterior, and the panel to go on with.
+
+        A sampled gene counts many times, so its chance excess can suggest that nearly every gene matters a little.
+        The next panel would then be the whole exome. A new sample, drawn at that guess, is a cheaper way to test it.
+        """
+        posterior = hyperprior
+        for attempt in range(ATTEMPTS):
+            sample = self.panel(posterior.mean, needs_evidence=attempt > 0)[1]
+            posterior = laplace(self.hierarchy.on(sample), hyperprior)
+            members, panel = self.panel(posterior.mean)
+            if len(panel.curves) <= LARGE_PANEL:
+                break
+        return posterior, members, panel
+
+    def panel(self, theta: Floats, *, needs_evidence: bool = False) -> tuple[Ints, GeneData]:
         """Choose genes by how much they could move the hyperparameters from `theta`. Returns their numbers too."""
         log_ratio, chance = np.empty((2, len(self.genes)))
         work = partial(_first_look, self.hierarchy, theta)
@@ -51,6 +68,8 @@ class Exome:
             log_ratio[numbers], chance[numbers] = found
         if self.hierarchy.sparse:
             influence, certain = chance + chance.mean(), chance > SMALLEST_PROBABILITY
+            if needs_evidence:  # and not merely a high prior
+                certain &= log_ratio > 1
         else:
             influence, certain = 1 + np.abs(log_ratio), log_ratio > 5
         sizes = np.diff(self.genes.starts)

@@ -69,8 +69,7 @@ def solve(
     exome, panel, posterior = Exome(hierarchy, genes, workers, progress), genes, hyperprior
     members: Ints = np.arange(len(genes))
     if len(genes.curves) > LARGEST_WHOLE_FIT and len(genes) > FEW_GENES:
-        posterior = laplace(hierarchy.on(exome.panel(hyperprior.mean)[1]), hyperprior)
-        members, panel = exome.panel(posterior.mean)
+        posterior, members, panel = exome.settle(hyperprior)
     progress("Learning the prior", 0, ROUNDS + 1)
 
     # The samplers release the interpreter's lock, and each gene has its own random numbers.
