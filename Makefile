@@ -33,7 +33,10 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/ranking.py
 	$(BIN)/python benchmarks/probabilities.py
 	$(BIN)/python benchmarks/confounding.py
+	$(BIN)/python benchmarks/mask_intervals.py
 	$(BIN)/python benchmarks/full_model.py
+	$(BIN)/python benchmarks/every_test.py
+	$(BIN)/python benchmarks/glow_tests.py
 	$(BIN)/python benchmarks/screen_speed.py $(if $(REGENIE),--regenie "$(REGENIE)")
 	$(BIN)/python benchmarks/read_vcf.py build/benchmarks/20000-people
 	$(BIN)/python benchmarks/read_vcf.py build/benchmarks/200000-people
