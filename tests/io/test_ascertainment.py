@@ -77,3 +77,9 @@ def test_a_penetrant_gene__gets_a_note(sizes, rows):
     table = pd.DataFrame([[1 + k % 2, 0] for k in range(rows)] + polymorphisms, columns=["cases", "controls"])
     study = hv.load_counts(table.assign(id=table.index.astype(str), gene="G"), **sizes)
     assert "if only variants seen in cases were listed" in " ".join(study.notes)
+
+
+def test_a_shortfall_that_chance_could_give__is_noted_and_not_refused():
+    table = pd.DataFrame({"id": [f"v{k}" for k in range(30)], "cases": np.arange(30) % 4, "controls": 2})
+    study = hv.load_counts(table.assign(gene=list("ABB") * 10), cases=500, controls=500)
+    assert "if only variants seen in controls were listed" in " ".join(study.notes)

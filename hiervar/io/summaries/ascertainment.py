@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_expit, logsumexp
+from scipy.special import log_expit, logsumexp, pdtr
 
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.errors import InputError
@@ -26,6 +26,7 @@ ENOUGH_RATIO = 5  # is enough, since the best mixture also fits the noise and th
 FEWEST_VARIANTS = 20  # a shorter list may well be chosen by hand, and only gets a note
 FEWEST_EXPECTED = 3.0  # variants seen only in the other group, for their absence to mean anything
 FEW, NEARLY_NONE = 0.5, 0.1  # shares of those expected, below which a table is tested, and gets at least a note
+BY_CHANCE = 0.01  # a shortfall that is likelier than this without any effect is never refused
 NEUTRAL_SHARE = 0.1  # the least among the variants of many genes; those of one gene may all be causal
 POLYMORPHISMS = 3  # so many common variants are set aside, since any gene may have a few that do nothing
 _COMMON = 0.01  # the chance that such a variant is not seen in the group
@@ -94,9 +95,8 @@ def check_ascertainment(source: CohortInput, cohorts: Sequence[Summaries], varia
                 f"where chance would give about {expected:,.0f}."
             )
             genes = variants["gene"][chosen].nunique()
-            if chosen.sum() >= FEWEST_VARIANTS and _log_ratio(carriers, synonymous[chosen], genes) > np.log(
-                ENOUGH_RATIO
-            ):
+            testable = chosen.sum() >= FEWEST_VARIANTS and pdtr(seen, expected) < BY_CHANCE
+            if testable and _log_ratio(carriers, synonymous[chosen], genes) > np.log(ENOUGH_RATIO):
                 raise InputError(
                     f"{found} It seems to hold only the variants that were seen in {group}, which makes genes with no "
                     f"effect look associated. {_blanks(source)}{_remedy(source, group)}"
