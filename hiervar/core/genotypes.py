@@ -47,6 +47,8 @@ class Genotypes:
     missing : true where a person has no call; such a person is never in `dosage`
     mac, called : minor alleles and all alleles called, per variant
     flipped : true where the minor allele is REF
+    phase : int32, for phased heterozygotes alone: the number of the phase set, from 1, negated where the minor allele
+        is on the second haplotype. None if no call is phased.
     """
 
     dosage: csc_array
@@ -54,6 +56,12 @@ class Genotypes:
     mac: Ints
     called: Ints
     flipped: Bools
+    phase: csc_array | None = None
+
+    @property
+    def best_guess(self) -> csc_array:
+        """Each person's likeliest number of minor alleles, as int8, in which carriers and homozygotes are counted."""
+        return self.dosage
 
     @property
     def maf(self) -> Floats:
@@ -70,7 +78,8 @@ class Genotypes:
     def take(self, columns: Ints) -> Self:
         """Return these variants, in this order; a column may repeat."""
         per_variant = (self.mac[columns], self.called[columns], self.flipped[columns])
-        return type(self)(self.dosage[:, columns], self.missing[:, columns], *per_variant)
+        phase = None if self.phase is None else self.phase[:, columns]
+        return type(self)(self.dosage[:, columns], self.missing[:, columns], *per_variant, phase)
 
 
 class AlleleCalls(NamedTuple):
