@@ -11,13 +11,11 @@ import os
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from make_hard_sets import DESIGNS, HardSet, make
+from make_hard_sets import HardSet, make
 from measures import measure
 from scipy.optimize import brentq
 from scipy.sparse import block_diag, csc_array, csr_array, eye_array
@@ -39,11 +37,6 @@ FLAWS = {
 }
 RELATIVES = ("relatives", "relatives_quantitative", "relatives_ascertained")
 CLEAN = ("plain", "selection", "drivers", "mixed", "polygenic")
-
-
-def simulate(name: str, seed: int, **changes: object) -> HardSet:
-    with patch.dict(DESIGNS, {name: replace(DESIGNS[name], **changes)}):
-        return make(name, seed)
 
 
 def as_study(data: HardSet, form: str) -> hv.Study:
@@ -77,7 +70,7 @@ def judge(data: HardSet, form: str) -> dict[str, float]:
 def over_seeds(studies: dict[str, tuple[str, str, dict]], seeds: Sequence[int], **size: int) -> pd.DataFrame:
     rows = {}
     for label, (name, form, changes) in studies.items():
-        each = pd.DataFrame([judge(simulate(name, seed, **changes, **size), form) for seed in seeds])
+        each = pd.DataFrame([judge(make(name, seed, **changes, **size), form) for seed in seeds])
         rows[label] = each.mean().to_dict() | {"most false genes": each["most false genes"].max()}
     return pd.DataFrame(rows).T
 
@@ -139,7 +132,7 @@ def kinship_matrix(data: HardSet) -> csr_array:
 
 def level(seeds: Sequence[int]) -> pd.DataFrame:
     """How often the default p is at most 1e-4, over 1e-4: everyone in families, 5% cases, heritability 0.5."""
-    data, rng = simulate("relatives_null", seeds[0], genes=400, related=1.0), np.random.default_rng(seeds[0])
+    data, rng = make("relatives_null", seeds[0], genes=400, related=1.0), np.random.default_rng(seeds[0])
     relationship = csr_array(2 * kinship_matrix(data) + eye_array(len(data.people)))
     families = data.people.groupby("family").indices.values()
     root = block_diag(
@@ -170,10 +163,10 @@ def speed(seeds: Sequence[int]) -> pd.DataFrame:
             times.append(time.process_time() - start)
         return min(times)
 
-    data = simulate("relatives_null", seeds[0], people=100_000, related=0.3, genes=1)
+    data = make("relatives_null", seeds[0], people=100_000, related=0.3, genes=1)
     trait, covariates, kinship = data.people["trait"], data.people[COVARIATES], kinship_matrix(data)
     rows = {"null model": seconds(lambda: hv.association.fit_null(trait, covariates, binary=True, kinship=kinship))}
-    related, unrelated = (simulate("relatives", seeds[0], genes=800, related=share) for share in (0.4, 0.0))
+    related, unrelated = (make("relatives", seeds[0], genes=800, related=share) for share in (0.4, 0.0))
     rows["run with relatives, found"] = seconds(lambda: hv.prioritize(as_study(related, "genotypes"), jobs=1))
     rows["run without relatives"] = seconds(lambda: hv.prioritize(as_study(unrelated, "genotypes"), jobs=1))
     rows["the same, unchecked"] = seconds(

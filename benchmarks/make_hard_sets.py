@@ -240,9 +240,9 @@ def _related_pairs(blocks: list[np.ndarray], ids: np.ndarray, kept: np.ndarray) 
     return table[table["kinship"] > 0].reset_index(drop=True)
 
 
-def make(name: str, seed: int) -> HardSet:
-    """Simulate one study. The same name and seed give the same study."""
-    design = DESIGNS[name]
+def make(name: str, seed: int, **changes: object) -> HardSet:
+    """Simulate one study. The same name, seed and changes to its design give the same study."""
+    design = replace(DESIGNS[name], **changes)
     rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
     unrelated = round(design.people * (1 - design.related))
     in_families = round(design.people * design.related) * (10 if design.ascertained else 1)  # before recruitment

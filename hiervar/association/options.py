@@ -14,8 +14,8 @@ from hiervar.base.checks import COUNT, NOT_NEGATIVE, POSITIVE, Range, one_of
 from hiervar.base.errors import InputError
 from hiervar.stats.corrections import CORRECTIONS
 
-TESTS = (*VARIANT_TESTS, *SET_TESTS, "hc")
-DEFAULT_TESTS = ("score", "spa", "binomirare", "burden", "skat", "skato", "acatv")
+TESTS = (*VARIANT_TESTS, *SET_TESTS, "recessive", "hc")
+DEFAULT_TESTS = ("score", "spa", "binomirare", "burden", "skat", "skato", "acatv", "recessive")
 RULES = ("default", "sofer-guo")
 
 

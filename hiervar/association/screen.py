@@ -15,6 +15,7 @@ from hiervar.association.scores import Scores
 from hiervar.association.sets.criticism import criticise_masks
 from hiervar.association.sets.effects import distinct_masks, mask_effects, top_masks
 from hiervar.association.sets.masks import ALL, build_sets, choose_masks, identical_masks, rarer_masks
+from hiervar.association.sets.recessive import RecessiveTest, with_recessive
 from hiervar.association.sets.standard import SET_TESTS, VariantSet
 from hiervar.association.sets.weights import Weighting, given_priors, glow_prior, relevances, variant_weights
 from hiervar.association.sparse_columns import MAX_SIDE, SetTooLarge
@@ -41,6 +42,7 @@ def screen_block(
     own_masks: Mapping[str, Sequence[str]] | None = None,
     *,
     counts_only: bool = False,
+    recessive: RecessiveTest | None = None,
 ) -> Tables:
     """Run the single-variant and set tests. A gene's results do not depend on the other genes in the chunk.
 
@@ -51,6 +53,7 @@ def screen_block(
         `consequence`, known scores, and GLOW's `effect_size` and `importance`
     own_masks : the values of `set_label` in each mask, in place of the default masks
     counts_only : true if the people only stand in for a table of counts
+    recessive : the test of two alleles, where the genotypes are known
     """
     scores = source.total if isinstance(source, Cohorts) else source
     weighting = Weighting.of(scores, variant_weights(variants, scores.maf, options.weights))
@@ -97,6 +100,9 @@ def screen_block(
         if len(used := columns[members[:, columns].any(axis=0)]) == 1 and not np.isnan(gene_log_p[g]):
             gene_log_p[g] = -np.log(10) * single["neg_log10_p"].iloc[used[0]]
             mask_log_p[g, sizes[0, g] == 1, 0] = gene_log_p[g]
+    biallelic, recessive_log_p = recessive(list(spans.values()), members) if recessive else (None, gene_log_p * np.nan)
+    if "recessive" in options.wanted:
+        gene_log_p = with_recessive(gene_log_p, recessive_log_p)
     gene_table = _set_table(gene_labels, reported, np.column_stack([gene_log_p, mask_log_p[:, everything, 1:]]))
     distinct, which = distinct_masks(list(spans.values()), members)
     if isinstance(source, Cohorts):
@@ -110,6 +116,8 @@ def screen_block(
         effects, cohorts = mask_effects(source, distinct, counts_only=counts_only), pd.DataFrame()
     effects = effects.iloc[which].reset_index(drop=True)
     mask_table = _set_table(mask_labels | dict(effects.items()), reported, mask_log_p.reshape(-1, len(reported) + 1))
+    if biallelic is not None:
+        gene_table, mask_table = gene_table.assign(p_recessive=p_from_log(recessive_log_p)), mask_table.join(biallelic)
     if criticism is not None:
         gene_table = gene_table.join(criticism.iloc[everything :: len(masks)].reset_index(drop=True))
         mask_table = mask_table.join(criticism)

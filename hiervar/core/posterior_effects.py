@@ -15,7 +15,7 @@ from hiervar.base.arrays import Floats, Ints
 from hiervar.base.checks import FINITE, FRACTION, POSITIVE, Range
 from hiervar.base.errors import InputError
 from hiervar.base.series import has_values
-from hiervar.core.result_columns import BINARY, DISPLAYS, Display
+from hiervar.core.result_columns import BINARY, DISPLAYS, HOMOZYGOUS_RISKS, RISKS, Display
 from hiervar.core.results import Results
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # What identifies a row of the variants table, however it is sorted, filtered or numbered.
 KEY = ["variant_id", "gene"]
+HOMOZYGOUS = "homozygous_effects"  # the posterior's group for two alleles, beside "effects" for the main genotype
 NEAR_THE_END = 0.5  # of a grid of effects, on their scale
 _SHARE = Range("above 0 and below 1, such as 0.05 for 5%", FRACTION.holds)
 
@@ -78,12 +79,14 @@ class PosteriorEffects:
             np.where(side * quantile > self.nodes[:, -1] - NEAR_THE_END, side * np.inf, quantile) if side else quantile
         )
 
-    def if_causal(self, shown: Display) -> dict[str, Floats]:
-        """Return the columns of the effect's median and 95% interval, given that it is not zero."""
-        edges, below = self._cumulative
-        total = np.where(below[:, -1] > 0, below[:, -1], np.nan)
-        levels = 0.5, 0.025, 0.975
-        quantiles = np.array([self._opened(_interpolate(level * total, below, edges), level) for level in levels])
+    def if_causal(self, shown: Display, causal: Floats | None = None) -> dict[str, Floats]:
+        """Return the columns of the effect's median and 95% interval, given that the variant is causal.
+
+        The chance of that exceeds the mass if the variant may be recessive, and do nothing in this genotype.
+        """
+        causal = self.causal if causal is None else causal
+        given = PosteriorEffects(self.nodes, self.mass / np.where(causal > 0, causal, np.nan)[:, None])
+        quantiles = np.array([given.quantile(level) for level in (0.5, 0.025, 0.975)])
         return dict(zip(shown.if_causal, np.exp(quantiles) if shown.is_ratio else quantiles, strict=True))
 
 
@@ -138,7 +141,14 @@ def with_effect_if_causal(fit: Results) -> pd.DataFrame:
 
 def penetrance(fit: Results, prevalence: float) -> pd.DataFrame:
     _check_prevalence(prevalence, fit.family)
-    effects, keys = _saved_effects(fit)
+    answers = _risks(fit, "effects", prevalence)
+    if fit.posterior is not None and HOMOZYGOUS in fit.posterior:
+        answers[list(HOMOZYGOUS_RISKS)] = _risks(fit, HOMOZYGOUS, prevalence)[list(RISKS)]
+    return answers
+
+
+def _risks(fit: Results, group: str, prevalence: float) -> pd.DataFrame:
+    effects, keys = _saved_effects(fit, group)
 
     def risk(effect: Floats) -> Floats:
         return expit(logit(prevalence) + effect)
@@ -184,11 +194,11 @@ def _below_any_list(variants: pd.DataFrame, fdr: float) -> float:
     return float(np.partition(best, -longest - 1)[-longest - 1]) if longest < len(best) else 0.0
 
 
-def _saved_effects(fit: Results) -> tuple[PosteriorEffects, pd.DataFrame]:
+def _saved_effects(fit: Results, group: str = "effects") -> tuple[PosteriorEffects, pd.DataFrame]:
     """Return the modelled variants' posterior effects, and the key of each."""
     if fit.posterior is None or "effects" not in fit.posterior:
         raise InputError("These results do not hold the variants' posterior effects. Run the analysis again.")
-    saved = fit.posterior["effects"].to_dataset()
+    saved = fit.posterior[group].to_dataset()
     return PosteriorEffects.from_dataset(saved), pd.DataFrame(
         {name: saved[name].to_numpy() for name in KEY}, dtype="str"
     )

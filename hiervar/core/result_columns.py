@@ -50,12 +50,26 @@ _SET_EFFECT = {
     "beta_upper": Column("High", "number", "Upper end of the effect's 95% interval."),
 }
 RISKS = {
-    "relative_risk": Column("RR", "number", "Posterior mean of a heterozygous carrier's risk over a non-carrier's."),
+    "relative_risk": Column("RR", "number", "Posterior mean of the genotype's risk over a non-carrier's."),
     "relative_risk_lower": Column("RR low", "number", "Lower end of the relative risk's 95% interval, causal or not."),
     "relative_risk_upper": Column("RR high", "number", "Upper end of the relative risk's 95% interval, causal or not."),
-    "penetrance": Column("Penetrance", "percentage", "Posterior mean of a heterozygous carrier's risk."),
+    "penetrance": Column("Penetrance", "percentage", "Posterior mean of the genotype's risk."),
     "penetrance_lower": Column("Low", "percentage", "Lower end of the penetrance's 95% interval, causal or not."),
     "penetrance_upper": Column("High", "percentage", "Upper end of the penetrance's 95% interval, causal or not."),
+}
+
+
+def _for_two_alleles(name: str, label: str, kind: Kind, meaning: str) -> dict[str, Column]:
+    return {
+        f"{name}_homozygous": Column(f"{label}, two alleles", kind, meaning),
+        f"{name}_homozygous_lower": Column("Low", kind, "Lower end of its 95% interval."),
+        f"{name}_homozygous_upper": Column("High", kind, "Upper end of its 95% interval."),
+    }
+
+
+HOMOZYGOUS_RISKS = {
+    **_for_two_alleles("relative_risk", "RR", "number", "The relative risk of a homozygote or hemizygote."),
+    **_for_two_alleles("penetrance", "Penetrance", "percentage", "The penetrance of a homozygote or hemizygote."),
 }
 
 VARIANTS = {
@@ -76,6 +90,9 @@ VARIANTS = {
     "carriers": Column("Carriers", "count", "People with at least one minor allele."),
     "case_carriers": Column("Cases", "count", "Carriers among the cases."),
     "control_carriers": Column("Controls", "count", "Carriers among the controls."),
+    "homozygotes": Column("Homozygotes", "count", "Carriers with two minor alleles, hemizygous males included."),
+    "case_homozygotes": Column("Hom. cases", "count", "Homozygotes among the cases."),
+    "control_homozygotes": Column("Hom. controls", "count", "Homozygotes among the controls."),
     "consequence": Column("Class", "text", "The worst consequence: truncating, missense, synonymous or other."),
     "effect_size": Column("B", "number", "GLOW's expected effect size at the variant's frequency; on request."),
     "importance": Column("PI", "probability", "GLOW's importance, from the variant's annotations; on request."),
@@ -110,12 +127,15 @@ VARIANTS = {
     ),
     "pip": Column("PIP", "probability", "Posterior inclusion probability: the probability that the variant is causal."),
     "pip_given_gene": Column("PIP given gene", "probability", "The same probability, if the gene matters."),
+    "genotype": Column("Genotype", "text", "Whose effects and risks these are: heterozygotes', if there are any."),
     "or_if_causal": Column("OR if causal", "number", "Posterior median odds ratio, if the variant is causal."),
     "or_if_causal_lower": Column("OR low", "number", "Lower end of its 95% interval."),
     "or_if_causal_upper": Column("OR high", "number", "Upper end of its 95% interval."),
     "beta_if_causal": Column("SDs if causal", "number", "Posterior median effect in residual SDs, if it is causal."),
     "beta_if_causal_lower": Column("Low", "number", "Lower end of its 95% interval."),
     "beta_if_causal_upper": Column("High", "number", "Upper end of its 95% interval."),
+    **_for_two_alleles("or", "OR", "number", "Posterior median odds ratio of a homozygote or hemizygote, if causal."),
+    **_for_two_alleles("beta", "SDs", "number", "Posterior median effect in a homozygote or hemizygote, if causal."),
     "log_or": Column("Log OR", "number", "Posterior mean log odds ratio, averaged over causal and not causal."),
     "log_or_sd": Column("Log OR SD", "number", "Posterior standard deviation of the log odds ratio."),
     "or_lower": Column("OR low", "number", "Lower end of the odds ratio's 95% interval, causal or not."),
@@ -131,6 +151,7 @@ VARIANTS = {
     "discovered": Column("Discovered", "text", "Whether the variant is on the list at the false discovery rate."),
     "probability_above": Column("P(OR above)", "probability", "Probability of an odds ratio above the threshold."),
     **RISKS,
+    **HOMOZYGOUS_RISKS,
 }
 
 GENES = {
@@ -141,6 +162,7 @@ GENES = {
     **_ADJUSTED,
     "q": Column("q", "p-value", "The lowest false discovery rate at which the gene is a discovery."),
     **_SET_TESTS,
+    "p_recessive": Column("Recessive p", "p-value", "Test of people with two alleles, over the masks."),
     "top_mask": Column("Top mask", "text", "The mask with the smallest p. The carriers and effect below are its own."),
     **_SET_EFFECT,
     **_HETEROGENEITY,
@@ -148,6 +170,9 @@ GENES = {
     "log10_bf": Column("log10 BF", "number", "log10 Bayes factor for the gene mattering, against no effects at all."),
     "gene_prior": Column("Gene prior", "probability", "Probability that the gene matters, before its own data."),
     "probability": Column("Probability", "probability", "Posterior probability that the gene matters."),
+    "probability_recessive": Column(
+        "Recessive", "probability", "Probability that it takes two alleles, if it matters."
+    ),
     "mechanism": Column("Mechanism", "text", "The likeliest way in which the gene acts, if it has any evidence."),
     "mechanism_probability": Column("Mechanism P", "probability", "That mechanism's probability, if the gene matters."),
     "direction": Column("Direction", "text", "How most of its causal variants act: risk, protective, higher or lower."),
@@ -164,6 +189,10 @@ MASKS = {
     "p": Column("p", "p-value", "The omnibus p-value over this mask's set tests."),
     **_NEG_LOG10_P,
     **_SET_TESTS,
+    "biallelic": Column("Biallelic", "count", "People with the mask's variants on both copies, or hemizygous."),
+    "case_biallelic": Column("Biallelic cases", "count", "Those who are cases."),
+    "control_biallelic": Column("Biallelic controls", "count", "Those who are controls."),
+    "p_recessive": Column("Recessive p", "p-value", "Test of those people against everyone else."),
 }
 
 ALL_COHORTS = "all cohorts"
@@ -210,6 +239,11 @@ class Display(NamedTuple):
     effect: str
     regression: str
     transform: str = ""
+
+    @property
+    def homozygous(self) -> tuple[str, ...]:
+        """The columns of the effect of two alleles, if the variant is causal, with its limits."""
+        return tuple(name.replace("if_causal", "homozygous") for name in self.if_causal)
 
 
 DISPLAYS = {

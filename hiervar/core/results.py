@@ -36,6 +36,7 @@ class BackgroundCheck(TypedDict):
     controls: str | None
     load: bool
     estimates: dict[str, float]
+    homozygote_shift: NotRequired[float]
 
 
 class Checks(TypedDict):

@@ -14,6 +14,7 @@ from hiervar.core.bias import Bias
 from hiervar.model.curves import Curves
 from hiervar.model.gene_data import GeneData
 from hiervar.model.inference.hierarchy import Hierarchy
+from hiervar.model.inheritance.modes import Hints, Modes, weigh_modes
 from hiervar.model.joint.feedback import GeneReader
 from hiervar.model.priors.check import check_prior
 from hiervar.model.priors.choice import ChosenPrior
@@ -34,6 +35,7 @@ class FittedModel:
     variants : the rows of the screen's table that are in the model, gene by gene
     curves, bias : of those variants, each taken alone; the curves allow for the bias
     read : gives genes' calls; None for counts
+    hints : say which genes may act through two alleles; None without genotypes
     effect_sizes : true if the variants' `effect_size` column scales their effects
     case_share : cases over people; 0 for a quantitative trait
     """
@@ -49,6 +51,7 @@ class FittedModel:
     count: GeneCount
     seed: int
     effect_sizes: bool = False
+    hints: Hints | None = None
 
     def __post_init__(self) -> None:
         self.gene_of, self.gene_names = pd.factorize(self.variants["gene"])
@@ -58,6 +61,7 @@ class FittedModel:
         self._fingerprint = self._check_prior()
         self.hierarchy = self._hierarchy(self.prior.function, self.genes.take(np.arange(1)))
         self._solution: Solution | None = None
+        self._modes: Modes | None = None
 
     def _hierarchy(self, prior: Prior, genes: GeneData) -> Hierarchy:
         return Hierarchy(prior, genes, self.features, self.family, self.count, len(self.curves))
@@ -86,12 +90,20 @@ class FittedModel:
         return 0 if gene is None else names.tolist().index(gene)
 
     def solution(self, workers: Workers | None = None, progress: Progress = silent) -> Solution:
+        """Return the fit under the additive mode."""
         if self._solution is None:
             rng = np.random.default_rng(self.seed)
             self._solution = solve(
                 self.hierarchy, self.genes, self.read, self.count.lone_prior, rng, workers or Workers(), progress
             )
         return self._solution
+
+    def modes(self, workers: Workers | None = None, progress: Progress = silent) -> Modes:
+        """Return the genes' answers over both modes of inheritance."""
+        if self._modes is None:
+            rng, fit = np.random.default_rng([self.seed, 2]), (self.hierarchy, self.genes, self.solution())
+            self._modes = weigh_modes(*fit, self.read, self.hints, rng, workers or Workers(), progress)
+        return self._modes
 
     @cached_property
     def effective_genes(self) -> GeneData:

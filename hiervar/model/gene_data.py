@@ -8,7 +8,9 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from hiervar.base.arrays import Floats, Ints
+from hiervar.core.biallelic import PairBias
 from hiervar.core.bias import Bias
+from hiervar.core.genotypes import Genotypes
 from hiervar.model.curves import Curves
 from hiervar.model.marginal import integral_table
 from hiervar.null.family import NullModel
@@ -72,7 +74,8 @@ class GeneCalls(NamedTuple):
     """A gene's null model, and the dosages, bias and site numbers of its variants.
 
     `outside` holds the dosages of variants nearby that show signal, but are neither in the fit nor covariates.
-    Variants that are known to be `independent` gain nothing from the joint sampler.
+    Variants that are known to be `independent` gain nothing from the joint sampler. Real people also have
+    `genotypes`, with any phase, and the bias of two alleles.
     """
 
     null: NullModel
@@ -81,3 +84,5 @@ class GeneCalls(NamedTuple):
     sites: Ints
     outside: csc_array
     independent: bool = False
+    genotypes: Genotypes | None = None
+    pair_bias: PairBias | None = None

@@ -12,6 +12,7 @@ from hiervar.core.result_columns import DISPLAYS
 from hiervar.model.fitted import FittedModel
 from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import SOME_EVIDENCE, log_gene_ratio
+from hiervar.model.genotype_effects import GenotypeEffects
 from hiervar.model.priors.built_in import LOSS, MISSENSE, MOSTLY_MISSENSE
 from hiervar.model.priors.features import TRUNCATING
 
@@ -34,7 +35,19 @@ def describe_genes(fitted: FittedModel) -> pd.DataFrame:
             table["mechanism_probability"] = chances.max(axis=1).to_numpy()
         table["direction"] = [_direction(fitted, number) for number in numbers]
         table["driven_by"] = _drivers(fitted, genes, numbers, theta)
-    return table.astype(columns)
+    return _over_both_modes(fitted, table.astype(columns))
+
+
+def _over_both_modes(fitted: FittedModel, table: pd.DataFrame) -> pd.DataFrame:
+    """Of a recessive gene, the additive mode says nothing that can be shown."""
+    modes = fitted.modes()
+    evident = (modes.probability >= 0.5) | (modes.log_bf >= SOME_EVIDENCE)
+    numbers = np.flatnonzero(evident & (modes.share > 0.5))
+    table = table.drop(fitted.gene_names[modes.recessive > 0.5], errors="ignore")
+    table = table.reindex(table.index.union(fitted.gene_names[numbers]))
+    for number in numbers.tolist():
+        table.loc[fitted.gene_names[number], "direction"] = _direction(fitted, number)
+    return table
 
 
 def _mechanisms(fitted: FittedModel, genes: GeneData, theta: Floats) -> pd.DataFrame:
@@ -63,8 +76,9 @@ def _labels(names: NDArray[np.str_], causal: Floats, genes: GeneData) -> NDArray
 
 def _direction(fitted: FittedModel, gene: int) -> str:
     """Return the way in which most of the gene's causal variants act."""
-    rows, (up, down) = fitted.genes.rows(gene), DISPLAYS[fitted.family.name].directions
-    return up if np.vdot(fitted.solution().mass[rows], np.sign(fitted.curves[rows].nodes)) >= 0 else down
+    rows, (up, down) = fitted.genes.rows_of(np.array([gene])), DISPLAYS[fitted.family.name].directions
+    mass = GenotypeEffects.of(fitted, rows, np.full(len(rows), 2)).mass
+    return up if np.vdot(mass, np.sign(fitted.curves[rows].nodes)) >= 0 else down
 
 
 def _drivers(fitted: FittedModel, genes: GeneData, numbers: Ints, theta: Floats) -> list[str | None]:

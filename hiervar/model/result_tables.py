@@ -8,20 +8,23 @@ import xarray as xr
 from arviz_base import dict_to_dataset
 from scipy.special import expit, logit
 
-from hiervar.base.arrays import Floats
-from hiervar.core.posterior_effects import PosteriorEffects, effects_dataset
+from hiervar.base.arrays import Bools, Floats, Ints
+from hiervar.core.posterior_effects import HOMOZYGOUS, PosteriorEffects, effects_dataset
 from hiervar.core.result_columns import DISPLAYS, Display
 from hiervar.model.fitted import FittedModel
+from hiervar.model.genotype_effects import GenotypeEffects, genotype_names, main_copies, with_two_alleles
 
 STRONG = np.log(30)  # a log Bayes factor
 BLOCK = 5000  # variants summarised at a time
 
 
 def gene_columns(fitted: FittedModel) -> pd.DataFrame:
-    solution = fitted.solution()
-    chances: dict[str, Any] = {"gene_prior": solution.gene_prior, "probability": solution.probability}
+    modes = fitted.modes()
+    chances: dict[str, Any] = {"gene_prior": fitted.solution().gene_prior, "probability": modes.probability}
+    if fitted.hints:
+        chances["probability_recessive"] = modes.recessive
     chances = chances if fitted.hierarchy.sparse else dict.fromkeys(chances, np.nan)
-    return pd.DataFrame({"log10_bf": solution.log_bf / np.log(10), **chances}, fitted.gene_names)
+    return pd.DataFrame({"log10_bf": modes.log_bf / np.log(10), **chances}, fitted.gene_names)
 
 
 def variant_columns(fitted: FittedModel) -> pd.DataFrame:
@@ -32,20 +35,41 @@ def variant_columns(fitted: FittedModel) -> pd.DataFrame:
     for rows in blocks:
         values[rows] = _block_columns(fitted, rows)
     table = pd.DataFrame(values, variants.index, names, copy=False)
-    number = pd.Series(solution.credible_set, variants.index)[solution.credible_set > 0]
-    return table.assign(credible_set=variants["gene"][number.index] + "_cs" + number.astype("str"))
+    number = pd.Series(solution.credible_set, variants.index)[(solution.credible_set > 0) & _additive(fitted)]
+    table["credible_set"] = variants["gene"][number.index] + "_cs" + number.astype("str")
+    table["genotype"] = genotype_names(variants)
+    if "homozygotes" in variants:
+        table[list(DISPLAYS[fitted.family.name].homozygous)] = _homozygous_columns(fitted)
+    return table
+
+
+def _additive(fitted: FittedModel, rows: slice = slice(None)) -> Bools:
+    """Mark the variants of which what only the additive mode gives may be shown."""
+    return ~(fitted.modes().recessive > 0.5)[fitted.gene_of[rows]]
+
+
+def _homozygous_columns(fitted: FittedModel) -> pd.DataFrame:
+    rows = with_two_alleles(fitted)
+    two = GenotypeEffects.of(fitted, rows, np.full(len(rows), 2))
+    limits = PosteriorEffects(2 * fitted.curves[rows].nodes, two.mass).if_causal(DISPLAYS[fitted.family.name])
+    return pd.DataFrame(limits, fitted.variants.index[rows]).reindex(fitted.variants.index)
+
+
+def _main_effects(fitted: FittedModel, rows: slice) -> GenotypeEffects:
+    numbers = np.arange(*rows.indices(len(fitted.variants)))
+    return GenotypeEffects.of(fitted, numbers, main_copies(fitted.variants.iloc[rows]))
 
 
 def _block_columns(fitted: FittedModel, rows: slice) -> pd.DataFrame:
     solution, curves = fitted.solution(), fitted.curves[rows]
-    given_gene = np.minimum(solution.mass[rows].sum(axis=1, dtype=float), 1)
-    probability = solution.probability[fitted.gene_of[rows]]
+    mass, copies, given_gene = _main_effects(fitted, rows)
+    probability = fitted.modes().probability[fitted.gene_of[rows]]
     chances = {"prior": solution.prior[rows], "pip_before_carriers": _before_carriers(fitted, rows)}
     chances |= {"pip": probability * given_gene, "pip_given_gene": given_gene}
     columns: dict[str, Any] = chances if fitted.hierarchy.sparse else dict.fromkeys(chances, np.nan)
-    shown, nodes = DISPLAYS[fitted.family.name], curves.nodes
-    columns |= PosteriorEffects(nodes, solution.mass[rows]).if_causal(shown)
-    columns |= _effect_columns(PosteriorEffects(nodes, solution.mass[rows] * probability[:, None]), shown)
+    shown, nodes = DISPLAYS[fitted.family.name], curves.nodes * copies[:, None]
+    columns |= PosteriorEffects(nodes, mass).if_causal(shown, given_gene)
+    columns |= _effect_columns(PosteriorEffects(nodes, mass * probability[:, None]), shown)
     columns["log10_bf"] = curves.log_bayes_factor(fitted.family.bayes_factor_sd) / np.log(10)
     columns["log10_bf_risk"] = curves.log_bayes_factor_for_risk(fitted.family.bayes_factor_sd) / np.log(10)
     return pd.DataFrame(columns, fitted.variants.index[rows])
@@ -59,13 +83,15 @@ def _before_carriers(fitted: FittedModel, rows: slice) -> Floats:
     gain = solution.log_gain[rows]
     # The draws follow a variant that gives most of its gene's evidence, and cannot show the gene without it.
     carries = gain > np.maximum(solution.log_bf[gene] / 2, STRONG)
-    return np.where(carries, np.nan, expit(log_odds - gain) * solution.before[rows])
+    return np.where(carries | ~_additive(fitted, rows), np.nan, expit(log_odds - gain) * solution.before[rows])
 
 
-def _effects(fitted: FittedModel) -> xr.Dataset:
-    solution = fitted.solution()
-    probability = solution.probability[fitted.gene_of]
-    return effects_dataset(solution.mass, probability, *fitted.curves.grids(), fitted.variants.index.to_numpy())
+def _effects(fitted: FittedModel, rows: Ints, copies: Ints) -> xr.Dataset:
+    grids, grid = fitted.curves.grids()
+    mass, probability = GenotypeEffects.of(fitted, rows, copies).mass, fitted.modes().probability[fitted.gene_of[rows]]
+    used, number = np.unique(grid[rows] + (copies - 1) * len(grids), return_inverse=True)
+    nodes = np.vstack([grids, 2 * grids])[used]
+    return effects_dataset(mass, probability, nodes, number, fitted.variants.index.to_numpy()[rows])
 
 
 def _effect_columns(effects: PosteriorEffects, shown: Display) -> dict[str, Floats]:
@@ -81,9 +107,11 @@ def posterior_tree(fitted: FittedModel) -> xr.DataTree:
     named = fitted.hierarchy.name_draws(draws.theta)
     dims: Any = {name: list(dims) for name, dims in model.named_vars_to_dims.items() if name in named}
     coords: Any = {name: np.array(labels) for name, labels in model.coords.items() if labels is not None}
+    paired = with_two_alleles(fitted)
     groups = {
         "posterior": dict_to_dataset(named, dims=dims, coords=coords),
         "sample_stats": draws.sample_stats,
-        "effects": _effects(fitted),
+        "effects": _effects(fitted, np.arange(len(fitted.variants)), main_copies(fitted.variants)),
+        HOMOZYGOUS: _effects(fitted, paired, np.full(len(paired), 2)) if len(paired) else None,
     }
     return xr.DataTree.from_dict({name: group for name, group in groups.items() if group is not None})

@@ -14,6 +14,7 @@ from hiervar.association.variant.table import variant_table
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError
 from hiervar.base.workers import Progress, Workers, is_heavy
+from hiervar.core.biallelic import PairBias
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
 from hiervar.io.genotypes.source import Source
@@ -87,7 +88,7 @@ class GeneGenotypes:
     ----------
     sites, signals : the catalogue's sites, and those that `nearby_signals` found
     rare : `site`, `gene`, `chrom` and `pos` of the variants in the model, gene by gene
-    bias : of those variants
+    bias, pair_bias : of those variants
     nulls : the null models without any signal
     """
 
@@ -96,6 +97,7 @@ class GeneGenotypes:
     signals: pd.DataFrame
     rare: pd.DataFrame
     bias: Bias
+    pair_bias: PairBias
     nulls: NullModels
 
     def __post_init__(self) -> None:
@@ -125,15 +127,17 @@ class GeneGenotypes:
             by_gene = [site_of[self.starts[gene] : self.starts[gene + 1]] for gene in batch]
             outside = [np.array(self._outside.get(gene, ()), int) for gene in batch]
             wanted = np.unique(np.concatenate(by_gene + outside))
-            dosage = self.study.read(self.sites.loc[wanted]).dosage
+            read = self.study.read(self.sites.loc[wanted])
             for gene, sites, others in zip(batch, by_gene, outside, strict=True):
                 chrom, signals = self.sites["chrom"][sites[0]], tuple(self._near.get(gene, ()))
                 if surroundings != (chrom, signals):
                     surroundings = chrom, signals
                     null = self.nulls.on(chrom, for_model=True)
                     null = self._null_with(null, signals) if signals else null
-                own, theirs = (dosage[:, np.searchsorted(wanted, some)] for some in (sites, others))
-                yield GeneCalls(null, own, self.bias.take(slice(*self.starts[gene : gene + 2])), sites, theirs)
+                own, theirs = (read.take(np.searchsorted(wanted, some)) for some in (sites, others))
+                rows = slice(*self.starts[gene : gene + 2])
+                calls = GeneCalls(null, own.dosage, self.bias.take(rows), sites, theirs.dosage)
+                yield calls._replace(genotypes=own, pair_bias=self.pair_bias.take(rows))
 
     def _null_with(self, base: NullModel, signals: tuple[int, ...]) -> NullModel:
         """Add the signals one at a time, the strongest first."""

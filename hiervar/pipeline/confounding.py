@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
 
+from hiervar.association.autozygosity import homozygote_shift
 from hiervar.association.background import STEPS, Background, controls_of, learn, scored, shift_of_the_rest
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.sparse_columns import Columns
 from hiervar.base.arrays import Floats
 from hiervar.base.workers import Progress, Workers
+from hiervar.core.biallelic import SINGLE_COPY
 from hiervar.core.results import BackgroundCheck
 from hiervar.null.family import NullModel
 from hiervar.null.relatives import Relatives
@@ -35,7 +37,7 @@ class Confounding:
     """What was found. `nulls` allow for the relatives and any load, and `background` is what they leave.
 
     `controls` names the variants that could show a background, and `sampled` counts the rare variants looked at.
-    A study of summaries has `backgrounds` instead, one for each input.
+    A study of summaries has `backgrounds` instead, one for each input. `autozygosity` is homozygotes' further shift.
     """
 
     kinship: Kinship
@@ -44,6 +46,7 @@ class Confounding:
     controls: str | None = None
     sampled: int | None = None
     backgrounds: Backgrounds | None = None
+    autozygosity: float = 0.0
 
     @property
     def flawed(self) -> bool:
@@ -52,7 +55,10 @@ class Confounding:
     def background_check(self, background: Background) -> BackgroundCheck | None:
         if self.sampled is None:
             return self.backgrounds.overall() if self.backgrounds else None
-        return BackgroundCheck(controls=self.controls, load=LOAD in self.nulls.covariates, estimates=vars(background))
+        check = BackgroundCheck(controls=self.controls, load=LOAD in self.nulls.covariates, estimates=vars(background))
+        if self.autozygosity:
+            check["homozygote_shift"] = self.autozygosity
+        return check
 
 
 def look_for_confounding(study: Study, workers: Workers, progress: Progress, *, learning: bool) -> Confounding:
@@ -87,7 +93,18 @@ def _look(study: Study, workers: Workers, progress: Progress, learning: bool) ->
         if _z(load, unrelated) ** 2 / len(load) < MOST_EXPLAINED:
             nulls = NullModels(samples, samples.covariates.assign(**_linear_spline(load)), nulls.relatives)
             background, _ = _learn(nulls.on(None), unrelated, sample, variants, flawed=True)
-    return Confounding(kinship, nulls, background, name, len(sample.sites))
+    diploid = controls[~sites["chrom"].loc[controls.index].isin(SINGLE_COPY).to_numpy()]
+    autozygosity = _autozygosity(nulls, unrelated, sample, diploid, background)
+    return Confounding(kinship, nulls, background, name, len(sample.sites), autozygosity=autozygosity)
+
+
+def _autozygosity(
+    nulls: NullModels, unrelated: NullModel, sample: Sample, controls: pd.DataFrame, background: Background
+) -> float:
+    columns = sample.sites.searchsorted(controls.index)
+    missing_shift = shift_of_the_rest(unrelated, *sample.missing_sums[columns].T)
+    shift = missing_shift + 2 * background.shifts(controls["carriers"].to_numpy())
+    return homozygote_shift(nulls.on(None, for_model=True), sample.dosage[:, columns], controls["gene"], shift)
 
 
 def _with_relatives(nulls: NullModels, kinship: Kinship) -> NullModels:

@@ -14,9 +14,11 @@ from hiervar.association.options import ScreenOptions
 from hiervar.association.pooled_studies import CARRIERS_IN, Studies
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.screen import screen_block
+from hiervar.association.sets.recessive import RecessiveTest
 from hiervar.association.sets.weights import relevance_columns
 from hiervar.association.variant.odds_ratio import carrier_odds_ratios
 from hiervar.base.arrays import Bools, Floats
+from hiervar.core.biallelic import PairBias, homozygote_counts
 from hiervar.core.bias import Bias
 from hiervar.core.exclusions import exclusion_table
 from hiervar.core.genotypes import HAPLOTYPE, MAX_MISSING_SHARE, Frequencies, Genotypes
@@ -91,6 +93,7 @@ class ChunkWork:
     studies: Studies | None
     nulls: NullModels
     background: Background
+    autozygosity: float
     options: ScreenOptions
     glow: GlowModels
     with_curves: bool
@@ -101,27 +104,36 @@ class ChunkWork:
         cases = samples.family.groups(samples.y).get("case")
         studies = None if samples.studies is None else Studies.of(samples.studies, cases)
         asked = with_changes_respelt(settings.tests), settings.selection.glow, settings.model is not None
-        return cls(
-            study.source, study.counts_only, study.masks, studies, plan.nulls, plan.confounding.background, *asked
-        )
+        background, autozygosity = plan.confounding.background, plan.confounding.autozygosity
+        return cls(study.source, study.counts_only, study.masks, studies, plan.nulls, background, autozygosity, *asked)
 
     def __call__(self, chunk: Chunk, read: Genotypes) -> Evidence:
         null = self.nulls.on(chunk.chrom)
         variants, genotypes, left_out = self._testable(chunk, read)
         variants = describe(variants, chunk.sites, genotypes, missingness_p(null, genotypes))
         variants = variants.assign(**self.glow.sizes(genotypes.maf, null))
-        scores, working = self._scores(chunk.chrom, genotypes, variants)
-        found = screen_block(scores, genotypes, variants, self.options, self.masks, counts_only=self.counts_only)
+        scores, pair_bias, working = self._scores(chunk.chrom, genotypes, variants)
+        recessive = None
+        if not self.counts_only:
+            recessive = RecessiveTest(self.nulls.on(chunk.chrom, for_model=True), genotypes, pair_bias)
+        found = screen_block(
+            scores, genotypes, variants, self.options, self.masks, counts_only=self.counts_only, recessive=recessive
+        )
+        homozygotes = [] if self.counts_only else [homozygote_counts(genotypes, null.groups)]
         crude = [carrier_odds_ratios(null.y, genotypes)] if "case" in null.groups else []
         by_study = [self.studies.carriers(genotypes)] if self.studies else []
         variants = variants.drop(columns=relevance_columns(variants))
-        variants = pd.concat([variants, found.variants.reset_index(drop=True), *crude, *by_study, working], axis=1)
+        variants = pd.concat(
+            [variants, found.variants.reset_index(drop=True), *homozygotes, *crude, *by_study, working], axis=1
+        )
         variants[HAPLOTYPE] = np.nan if self.counts_only else _haplotypes(genotypes)
         curves = self._curves(variants, genotypes, chunk.chrom) if self.with_curves else None
         return Evidence(variants, found.genes, found.masks, pd.concat([*left_out, found.excluded]), curves)
 
-    def _scores(self, chrom: str, genotypes: Genotypes, variants: pd.DataFrame) -> tuple[ScoreStatistics, pd.DataFrame]:
-        """Return the scores as the tests take them, and the working columns from which the model finds its bias."""
+    def _scores(
+        self, chrom: str, genotypes: Genotypes, variants: pd.DataFrame
+    ) -> tuple[ScoreStatistics, PairBias, pd.DataFrame]:
+        """Return the scores as the tests take them, the bias of two alleles, and the model's working columns."""
         scores, uneven = scores_of(self.nulls.on(chrom), genotypes)
         rare, bias = in_model(variants, self.options.max_maf), Bias.none(len(variants))
         table = variants.assign(**scored(scores, uneven + rare * self.background.shifts(genotypes.carriers)))
@@ -129,7 +141,8 @@ class ChunkWork:
         bias.shift[:] += uneven
         modelled = self.nulls.on(chrom, for_model=self.with_curves)
         working = table[[SCORE, VARIANCE]].assign(**{MISSING_SHIFT: missing_shift(modelled, genotypes.missing)[0]})
-        return scores.against(bias if self.background or uneven.any() else None), working
+        pair_bias = PairBias.of(bias, uneven, variants["chrom"], self.autozygosity)
+        return scores.against(bias if self.background or uneven.any() else None), pair_bias, working
 
     def _testable(self, chunk: Chunk, read: Genotypes) -> tuple[pd.DataFrame, Genotypes, list[pd.DataFrame]]:
         """Return the variants to test, a column of genotypes for each, and what was left out."""

@@ -16,7 +16,7 @@ from hiervar.base.memory import give_back_memory
 from hiervar.base.staging import files_named, writable_file
 from hiervar.base.text import one_line
 from hiervar.core import posterior_effects
-from hiervar.core.result_columns import DEFAULT_FDR, RISKS, TABLES
+from hiervar.core.result_columns import DEFAULT_FDR, HOMOZYGOUS_RISKS, RISKS, TABLES
 from hiervar.core.results import Results, RunInfo, implicated_genes, modelled_genes
 from hiervar.core.variant_keys import build_name, is_placed
 from hiervar.io.files import read_json, write_json
@@ -151,14 +151,16 @@ class Fit(Scan):
 
     def __post_init__(self) -> None:
         # Row numbers hold only until the user sorts the table, so the effects take their variants' names at once.
-        if "effects" in self.posterior and "variant_id" not in (effects := self.posterior["effects"]).coords:
+        for group in ("effects", posterior_effects.HOMOZYGOUS):
+            if group not in self.posterior or "variant_id" in (effects := self.posterior[group]).coords:
+                continue
             rows = self.variants[list(posterior_effects.KEY)].loc[effects["row"].to_numpy()]
             gene, genes = pd.factorize(rows["gene"])  # so that a gene's name is one object, and not one a variant
             names = {
                 "variant_id": ("row", rows["variant_id"].to_numpy(object)),
                 "gene": ("row", genes.to_numpy(object)[gene]),
             }
-            self.posterior["effects"] = effects.to_dataset().assign_coords(names)
+            self.posterior[group] = effects.to_dataset().assign_coords(names)
 
     @property
     def model(self) -> pm.Model | None:
@@ -177,10 +179,10 @@ class Fit(Scan):
         return posterior_effects.probability_beyond(self, threshold, above=False)
 
     def penetrance(self, prevalence: float) -> pd.DataFrame:
-        """Give each row of `variants` a heterozygous carrier's relative risk and penetrance, for a binary trait.
+        """Give each row of `variants` the relative risk and penetrance of its `genotype`, for a binary trait.
 
-        They are posterior means and 95% intervals, over causal and not causal. `prevalence` is the risk in the
-        population, which non-carriers are taken to have, since carriers are rare.
+        They are posterior means and 95% intervals, over causal and not causal. Columns ending in `_homozygous` give
+        them for two alleles. `prevalence` is the risk in the population, which non-carriers are taken to have.
         """
         return posterior_effects.penetrance(self, prevalence)
 
@@ -214,13 +216,15 @@ class Fit(Scan):
         posterior_effects.check_requests(
             fdr=fdr, odds_ratio_above=odds_ratio_above, prevalence=prevalence, family=self.family
         )
-        variants = self.variants.drop(columns=["discovered", "probability_above", *RISKS], errors="ignore")
+        answers = ["discovered", "probability_above", *RISKS, *HOMOZYGOUS_RISKS]
+        variants = self.variants.drop(columns=answers, errors="ignore")
         if variants["pip"].notna().any():
             variants["discovered"] = variants["variant_id"].isin(self.discoveries(fdr)["variant_id"])
         if odds_ratio_above is not None:
             variants["probability_above"] = self.probability_above(odds_ratio_above)
         if prevalence is not None:
-            variants[list(RISKS)] = self.penetrance(prevalence)[list(RISKS)]
+            risks = self.penetrance(prevalence).drop(columns=posterior_effects.KEY)
+            variants[list(risks)] = risks
         self.variants = variants
         self.info["options"] |= {"fdr": fdr, "odds_ratio_above": odds_ratio_above, "prevalence": prevalence}
 

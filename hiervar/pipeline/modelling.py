@@ -6,12 +6,14 @@ import pandas as pd
 from hiervar.association.background import INFLATION, MISSING_SHIFT, SCORE, VARIANCE, learn
 from hiervar.base.errors import InputError
 from hiervar.base.memory import give_back_memory
+from hiervar.core.biallelic import PairBias
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.core.known_scores import EFFECT_SIZE
 from hiervar.model.curves import Curves
 from hiervar.model.fitted import FittedModel
 from hiervar.model.gene_summary import describe_genes
+from hiervar.model.inheritance.modes import Hints
 from hiervar.model.joint.feedback import GeneReader
 from hiervar.model.priors.choice import prior_record
 from hiervar.model.priors.contract import GeneCount
@@ -23,7 +25,7 @@ from hiervar.pipeline.plan import Plan
 from hiervar.pipeline.stand_ins import StandIns
 
 # The columns that the model takes, besides the catalogue's.
-_COUNTS = ("carriers", "case_carriers", "control_carriers")
+_COUNTS = ("carriers", "case_carriers", "control_carriers", "homozygotes")
 _NEEDED = ("chrom", "pos", *_COUNTS, EFFECT_SIZE, SCORE, VARIANCE, MISSING_SHIFT, INFLATION, HAPLOTYPE)
 
 
@@ -32,6 +34,7 @@ def add_model(plan: Plan, scan: Scan, curves: Curves) -> Fit:
     fitted, running = _prepare(plan, scan, curves), plan.settings.running
     give_back_memory()
     diagnostics = fitted.solution(running.workers, running.progress).draws.diagnostics
+    fitted.modes(running.workers, running.progress)
     give_back_memory()
     info = scan.info.copy()
     info.update({"seed": fitted.seed, "prior": fitted.prior.name, "diagnostics": diagnostics})
@@ -71,12 +74,17 @@ def _prepare(plan: Plan, scan: Scan, curves: Curves) -> FittedModel:
     rare = scan.variants.loc[modelled, scan.variants.columns.isin([*catalogue.variants.columns, *_NEEDED])]
     bias = _bias(plan, scan, rare)
     reader: GeneReader | None = None
+    hints = None
     if study.summarised:
         reader = StandIns(study.summarised, catalogue.sites, rare, plan.nulls.on(None))
     elif not study.counts_only:
         running = settings.running
         signals = nearby_signals(study, catalogue, scan.variants, plan.nulls, running.workers, running.progress)
-        reader = genotypes = GeneGenotypes(study, catalogue.sites, signals, rare, bias, plan.nulls)
+        pair_bias = PairBias.of(bias, rare[MISSING_SHIFT].to_numpy(), rare["chrom"], plan.confounding.autozygosity)
+        reader = genotypes = GeneGenotypes(study, catalogue.sites, signals, rare, bias, pair_bias, plan.nulls)
+        first = rare.drop_duplicates("gene")
+        p_recessive = scan.genes.set_index("gene")["p_recessive"].loc[first["gene"]]
+        hints = Hints(p_recessive.to_numpy(), first["chrom"].isin(["X"]).to_numpy())
         scan.genes["adjusted_for"] = genotypes.adjust(curves).reindex(scan.genes["gene"]).array
     curves.allow_for(bias)
     return FittedModel(
@@ -84,6 +92,7 @@ def _prepare(plan: Plan, scan: Scan, curves: Curves) -> FittedModel:
         curves=curves,
         bias=bias,
         read=reader,
+        hints=hints,
         features=settings.model.prior.features(rare, catalogue.scores),
         prior=settings.model.prior,
         family=study.samples.family,
