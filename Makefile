@@ -33,6 +33,7 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/ranking.py
 	$(BIN)/python benchmarks/probabilities.py
 	$(BIN)/python benchmarks/confounding.py
+	$(BIN)/python benchmarks/inheritance.py
 	$(BIN)/python benchmarks/meta_analysis.py
 	$(BIN)/python benchmarks/public_controls.py
 	$(BIN)/python benchmarks/mask_intervals.py

@@ -73,8 +73,8 @@ def dominant(seeds: Sequence[int]) -> pd.DataFrame:
 
 
 def _with_autozygosity(data: HardSet, rng: np.random.Generator) -> HardSet:
-    """The parents of three cases in ten are first cousins, so one allele in 16 is homozygous."""
-    inbred = (data.people["trait"] == 1).to_numpy() & (rng.random(len(data.people)) < 0.3)
+    """The parents of every case are first cousins, so one of their alleles in 16 is homozygous."""
+    inbred = (data.people["trait"] == 1).to_numpy()
     dosage = data.genotypes.copy()
     descent = inbred[dosage.indices] & (rng.random(dosage.nnz) < 1 / 16)
     dosage.data[descent] = 2 * rng.integers(2, size=descent.sum())
@@ -87,8 +87,10 @@ def level(seeds: Sequence[int]) -> pd.DataFrame:
     for name in ("null", "relatives_null", "batch_null", "relatives_quantitative_null", "consanguineous cases"):
         p = []
         for seed in seeds:
-            data = make(name if name.endswith("null") else "null", seed, genes=400)
-            data = data if name.endswith("null") else _with_autozygosity(data, np.random.default_rng(seed))
+            if name.endswith("null"):
+                data = make(name, seed, genes=400)
+            else:
+                data = _with_autozygosity(make("null", seed, genes=400), np.random.default_rng(seed))
             p += hv.screen(_study(data), tests="recessive").genes["p_recessive"].dropna().tolist()
         rows[name] = {"genes": len(p)} | {alpha: np.mean(np.array(p) < alpha) / alpha for alpha in (0.05, 0.01, 0.001)}
     return pd.DataFrame(rows).T

@@ -91,8 +91,8 @@ VARIANTS = {
     "case_carriers": Column("Cases", "count", "Carriers among the cases."),
     "control_carriers": Column("Controls", "count", "Carriers among the controls."),
     "homozygotes": Column("Homozygotes", "count", "Carriers with two minor alleles, hemizygous males included."),
-    "case_homozygotes": Column("Hom. cases", "count", "Homozygotes among the cases."),
-    "control_homozygotes": Column("Hom. controls", "count", "Homozygotes among the controls."),
+    "case_homozygotes": Column("Homozygous cases", "count", "Homozygotes among the cases."),
+    "control_homozygotes": Column("Homozygous controls", "count", "Homozygotes among the controls."),
     "consequence": Column("Class", "text", "The worst consequence: truncating, missense, synonymous or other."),
     "effect_size": Column("B", "number", "GLOW's expected effect size at the variant's frequency; on request."),
     "importance": Column("PI", "probability", "GLOW's importance, from the variant's annotations; on request."),
@@ -241,9 +241,10 @@ class Display(NamedTuple):
     transform: str = ""
 
     @property
-    def homozygous(self) -> tuple[str, ...]:
+    def homozygous(self) -> tuple[str, str, str]:
         """The columns of the effect of two alleles, if the variant is causal, with its limits."""
-        return tuple(name.replace("if_causal", "homozygous") for name in self.if_causal)
+        name = self.if_causal[0].replace("if_causal", "homozygous")
+        return name, f"{name}_lower", f"{name}_upper"
 
 
 DISPLAYS = {

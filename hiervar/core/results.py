@@ -149,6 +149,12 @@ def implicated_genes(result: Results) -> pd.DataFrame:
     return genes[genes.reindex(columns=["q"])["q"] <= result.fdr]
 
 
+def recessive_genes(result: Results) -> pd.Series:
+    """Return the names of the genes that probably take two alleles, if they matter."""
+    genes = result.genes.reindex(columns=["gene", "probability_recessive"])
+    return genes["gene"][genes["probability_recessive"] > 0.5]
+
+
 def beyond_the_model(result: Results) -> pd.DataFrame:
     """Return the strong associations that have no probability, strongest first, lest they be overlooked."""
     strong = result.variants[result.variants["neg_log10_p"] > -math.log10(GENOME_WIDE)]

@@ -14,7 +14,7 @@ from hiervar.association.screen import screen_block
 from hiervar.association.sets.weights import relevance_columns
 from hiervar.association.summed_scores import SummedScores
 from hiervar.association.variant.odds_ratio import CRUDE, exact_odds_ratios
-from hiervar.base.arrays import Floats
+from hiervar.base.arrays import Floats, Ints
 from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.core.summaries import Summaries
 from hiervar.io.summaries.combined import Combined
@@ -64,11 +64,21 @@ class SummedWork:
         own = total.information
         working = {SCORE: own.model_score, VARIANCE: own.model_variance, MISSING_SHIFT: 0.0, INFLATION: own.inflation}
         variants = pd.concat([variants.drop(columns=relevance_columns(variants)), found.variants, *crude], axis=1)
+        variants = variants.assign(**self._homozygotes(total))
         variants = variants.assign(**working, **{HAPLOTYPE: _haplotypes(total)})
         rare = np.flatnonzero(in_model(variants, self.options.max_maf))
         curves = summary_curves(total.take(rare)) if self.with_curves else None
         excluded = pd.concat([left_out, found.excluded])
         return [Evidence(variants, found.genes, found.masks, excluded, curves, cohorts=found.cohorts)]
+
+    def _homozygotes(self, total: Summaries) -> dict[str, Ints]:
+        """Only evidence files are sure to have counted them."""
+        if any(cohort["kind"] != "evidence" for cohort in self.source.cohorts):
+            return {}
+        everyone, cases = total.everyone.homozygotes, total.cases.homozygotes
+        by_group = {"case_homozygotes": cases, "control_homozygotes": everyone - cases}
+        counts = {"homozygotes": everyone} | (by_group if "case" in self.null.groups else {})
+        return {name: np.rint(own).astype(np.int64) for name, own in counts.items()}
 
     def _crude(self, total: Summaries) -> pd.DataFrame:
         """Several cohorts have none, since their different shares of cases would confound it."""

@@ -18,7 +18,7 @@ from hiervar.base.text import rounded, rounded_p
 from hiervar.core.known_scores import score_label
 from hiervar.core.posterior_effects import with_effect_if_causal
 from hiervar.core.result_columns import DISPLAYS, VARIANTS, Display, is_per_allele
-from hiervar.core.results import Results, ranked_genes, ranked_variants
+from hiervar.core.results import Results, ranked_genes, ranked_variants, recessive_genes
 from hiervar.plots.cohort_rows import by_cohort
 from hiervar.plots.style import (
     BLUE,
@@ -60,7 +60,14 @@ def forest_plot(fit: Results, gene: str | None = None, top: int = 20, *, ax: Axe
         label, evidence = f"{shown.effect} if causal", {"Probability": [rounded(p, "probability") for p in rows["pip"]]}
     else:
         label, evidence = shown.effect, {"z": [rounded(z) for z in rows["z"]]}
+    known = rows.reindex(columns=["genotype", *shown.homozygous])
+    two = rows["gene"].isin(recessive_genes(fit)) | known["genotype"].isin(["hemizygous", "homozygous"])
+    two &= known[shown.homozygous[0]].notna()
+    rows = rows.assign(
+        **{one: rows[one].mask(two, known[both]) for one, both in zip(shown.if_causal, shown.homozygous, strict=True)}
+    )
     names = _row_names(rows["gene"], short_names(rows))
+    names = [name + " (two alleles)" * both for name, both in zip(names, two, strict=True)]
     heading = "OR" if shown.is_ratio else "Residual SDs"
     return _effects(ax, names, rows, shown.if_causal, shown, (label, heading), evidence)
 

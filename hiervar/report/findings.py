@@ -20,6 +20,7 @@ from hiervar.core.results import (
 )
 from hiervar.report import cohorts
 from hiervar.report.checks import confounding
+from hiervar.report.inheritance import inheritance_findings
 from hiervar.report.phrases import joined, listed
 
 LIKELY, HUGE_ODDS_RATIO = 0.9, 500
@@ -64,7 +65,7 @@ def findings(result: Results) -> list[str]:
             "This prior ranks variants by z and gives no probabilities. "
             f"The first is {_named(best)} (z = {rounded(best['z'].item())})."
         )
-    return sentences + _agreement(result) + _at_the_limit(result) + _outside(result)
+    return sentences + inheritance_findings(result) + _agreement(result) + _at_the_limit(result) + _outside(result)
 
 
 def _agreement(result: Results) -> list[str]:

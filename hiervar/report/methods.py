@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from hiervar.association.sets.recessive import WEIGHT
 from hiervar.base.series import has_values
 from hiervar.base.text import counted
 from hiervar.core.known_scores import KNOWN_SCORES, score_label
@@ -12,6 +13,7 @@ from hiervar.core.results import Results
 from hiervar.report.checks import confounding
 from hiervar.report.cohorts import KINDS, kinds
 from hiervar.report.findings import study_size
+from hiervar.report.inheritance import inheritance_methods
 from hiervar.report.phrases import joined
 from hiervar.report.sources import sources
 
@@ -39,7 +41,7 @@ PRIORS = {
 def methods(fit: Results, versions: Mapping[str, str]) -> str:
     """Return what was done, in the past tense and with the versions of the software."""
     sentences = [*_data(fit), *_exclusions(fit), *_null_model(fit), *_variant_tests(fit)]
-    sentences += [*_set_tests(fit), *_model(fit), *_answers(fit)]
+    sentences += [*_set_tests(fit), *_model(fit), *inheritance_methods(fit), *_answers(fit)]
     software = [f"{name} {versions[name.lower()]}" for name in ("Python", "PyMC", "NumPy", "SciPy")]
     if fit.info["diagnostics"]["method"] == "nuts":
         software.insert(2, f"nutpie {versions['nutpie']}")
@@ -109,7 +111,7 @@ def _variant_tests(fit: Results) -> list[str]:
 def _set_tests(fit: Results) -> list[str]:
     options = fit.info["options"]
     sentences = [f"Variants with a minor allele frequency of at most {100 * options['max_maf']:g}% counted as rare."]
-    tests = [name for name in fit.masks if name.startswith("p_") and name != "p_heterogeneity"]
+    tests = [name for name in fit.masks if name.startswith("p_") and name not in ("p_heterogeneity", "p_recessive")]
     ran = [name for name in tests if has_values(fit.masks, name)]
     if not ran:
         return sentences
@@ -132,8 +134,10 @@ def _set_tests(fit: Results) -> list[str]:
     sentences.append(f"The standard set tests weighted variants by {_weights(options.get('weights'))}{pooling}.")
     combined = [name for name in ("p_burden", "p_skato" if "p_skato" in ran else "p_skat", "p_acatv") if name in ran]
     if combined:
+        asked = has_values(fit.masks, "p_recessive") and "recessive" in (options["tests"] or ["recessive"])
         sentences.append(
             f"A gene's p-value was the Cauchy combination of those from {_test_names(combined)} over its masks, "
+            f"{f'with a weight of {WEIGHT} for a test of two alleles, ' * asked}"
             "and its q-value followed Benjamini and Hochberg."
         )
     return sentences + _set_effects(fit)

@@ -11,8 +11,15 @@ from hiervar.base.arrays import Ints
 from hiervar.base.series import has_values
 from hiervar.core.known_scores import DOMAIN, DOMAIN_SPAN, score_label
 from hiervar.core.posterior_effects import discovered, with_effect_if_causal
-from hiervar.core.result_columns import DISPLAYS, EXCLUDED, GENES, MASKS, RISKS, VARIANTS, Column
-from hiervar.core.results import Results, beyond_the_model, implicated_genes, ranked_genes, variant_names
+from hiervar.core.result_columns import DISPLAYS, EXCLUDED, GENES, HOMOZYGOUS_RISKS, MASKS, RISKS, VARIANTS, Column
+from hiervar.core.results import (
+    Results,
+    beyond_the_model,
+    implicated_genes,
+    ranked_genes,
+    recessive_genes,
+    variant_names,
+)
 from hiervar.core.variant_keys import NO_CHROMOSOME, genome_order
 from hiervar.plots.style import has_position
 from hiervar.report.cells import (
@@ -27,6 +34,7 @@ from hiervar.report.cells import (
 )
 from hiervar.report.cohorts import carrier_columns, mask_columns
 from hiervar.report.findings import LIKELY, clear_directions, clear_mechanisms
+from hiervar.report.inheritance import for_one_allele, homozygote_columns, shows_two_alleles
 from hiervar.report.top_rows import ShownTable
 
 FIRST_ROWS = 15  # the rows that need no JavaScript
@@ -90,13 +98,16 @@ def with_all_answers(fit: Results) -> Results:
 
 def variant_table(fit: Results, rows: pd.DataFrame) -> PageTable:
     """Return these rows of the variants."""
-    display = DISPLAYS[fit.family]
+    display, rows = DISPLAYS[fit.family], for_one_allele(rows, fit.family)
     story = ["maf", "prior", "pip_before_carriers", "log10_bf_risk", "protein_position", "credible_set"]
     measure = "pip" if has_values(rows, "pip") else "z"
     carriers, tests = carrier_columns(display, rows), ["p", "p_adjusted", "p_heterogeneity"]
     columns = _declared(rows, ["gene", "consequence", measure, *carriers, *tests], VARIANTS)
     columns |= _declared(rows, story, VARIANTS) | _variant_names(rows, ["protein_change", "id", "variant_id"])
     columns |= _effect(rows, display.if_causal, VARIANTS) | _variant_marks(fit, rows)
+    two_alleles = {f"homozygous_{part}": cells for part, cells in _effect(rows, display.homozygous, VARIANTS).items()}
+    two_alleles |= _declared(rows, homozygote_columns(rows), VARIANTS)
+    columns |= two_alleles
     if measure == "z" and "effect" in columns:  # under such a prior every variant has an effect
         column = Column(display.effect, "number", "The posterior median.")
         columns["effect"] = replace(columns["effect"], column=column)
@@ -112,6 +123,7 @@ def variant_table(fit: Results, rows: pd.DataFrame) -> PageTable:
     carried = _users(rows, fit.info.get("carried", []), CARRIED, "Carried from the input; the model did not use it.")
     columns |= score_columns | carried | _declared(rows, domains, domains)
     names = ["gene", "protein_change", "variant_id", "id", "mark", measure, "effect", "interval", *carriers]
+    names += list(two_alleles) * shows_two_alleles(rows, fit.family)
     names += [*tests, "prior", "consequence", *list(score_columns)[:SHOWN_SCORES], *carried]
     return _table(rows, columns, names)
 
@@ -124,6 +136,7 @@ def gene_table(fit: Results, count: int) -> PageTable:
     evidence = ["probability", "log10_bf", "p", "p_adjusted", "q", "n_variants", "top_mask"]
     evidence += carrier_columns(display, rows)
     story = ["gene_prior", "mechanism", "mechanism_probability", "direction", "driven_by", "adjusted_for"]
+    story += ["probability_recessive"] * bool(implicated_genes(fit)["gene"].isin(recessive_genes(fit)).any())
     columns = _declared(rows, ["gene", *evidence, "p_heterogeneity", *story], declared)
     columns |= _effect(rows, display.set_effect, declared)
     implicated = rows["gene"].isin(implicated_genes(fit)["gene"])
@@ -138,6 +151,7 @@ def gene_table(fit: Results, count: int) -> PageTable:
         "interval",
         "p_heterogeneity",
         "mechanism",
+        "probability_recessive",
         "adjusted_for",
         "location",
     ]
@@ -153,6 +167,8 @@ def mask_table(fit: Results, count: int) -> PageTable:
         rows = rows[places < np.partition(places, count)[count]]
     counts = carrier_columns(display, rows) or ["mac"]
     names = ["mask", "n_variants", *counts, "effect", "interval", "p", "p_heterogeneity"]
+    if has_values(rows, "p_recessive"):
+        names += [*([name for name in rows if name.endswith("_biallelic")] or ["biallelic"]), "p_recessive"]
     declared = MASKS | mask_columns(fit)
     columns = _declared(rows, ["gene", *names], declared) | _effect(rows, display.set_effect, declared)
     return _table(rows, columns, names)
@@ -160,13 +176,15 @@ def mask_table(fit: Results, count: int) -> PageTable:
 
 def risk_table(fit: Results, rows: pd.DataFrame) -> PageTable:
     """Return these variants' odds ratios from carriers alone, and the answers that were asked for."""
+    risks = RISKS | (HOMOZYGOUS_RISKS if shows_two_alleles(rows, fit.family) else {})
+    rows = for_one_allele(rows, fit.family)
     columns = _declared(rows, ["gene", "probability_above"], VARIANTS) | _variant_names(
         rows, ["protein_change", "variant_id"]
     )
     if "probability_above" in columns and (threshold := fit.info["options"].get("odds_ratio_above")):
         columns["probability_above"] = relabelled(columns["probability_above"], f"P(OR > {threshold:g})")
     names = ["gene", "protein_change", "variant_id"]
-    for name in ("carrier_or", *(risk for risk in RISKS if f"{risk}_lower" in RISKS)):
+    for name in ("carrier_or", *(risk for risk in risks if f"{risk}_lower" in risks)):
         estimate = _effect(rows, (name, f"{name}_lower", f"{name}_upper"), VARIANTS)
         columns |= {f"{name}_{part}": cells for part, cells in estimate.items()}
         names += [f"{name}_effect", f"{name}_interval"]

@@ -21,6 +21,7 @@ from hiervar.core.results import (
 )
 from hiervar.report.cohorts import carrier_columns, disagreements, mask_columns
 from hiervar.report.findings import clear_mechanisms, drivers
+from hiervar.report.inheritance import for_one_allele, recessive_notes, shows_two_alleles
 
 MOST_MEMBERS, LEADING = 6, 3
 _COHORT_COLUMNS = {
@@ -85,6 +86,8 @@ def _notes(result: Results, genes: pd.DataFrame) -> pd.Series:
     notes: dict[str, list[str]] = {gene: [] for gene in genes["gene"]}
     for gene, name in drivers(result, genes).items():
         notes[str(gene)].append(f"The evidence rests on {name}.")
+    for gene, note in recessive_notes(result).items():
+        notes[str(gene)].append(f"Recessive ({note}).")
     for gene in disagreements(result)[0]["gene"]:
         notes[gene].append("The cohorts disagree.")
     outside = beyond_the_model(result).drop_duplicates("gene")
@@ -106,7 +109,9 @@ def top_variants(result: Results, count: int) -> ShownTable:
     """Return the strongest variants, in a table that fits a terminal."""
     top, shown = ranked_variants(with_effect_if_causal(result), count), DISPLAYS[result.family]
     measure = "pip" if has_values(top, "pip") else "z"
-    names = ["variant_id", "gene", *carrier_columns(shown, top), measure, shown.if_causal[0], "p"]
+    names = ["variant_id", "gene", *carrier_columns(shown, top), measure, shown.if_causal[0]]
+    names += [*shown.homozygous[:1] * shows_two_alleles(top, result.family), "p"]
+    top = for_one_allele(top, result.family)
     declared = dict(VARIANTS)
     if measure == "z":  # under such a prior every variant has an effect
         effect = VARIANTS[shown.if_causal[0]]

@@ -22,6 +22,12 @@ function carriers(row) {
   return listed(counts);
 }
 
+function homozygotes(row) {
+  const names = Object.keys(variants.columns).filter((name) => name.endsWith("homozygotes") && !name.includes(":"));
+  const counts = names.map((name) => `${variants.columns[name].label}: ${variants.text(name, row)}`);
+  return names.some((name) => variants.value(name, row) > 0) && `${counts.join("; ")}.`;
+}
+
 function chance(row) {
   const total = study.carriers.reduce((sum, name) => sum + variants.value(name, row), 0);
   const expected = (total * study.caseShare).toLocaleString("en", { maximumSignificantDigits: 2, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
@@ -54,8 +60,11 @@ function steps(row) {
   const first = ["prior", "1. Its scores", priorStep(row)];
   if (!variants.text("pip_before_carriers", row)) {
     const both = `The other variants of ${gene} and its own carriers (${carriers(row)}) ${moved("prior", "pip", row)}.`;
-    const why = study.hasBeforeCarriers && `The two cannot be told apart, since this variant gives most of the evidence for ${gene}.`;
-    return [first, ["pip", "2. With its gene and its carriers", sentences(both, why, geneFacts(row), chance(row), competition(row))]];
+    const recessive = genes.value("probability_recessive", geneOf(row)) > 0.5;
+    const why = recessive
+      ? "The gene is probably recessive, so only people with two alleles tell."
+      : study.hasBeforeCarriers && `The two cannot be told apart, since this variant gives most of the evidence for ${gene}.`;
+    return [first, ["pip", "2. With its gene and its carriers", sentences(both, why, geneFacts(row), !recessive && chance(row), competition(row))]];
   }
   const rest = `The other variants of ${gene} ${moved("prior", "pip_before_carriers", row)}, by what they say of whether and how the gene acts.`;
   const own = `Its own carriers (${carriers(row)}) ${moved("pip_before_carriers", "pip", row)}.`;
@@ -79,8 +88,9 @@ function openEnds(interval) {
 function verdict(row) {
   const text = (name) => variants.text(name, row);
   const effect = text("effect") && `${study.effect} is ${text("effect")} (95% interval ${text("interval")}${openEnds(text("interval"))}).`;
-  if (text("pip")) return sentences(effect && `If it is causal, its ${effect}`, `The probability that it is causal is ${text("pip")}.`);
-  if (text("z")) return sentences(effect && `Its ${effect}`, `This prior gives no probabilities, and ranks by z, which is ${text("z")}.`);
+  const two = text("homozygous_effect") && `With two alleles, or a male's one on X, ${effect ? "that" : `its ${study.effect} if causal`} is ${text("homozygous_effect")} (95% interval ${text("homozygous_interval")}).`;
+  if (text("pip")) return sentences(effect && `If it is causal, its ${effect}`, two && effect && "That is for one allele.", two, `The probability that it is causal is ${text("pip")}.`);
+  if (text("z")) return sentences(effect && `Its ${effect}`, two, `This prior gives no probabilities, and ranks by z, which is ${text("z")}.`);
   if (text("mark") === "common") {
     return `Its frequency, ${text("maf")}, is above the limit for rare variants, ${study.maxMaf}. It was tested on its own, and the model gives it no probability.`;
   }
@@ -94,6 +104,7 @@ function ownEvidence(row) {
   const leaning = Math.abs(factor) < SLIGHT_LOG10_BF ? `says little for or against ${raised}` : `is evidence ${factor > 0 ? "for" : "against"} ${raised}`;
   return sentences(
     text("p") && `Without scores or the rest of the gene, it has ${equation("p", text("p"))}, from ${carriers(row)}.`,
+    homozygotes(row),
     text("log10_bf_risk") && `Its log10 Bayes factor for risk is ${text("log10_bf_risk")}, which ${leaning}.`,
     text("p_heterogeneity") && `The test of equal effects in the cohorts gives ${equation("p", text("p_heterogeneity"))}.`,
     text("effect_allele") && `Counts and effects are those of the reference allele, ${text("effect_allele")}, which is the rarer here.`,

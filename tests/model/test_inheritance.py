@@ -1,0 +1,110 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, log_expit, logit, logsumexp
+
+import hiervar as hv
+from hiervar.core.biallelic import PairBias, held_alleles
+from hiervar.core.bias import Bias
+from hiervar.model.curves import DEFAULT_WIDTH, effect_nodes
+from hiervar.model.inheritance.kernels import ModePrior
+from hiervar.model.inheritance.patterns import find_patterns
+from hiervar.model.inheritance.sampler import sample_gene
+from hiervar.report.page import render
+from hiervar.report.top_rows import gene_table, top_variants
+
+pytestmark = pytest.mark.usefixtures("interpreted")
+CAUSAL = np.arange(12) % 3 == 0
+
+
+def study_of(dosage, y, chrom="1", covariates=None):
+    variants = pd.DataFrame({"chrom": chrom, "pos": 5_000_000 + np.arange(dosage.shape[1]), "ref": "C", "alt": "T"})
+    return hv.Study.from_arrays(dosage, y.astype(int), covariates, variants.assign(gene="G"), kinship=None)
+
+
+def by_brute_force(dosage, y, eta, prior, rng):
+    """Enumerate which variants are causal, and average each person's own likelihood over draws of the rest."""
+    draws, variants = 20_000, dosage.shape[1]
+    sizes = np.exp(rng.normal(prior.log_size, 0.6, (draws, 1)) + rng.normal(0, 0.25, (draws, variants)))
+    sign = np.where(rng.random((draws, 1)) < prior.protective, -1, 1)
+    dominance = rng.uniform(-0.8, 1.2, (draws, 1)).clip(0, 1) * prior.with_dominance
+    people = np.flatnonzero(dosage.sum(axis=1))
+    alleles = np.array([np.append(np.arange(variants).repeat(row), variants)[:2] for row in dosage[people]])
+    side, states, terms = 2 * y[people] - 1, np.array([*product((0, 1), repeat=variants)]), []
+    for state in states:
+        pair = np.pad(sizes * state, ((0, 0), (0, 1)))[:, alleles]
+        effect = sign * np.maximum(pair.min(axis=2), dominance * pair.max(axis=2)).clip(0, 8)
+        log_ratio = (log_expit(side * (eta + effect)) - log_expit(side * eta)).sum(axis=1)
+        chance = prior.regime_weights @ np.where(state, prior.causal, 1 - prior.causal).prod(axis=1)
+        terms.append(logsumexp(log_ratio, b=chance * effect.any(axis=1) / draws))
+    return logsumexp(terms), np.exp(terms - logsumexp(terms)) @ states
+
+
+@pytest.mark.parametrize("on_x", [False, True])
+def test_sample_gene__matches_enumeration(on_x):
+    rows = [[2, 0, 0, 0]] * 2 + [[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 2, 0], [1, 0, 0, 1]] + [*np.eye(4, dtype=int)] * 3
+    dosage, y = np.zeros((20_000, 4), int), np.arange(20_000) % 10 == 9
+    dosage[: len(rows)], y[[0, 1, 2, 5, 6]] = rows, True
+    study, rng = study_of(dosage, y), np.random.default_rng(1)
+    alleles = held_alleles(study.read(study.everything()[0]), np.zeros(4, int), fewest=1 if on_x else 2)
+    null = hv.association.fit_null(y, binary=True)
+    patterns, involved, _ = find_patterns(null, alleles, PairBias(Bias.none(4), np.zeros(4)))
+    prior = ModePrior(np.array([[0.6, 0.3, 0.3, 0.1], [0.2] * 4]), np.array([0.7, 0.3]), 0.2, np.log(2.5), on_x)
+    nodes = effect_nodes(np.zeros(4), np.full(4, DEFAULT_WIDTH))
+    found = [sample_gene(patterns, involved, prior, nodes, rng) for _ in range(8)]
+    log_bf, causal = by_brute_force(dosage, y, null.eta[0], prior, rng)
+    assert np.mean([own.log_bf for own in found]) == pytest.approx(log_bf, abs=0.1)
+    assert np.mean([own.two.sum(axis=1) for own in found], axis=0) == pytest.approx(causal, abs=0.02)
+
+
+@pytest.fixture(scope="module")
+def calls():
+    rng = np.random.default_rng(3)
+    dosage = rng.binomial(2, 0.003, (8000, 12))
+    for person in range(40):
+        dosage[person] = np.bincount(rng.choice(12, 2, p=(1 + 2 * CAUSAL) / 20), minlength=12)
+    return dosage, rng.random(8000)
+
+
+def test_a_recessive_gene__has_no_risk_in_heterozygotes_and_says_so(calls, tmp_path):
+    dosage, chance = calls
+    fit = hv.finemap(study_of(dosage, chance < np.where(dosage @ CAUSAL >= 2, 0.9, 0.05)))
+    fit.add_answers(prevalence=0.05)
+    assert fit.genes["probability_recessive"].item() > 0.99
+    assert ((fit.variants["pip"] > 0.5) == CAUSAL).all()
+    causal = fit.variants[CAUSAL]
+    assert (causal[["or_if_causal", "or_if_causal_upper", "or_upper"]] == 1).all(axis=None)
+    assert ((causal["penetrance_homozygous_lower"] < 0.9) & (causal["penetrance_homozygous_upper"] > 0.9)).all()
+    assert "Probably recessive" in str(fit)
+    assert "Recessive (probability" in gene_table(fit).rows[0][-1]
+    assert "a recessive one" in render(fit)
+    assert all("two alleles" in label.get_text() for label in hv.plots.forest_plot(fit, top=4).get_yticklabels())
+    fit.save(tmp_path)
+    pd.testing.assert_frame_equal(hv.read_results(tmp_path).penetrance(0.05), fit.penetrance(0.05))
+
+
+def test_an_additive_gene__is_not_called_recessive(calls):
+    dosage, chance = calls
+    fit = hv.finemap(study_of(dosage, chance < expit(logit(0.05) + 2 * dosage @ CAUSAL)))
+    assert fit.genes["probability_recessive"].item() < 0.01
+    own = fit.variants.dropna(subset="or_homozygous")
+    assert own["or_homozygous"].to_numpy() == pytest.approx(own["or_if_causal"] ** 2, rel=0.01)
+
+
+@pytest.mark.parametrize(("male_share", "female_risk"), [(1, None), (0.5, 0.02), (0.5, 0.34)])
+def test_x__each_sex_has_its_own_penetrance(male_share, female_risk):
+    rng = np.random.default_rng(4)
+    male, copies = rng.random(20_000) < male_share, rng.random((2, 20_000, 12)) < 0.003
+    dosage = np.where(male[:, None], 2 * copies[0], copies.sum(axis=0))
+    risk = np.select([dosage @ CAUSAL >= 2, dosage @ CAUSAL == 1], [0.34, female_risk or 0], 0.02)
+    fit = hv.finemap(study_of(dosage, rng.random(20_000) < risk, "X"))
+    risks = fit.penetrance(0.02)[CAUSAL]
+    assert set(fit.variants["genotype"]) == {"heterozygous" if female_risk else "hemizygous"}
+    for name, truth in (("penetrance_homozygous", 0.34), ("penetrance", female_risk or 0.34)):
+        assert ((risks[f"{name}_lower"] <= truth + 1e-9) & (risks[f"{name}_upper"] >= truth - 1e-9)).sum() >= 3
+        assert risks[name].mean() == pytest.approx(truth, rel=0.25)
+    labels = [column.label for column in top_variants(fit, 4).columns]
+    assert "OR, two alleles" in labels
+    assert ("OR if causal" in labels) == bool(female_risk)
