@@ -58,13 +58,6 @@ class PairBias(NamedTuple):
     bias: Bias
     homozygote_shift: Floats
 
-    @classmethod
-    def of(cls, bias: Bias, missing_shift: Floats, chrom: pd.Series, autozygosity: float) -> Self:
-        """Each allele has the background's shift, but a person is called or not only once."""
-        diploid = ~chrom.isin(SINGLE_COPY).to_numpy()
-        shift = bias.shift + diploid * (bias.shift - missing_shift)
-        return cls(Bias(shift, bias.inflation), diploid * autozygosity)
-
     def take(self, variants: Ints | slice) -> Self:
         return type(self)(self.bias.take(variants), self.homozygote_shift[variants])
 

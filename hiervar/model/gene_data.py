@@ -1,5 +1,6 @@
 """All that the hierarchical model needs to know about the data: curves and scores, gene by gene."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -75,7 +76,7 @@ class GeneCalls(NamedTuple):
 
     `outside` holds the dosages of variants nearby that show signal, but are neither in the fit nor covariates.
     Variants that are known to be `independent` gain nothing from the joint sampler. Real people also have
-    `genotypes`, with any phase, and the bias of two alleles.
+    `genotypes`, with any phase, and on request the bias of two alleles.
     """
 
     null: NullModel
@@ -85,4 +86,4 @@ class GeneCalls(NamedTuple):
     outside: csc_array
     independent: bool = False
     genotypes: Genotypes | None = None
-    pair_bias: PairBias | None = None
+    pair_bias: Callable[[], PairBias] | None = None

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
 
+from hiervar.association.background import MISSING_SHIFT
+from hiervar.association.pair_bias import pair_bias
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.variant.table import variant_table
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError
 from hiervar.base.workers import Progress, Workers, is_heavy
-from hiervar.core.biallelic import PairBias
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
 from hiervar.io.genotypes.source import Source
@@ -87,8 +88,8 @@ class GeneGenotypes:
     Attributes
     ----------
     sites, signals : the catalogue's sites, and those that `nearby_signals` found
-    rare : `site`, `gene`, `chrom` and `pos` of the variants in the model, gene by gene
-    bias, pair_bias : of those variants
+    rare : `site`, `gene`, `chrom`, `pos` and the missing shift of the variants in the model, gene by gene
+    bias, autozygosity : of those variants, and the further shift of homozygotes
     nulls : the null models without any signal
     """
 
@@ -97,7 +98,7 @@ class GeneGenotypes:
     signals: pd.DataFrame
     rare: pd.DataFrame
     bias: Bias
-    pair_bias: PairBias
+    autozygosity: float
     nulls: NullModels
 
     def __post_init__(self) -> None:
@@ -136,8 +137,9 @@ class GeneGenotypes:
                     null = self._null_with(null, signals) if signals else null
                 own, theirs = (read.take(np.searchsorted(wanted, some)) for some in (sites, others))
                 rows = slice(*self.starts[gene : gene + 2])
-                calls = GeneCalls(null, own.dosage, self.bias.take(rows), sites, theirs.dosage)
-                yield calls._replace(genotypes=own, pair_bias=self.pair_bias.take(rows))
+                bias, rare = self.bias.take(rows), self.rare.iloc[rows]
+                of_two = partial(pair_bias, null, own, rare, bias, rare[MISSING_SHIFT].to_numpy(), self.autozygosity)
+                yield GeneCalls(null, own.dosage, bias, sites, theirs.dosage, genotypes=own, pair_bias=of_two)
 
     def _null_with(self, base: NullModel, signals: tuple[int, ...]) -> NullModel:
         """Add the signals one at a time, the strongest first."""

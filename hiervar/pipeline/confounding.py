@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
 
-from hiervar.association.autozygosity import homozygote_shift
 from hiervar.association.background import STEPS, Background, controls_of, learn, scored, shift_of_the_rest
+from hiervar.association.pair_bias import homozygote_shift
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.sparse_columns import Columns
 from hiervar.base.arrays import Floats

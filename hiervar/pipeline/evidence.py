@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hiervar.association.background import MISSING_SHIFT, SCORE, VARIANCE, Background, missing_shift, scored, scores_of
 from hiervar.association.options import ScreenOptions
+from hiervar.association.pair_bias import pair_bias
 from hiervar.association.pooled_studies import CARRIERS_IN, Studies
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.screen import screen_block
@@ -112,10 +113,10 @@ class ChunkWork:
         variants, genotypes, left_out = self._testable(chunk, read)
         variants = describe(variants, chunk.sites, genotypes, missingness_p(null, genotypes))
         variants = variants.assign(**self.glow.sizes(genotypes.maf, null))
-        scores, pair_bias, working = self._scores(chunk.chrom, genotypes, variants)
+        scores, bias_of_two, working = self._scores(chunk.chrom, genotypes, variants)
         recessive = None
         if not self.counts_only:
-            recessive = RecessiveTest(self.nulls.on(chunk.chrom, for_model=True), genotypes, pair_bias)
+            recessive = RecessiveTest(self.nulls.on(chunk.chrom, for_model=True), genotypes, bias_of_two)
         found = screen_block(
             scores, genotypes, variants, self.options, self.masks, counts_only=self.counts_only, recessive=recessive
         )
@@ -141,8 +142,8 @@ class ChunkWork:
         bias.shift[:] += uneven
         modelled = self.nulls.on(chrom, for_model=self.with_curves)
         working = table[[SCORE, VARIANCE]].assign(**{MISSING_SHIFT: missing_shift(modelled, genotypes.missing)[0]})
-        pair_bias = PairBias.of(bias, uneven, variants["chrom"], self.autozygosity)
-        return scores.against(bias if self.background or uneven.any() else None), pair_bias, working
+        of_two = pair_bias(modelled, genotypes, variants, bias, uneven * rare, self.autozygosity)
+        return scores.against(bias if self.background or uneven.any() else None), of_two, working
 
     def _testable(self, chunk: Chunk, read: Genotypes) -> tuple[pd.DataFrame, Genotypes, list[pd.DataFrame]]:
         """Return the variants to test, a column of genotypes for each, and what was left out."""

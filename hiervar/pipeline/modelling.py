@@ -6,7 +6,6 @@ import pandas as pd
 from hiervar.association.background import INFLATION, MISSING_SHIFT, SCORE, VARIANCE, learn
 from hiervar.base.errors import InputError
 from hiervar.base.memory import give_back_memory
-from hiervar.core.biallelic import PairBias
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.core.known_scores import EFFECT_SIZE
@@ -80,8 +79,8 @@ def _prepare(plan: Plan, scan: Scan, curves: Curves) -> FittedModel:
     elif not study.counts_only:
         running = settings.running
         signals = nearby_signals(study, catalogue, scan.variants, plan.nulls, running.workers, running.progress)
-        pair_bias = PairBias.of(bias, rare[MISSING_SHIFT].to_numpy(), rare["chrom"], plan.confounding.autozygosity)
-        reader = genotypes = GeneGenotypes(study, catalogue.sites, signals, rare, bias, pair_bias, plan.nulls)
+        autozygosity = plan.confounding.autozygosity
+        reader = genotypes = GeneGenotypes(study, catalogue.sites, signals, rare, bias, autozygosity, plan.nulls)
         first = rare.drop_duplicates("gene")
         p_recessive = scan.genes.set_index("gene")["p_recessive"].loc[first["gene"]]
         hints = Hints(p_recessive.to_numpy(), first["chrom"].isin(["X"]).to_numpy())

@@ -60,11 +60,11 @@ def forest_plot(fit: Results, gene: str | None = None, top: int = 20, *, ax: Axe
         label, evidence = f"{shown.effect} if causal", {"Probability": [rounded(p, "probability") for p in rows["pip"]]}
     else:
         label, evidence = shown.effect, {"z": [rounded(z) for z in rows["z"]]}
-    known = rows.reindex(columns=["genotype", *shown.homozygous])
+    known = rows.reindex(columns=["genotype", *shown.if_causal, *shown.homozygous])
     two = rows["gene"].isin(recessive_genes(fit)) | known["genotype"].isin(["hemizygous", "homozygous"])
     two &= known[shown.homozygous[0]].notna()
     rows = rows.assign(
-        **{one: rows[one].mask(two, known[both]) for one, both in zip(shown.if_causal, shown.homozygous, strict=True)}
+        **{one: known[one].mask(two, known[both]) for one, both in zip(shown.if_causal, shown.homozygous, strict=True)}
     )
     names = _row_names(rows["gene"], short_names(rows))
     names = [name + " (two alleles)" * both for name, both in zip(names, two, strict=True)]

@@ -63,7 +63,8 @@ def inheritance_findings(result: Results) -> list[str]:
             f"{name} in {row['gene']} ({_people(row, 'homozygotes')})"
             for name, (_, row) in zip(variant_names(rows), rows.iterrows(), strict=True)
         ]
-        sentences += [f"Listed variants with homozygotes include {joined(named)}."] * bool(named)
+        if named:
+            sentences.append(f"Listed variants with homozygotes include {joined(named)}.")
     return sentences
 
 

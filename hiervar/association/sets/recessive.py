@@ -1,7 +1,7 @@
 """The test of two alleles: whether people with a mask's variants on both copies of the gene differ from the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -47,7 +47,7 @@ class RecessiveTest:
             biases.append(bias.of_groups(own, group))
         row, shifted = np.concatenate(rows), Bias.join(biases)
         scores = ScoreStatistics.of(self.null, indicator_columns(np.concatenate(people), np.concatenate(sizes)))
-        scores = scores.against(shifted if shifted.shift.any() or (shifted.inflation != 1).any() else None)
+        scores = _against(scores, shifted)
 
         log_p = np.full(size, np.nan)
         log_p[row] = -np.log(10) * variant_table(scores)["neg_log10_p"]
@@ -55,6 +55,14 @@ class RecessiveTest:
         table = counts.rename(columns=lambda name: name.replace("carriers", "biallelic"))
         by_gene = [cauchy_log_p(own, cap=CAP) for own in log_p.reshape(-1, len(members))]
         return table.assign(p_recessive=p_from_log(log_p)), np.array(by_gene, float)
+
+
+def _against(scores: ScoreStatistics, bias: Bias) -> ScoreStatistics:
+    """A shift is measured from the fitted null, so the covariates take no part of it, however many people have it."""
+    if not bias.shift.any() and (bias.inflation == 1).all():
+        return scores
+    taken = scores.under_shift(bias.shift)[0] * (scores.projection**2).sum(axis=1) / scores.variance
+    return replace(scores, score=scores.score - taken).against(bias)
 
 
 def with_recessive(log_p: Floats, recessive: Floats) -> Floats:

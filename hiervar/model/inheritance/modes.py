@@ -114,7 +114,7 @@ def _weigh(calls: GeneCalls, prior: ModePrior, nodes: Floats, rng: np.random.Gen
     if both.all() or not both.any():
         return None
     patterns, involved, log_cost = find_patterns(
-        calls.null, alleles if prior.with_dominance else alleles.where(both), calls.pair_bias
+        calls.null, alleles if prior.with_dominance else alleles.where(both), calls.pair_bias()
     )
     found = sample_gene(patterns, involved, prior, nodes, rng)
     return WeighedGene(found._replace(log_bf=round(found.log_bf + log_cost, 6)), np.unique(alleles.variant[both]))
