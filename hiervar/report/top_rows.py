@@ -112,7 +112,8 @@ def top_variants(result: Results, count: int) -> ShownTable:
     names = ["variant_id", "gene", *carrier_columns(shown, top), measure, shown.if_causal[0]]
     names += [*shown.homozygous[:1] * shows_two_alleles(top, result.family), "p"]
     top = for_one_allele(top, result.family)
-    declared = dict(VARIANTS)
+    declared, two = dict(VARIANTS), VARIANTS[shown.homozygous[0]]
+    declared[shown.homozygous[0]] = two._replace(label=two.label.replace(" alleles", "\nalleles"))
     if measure == "z":  # under such a prior every variant has an effect
         effect = VARIANTS[shown.if_causal[0]]
         declared[shown.if_causal[0]] = effect._replace(label=effect.label.removesuffix(" if causal"))

@@ -106,5 +106,5 @@ def test_x__each_sex_has_its_own_penetrance(male_share, female_risk):
         assert ((risks[f"{name}_lower"] <= truth + 1e-9) & (risks[f"{name}_upper"] >= truth - 1e-9)).sum() >= 3
         assert risks[name].mean() == pytest.approx(truth, rel=0.25)
     labels = [column.label for column in top_variants(fit, 4).columns]
-    assert "OR, two alleles" in labels
+    assert "OR, two\nalleles" in labels
     assert ("OR if causal" in labels) == bool(female_risk)
