@@ -45,6 +45,7 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/read_vcf.py build/benchmarks/200000-people
 	$(BIN)/python benchmarks/finemap_speed.py
 	$(BIN)/python benchmarks/exome.py
+	$(BIN)/python benchmarks/corners.py
 	$(BIN)/python benchmarks/report.py
 
 tutorials: .venv/installed-dev

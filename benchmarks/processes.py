@@ -20,10 +20,15 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def cost_of(*command: object) -> Cost:
-    """Return the seconds and the peak memory of a command and its child processes together."""
+def cost_of(*command: object, code: Path | None = None, **variables: str) -> Cost:
+    """Return the seconds and the peak memory of a command and its child processes together.
+
+    `code` is another checkout of hiervar to run, and `variables` are added to the environment.
+    """
     start, peak = time.perf_counter(), 0
-    process = psutil.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+    process = psutil.Popen(
+        [str(word) for word in command], stdout=subprocess.DEVNULL, cwd=code, env=os.environ | variables
+    )
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         with suppress(psutil.Error):
             peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
