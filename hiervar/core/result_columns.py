@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from hiervar.base.text import Kind
 
 DEFAULT_FDR = 0.05
-BINARY, QUANTITATIVE = "binary", "quantitative"  # the families' names
+BINARY, QUANTITATIVE, SURVIVAL = "binary", "quantitative", "survival"  # the families' names
 
 
 class Column(NamedTuple):
@@ -43,6 +43,9 @@ _SET_EFFECT = {
     "or": Column("OR", "number", "The mask's odds ratio, per carrier or per allele, adjusted as its tests are."),
     "or_lower": Column("OR low", "number", "Lower end of the odds ratio's 95% interval."),
     "or_upper": Column("OR high", "number", "Upper end of the odds ratio's 95% interval."),
+    "hr": Column("HR", "number", "The mask's hazard ratio, of carriers to non-carriers, adjusted as its tests are."),
+    "hr_lower": Column("HR low", "number", "Lower end of the hazard ratio's 95% interval."),
+    "hr_upper": Column("HR high", "number", "Upper end of the hazard ratio's 95% interval."),
     "beta": Column(
         "Effect in trait units", "number", "The mask's effect in the trait's units, per carrier or per allele."
     ),
@@ -93,7 +96,7 @@ VARIANTS = {
     "score_se": Column("Score SE", "number", "The standard error of score_beta."),
     **_HETEROGENEITY,
     "p_firth": Column("Firth p", "p-value", "Firth's penalised likelihood-ratio test; on request."),
-    "firth_beta": Column("Firth effect", "number", "The log odds ratio by Firth's regression."),
+    "firth_beta": Column("Firth effect", "number", "The log odds or hazard ratio by Firth's regression."),
     "firth_se": Column("Firth SE", "number", "The standard error of firth_beta."),
     "firth_by_penalty": Column("By penalty", "text", "Whether only the penalty keeps firth_beta finite."),
     "p_er": Column("ER p", "p-value", "Efficient resampling's mid-p; on request."),
@@ -113,6 +116,9 @@ VARIANTS = {
     "or_if_causal": Column("OR if causal", "number", "Posterior median odds ratio, if the variant is causal."),
     "or_if_causal_lower": Column("OR low", "number", "Lower end of its 95% interval."),
     "or_if_causal_upper": Column("OR high", "number", "Upper end of its 95% interval."),
+    "hr_if_causal": Column("HR if causal", "number", "Posterior median hazard ratio, if the variant is causal."),
+    "hr_if_causal_lower": Column("HR low", "number", "Lower end of its 95% interval."),
+    "hr_if_causal_upper": Column("HR high", "number", "Upper end of its 95% interval."),
     "beta_if_causal": Column("SDs if causal", "number", "Posterior median effect in residual SDs, if it is causal."),
     "beta_if_causal_lower": Column("Low", "number", "Lower end of its 95% interval."),
     "beta_if_causal_upper": Column("High", "number", "Upper end of its 95% interval."),
@@ -120,6 +126,10 @@ VARIANTS = {
     "log_or_sd": Column("Log OR SD", "number", "Posterior standard deviation of the log odds ratio."),
     "or_lower": Column("OR low", "number", "Lower end of the odds ratio's 95% interval, causal or not."),
     "or_upper": Column("OR high", "number", "Upper end of the odds ratio's 95% interval, causal or not."),
+    "log_hr": Column("Log HR", "number", "Posterior mean log hazard ratio, averaged over causal and not causal."),
+    "log_hr_sd": Column("Log HR SD", "number", "Posterior standard deviation of the log hazard ratio."),
+    "hr_lower": Column("HR low", "number", "Lower end of the hazard ratio's 95% interval, causal or not."),
+    "hr_upper": Column("HR high", "number", "Upper end of the hazard ratio's 95% interval, causal or not."),
     "beta": Column("Effect", "number", "Posterior mean effect in residual SDs, averaged over causal and not causal."),
     "beta_sd": Column("Effect SD", "number", "Posterior standard deviation of the effect."),
     "beta_lower": Column("Low", "number", "Lower end of the effect's 95% interval, causal or not."),
@@ -233,6 +243,16 @@ DISPLAYS = {
         effect="Effect in residual SDs",
         regression="linear",
         transform="the covariate-adjusted trait was converted to normal scores by rank",
+    ),
+    SURVIVAL: Display(
+        *("log_hr", "log_hr_sd", "hr_lower", "hr_upper"),
+        if_causal=("hr_if_causal", "hr_if_causal_lower", "hr_if_causal_upper"),
+        set_effect=("hr", "hr_lower", "hr_upper"),
+        is_ratio=True,
+        carriers=("case_carriers", "control_carriers"),
+        directions=("risk", "protective"),
+        effect="Hazard ratio",
+        regression="Cox",
     ),
 }
 
