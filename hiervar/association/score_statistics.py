@@ -22,7 +22,7 @@ class ScoreStatistics(Scores):
     Attributes
     ----------
     columns, doses : the dosages, and what they become in the null model; the same unless people are related
-    projection : columns x k; a column adjusted for the covariates is ``g - null.basis @ projection[j]``
+    projection : columns x k; a column adjusted for the covariates is ``g - null.score_basis @ projection[j]``
     """
 
     null: NullModel
@@ -36,14 +36,14 @@ class ScoreStatistics(Scores):
 
     @classmethod
     def of(cls, null: NullModel, columns: Columns) -> Self:
-        sums, projection = np.zeros((4, len(columns))), np.zeros((len(columns), null.basis.shape[1]))
+        sums, projection = np.zeros((4, len(columns))), np.zeros((len(columns), null.score_basis.shape[1]))
         doses = columns if null.filter is None else columns.through(null.filter)
         layout = (doses.starts, doses.stops, doses.rows, doses.values)
-        _sum_columns(*layout, null.residual, null.weights, null.basis, sums, projection)
+        _sum_columns(*layout, null.residual, null.weights, null.score_basis, sums, projection)
         score, unadjusted, total, squares = sums
         if doses is not columns:
             total = np.bincount(columns.owners(), columns.entries()[1], len(columns))
-        variance = unadjusted - (projection**2).sum(axis=1)
+        variance = unadjusted - (projection**2).sum(axis=1) - _over_time(null, doses, pairs=False)
         # The second term catches variants whose carriers all have weight zero, as in a study without cases.
         variance[variance <= EXPLAINED * np.maximum(unadjusted, null.mean_weight * squares)] = np.nan
         return cls(null, columns, doses, score, variance, projection, total)
@@ -115,12 +115,19 @@ class ScoreStatistics(Scores):
         owners, (rows, values) = self.doses.owners(), self.doses.entries()
         links = (np.zeros(len(self.null.y), np.int32), np.empty(len(rows), np.int32))
         _cross_products(rows, values, owners, self.null.weights, *links, lower)
-        return lower + lower.T - self.projection @ self.projection.T
+        return lower + lower.T - self.projection @ self.projection.T - _over_time(self.null, self.doses, pairs=True)
 
     @property
     def degrees(self) -> int:
         people, k = self.null.basis.shape
         return people - k - 1
+
+
+def _over_time(null: NullModel, doses: Columns, *, pairs: bool) -> Floats | float:
+    """Return the part of the columns' variances, or covariances, that a fitted baseline hazard takes up."""
+    if null.partial is None:
+        return 0.0
+    return null.partial.over_time(*doses.entries(), doses.owners(), len(doses), pairs=pairs)
 
 
 def _pool(columns: Columns, pool: Ints, shares: Floats | None) -> Columns:

@@ -55,6 +55,7 @@ class Settings:
         Names, _trait("P", "Non-carriers' risk; when pooled, one for each study.", "--prevalence", "--baseline-risk")
     ] = None
     beta: Annotated[float | None, _trait("X", "Make the trait quantitative, with this effect in SDs.")] = None
+    hazard_ratio: Annotated[float | None, _trait("X", "Make it a time to an event, with this effect.")] = None
     effect_spread: Annotated[float | None, _trait("X", "The SD of the log of the effects; 0 by default.")] = None
     protective_share: Annotated[float | None, _trait("SHARE", "The share of effects reversed; 0 by default.")] = None
     score: Annotated[str | None, _trait("COLUMN", "The score that predicts causality; cadd by default.")] = None
@@ -76,13 +77,13 @@ def simulate(simulation: Simulation, settings: Settings) -> None:
     cohort, max_maf = _cohort(simulation.design, given, simulation.seed)
     paths = write_cohort(cohort, folder, genotypes=made_up, overwrite=simulation.overwrite)
 
-    binary, causal = "case" in cohort.phenotypes, cohort.truth["causal"]
-    cases = f" ({counted(cohort.phenotypes['case'].sum(), 'case')})" if binary else ""
+    trait, causal = cohort.phenotypes.columns[1], cohort.truth["causal"]
+    cases = f" ({counted(cohort.phenotypes[trait].sum(), trait)})" if trait in ("case", "event") else ""
     typer.echo(f"Simulated {len(cohort.phenotypes):,} people{cases} and {counted(len(causal), 'variant')}.")
     typer.echo(f"The truth, with {counted(causal.sum(), 'causal variant')}, is in {paths['truth']}. To analyse them:")
     options = [("genotypes", path) for path in settings.genotypes or [paths["genotypes"]]]
     options += [("phenotypes", paths["phenotypes"]), ("annotations", paths["annotations"])]
-    extras = {"trait": "case" if binary else "trait", "study": "study" if "study" in cohort.phenotypes else None}
+    extras = {"trait": trait} | {name: name for name in ("time", "entry", "study") if name in cohort.phenotypes}
     words = [*options, *extras.items(), ("max_maf", max_maf), ("out", folder / "results")]
     typer.echo(" \\\n    ".join(["hiervar run", *(f"{flag(k)} {shlex.quote(str(v))}" for k, v in words if v)]))
 

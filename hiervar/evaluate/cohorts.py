@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 from numpy.typing import ArrayLike
+from scipy.optimize import brentq
 from scipy.sparse import csc_array
 from scipy.special import expit, logit
 
@@ -23,7 +24,7 @@ _RANGES = {
     **dict.fromkeys(("genes", "variants", "variants_per_gene"), SIZE),
     **dict.fromkeys(("causal_genes", "carriers"), COUNT),
     **dict.fromkeys(("causal_share", "protective_share"), PROBABILITY),
-    **dict.fromkeys(("odds_ratio", "beta", "score_risk", "controls_per_case"), POSITIVE),
+    **dict.fromkeys(("odds_ratio", "hazard_ratio", "beta", "score_risk", "controls_per_case"), POSITIVE),
     **dict.fromkeys(("effect_spread", "spectrum"), NOT_NEGATIVE),
     "baseline_risk": FRACTION,
     "people": Range("a whole number, 2 or more", lambda x: x >= 2, whole=True),
@@ -36,6 +37,9 @@ _CLASSES = pd.DataFrame(
     columns=["consequence", "share", "damaging", "harmless_cadd"],
 )
 _CADD_RISE, _CADD_NOISE = 6.0, 6.0  # an AUC of 0.76 among missense variants, about that of CADD on BRCA1
+TIMES = ("time", "entry")
+_ENTRY_AGES, _YEARS_FOLLOWED = (40, 70), (5, 15)
+_WEIBULL_SHAPE = 4.0  # the hazard grows with the cube of age
 _HIGHEST_FREQUENCY = 0.005
 _EFFECT_SPREAD = 0.25  # of the logarithm of a causal variant's log odds ratio
 
@@ -47,9 +51,10 @@ class Cohort:
     Attributes
     ----------
     dosage : people x variants, in ALT alleles
-    phenotypes : `id`, the trait (`case`, or `trait` if it is quantitative), then any covariates
+    phenotypes : `id`, the trait (`case`, `trait` if it is quantitative, or `event` with `time` and `entry`), then any
+        covariates
     annotations : `chrom`, `pos`, `ref`, `alt`, `gene`, scores and perhaps `protein_change`, one row per variant
-    truth : `variant_id`, `gene`, `causal`, and `log_or` or `beta` if each variant has its own effect; same order
+    truth : `variant_id`, `gene`, `causal`, and `log_or`, `log_hr` or `beta` if each has its own effect; same order
     """
 
     dosage: csc_array
@@ -60,8 +65,10 @@ class Cohort:
     def study(self, max_maf: float = 0.01) -> Study:
         """Return the cohort ready for analysis, with its covariates and without its truth."""
         trait, covariates = self.phenotypes.iloc[:, 1], self.phenotypes.iloc[:, 2:]
+        times = {name: covariates[name] for name in TIMES if trait.name == "event" and name in covariates}
+        covariates = covariates.drop(columns=list(times))
         adjusted = None if covariates.empty else covariates
-        return Study.from_arrays(self.dosage, trait, adjusted, self.annotations, max_maf=max_maf)
+        return Study.from_arrays(self.dosage, trait, adjusted, self.annotations, max_maf=max_maf, **times)
 
 
 def simulate_cohort(
@@ -130,6 +137,29 @@ def simulate_status(dosage: csc_array, effects: Floats, baseline: Floats | float
     rng : the source of randomness
     """
     return rng.random(dosage.shape[0]) < expit(baseline + dosage @ effects)
+
+
+def simulate_survival(log_hazard: Floats, event_share: float, rng: Generator) -> pd.DataFrame:
+    """Return `event`, and the ages `time` and `entry`, under proportional hazards that grow with age.
+
+    People enter between 40 and 70, free of the event, and are followed for 5 to 15 years. Ages have two decimals, so
+    some are tied.
+
+    Parameters
+    ----------
+    log_hazard : each person's log hazard ratio, such as ``dosage @ effects``
+    event_share : the share of the people with a log hazard ratio of 0 who have the event while they are followed
+    rng : the source of randomness
+    """
+    FRACTION.check_one("event_share", event_share)
+    entry = rng.uniform(*_ENTRY_AGES, len(log_hazard)).round(2)
+    end = (entry + rng.uniform(*_YEARS_FOLLOWED, len(entry))).round(2)
+    exposure = end**_WEIBULL_SHAPE - entry**_WEIBULL_SHAPE
+    log_rate = brentq(lambda x: -np.expm1(-np.exp(x) * exposure).mean() - event_share, -100, 0)
+    wait = rng.exponential(size=len(entry)) / np.exp(log_rate + log_hazard)
+    onset = (entry**_WEIBULL_SHAPE + wait) ** (1 / _WEIBULL_SHAPE)
+    time = np.minimum(np.maximum(np.ceil(100 * onset) / 100, entry + 0.01), end).round(2)
+    return pd.DataFrame({"event": (onset <= end).astype(int), "time": time, "entry": entry})
 
 
 def check_settings(**settings: ArrayLike | None) -> None:

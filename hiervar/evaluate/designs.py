@@ -20,6 +20,7 @@ from hiervar.evaluate.cohorts import (
     random_stream,
     simulate_annotations,
     simulate_status,
+    simulate_survival,
     truth_table,
 )
 from hiervar.evaluate.populations import Population, load_population
@@ -38,13 +39,14 @@ def simulate_trait(
     odds_ratio: float | None = None,
     baseline_risk: float | None = None,
     beta: float | None = None,
+    hazard_ratio: float | None = None,
     effect_spread: float = 0.0,
     protective_share: float = 0.0,
     score: str = "cadd",
     score_risk: float = 2.0,
     seed: int = 1,
 ) -> Cohort:
-    """Simulate a binary trait from a logistic model, or a quantitative one from a linear model.
+    """Simulate a binary trait from a logistic model, a quantitative one from a linear model, or a time to an event.
 
     Parameters
     ----------
@@ -53,6 +55,7 @@ def simulate_trait(
     causal_genes : the number of such genes, chosen at random; by default all
     odds_ratio, baseline_risk : a causal allele's median effect (4), and the risk without any (0.3)
     beta : makes the trait quantitative, with this median effect in residual standard deviations
+    hazard_ratio : makes it a survival trait, as in `simulate_survival`, with this median effect
     effect_spread : the standard deviation of the logarithm of the effects' sizes
     protective_share : the share of the causal variants whose effect is reversed
     score, score_risk : each standard deviation of this score multiplies a variant's weight in the draw of causal
@@ -61,22 +64,28 @@ def simulate_trait(
 
     Returns
     -------
-    The cohort, with the trait `case` or `trait`, and the true `log_or` or `beta` of every variant.
+    The cohort, with the trait `case`, `trait` or `event`, and the true `log_or`, `beta` or `log_hr` of every variant.
     """
-    check_settings(odds_ratio=odds_ratio, baseline_risk=baseline_risk, beta=beta)
+    check_settings(odds_ratio=odds_ratio, baseline_risk=baseline_risk, beta=beta, hazard_ratio=hazard_ratio)
     check_settings(effect_spread=effect_spread, protective_share=protective_share)
     if beta is not None and (odds_ratio or baseline_risk):
         raise InputError("beta is for a quantitative trait, and odds_ratio and baseline_risk for a binary one.")
+    if hazard_ratio is not None and (odds_ratio or beta):
+        raise InputError("hazard_ratio is for a survival trait. Leave out odds_ratio and beta.")
     population = _as_population(population, score, score_risk)
     rng = random_stream(seed, "trait")
     dosage, annotations = population.dosage, population.annotations
     causal = _choose_causal(annotations, rng, causal_share, causal_genes, score, score_risk)
     count, effects = int(causal.sum()), np.zeros(len(causal))
     signs = np.where(rng.permutation(count) < round(protective_share * count), -1, 1)
-    effects[causal] = (beta or np.log(odds_ratio or _ODDS_RATIO)) * signs * rng.lognormal(0, effect_spread, count)
+    median = beta or np.log(hazard_ratio or odds_ratio or _ODDS_RATIO)
+    effects[causal] = median * signs * rng.lognormal(0, effect_spread, count)
     phenotypes = pd.DataFrame({"id": population.ids})
     truth = truth_table(annotations, effects != 0)
-    if beta is None:
+    if hazard_ratio is not None:
+        phenotypes = phenotypes.join(simulate_survival(dosage @ effects, baseline_risk or _BASELINE_RISK, rng))
+        truth["log_hr"] = effects
+    elif beta is None:
         phenotypes["case"] = simulate_status(dosage, effects, logit(baseline_risk or _BASELINE_RISK), rng).astype(int)
         truth["log_or"] = effects
     else:

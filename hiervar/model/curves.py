@@ -7,17 +7,17 @@ share the default centre and width. One with many carriers gets a grid around it
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csc_array
 from scipy.special import exprel
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
 from hiervar.core.bias import Bias
 from hiervar.core.summaries import Summaries
-from hiervar.null.family import LOGISTIC, NORMAL, NullModel
+from hiervar.model.carrier_likelihood import Powers, fixed_offset_curves, profile_curve
+from hiervar.null.family import NORMAL, NullModel
 from hiervar.stats.grouped_likelihood import Groups, fill_log_ratios
 from hiervar.stats.tails import log_normaliser
 
@@ -164,7 +164,7 @@ def genotype_curves(null: NullModel, dosage: csc_array) -> Curves:
     weighted = csc_array((dosage.data * null.weights[dosage.indices], dosage.indices, dosage.indptr), dosage.shape)
     loading = weighted.T @ null.basis
     information = (weighted * dosage).sum(axis=0)
-    likelihood = {NORMAL: _normal_likelihood, LOGISTIC: _logistic_likelihood}[null.family.kernel_code]
+    likelihood = _normal_likelihood if null.family.kernel_code == NORMAL else _carriers_likelihood
     return _refine(dosage.shape[1], likelihood(null, dosage, loading, information))
 
 
@@ -174,8 +174,8 @@ def _normal_likelihood(null: NullModel, dosage: csc_array, loading: Floats, info
     return lambda rows, nodes: nodes * (score[rows, None] - 0.5 * variance[rows, None] * nodes)
 
 
-def _logistic_likelihood(null: NullModel, dosage: csc_array, loading: Floats, information: Floats) -> LogRatio:
-    explained = (loading**2).sum(axis=1)
+def _carriers_likelihood(null: NullModel, dosage: csc_array, loading: Floats, information: Floats) -> LogRatio:
+    code, explained = null.family.kernel_code, (loading**2).sum(axis=1)
     # Carriers who are mostly cases weigh more at their estimate than at the null.
     enrichment = np.maximum((dosage.T @ null.y) / np.maximum(dosage.T @ null.mu, 1e-12), 1)
     moves = enrichment * explained > MOVING_LEVERAGE * information
@@ -183,11 +183,12 @@ def _logistic_likelihood(null: NullModel, dosage: csc_array, loading: Floats, in
     def evaluate(rows: Ints, nodes: Floats) -> Floats:
         chosen, log_ratio = dosage[:, rows], np.empty_like(nodes)
         starts, people, dose = chosen.indptr.astype(np.int64), chosen.indices.astype(np.int64), chosen.data
-        _fixed_offset_curves(starts, people, Powers.of(nodes, dose, null.y[people]), null.y, null.mu, log_ratio)
+        powers = Powers.of(nodes, dose, null.y[people], code)
+        fixed_offset_curves(code, starts, people, dose, powers, null.y, null.mu, nodes, log_ratio)
         for j in np.flatnonzero(moves[rows]):
             span = slice(starts[j], starts[j + 1])
             direction = null.basis @ (loading[rows[j]] / math.sqrt(explained[rows[j]]))
-            _profile_curve(people[span], dose[span], null.y, null.eta, null.mu, direction, nodes[j], log_ratio[j])
+            profile_curve(code, people[span], dose[span], null.y, null.eta, null.mu, direction, nodes[j], log_ratio[j])
         return log_ratio
 
     return evaluate
@@ -257,83 +258,6 @@ def _locate_peak(nodes: Floats, log_ratio: Floats) -> tuple[Floats, Floats, Floa
     return mode, curvature**-0.5, spacing
 
 
-class Powers(NamedTuple):
-    """For carrier n of variant j, `table[grid[j], row[n]]` is exp(b dose) at each node b; in a case, exp(-b dose)."""
-
-    table: Floats
-    grid: Ints
-    row: Ints
-
-    @classmethod
-    def of(cls, nodes: Floats, dose: Floats, y: Floats) -> Self:
-        _, first, grid = np.unique(nodes[:, 1] + 1j * nodes[:, NODES // 2], return_index=True, return_inverse=True)
-        row, signed = pd.factorize(np.where(y > 0, -dose, dose))
-        return cls(np.exp(nodes[first, None, :] * signed[:, None]), grid, row)
-
-
-@inner_kernel
-def _factor(people: Ints, rows: Ints, y: Floats, mu: Floats, n: int) -> tuple[float, float, int]:
-    """Return the probabilities of carrier n's outcome and of the other one, and their row of the powers."""
-    if n >= len(people):
-        return 1.0, 0.0, rows[0]
-    risk = mu[people[n]]
-    return (risk, 1 - risk, rows[n]) if y[people[n]] > 0 else (1 - risk, risk, rows[n])
-
-
-@inner_kernel
-def carrier_curve(
-    people: Ints, rows: Ints, y: Floats, mu: Floats, powers: Floats, ratio: Floats, logs: Floats
-) -> float:
-    """Fill `ratio` with one variant's likelihood ratio, divided by exp(result). `logs` is scratch space.
-
-    A carrier whose outcome had probability p divides the likelihood by p + (1 - p) exp(+-bg), so the curve is a
-    running product with no exponential per carrier.
-    """
-    # Loops run to len(ratio), not NODES: with a constant bound they are unrolled instead of vectorised.
-    few = len(people) < 32  # so many factors, each within exp(+-2 LIMIT), cannot overflow
-    for g in range(len(ratio)):
-        ratio[g], logs[g] = 1.0, 0.0
-    for n in range(0, len(people), 4):  # four at a time, because each pass waits for the last one's stores
-        p0, q0, r0 = _factor(people, rows, y, mu, n)
-        p1, q1, r1 = _factor(people, rows, y, mu, n + 1)
-        p2, q2, r2 = _factor(people, rows, y, mu, n + 2)
-        p3, q3, r3 = _factor(people, rows, y, mu, n + 3)
-        for g in range(len(ratio)):
-            ratio[g] *= (
-                (p0 + q0 * powers[r0, g])
-                * (p1 + q1 * powers[r1, g])
-                * (p2 + q2 * powers[r2, g])
-                * (p3 + q3 * powers[r3, g])
-            )
-        if not few and n % 16 == 12:
-            for g in range(len(ratio)):
-                excess = (ratio[g] > 1e100) - (ratio[g] < 1e-100) * 1.0
-                ratio[g] *= 1e-200 if excess > 0 else 1e200 if excess < 0 else 1.0
-                logs[g] -= excess * 200 * math.log(10)
-    if few:
-        for g in range(len(ratio)):
-            ratio[g] = 1 / ratio[g]
-        return 0.0
-    peak = 0.0
-    for g in range(len(ratio)):
-        logs[g] -= math.log(ratio[g])
-        peak = max(peak, logs[g])
-    for g in range(len(ratio)):
-        ratio[g] = math.exp(max(logs[g] - peak, -690.0))
-    return peak
-
-
-@kernel
-def _fixed_offset_curves(starts: Ints, people: Ints, powers: Powers, y: Floats, mu: Floats, log_ratio: Floats) -> None:
-    logs = np.empty(NODES)
-    for j in range(len(log_ratio)):
-        first, last = starts[j], starts[j + 1]
-        table = powers.table[powers.grid[j]]
-        peak = carrier_curve(people[first:last], powers.row[first:last], y, mu, table, log_ratio[j], logs)
-        for g in range(NODES):
-            log_ratio[j, g] = math.log(log_ratio[j, g]) + peak
-
-
 @inner_kernel
 def _height_at(nodes: Floats, heights: Floats, effect: float) -> float:
     """Interpolate a curve by the parabola through three nodes near this effect."""
@@ -341,7 +265,12 @@ def _height_at(nodes: Floats, heights: Floats, effect: float) -> float:
     left = (heights[k] - heights[k - 1]) / (nodes[k] - nodes[k - 1])
     right = (heights[k + 1] - heights[k]) / (nodes[k + 1] - nodes[k])
     bend = (right - left) / (nodes[k + 1] - nodes[k - 1])
-    return heights[k] + (effect - nodes[k]) * (left + bend * (effect - nodes[k - 1]))
+    height = heights[k] + (effect - nodes[k]) * (left + bend * (effect - nodes[k - 1]))
+    if k == 1:
+        return height
+    # Where a curve falls exponentially the parabola overshoots. A concave curve lies below its last chord, extended.
+    before = (heights[k - 1] - heights[k - 2]) / (nodes[k - 1] - nodes[k - 2])
+    return min(height, heights[k - 1] + (effect - nodes[k - 1]) * max(before, left))
 
 
 @kernel
@@ -355,41 +284,3 @@ def _allow_for(rows: Ints, grids: Floats, grid: Ints, shift: Floats, inflation: 
         at_null = _height_at(nodes, heights, shift[j]) - _height_at(nodes, heights, 0.0)
         for g in range(NODES):
             log_ratio[j, g] = (_height_at(nodes, heights, nodes[g] + shift[j]) - at_null) / inflation[j]
-
-
-@kernel
-def _profile_curve(
-    people: Ints, dose: Floats, y: Floats, eta: Floats, mu: Floats, direction: Floats, nodes: Floats, log_ratio: Floats
-) -> None:
-    """Maximise over a shift of the null model along `direction`, which has unit information in the whole sample.
-
-    Carriers enter exactly. Everyone else enters as one Poisson term with their first three derivatives.
-    """
-    rest_score, rest_information, rest_skew, at_null, largest = 0.0, 1.0, 0.0, 0.0, 0.0
-    for i in range(len(y)):
-        rest_skew += direction[i] ** 3 * mu[i] * (1 - mu[i]) * (1 - 2 * mu[i])
-    for i in people:
-        rest_score -= direction[i] * (y[i] - mu[i])
-        rest_information -= direction[i] ** 2 * mu[i] * (1 - mu[i])
-        rest_skew -= direction[i] ** 3 * mu[i] * (1 - mu[i]) * (1 - 2 * mu[i])
-        at_null -= math.log1p(math.exp(-eta[i] if y[i] > 0 else eta[i]))
-        largest = max(largest, abs(direction[i]))
-    rest_information = max(rest_information, 1e-6)
-    rate = math.copysign(min(max(abs(rest_skew / rest_information), 1e-6), largest), rest_skew)
-    shift = 0.0
-    for g in range(NODES):
-        for _ in range(50):
-            growth = math.expm1(rate * shift)
-            value = shift * rest_score - rest_information * (growth - rate * shift) / rate**2 - at_null
-            score, information = rest_score - rest_information * growth / rate, rest_information * (1 + growth)
-            for n, i in enumerate(people):
-                sign = 2 * y[i] - 1
-                observed = 1 / (1 + math.exp(-sign * (eta[i] + nodes[g] * dose[n] + shift * direction[i])))
-                score += sign * direction[i] * (1 - observed)
-                information += direction[i] ** 2 * observed * (1 - observed)
-                value += math.log(observed)
-            step = score / information
-            log_ratio[g] = value + 0.5 * step * score
-            shift += step / max(1.0, abs(step) * largest)  # no carrier moves by more than one logit a step
-            if abs(step) * largest < 0.05:
-                break

@@ -16,9 +16,10 @@ from scipy.sparse import csc_array
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.errors import InputError
 from hiervar.null.relatives import Relatives
+from hiervar.null.risk_sets import PartialInformation
 from hiervar.stats.tails import chi2_log_p
 
-LOGISTIC, NORMAL = 0, 1  # the likelihoods that compiled code knows
+LOGISTIC, NORMAL, POISSON = 0, 1, 2  # the likelihoods that compiled code knows
 DEPENDENCE_TOLERANCE = 1e-9
 
 
@@ -29,13 +30,14 @@ class NullModel:
     Attributes
     ----------
     eta, mu : the linear predictor, offset included, and the fitted mean
-    weights : ``mu (1 - mu)`` for a binary trait, otherwise ``1 / dispersion``
+    weights : ``mu (1 - mu)`` for a binary trait, `mu` for a survival one, otherwise ``1 / dispersion``
     residual : ``(y - mu) / dispersion``
-    dispersion : 1 for a binary trait, otherwise the residual variance
+    dispersion : the residual variance of a quantitative trait, otherwise 1
     basis : people x k, spanning the intercept and the covariates, with ``basis.T @ diag(weights) @ basis = I``
     filter : with relatives, takes dosages to `doses`. Each person then counts as independent, given earlier relatives.
     genetic_variance : of the random effect; in a model that has a `mixed` one, as a share of the trait's or liability's
     mixed : with relatives, the mixed model of GMMAT and GENESIS, which gives the plain score test and BinomiRare
+    partial : in a Cox model, what the scores' variance owes to the baseline hazard's being fitted too
     """
 
     family: Family
@@ -49,6 +51,7 @@ class NullModel:
     filter: csc_array | None = None
     genetic_variance: float = 0.0
     mixed: NullModel | None = None
+    partial: PartialInformation | None = None
 
     def doses(self, dosage: csc_array) -> csc_array:
         """Return how far a unit effect of each variant moves each person's linear predictor."""
@@ -58,6 +61,11 @@ class NullModel:
         """Refit with these further covariates, which have been through `doses`."""
         refit = self.family.fit(self.y, np.column_stack([self.basis, doses]), self.eta)
         return replace(refit, filter=self.filter, genetic_variance=self.genetic_variance)
+
+    @property
+    def score_basis(self) -> Floats:
+        """What a score is adjusted for, people x k."""
+        return self.basis if self.partial is None else self.partial.basis
 
     @property
     def unit(self) -> float:
@@ -108,6 +116,7 @@ class Family(ABC):
         known = np.zeros(len(trait)) if offset is None else np.asarray(offset, dtype=float)
         columns = np.empty((len(trait), 0)) if covariates is None else np.asarray(covariates, dtype=float)
         _check(trait, columns, known)
+        self.check_varies(trait)
         design = _orthonormal_design(columns.reshape(len(trait), -1))
         if design.shape[1] + 2 > len(trait):
             raise InputError(
@@ -124,6 +133,10 @@ class Family(ABC):
             if len(found) == 1:
                 raise InputError(f"Covariate {shown} {error}. Remove it, since it repeats the trait.") from error
             raise InputError(f"A combination of the covariates {shown} {error}. Remove one of them.") from error
+
+    def check_varies(self, y: Floats) -> None:
+        if len(y) == 0 or y.min() == y.max():
+            raise InputError("The trait is the same for everyone, so nothing can be associated with it.")
 
     def _predicting(self, y: Floats, covariates: Floats, offset: Floats) -> list[int]:
         """Return columns that predict the trait perfectly, and of which none can be spared."""
@@ -167,7 +180,7 @@ class Family(ABC):
         """Return what turns a standardised effect into one on this trait, as arguments for GLOW's effect sizes."""
 
     @abstractmethod
-    def given_relatives(self, unrelated: NullModel, mixed: NullModel, relatives: Relatives) -> NullModel:
+    def given_relatives(self, unrelated: NullModel, relatives: Relatives) -> NullModel:
         """Return the model of each person given the relatives before them, in which people are independent."""
 
     def dispersion(self, residual: Floats, degrees: int) -> float:
@@ -207,8 +220,6 @@ def _check(y: Floats, covariates: Floats, offset: Floats) -> None:
             raise InputError(f"The trait has {len(y)} rows, but the {name} {len(values)}. Give one row per person.")
         if not np.isfinite(values).all():
             raise InputError(f"There are missing or infinite values in the {name}. Remove those people first.")
-    if len(y) == 0 or y.min() == y.max():
-        raise InputError("The trait is the same for everyone, so nothing can be associated with it.")
 
 
 def _orthonormal_design(covariates: Floats) -> Floats:

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from hiervar.base.arrays import Floats
 from hiervar.core.result_columns import QUANTITATIVE
 from hiervar.null.family import NORMAL, Family, NullModel, PerfectFitError
+from hiervar.null.mixed import fit_mixed
 from hiervar.null.relatives import Relatives
 from hiervar.stats.tails import t_log_p
 
@@ -41,13 +42,15 @@ class Gaussian(Family):
     def scale(self, null: NullModel) -> dict[str, float]:
         return {"sd": np.sqrt(null.dispersion)}
 
-    def given_relatives(self, unrelated: NullModel, mixed: NullModel, relatives: Relatives) -> NullModel:
+    def given_relatives(self, unrelated: NullModel, relatives: Relatives) -> NullModel:
+        mixed = fit_mixed(unrelated, relatives)
         # Rescaling the trait and the doses gives everyone one variance, and leaves the likelihood as it is.
         total, mu = mixed.dispersion + mixed.genetic_variance, unrelated.mu
         scale = np.sqrt(total * mixed.weights)
         residual = mixed.residual / scale
         fitted = mu + total * residual, mu, mu, self.weights(mu, total), residual, total, mixed.basis * scale[:, None]
-        return NullModel(self, *fitted, csc_array(diags_array(scale) @ mixed.filter), mixed.genetic_variance / total)
+        doses = csc_array(diags_array(scale) @ mixed.filter)
+        return NullModel(self, *fitted, doses, mixed.genetic_variance / total, mixed)
 
     def dispersion(self, residual: Floats, degrees: int) -> float:
         return float(residual @ residual) / degrees

@@ -1,7 +1,5 @@
 """The mixed model with sparse kinship, by REML and penalised quasi-likelihood (Chen et al. 2016)."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.sparse import csc_array, diags_array
 
@@ -15,8 +13,7 @@ SMALLEST_WEIGHT = 1e-13
 
 def allow_for_relatives(unrelated: NullModel, relatives: Relatives) -> NullModel:
     """Refit a null model with a random effect whose covariance is proportional to the kinship."""
-    mixed = fit_mixed(unrelated, relatives)
-    return replace(unrelated.family.given_relatives(unrelated, mixed, relatives), mixed=mixed)
+    return unrelated.family.given_relatives(unrelated, relatives)
 
 
 def fit_mixed(unrelated: NullModel, relatives: Relatives) -> NullModel:

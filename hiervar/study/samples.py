@@ -1,23 +1,26 @@
 """The people of a study: matched by id, with a trait and covariates for each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hiervar.base.arrays import Floats, Ints
+from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.checks import SIZE
 from hiervar.base.errors import InputError, suggestion
 from hiervar.core.exclusions import excluded, tally
-from hiervar.core.result_columns import BINARY
+from hiervar.core.result_columns import BINARY, SURVIVAL
 from hiervar.io.phenotypes.coding import Coding, Trait, design, expand_names, read_covariate, read_trait
+from hiervar.io.phenotypes.follow_up import read_times, unusable_times
 from hiervar.io.phenotypes.ids import PeopleList, unwanted_people
 from hiervar.io.phenotypes.read import NO_ID, match_people
 from hiervar.io.table.cells import Table
 from hiervar.null.family import Family
 from hiervar.null.regression import FAMILIES
+from hiervar.null.risk_sets import FollowUp
+from hiervar.null.survival import Cox
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Samples:
     Attributes
     ----------
     ids : text
-    y : the trait; 1 for a case and 0 for a control if it is binary
+    y : the trait; 1 for a case or an event, and 0 for a control or censoring
     family, trait : its kind and its name
     covariates : numeric and of full rank, without an intercept
     studies : each person's study label in pooled data, otherwise None
@@ -55,6 +58,11 @@ class Samples:
         """Whether the people are cases and controls."""
         return self.family.name == BINARY
 
+    @property
+    def follow_up(self) -> FollowUp | None:
+        """The times of a survival trait."""
+        return self.family.follow_up if isinstance(self.family, Cox) else None
+
     def size_of(self, group: str) -> int | None:
         """Count the people of a group, such as "case", if this kind of trait has it."""
         members = self.family.groups(self.y).get(group)
@@ -66,6 +74,8 @@ def select_samples(
     tables: Table | Sequence[Table],
     *,
     trait: str,
+    time: str | None = None,
+    entry: str | None = None,
     covariates: Sequence[str] = (),
     categorical: Sequence[str] = (),
     keep: PeopleList | None = None,
@@ -93,13 +103,16 @@ def select_samples(
         homes[offset] = place
     if trait in homes:
         raise InputError(f"{trait!r} is the trait, so it cannot be a covariate too. Remove it from the covariates.")
+    coding = _with_times(coding or Coding(), time, entry)
+    clocks = _locate_times(tables, trait, time, entry, homes, notes)
     if id_column:
         _locate(tables, id_column, "the ids", [])
 
     ids = pd.Index(genotyped, dtype="str")
-    used = {k: tables[k] for k in dict.fromkeys([home, *homes.values()])}
+    used = {k: tables[k] for k in dict.fromkeys([home, *homes.values(), *clocks.values()])}
     used, matched, unmatched = _join(ids, used, id_column, unwanted_people(ids, keep, remove, notes))
-    outcome = read_trait(table := used[home], trait, coding or Coding(), notes)
+    outcome = read_trait(table := used[home], trait, coding, notes)
+    times = {name: read_times(used[k], name, notes) for name, k in clocks.items()}
     values = pd.DataFrame(
         {name: read_covariate(used[k], name, notes, categorical=name in groups) for name, k in homes.items()},
         index=range(len(matched)),
@@ -110,23 +123,57 @@ def select_samples(
     if predictions is not None:
         predictions = predictions.iloc[matched].reset_index(drop=True)
         needed = values.assign(**{"the step 1 prediction": predictions.sum(axis=1, skipna=False)})
-    reasons = _reasons_to_leave_out(outcome, trait, needed)
+    reasons = _reasons_to_leave_out(outcome, trait, times, needed)
     kept = reasons == ""
     left_out = pd.concat([unmatched, excluded("sample", ids[matched[~kept]], reasons[~kept])], ignore_index=True)
     y = outcome.y[kept]
-    if len(np.unique(y)) < 2:
-        found = f"the same value for all {len(y):,} people" if len(y) else "nobody left to analyse"
+    if not _varies(outcome, kept):
+        same = "no event among" if times else "the same value for all"
+        found = f"{same} {len(y):,} people" if len(y) else "nobody left to analyse"
         advice = " ".join([*tally(left_out, "People"), "Check the trait, the covariates and the ids."])
         raise InputError(f"{table.name}, column {trait!r}: found {found}. {advice}")
     known = values.pop(offset).to_numpy()[kept] if offset else None
     numeric = design(values[kept], notes)
     studies = values.loc[kept, study].to_numpy(dtype=object) if study else None
-    notes = [_describe(trait, outcome, y), *notes, *tally(left_out, "People")]
+    notes = [_describe(trait, outcome, y, list(times)), *notes, *tally(left_out, "People")]
     people = matched[kept]
     kept_ids = ids[people].to_numpy(dtype=object)
     predictions = None if predictions is None else predictions[kept]
-    family = FAMILIES[outcome.family]
+    family = Cox(FollowUp(*(own[kept] for own in times.values()))) if times else FAMILIES[outcome.family]
     return Samples(kept_ids, y, family, trait, numeric, studies, left_out, tuple(notes), known, predictions), people
+
+
+def _with_times(coding: Coding, time: str | None, entry: str | None) -> Coding:
+    """A time makes the trait a survival one, and such a trait needs a time."""
+    if time is None:
+        if entry is not None or coding.trait_type == SURVIVAL:
+            raise InputError("A survival trait needs the time of each person's event or censoring (--time).")
+        return coding
+    if coding.trait_type not in (None, SURVIVAL):
+        raise InputError(f"A {coding.trait_type} trait has no time. Leave out --time or --trait-type.")
+    return replace(coding, trait_type=SURVIVAL)
+
+
+def _locate_times(
+    tables: Sequence[Table],
+    trait: str,
+    time: str | None,
+    entry: str | None,
+    covariates: Collection[str],
+    notes: list[str],
+) -> dict[str, int]:
+    """Return the column of the time and then that of any entry, each with its table."""
+    named = {"the time": time, "the entry": entry}
+    found = [_locate(tables, name, purpose, notes) for purpose, name in named.items() if name is not None]
+    if len({trait, *dict(found)}) <= len(found):
+        raise InputError(
+            "The trait, the time and any entry must be different columns. The trait says who had an event."
+        )
+    if found and found[0][0] in covariates:
+        raise InputError(
+            f"{found[0][0]!r} is the time, so it cannot be a covariate too. Remove it from the covariates."
+        )
+    return dict(found)
 
 
 def _locate(tables: Sequence[Table], name: str, purpose: str, notes: list[str]) -> tuple[str, int]:
@@ -163,15 +210,26 @@ def _join(
     return {k: table.take(rows[k][matched]) for k, table in tables.items()}, matched, others
 
 
-def _reasons_to_leave_out(outcome: Trait, trait: str, covariates: pd.DataFrame) -> NDArray[np.object_]:
-    reasons = np.where(np.isnan(outcome.y), f"no value for {trait}", "").astype(object)
+def _varies(outcome: Trait, people: Bools) -> bool:
+    """Times differ even if everyone has the event."""
+    y = outcome.y[people]
+    return bool(y.any()) if outcome.family == SURVIVAL else len(np.unique(y)) > 1
+
+
+def _reasons_to_leave_out(
+    outcome: Trait, trait: str, times: dict[str, Floats], covariates: pd.DataFrame
+) -> NDArray[np.object_]:
+    reasons = np.where(np.isnan(outcome.y), f"no value for {trait}", unusable_times(times) if times else "").astype(
+        object
+    )
     for name, values in covariates.items():
         reasons[(reasons == "") & values.isna().to_numpy()] = f"no value for {name}"
-    if len(np.unique(outcome.y[reasons == ""])) < 2:
+    if not _varies(outcome, reasons == ""):
         return reasons
     # A group of only cases or only controls has an infinite intercept and says nothing about any variant.
     # Removing one can leave another covariate with such a group.
-    groups = pd.DataFrame(FAMILIES[outcome.family].groups(outcome.y), covariates.index)
+    needed = {"event": outcome.y == 1} if times else FAMILIES[outcome.family].groups(outcome.y)
+    groups = pd.DataFrame(needed, covariates.index)
     while True:
         remaining = (reasons == "").sum()
         for name, levels in covariates.select_dtypes(exclude="number").items():
@@ -182,10 +240,14 @@ def _reasons_to_leave_out(outcome: Trait, trait: str, covariates: pd.DataFrame) 
             return reasons
 
 
-def _describe(name: str, outcome: Trait, y: Floats) -> str:
+def _describe(name: str, outcome: Trait, y: Floats, times: Sequence[str]) -> str:
     if outcome.meaning is None:
         return f"Trait {name!r} is {outcome.family}: {len(y):,} people, from {y.min():g} to {y.max():g}."
     (case, control), cases = outcome.meaning, int(y.sum())
+    if times:
+        censored = f"{control} means censored ({len(y) - cases:,})" if cases < len(y) else "nobody is censored"
+        span = " from ".join(map(repr, times))
+        return f"Trait {name!r} is survival, up to {span}: {case} means an event ({cases:,}) and {censored}."
     return f"Trait {name!r} is binary: {case} means case ({cases:,}) and {control} means control ({len(y) - cases:,})."
 
 

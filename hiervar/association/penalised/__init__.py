@@ -1,1 +1,1 @@
-"""Firth's penalised logistic regression, for the test of a variant and the odds ratio of a mask."""
+"""Firth's penalised logistic or Poisson regression, for the test of a variant and the effect of a mask."""

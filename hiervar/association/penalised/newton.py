@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hiervar.base.arrays import Floats, inner_kernel, kernel
+from hiervar.null.family import POISSON
 
 MAX_STEPS = 200
 LONGEST_STEP = 2.0  # like every tolerance here, a change in anyone's log odds
@@ -26,6 +27,7 @@ class Regression(NamedTuple):
     ----------
     design : coefficients x people
     held_leverage : each person's leverage, per unit of weight, on covariates that are held fixed and not in `design`
+    likelihood : the family's `kernel_code`
     """
 
     design: Floats
@@ -33,6 +35,7 @@ class Regression(NamedTuple):
     offset: Floats
     held_leverage: Floats
     others: Expansion
+    likelihood: int
 
 
 class Point(NamedTuple):
@@ -103,21 +106,20 @@ def _quadratic_peak(point: Point) -> tuple[Floats, Floats, float]:
 @kernel
 def evaluate(regression: Regression, theta: Floats) -> Point:
     """Visit each person of the regression, and add the others' expansion."""
-    design, y, offset, held_leverage, others = regression
+    design, y, offset, held_leverage, others, likelihood = regression
     size, people = design.shape
     mu, weights, leverage, residual = np.empty(people), np.empty(people), np.empty(people), np.empty(people)
-    value = _log_likelihood(_predict(design, theta, offset.copy()), y, mu, weights)
+    eta = _predict(design, theta, offset.copy())
+    value = _poisson(eta, y, mu, weights) if likelihood == POISSON else _logistic(eta, y, mu, weights)
     information = others.information.copy()
     _add_products(design, weights, 1.0, information)
     covariance, log_determinant = _invert(information, size)
     _leverage(design, weights, covariance, held_leverage, leverage)
 
-    stiffness = np.empty(people)
     for i in range(people):
-        residual[i] = y[i] - mu[i] + leverage[i] * (0.5 - mu[i])
-        stiffness[i] = weights[i] * (1 + leverage[i])
+        residual[i] = y[i] - mu[i] + leverage[i] * (0.5 if likelihood == POISSON else 0.5 - mu[i])
     curvature = others.curvature.copy()
-    _add_products(design, stiffness, 1.0, curvature)
+    _add_products(design, _stiffness(likelihood, weights, leverage), 1.0, curvature)
     pull = _times(others.information, theta)
     gradient = _moved(_moved(others.gradient, pull, -1.0), _times(design, residual), 1.0)
     value += (log_determinant + _dot(held_leverage, weights) - _dot(theta, pull)) / 2 + _dot(theta, others.gradient)
@@ -125,12 +127,24 @@ def evaluate(regression: Regression, theta: Floats) -> Point:
 
 
 @kernel
-def take_out(sums: Expansion, design: Floats, weights: Floats, leverage: Floats, residual: Floats) -> None:
+def take_out(
+    sums: Expansion, likelihood: int, design: Floats, weights: Floats, leverage: Floats, residual: Floats
+) -> None:
     """Remove these people from the sums, in place."""
     for a in range(len(design)):
         sums.gradient[a] -= _dot(design[a], residual)
     _add_products(design, weights, -1.0, sums.information)
-    _add_products(design, weights * (1 + leverage), -1.0, sums.curvature)
+    _add_products(design, _stiffness(likelihood, weights, leverage), -1.0, sums.curvature)
+
+
+@kernel
+def _stiffness(likelihood: int, weights: Floats, leverage: Floats) -> Floats:
+    """Return each person's share of the curvature. The Poisson penalty is nearly straight, and adds none."""
+    stiffness = weights.copy()
+    if likelihood != POISSON:
+        for i in range(len(weights)):
+            stiffness[i] *= 1 + leverage[i]
+    return stiffness
 
 
 @kernel
@@ -142,8 +156,18 @@ def leaked_share(point: Point) -> float:
 
 
 @inner_kernel
-def _log_likelihood(eta: Floats, y: Floats, mu: Floats, weights: Floats) -> float:
-    """Fill each person's risk and weight too. A running product spares a logarithm for each."""
+def _poisson(eta: Floats, y: Floats, mu: Floats, weights: Floats) -> float:
+    """Return the log-likelihood, and fill each person's expected events and weight."""
+    value = 0.0
+    for i in range(len(eta)):
+        mu[i] = weights[i] = math.exp(eta[i])
+        value += y[i] * eta[i] - mu[i]
+    return value
+
+
+@inner_kernel
+def _logistic(eta: Floats, y: Floats, mu: Floats, weights: Floats) -> float:
+    """As `_poisson`, with each person's risk. A running product spares a logarithm for each."""
     value, product = 0.0, 1.0
     for i in range(len(eta)):
         odds = math.exp(-abs(eta[i]))  # of the less likely outcome

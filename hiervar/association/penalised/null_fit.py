@@ -18,8 +18,8 @@ from hiervar.association.penalised.newton import (
     take_out,
 )
 from hiervar.base.arrays import Floats, Ints
-from hiervar.null.binomial import ETA_LIMIT
-from hiervar.null.family import NullModel
+from hiervar.null.family import LOGISTIC, NullModel
+from hiervar.null.newton import ETA_LIMIT
 
 FAST_TOLERANCE = 1e-4  # in anyone's log odds
 
@@ -49,20 +49,23 @@ class PenalisedNull:
     y: Floats
     eta: Floats
     fit: Point
+    likelihood: int
 
     @classmethod
     def of(cls, null: NullModel) -> Self:
-        """Fit the covariates of a logistic null model again, with the penalty."""
+        """Fit the covariates of a null model again, with the penalty."""
         to_orthonormal = np.linalg.inv(np.linalg.qr(null.basis, mode="r"))
         design, start = to_orthonormal.T @ null.basis.T, null.eta.copy()
         # The log odds of people whom the covariates predict perfectly were cut off, and lie on no regression line.
-        if (cut := np.abs(start) >= ETA_LIMIT).any():
+        likelihood = null.family.kernel_code
+        if likelihood == LOGISTIC and (cut := np.abs(start) >= ETA_LIMIT).any():
             start[cut] = np.linalg.lstsq(design[:, ~cut].T, start[~cut], rcond=1e-7)[0] @ design[:, cut]
-        regression, size = _on_everyone(design, null.y, start), len(design)
+        regression, size = _on_everyone(design, null.y, start, likelihood), len(design)
         fit = maximise(regression, evaluate(regression, np.zeros(size)), size, FAST_TOLERANCE)
         root = np.linalg.inv(np.linalg.cholesky(fit.sums.information))
         sums = Expansion(root @ fit.sums.gradient, np.eye(size), root @ fit.sums.curvature @ root.T)
-        return cls(null.basis, to_orthonormal @ root.T, null.y, start + fit.theta @ design, fit._replace(sums=sums))
+        eta = start + fit.theta @ design
+        return cls(null.basis, to_orthonormal @ root.T, null.y, eta, fit._replace(sums=sums), likelihood)
 
     @cached_property
     def reach(self) -> float:
@@ -77,7 +80,7 @@ class PenalisedNull:
     def on_everyone(self, rows: Ints, doses: Floats) -> Regression:
         """Return the exact regression on the covariates and, last, the doses."""
         design = np.vstack([self.whitener.T @ self.basis.T, np.bincount(rows, doses, len(self.y))])
-        return _on_everyone(design, self.y, self.eta)
+        return _on_everyone(design, self.y, self.eta, self.likelihood)
 
     def on_carriers(self, carriers: Carriers, directions: Floats) -> Regression:
         """Sum up the non-carriers as the whole sample less the carriers, so that none of them is visited.
@@ -91,10 +94,10 @@ class PenalisedNull:
         others.gradient[:size] = directions @ self.fit.sums.gradient
         others.information[:size, :size] = directions @ directions.T
         others.curvature[:size, :size] = directions @ self.fit.sums.curvature @ directions.T
-        take_out(others, design, carriers.weights, carriers.leverage, carriers.residual)
+        take_out(others, self.likelihood, design, carriers.weights, carriers.leverage, carriers.residual)
         held_leverage = carriers.leverage / carriers.weights - np.einsum("ai,ai->i", design, design)
         design[size] = carriers.doses
-        return Regression(design, carriers.y, carriers.eta, held_leverage, others)
+        return Regression(design, carriers.y, carriers.eta, held_leverage, others, self.likelihood)
 
 
 _FITTED: WeakKeyDictionary[NullModel, PenalisedNull] = WeakKeyDictionary()
@@ -118,8 +121,8 @@ def expansion_error(point: Point, reach: float) -> float:
     return shift * (distance**2 / 6 + leaked_share(point) / 2) + shift**2 / 4
 
 
-def _on_everyone(design: Floats, y: Floats, offset: Floats) -> Regression:
-    return Regression(design, y, offset, np.zeros(len(y)), _nobody(len(design)))
+def _on_everyone(design: Floats, y: Floats, offset: Floats, likelihood: int) -> Regression:
+    return Regression(design, y, offset, np.zeros(len(y)), _nobody(len(design)), likelihood)
 
 
 def _nobody(size: int) -> Expansion:

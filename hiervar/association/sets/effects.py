@@ -14,7 +14,7 @@ from hiervar.association.sets.masks import identical_masks
 from hiervar.association.sparse_columns import Columns, indicator_columns
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.bias import Bias
-from hiervar.core.result_columns import BINARY, DISPLAYS, QUANTITATIVE
+from hiervar.core.result_columns import BINARY, DISPLAYS, QUANTITATIVE, SURVIVAL
 
 UPPER_QUANTILE = 0.975
 
@@ -72,8 +72,8 @@ def _bias_of_carriers(scores: ScoreStatistics, masks: Sequence[Ints], share: Flo
     return bias
 
 
-def _odds_ratios(carriers: ScoreStatistics) -> Floats:
-    """Return Firth's estimates and their profile-likelihood limits, as three rows."""
+def _ratios(carriers: ScoreStatistics) -> Floats:
+    """Return Firth's odds or hazard ratios and their profile-likelihood limits, as three rows."""
     log_odds = np.full((3, len(carriers.score)), np.nan)
     inflation = (carriers.bias or Bias.none(len(carriers.score))).inflation
     drop = inflation * ndtri(UPPER_QUANTILE) ** 2 / 2
@@ -89,7 +89,11 @@ def _differences(carriers: ScoreStatistics) -> Floats:
     return np.array([beta, beta - margin, beta + margin])
 
 
-EFFECTS: dict[str, Callable[[ScoreStatistics], Floats]] = {BINARY: _odds_ratios, QUANTITATIVE: _differences}
+EFFECTS: dict[str, Callable[[ScoreStatistics], Floats]] = {
+    BINARY: _ratios,
+    QUANTITATIVE: _differences,
+    SURVIVAL: _ratios,
+}
 
 
 def top_masks(effects: pd.DataFrame, names: Sequence[str], log_p: Floats, sizes: Ints) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The set tests, and their robust forms for binary traits (Zhao et al. 2020)."""
+"""The set tests, and their robust forms for binary traits (Zhao et al. 2020) and survival ones."""
 
 import math
 from dataclasses import dataclass, replace
@@ -17,8 +17,10 @@ from hiervar.association.sets.skato import skato_log_p
 from hiervar.association.sets.weights import Weighting
 from hiervar.association.sparse_columns import check_side
 from hiervar.association.variant.binomirare import binomirare_log_p
+from hiervar.association.variant.poisson import poisson_log_p
 from hiervar.association.variant.saddlepoint import NORMAL_WITHIN, burden_spa_log_p, resampling_log_mid_p, spa_log_p
 from hiervar.base.arrays import Floats, Ints
+from hiervar.core.result_columns import SURVIVAL
 from hiervar.stats.chi2_mixture import mixture_log_p
 from hiervar.stats.tails import cauchy_log_p, chi2_from_log_p, chi2_log_p
 
@@ -74,11 +76,33 @@ class VariantSet:
     @cached_property
     def weighted(self) -> tuple[Floats, Floats]:
         """The weighted scores and their covariance. The robust covariance depends on the trait; do not reuse it."""
+        if self._shrinks:
+            weights = self.weighting.score
+            return weights * self.scores.score / self.stretch, weights[:, None] * self.covariance * weights
         scale = self.weighting.score * self.stretch
         covariance = scale[:, None] * self.covariance * scale
         if self.robust and _has_burden(covariance):
             covariance *= max(1, self._calibrated_burden_variance(self.weighting.score) / covariance.sum())
         return self.weighting.score * self.scores.score, covariance
+
+    @property
+    def _shrinks(self) -> bool:
+        """Whether each score is shrunk to its calibrated size, in place of stretching its variance.
+
+        A stretched column outweighs the rest, so that its set has nearly its own p-value and pays nothing for the other
+        columns. A binary trait's discrete p-values have that much to spare. Those of times to an event do not.
+        """
+        return self.robust and self.scores.family.name == SURVIVAL
+
+    def burden_moments(self) -> tuple[float, float]:
+        """Return the sum of the weighted scores, and its variance."""
+        score, covariance = self.weighted
+        if not _has_burden(covariance):
+            return math.nan, math.nan
+        if not self._shrinks:
+            return float(score.sum()), float(covariance.sum())
+        weights = self.weighting.score
+        return float(weights @ self.scores.score), self._calibrated_burden_variance(weights)
 
     def for_glow(self) -> GlowSet:
         """Return the standardised columns. A robust set's Z scores and burden tests are the calibrated ones."""
@@ -102,7 +126,9 @@ class VariantSet:
         score, variance = float(weights @ scores.score), float(weights @ self.covariance @ weights)
         if score**2 < NORMAL_WITHIN**2 * variance or variance <= EXPLAINED * (weights**2 @ scores.variance):
             return variance
-        log_p = burden_spa_log_p(scores, weights, score, variance, exact=self.exact)
+        log_p = math.nan
+        if not (self._shrinks and scores.total.sum() < ENUMERATE_BELOW):
+            log_p = burden_spa_log_p(scores, weights, score, variance, exact=self.exact)
         if math.isnan(log_p):
             log_p = _counted_log_p(scores.pooled(np.empty(0, int), [np.flatnonzero(weights)]))
         return score**2 / _calibrated_chi2(log_p)
@@ -111,15 +137,17 @@ class VariantSet:
 def _robust_single_log_p(one: Scores, exact: bool) -> float:
     log_p = math.nan
     if one.total[0] < ENUMERATE_BELOW:
-        log_p = resampling_log_mid_p(one)
+        log_p = _counted_log_p(one) if one.family.name == SURVIVAL else resampling_log_mid_p(one)
     if math.isnan(log_p):
         log_p = spa_log_p(one, exact=exact)[0]
     return _counted_log_p(one) if math.isnan(log_p) else log_p
 
 
 def _counted_log_p(one: Scores) -> float:
-    """The last resort, for a score at the edge of what is possible."""
-    return float(binomirare_log_p(one)[0][0] if one.countable[0] else one.log_p()[0])
+    """The exact test, which serves even for a score at the edge of what is possible."""
+    if not one.countable[0]:
+        return float(one.log_p()[0])
+    return float((poisson_log_p(one) if one.family.name == SURVIVAL else binomirare_log_p(one)[0])[0])
 
 
 def _calibrated_chi2(log_p: float) -> float:
@@ -134,10 +162,8 @@ def _has_burden(covariance: Floats) -> bool:
 
 def burden(variants: VariantSet) -> float:
     """Return the log p-value of the sum of the weighted scores."""
-    score, covariance = variants.weighted
-    if not _has_burden(covariance):
-        return math.nan
-    return float(chi2_log_p(float(score.sum() ** 2 / covariance.sum())))
+    score, variance = variants.burden_moments()
+    return float(chi2_log_p(float(score**2 / variance)))
 
 
 def skat(variants: VariantSet) -> float:

@@ -14,6 +14,7 @@ from hiervar.association.penalised.newton import Point, Regression, evaluate, ma
 from hiervar.association.penalised.null_fit import FAST_TOLERANCE, PenalisedNull, expansion_error, penalised_null
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.base.arrays import Bools, Floats, Ints
+from hiervar.null.family import LOGISTIC
 from hiervar.stats.tails import chi2_log_p
 
 EXACT_TOLERANCE = 1e-9  # in anyone's log odds
@@ -43,7 +44,7 @@ def firth_fits(scores: ScoreStatistics, *, exact: bool) -> FirthFits:
         statistic[j] = max(2 * (free.value - held.value), 0)
     cases = scores.columns.carriers_among(scores.null.groups["case"])
     # The likelihood alone would send these estimates to infinity, so their size and even their sign are the penalty's.
-    one_sided = (cases == 0) | (cases == scores.columns.carriers)
+    one_sided = (cases == 0) | ((cases == scores.columns.carriers) & (null.likelihood == LOGISTIC))
     return FirthFits(beta, se, scores.deflated(chi2_log_p(statistic)), one_sided & ~np.isnan(beta))
 
 

@@ -1,4 +1,4 @@
-"""A binary trait's score test by the saddlepoint (Dey et al. 2017), and by efficient resampling (Lee et al. 2016).
+"""The score test by the saddlepoint (Dey et al. 2017), and a binary trait's by efficient resampling (Lee et al. 2016).
 
 The saddlepoint's fast form, which the screen uses, treats the non-carriers as one normal term.
 """
@@ -10,14 +10,15 @@ from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, gammaln, log_ndtr, logit
+from scipy.special import expit, gammaln, logit
 
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.scores import Scores, deflate
 from hiervar.association.summed_scores import SummedScores
 from hiervar.association.variant.binomirare import TIE, binomirare_log_p
-from hiervar.base.arrays import Floats, Ints, kernel
-from hiervar.null.family import NullModel
+from hiervar.association.variant.tilting import Terms, both_tails
+from hiervar.base.arrays import Floats, Ints
+from hiervar.null.family import LOGISTIC, NullModel
 
 # Nearer the mean than this many standard deviations, the normal approximation stands.
 NORMAL_WITHIN = 2.0
@@ -59,7 +60,7 @@ def _summed_log_p(scores: SummedScores, j: int) -> float:
     # Adjusting for the covariates takes this share of the carriers' doses, on average.
     adjusted = cells.dose * described / max(described + scores.explained[j], 1e-300)
     rest = max(float(variance - cells.people @ (adjusted**2 * risk * (1 - risk))), 0.0)
-    log_p = _both_tails(adjusted, risk, cells.people, rest, scores.score[j], variance)[0]
+    log_p = both_tails(Terms(LOGISTIC, adjusted, risk, cells.people, rest), scores.score[j], variance)[0]
     return float(deflate(np.array(log_p), overlap))
 
 
@@ -71,73 +72,17 @@ def _dosage_log_p(
     Unless `exact`, people with dosage zero are first taken to add a normal term, which costs nothing per person.
     Everyone is visited only if that term's neglected skewness could matter.
     """
+    code, basis = null.family.kernel_code, null.score_basis
     if not exact and len(null.y) >= FAST_FORM_PEOPLE:
-        adjusted = values - null.basis[rows] @ projection
+        adjusted = values - basis[rows] @ projection
         rest = max(float(variance - null.weights[rows] @ adjusted**2), 0.0)
         third_cumulant = rest * math.sqrt(rest / (null.mean_weight * len(null.y)))
-        log_p, tilt_cubed = _both_tails(adjusted, null.mu[rows], np.ones(len(rows)), rest, score, variance)
+        log_p, tilt_cubed = both_tails(Terms(code, adjusted, null.mu[rows], np.ones(len(rows)), rest), score, variance)
         if third_cumulant * tilt_cubed / 6 < FAST_FORM_ERROR:
             return log_p
-    adjusted = null.basis @ -projection
+    adjusted = basis @ -projection
     adjusted[rows] += values
-    return _both_tails(adjusted, null.mu, np.ones(len(adjusted)), 0.0, score, variance)[0]
-
-
-def _both_tails(
-    adjusted: Floats, mu: Floats, people: Floats, rest: float, score: float, variance: float
-) -> tuple[float, float]:
-    """Return log p, and the mean cube of the two tails' tilts, weighted by their probabilities."""
-    facing = adjusted if score > 0 else -adjusted
-    deviate, tilt = _upper_tail(facing, mu, people, rest, abs(score), variance)
-    if not math.isfinite(deviate):
-        return math.nan, math.nan
-    mirror_deviate, mirror_tilt = _upper_tail(-facing, mu, people, rest, abs(score), variance)
-    observed, mirror = log_ndtr(-deviate), log_ndtr(-mirror_deviate)
-    if math.isnan(mirror):
-        return math.nan, math.nan
-    log_p = float(np.logaddexp(observed, mirror))
-    return min(log_p, 0.0), math.exp(observed - log_p) * tilt**3 + math.exp(mirror - log_p) * mirror_tilt**3
-
-
-@kernel
-def _upper_tail(g: Floats, mu: Floats, people: Floats, rest: float, x: float, variance: float) -> tuple[float, float]:
-    """Return the normal deviate with the same upper tail as x > 0, and the saddlepoint.
-
-    The variable is the sum of g (y - mu), over so many `people` of each kind, and a normal term of variance `rest`. The
-    deviate is infinite if x is not inside its support, and NaN if the search fails.
-    """
-    if rest == 0:
-        largest = 0.0
-        for i in range(len(g)):
-            largest += people[i] * g[i] * ((g[i] > 0) - mu[i])
-        if x >= largest * (1 - 1e-9):
-            return math.inf, 0.0
-    t, low, high = x / variance, 0.0, math.inf
-    for _ in range(300):
-        slope, curvature = rest * t, rest
-        for i in range(len(g)):
-            # `gains` is the chance of the outcome that the tilt favours. Only negative exponents occur.
-            size, gains = abs(g[i]), mu[i] if g[i] > 0 else 1 - mu[i]
-            decay = math.exp(-t * size)
-            scale = 1 / (gains + (1 - gains) * decay)
-            term = people[i] * size * gains * (1 - gains) * scale
-            slope += term * (1 - decay)
-            curvature += term * size * decay * scale
-        step = (x - slope) / curvature
-        if abs(step) < 1e-9 * t or high - low < 1e-9 * t:
-            break
-        low, high = (t, high) if slope < x else (low, t)
-        # The slope is nearly a step function for a rare variant, so Newton's method needs its bracket.
-        ceiling = high if high < math.inf else 20 * t
-        t = t + step if low < t + step < ceiling else (low + ceiling) / 2
-    else:
-        return math.nan, 0.0
-    rate = t * x - rest * t * t / 2
-    for i in range(len(g)):
-        size, gains = abs(g[i]), mu[i] if g[i] > 0 else 1 - mu[i]
-        rate -= people[i] * (t * size * (1 - gains) + math.log(gains + (1 - gains) * math.exp(-t * size)))
-    w = math.sqrt(2 * rate)
-    return w + math.log(t * math.sqrt(curvature) / w) / w, t
+    return both_tails(Terms(code, adjusted, null.mu, np.ones(len(adjusted)), 0.0), score, variance)[0]
 
 
 def resampling_tests(scores: Scores, *, exact: bool) -> tuple[Floats, NDArray[np.str_]]:

@@ -12,9 +12,10 @@ from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.scores import Scores
 from hiervar.association.variant.binomirare import binomirare_log_p, minimum_log_p
 from hiervar.association.variant.firth import firth_fits
+from hiervar.association.variant.poisson import poisson_log_p
 from hiervar.association.variant.saddlepoint import resampling_tests, spa_log_p
 from hiervar.base.arrays import Bools, Floats
-from hiervar.core.result_columns import BINARY
+from hiervar.core.result_columns import BINARY, SURVIVAL
 from hiervar.stats.tails import neg_log10, p_from_log
 
 SPA_FROM_CARRIERS = 90
@@ -46,15 +47,18 @@ def _resampling(scores: Scores) -> Named:
 # The standard tests give log p-values by name, and the optional ones give finished columns.
 STANDARD: dict[str, Method[Scores, Named]] = {
     "score": Method("The score test", lambda scores: {"score": scores.log_p()}),
-    "spa": Method("SPA", lambda scores: {"spa": spa_log_p(scores, exact=False)}, [BINARY]),
+    "spa": Method("SPA", lambda scores: {"spa": spa_log_p(scores, exact=False)}, [BINARY, SURVIVAL]),
     "binomirare": Method("BinomiRare", _binomirare, [BINARY]),
 }
 OPTIONAL: dict[str, Method[Scores, Named]] = {
-    "firth": Method("Firth's regression", _firth, [BINARY], needs_people=True),
+    "firth": Method("Firth's regression", _firth, [BINARY, SURVIVAL], needs_people=True),
     "er": Method("Efficient resampling", _resampling, [BINARY]),
     "minimum": Method("The minimum p", lambda scores: {"p_minimum": p_from_log(minimum_log_p(scores))}, [BINARY]),
 }
 VARIANT_TESTS = STANDARD | OPTIONAL
+_POISSON: Method[Scores, Named] = Method("The Poisson test", lambda scores: {"poisson": poisson_log_p(scores)})
+# Each family's exact test, which counts the carriers who are cases.
+EXACT = {BINARY: ("binomirare", STANDARD["binomirare"]), SURVIVAL: ("poisson", _POISSON)}
 
 
 def variant_table(scores: Scores, tests: Collection[str] = (), rule: str = "default") -> pd.DataFrame:
@@ -66,7 +70,7 @@ def variant_table(scores: Scores, tests: Collection[str] = (), rule: str = "defa
     table: dict[str, Any] = scores.carrier_counts()
     log_p = {scores.plain_test: scores.plain_log_p()}
     chosen = np.full(len(nothing), scores.plain_test)
-    if STANDARD["binomirare"].serves(null):
+    if null.family.name in EXACT:
         discrete, chosen = _discrete_tests(scores, tests, rule)
         log_p |= discrete
     headline = np.select([chosen == name for name in log_p], list(log_p.values()), np.nan)
@@ -81,7 +85,7 @@ def variant_table(scores: Scores, tests: Collection[str] = (), rule: str = "defa
         bias = scores.bias and scores.bias._replace(shift=scores.shift / null.mixed.unit)
         scores = ScoreStatistics.of(null.mixed, scores.columns).against(bias)
         if STANDARD["binomirare"].serves(null):
-            log_p |= _run_on("binomirare", scores, np.full(len(nothing), "binomirare" in tests))
+            log_p |= _run_on(STANDARD["binomirare"], scores, np.full(len(nothing), "binomirare" in tests))
     log_p["score"] = scores.log_p()
     for column, test in _REPORTED.items():
         table[f"p_{column}"] = p_from_log(log_p.get(column, nothing) if test in tests else nothing)
@@ -91,22 +95,24 @@ def variant_table(scores: Scores, tests: Collection[str] = (), rule: str = "defa
 
 
 def _discrete_tests(scores: Scores, tests: Collection[str], rule: str) -> tuple[dict[str, Floats], NDArray[np.str_]]:
-    """Return the log p-values of SPA and BinomiRare where they are needed, and each variant's headline test."""
+    """Return the log p-values of SPA and the exact test where they are needed, and each variant's headline test."""
     few = (scores.carrier_counts()["carriers"] < SPA_FROM_CARRIERS) & scores.countable
-    log_p = _run_on("spa", scores, ~few | ("spa" in tests))
+    log_p = _run_on(STANDARD["spa"], scores, ~few | ("spa" in tests))
     counted = few | np.isnan(log_p["spa"])
-    log_p |= _run_on("binomirare", scores, (counted | ("binomirare" in tests)) & scores.countable)
-    chosen = np.where(counted, "binomirare" if rule == "default" else "binomirare_mid", "spa")
-    if rule == "sofer-guo" and BALANCED[0] <= scores.null.y.mean() <= BALANCED[1]:
-        chosen[:] = "score"
-    return log_p, chosen
+    name, exact = EXACT[scores.family.name]
+    log_p |= _run_on(exact, scores, (counted | (name in tests)) & scores.countable)
+    if rule == "default" or scores.family.name != BINARY:
+        return log_p, np.where(counted, name, "spa")
+    if BALANCED[0] <= scores.null.y.mean() <= BALANCED[1]:
+        return log_p, np.full(len(counted), "score")
+    return log_p, np.where(counted, "binomirare_mid", "spa")
 
 
-def _run_on(test: str, scores: Scores, needed: Bools) -> dict[str, Floats]:
-    """Run a standard test on these columns, if they are testable. The others get NaN."""
+def _run_on(test: Method[Scores, Named], scores: Scores, needed: Bools) -> dict[str, Floats]:
+    """Run a test on these columns, if they are testable. The others get NaN."""
     columns = np.flatnonzero(needed & ~np.isnan(scores.variance))
     log_p = {}
-    for name, values in STANDARD[test].run(scores.take(columns)).items():
+    for name, values in test.run(scores.take(columns)).items():
         log_p[name] = np.full(len(needed), np.nan)
         log_p[name][columns] = values
     return log_p

@@ -14,7 +14,7 @@ import yaml
 from hiervar.base.arrays import Floats
 from hiervar.base.version import __version__
 from hiervar.core.known_scores import OWN_ID
-from hiervar.core.result_columns import BINARY, QUANTITATIVE
+from hiervar.core.result_columns import BINARY, QUANTITATIVE, SURVIVAL
 from hiervar.core.results import Results
 from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, placed_variants
 from hiervar.io.annotations.rsids import sole_rsids
@@ -51,7 +51,8 @@ def _allowed_rows(variants: pd.DataFrame) -> pd.DataFrame:
 def _table(rows: pd.DataFrame, result: Results) -> pd.DataFrame:
     chromosome = rows["chrom"].map(_CHROMOSOMES).astype(int)
     flipped = rows["effect_allele"] == rows["ref"]
-    beta, se = _EFFECTS[result.family].estimate(rows, result)
+    effect = _EFFECTS[result.family]
+    estimate, se = effect.estimate(rows, result)
     place = chromosome.astype("str") + "_" + rows["pos"].astype("str")
     return pd.DataFrame(
         {
@@ -59,7 +60,7 @@ def _table(rows: pd.DataFrame, result: Results) -> pd.DataFrame:
             "base_pair_location": rows["pos"],
             "effect_allele": rows["effect_allele"],
             "other_allele": rows["ref"].mask(flipped, rows["alt"]),
-            "beta": beta,
+            effect.column: estimate,
             "standard_error": se,
             "effect_allele_frequency": rows["maf"],
             "neg_log_10_p_value": rows["neg_log10_p"],
@@ -88,8 +89,8 @@ def _covariates(result: Results) -> list[str]:
 
 def _metadata(result: Results, path: Path, build: str | None) -> dict[str, Any]:
     info = result.info
-    people = {"sample_size": info["people"], "case_control_study": bool(info["cases"])}
-    if info["cases"] and info["controls"]:
+    people = {"sample_size": info["people"], "case_control_study": result.family == BINARY}
+    if result.family == BINARY and info["cases"] and info["controls"]:
         people |= {"case_count": info["cases"], "control_count": info["controls"]}
     with path.open("rb") as file:
         checksum = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
@@ -127,9 +128,21 @@ def log_odds_ratios(variants: pd.DataFrame, case_share: float) -> tuple[Floats, 
     return (_WITH_SCORE * np.log(cells)).sum(axis=0), np.sqrt((1 / cells).sum(axis=0))
 
 
+def hazard_ratios(variants: pd.DataFrame, event_share: float) -> tuple[Floats, Floats]:
+    """Return each variant's hazard ratio, and the standard error of its logarithm, as `log_odds_ratios` does."""
+    score_beta, score_se, maf = variants[["score_beta", "score_se", "maf"]].to_numpy().T
+    variance = score_se**-2
+    # The events of the minor and the major allele. Each gains those of an average person, so that none is empty.
+    expected = variance / np.array([1 - maf, maf])
+    observed = np.maximum(expected + _WITH_SCORE[:2] * score_beta * variance, 0) + event_share
+    minor, major = observed / (expected + event_share)
+    return minor / major, np.sqrt((1 / observed).sum(axis=0))
+
+
 class _Effect(NamedTuple):
     estimate: Callable[[pd.DataFrame, Results], tuple[Floats, Floats]]
     note: str
+    column: str = "beta"
 
 
 _EFFECTS = {
@@ -141,5 +154,11 @@ _EFFECTS = {
     QUANTITATIVE: _Effect(
         lambda rows, _: (rows["score_beta"], rows["score_se"]),
         "beta is the least-squares effect per effect allele, in the trait's units.",
+    ),
+    SURVIVAL: _Effect(
+        lambda rows, result: hazard_ratios(rows, result.case_share),
+        "hazard_ratio is per effect allele, from its observed and expected events under Cox's model, with a continuity "
+        "correction. standard_error is that of its logarithm. The p-value is from an exact or saddlepoint test.",
+        "hazard_ratio",
     ),
 }

@@ -10,7 +10,7 @@ import pandas as pd
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import examples, per_distinct
-from hiervar.core.result_columns import BINARY, QUANTITATIVE
+from hiervar.core.result_columns import BINARY, QUANTITATIVE, SURVIVAL
 from hiervar.io.phenotypes.values import answers, holds_dates, possible_codes, years
 from hiervar.io.table.cells import Table
 
@@ -18,6 +18,8 @@ _CASE = "1 case cases yes y true t affected aff positive pos present disease dis
 _CONTROL = "0 control controls ctrl ctl no n false f unaffected unaff negative neg absent healthy non-case noncase"
 _UNKNOWN = ("-9", "unknown", "missing", "do not know", "don't know", "prefer not to answer")
 _WORDS = dict.fromkeys(_CASE.split(), 1.0) | dict.fromkeys(_CONTROL.split(), 0.0)
+_EVENT, _CENSORED = "event dead death died deceased", "censored censor cens alive living"
+_EVENT_WORDS = _WORDS | dict.fromkeys(_EVENT.split(), 1.0) | dict.fromkeys(_CENSORED.split(), 0.0)
 _PLINK_LEVELS = [0, 1, 2]
 _SURVEY_CODES = {7, 8, 9, 77, 88, 98, 99, 777, 888, 999}  # for a refusal and the like, beside negative numbers
 _NAME_THE_CASE = "If it has two values, name the one that means case (--case-value)."
@@ -44,7 +46,7 @@ class Coding:
 
 @dataclass(frozen=True)
 class Trait:
-    """A trait's values, NaN where missing, its family, and for a binary trait the cells that mean case and control."""
+    """A trait's values, NaN where missing, its family, and any cells that mean case and control, or event and none."""
 
     y: Floats
     family: str = QUANTITATIVE
@@ -84,7 +86,28 @@ def _read_binary(table: Table, column: str, coding: Coding, notes: list[str]) ->
     return Trait(y, BINARY, (examples(cells[y == 1]), examples(cells[y == 0])))
 
 
-TRAIT_TYPES = {BINARY: _read_binary, QUANTITATIVE: _read_quantitative}
+def _read_events(table: Table, column: str, coding: Coding, notes: list[str]) -> Trait:
+    """Read 1 and 0, or 2 and 1 as R does, or words. A third value may be a competing event, so it is never guessed."""
+    cells = table.text(column)
+    if table.is_numeric(column):
+        values = pd.Series(answers(table, column, notes))
+        y = values - (_levels(values) == [1, 2])
+    else:
+        values = cells.str.lower().mask(lambda words: words.isin(_UNKNOWN))
+        y = values.map(_EVENT_WORDS)
+    advice = "Code an event as 1, censoring or a competing event as 0, and a missing value as NA."
+    if coding.case_value is not None and values.nunique() <= 2:
+        events = _by_case_value(table, column, values, coding.case_value)
+    else:
+        advice += " If it has two values, name the one that means an event (--case-value)."
+        table.refuse(column, values.notna().to_numpy() & ~y.isin([0, 1]).to_numpy(), advice)
+        if coding.case_value is not None:
+            raise InputError(f"{table.name}, column {column!r}: found more than two values. Leave out --case-value.")
+        events = y.to_numpy(dtype=float)
+    return Trait(events, SURVIVAL, (examples(cells[events == 1]), examples(cells[events == 0])))
+
+
+TRAIT_TYPES = {BINARY: _read_binary, QUANTITATIVE: _read_quantitative, SURVIVAL: _read_events}
 
 
 def _levels(values: pd.Series) -> list[float]:

@@ -17,16 +17,22 @@ _HEADER = "FID_IID"
 
 
 def read_predictions(
-    source: FilePath, trait: str, genotyped: Sequence[str], *, alone: bool, tables: Sequence[Table] = ()
+    source: FilePath,
+    trait: str,
+    genotyped: Sequence[str],
+    *,
+    alone: bool,
+    tables: Sequence[Table] = (),
+    alias: str | None = None,
 ) -> pd.DataFrame:
     """Return genotyped people x chromosomes, NaN for anyone without predictions.
 
     `source` is the list of .loco files by trait or, for a trait analysed `alone`, its own .loco file. `tables` may say
-    which FID and IID make up a label.
+    which FID and IID make up a label. The list may know the trait by its `alias`.
     """
     path = existing_file(source)
     if not next(all_lines(path), "").startswith(_HEADER):
-        path = _listed_file(path, trait)
+        path = _listed_file(path, trait, alias)
     elif not alone:
         raise InputError(f"{path.name} holds one trait's predictions. For several traits, give the _pred.list file.")
     rows = filter(None, map(str.split, all_lines(path)))
@@ -49,9 +55,11 @@ def read_predictions(
     return table.set_axis(ids)[ids.notna()].reindex(genotyped).replace([np.inf, -np.inf], np.nan).reset_index(drop=True)
 
 
-def _listed_file(path: Path, trait: str) -> Path:
+def _listed_file(path: Path, trait: str, alias: str | None) -> Path:
     pairs = [line.split(maxsplit=1) for line in all_lines(path) if line.strip()]
     files = {pair[0].casefold(): pair[1].strip() for pair in pairs if len(pair) == 2}
+    if alias and trait.casefold() not in files and alias.casefold() in files:
+        trait = alias
     if trait.casefold() not in files:
         raise InputError(f"{path.name} lists no predictions for {trait!r}. {suggestion(trait, files)}")
     listed = Path(files[trait.casefold()])

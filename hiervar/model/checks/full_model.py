@@ -11,7 +11,7 @@ from hiervar.base.errors import InputError
 from hiervar.core.bias import Bias
 from hiervar.model.fitted import FittedModel
 from hiervar.model.priors.contract import Effects, GeneCount, Scores, Tensor
-from hiervar.null.family import LOGISTIC, NORMAL, NullModel
+from hiervar.null.family import LOGISTIC, NORMAL, POISSON, NullModel
 
 COVARIATE_SD = 100.0  # standard errors, so flat in effect
 OWN_NAMES = {
@@ -94,7 +94,11 @@ def _normal(null: NullModel, predictor: Tensor) -> None:
     pm.Normal("trait", predictor, residual_sd, observed=null.y, dims="person")
 
 
-_OBSERVED = {LOGISTIC: _logistic, NORMAL: _normal}
+def _poisson(null: NullModel, predictor: Tensor) -> None:
+    pm.Poisson("trait", pt.exp(predictor), observed=null.y.astype(int), dims="person")
+
+
+_OBSERVED = {LOGISTIC: _logistic, NORMAL: _normal, POISSON: _poisson}
 
 
 def _ridge_posterior(null: NullModel, dosage: csc_array, prior_sd: float) -> tuple[Floats, Floats]:

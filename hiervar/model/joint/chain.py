@@ -7,7 +7,8 @@ from scipy.sparse import csc_array, hstack, triu
 
 from hiervar.base.arrays import Floats, Ints
 from hiervar.core.bias import Bias
-from hiervar.model.curves import NODES, Curves, Powers, model_doses
+from hiervar.model.carrier_likelihood import Powers
+from hiervar.model.curves import NODES, Curves, model_doses
 from hiervar.model.gene_data import GeneCalls
 from hiervar.model.joint.kernels import OFF, Carriers, Covariates, Tallies, gibbs, log_evidence
 from hiervar.model.joint.ld import ld_groups, ld_pairs, proxies
@@ -63,7 +64,7 @@ class JointGene:
         self._people, local = np.unique(doses.indices, return_inverse=True)
         starts = doses.indptr.astype(np.int64)
         trait = null.y[self._people], null.family.kernel_code, 1 / null.dispersion
-        powers = Powers.of(nodes, doses.data, null.y[doses.indices])
+        powers = Powers.of(nodes, doses.data, null.y[doses.indices], null.family.kernel_code)
         self._gene = Carriers(starts, local, doses.data, *trait, nodes, powers, np.ascontiguousarray(bias.inflation))
         self._dosage = csc_array((doses.data, local, starts), (len(self._people), len(curves)))
         self._without_effects = null.eta.copy()

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
-from hiervar.model.curves import NODES, Powers, carrier_curve, slab_mass
-from hiervar.null.family import NORMAL
+from hiervar.model.carrier_likelihood import Powers, logistic_curve, poisson_curve
+from hiervar.model.curves import NODES, slab_mass
+from hiervar.null.family import NORMAL, POISSON
 
 OFF = -1  # the state of a variant that is not causal; otherwise it is the node of its effect
 
@@ -28,6 +29,8 @@ class Carriers(NamedTuple):
 
 @inner_kernel
 def _mean(likelihood: int, eta: float) -> float:
+    if likelihood == POISSON:
+        return math.exp(eta)
     return eta if likelihood == NORMAL else 1 / (1 + math.exp(-eta))
 
 
@@ -45,6 +48,7 @@ def _conditional(
 ) -> tuple[float, float]:
     """Fill `ratio` with j's likelihood given the others, over exp(peak). Returns its integral by `mass`, and peak."""
     first, last = gene.starts[j], gene.starts[j + 1]
+    people, rows, table = gene.people[first:last], gene.powers.row[first:last], gene.powers.table[gene.powers.grid[j]]
     if gene.likelihood == NORMAL:
         score = information = 0.0
         for n in range(first, last):
@@ -54,9 +58,15 @@ def _conditional(
         peak = 0.5 * score**2 / information
         for g in range(len(ratio)):
             ratio[g] = math.exp(-min(0.5 * information * (gene.nodes[j, g] - score / information) ** 2, 690.0))
+    elif gene.likelihood == POISSON:
+        poisson_curve(people, rows, gene.dose[first:last], gene.y, mu, table, gene.nodes[j], scratch)
+        peak = 0.0
+        for g in range(len(ratio)):
+            peak = max(peak, scratch[g] / gene.inflation[j])
+        for g in range(len(ratio)):
+            ratio[g] = math.exp(max(scratch[g] / gene.inflation[j] - peak, -690.0))
     else:
-        table = gene.powers.table[gene.powers.grid[j]]
-        peak = carrier_curve(gene.people[first:last], gene.powers.row[first:last], gene.y, mu, table, ratio, scratch)
+        peak = logistic_curve(people, rows, gene.y, mu, table, ratio, scratch)
         if gene.inflation[j] != 1:
             peak /= gene.inflation[j]
             for g in range(len(ratio)):
@@ -105,6 +115,8 @@ def _covariate_fit(gene: Carriers, rest: Covariates, shift: Floats, eta: Floats,
         if gene.likelihood == NORMAL:
             value -= 0.5 * gene.precision * residual**2
             residual *= gene.precision
+        elif gene.likelihood == POISSON:
+            value += gene.y[i] * eta[i] - mu[i]
         else:
             value += math.log(max(1 - abs(residual), 1e-300))
         for a in range(len(shift)):
