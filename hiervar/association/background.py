@@ -18,6 +18,7 @@ from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
 from hiervar.core.known_scores import CONSEQUENCE, KNOWN_SCORES
+from hiervar.core.result_columns import SURVIVAL
 from hiervar.null.family import NullModel
 
 # Working columns of the variants: U and V net of the background's shift, and the shift that missing calls leave.
@@ -91,6 +92,8 @@ def shift_of_the_rest(null: NullModel, score: Floats, information: Floats) -> Fl
     if "case" not in null.groups:
         return step / null.unit
     # A straight line would fall far short where most of one group have no call.
+    if null.family.name == SURVIVAL:
+        return np.log(np.maximum(1 + step, 1e-3))
     risk = null.cases / len(null.y)
     return logit(np.clip(risk + step * risk * (1 - risk), risk / 1000, 1 - (1 - risk) / 1000)) - logit(risk)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from hiervar.base.errors import InputError
 from hiervar.cli.sheet import Sheet
-from hiervar.core.result_columns import QUANTITATIVE
+from hiervar.core.result_columns import QUANTITATIVE, SURVIVAL
 from hiervar.io.output.folder import RECORD, read_record
 from hiervar.null.binomial import Binomial
 from hiervar.null.gaussian import Gaussian
@@ -27,6 +27,11 @@ def recognise_results(sheet: Sheet) -> list[str]:
     if sheet.table is None:
         return []
     info, notes = _run_info(sheet), []
+    if info.get("family") == SURVIVAL or "hr_if_causal" in sheet.table.columns:
+        raise InputError(
+            f"{sheet.path} is of a survival trait, and its counts of carriers leave out the times. Use the columns "
+            "log10_bf and log10_bf_risk, which hiervar run writes to variants.tsv."
+        )
     if (
         all(name in sheet.columns for name in _CARRIERS)
         and sheet.table.labels(sheet.columns[_CARRIERS[0]]).isna().all()

@@ -45,6 +45,8 @@ def may_have_cohorts(summaries: Summaries) -> bool:
 
 def load_studies(people: People, summaries: Summaries, sites: Sites, traits: list[str]) -> dict[str, Study]:
     """Return the study of each trait."""
+    from hiervar.io.phenotypes.read import trait_names
+
     options, own = asdict(people) | asdict(summaries), asdict(sites)
     kinds = _kinds(options, given(people) + given(summaries))
     annotating: dict[str, Any] = {name: own[name] for name in _ANNOTATING if name in own} | {
@@ -55,6 +57,7 @@ def load_studies(people: People, summaries: Summaries, sites: Sites, traits: lis
             raise InputError(f"With --genotypes, also give {' and '.join(missing)}.")
         keywords: dict[str, Any] = asdict(people) | annotating | {"covariates": people.covariates or ()}
         del keywords["trait"]
+        keywords |= {role: trait_names(options[role] or [], people.phenotypes or []) for role in ("time", "entry")}
         return hv.load(trait=traits, **keywords)
     if len(people.trait or []) > 1:
         raise InputError("Several traits in one run need genotypes. Give one --trait.")

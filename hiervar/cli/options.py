@@ -37,7 +37,9 @@ class People:
         None
     )
     phenotypes: Annotated[list[Path] | None, _people("FILE", "Table with one row per person; repeatable.")] = None
-    trait: Annotated[Names, _people("COLUMN", "The binary or quantitative trait; or several, as a,b.")] = None
+    trait: Annotated[Names, _people("COLUMN", "The trait, or with --time the event; or several, as a,b.")] = None
+    time: Annotated[Names, _people("COLUMN", "When the event in --trait, or censoring, came; or one a trait.")] = None
+    entry: Annotated[Names, _people("COLUMN", "When follow-up began, on the scale of --time.")] = None
     offset: Annotated[str | None, _people("COLUMN", "A known part of the log odds, or of the trait.")] = None
     predictions: Annotated[Path | None, _people("FILE", "The _pred.list or .loco file of REGENIE step 1.")] = None
     kinship: Annotated[str, _people("FILE", "Pairs of relatives or a sparse GRM; auto finds them; or none.")] = "auto"

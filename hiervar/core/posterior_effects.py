@@ -111,7 +111,7 @@ def check_requests(*, fdr: float, odds_ratio_above: float | None, prevalence: fl
     """Refuse what `Fit.add_answers` cannot answer. No fit is needed, so a command can ask before it starts one."""
     _SHARE.check_one("The false discovery rate", fdr)
     if odds_ratio_above is not None:
-        if not DISPLAYS[family].is_ratio:
+        if family != BINARY:
             raise InputError(f"An odds ratio needs a binary trait, and this one is {family}.")
         _as_effect(odds_ratio_above, family)
     if prevalence is not None:

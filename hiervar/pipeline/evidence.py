@@ -20,7 +20,7 @@ from hiervar.base.arrays import Bools, Floats
 from hiervar.core.bias import Bias
 from hiervar.core.exclusions import exclusion_table
 from hiervar.core.genotypes import HAPLOTYPE, MAX_MISSING_SHARE, Frequencies, Genotypes
-from hiervar.core.result_columns import TABLES
+from hiervar.core.result_columns import BINARY, TABLES
 from hiervar.core.results import Tables
 from hiervar.io.genotypes.source import Source, Subset
 from hiervar.model.curves import NODES, Curves, count_curves, genotype_curves
@@ -112,7 +112,7 @@ class ChunkWork:
         variants = variants.assign(**self.glow.sizes(genotypes.maf, null))
         scores, working = self._scores(chunk.chrom, genotypes, variants)
         found = screen_block(scores, genotypes, variants, self.options, self.masks, counts_only=self.counts_only)
-        crude = [carrier_odds_ratios(null.y, genotypes)] if "case" in null.groups else []
+        crude = [carrier_odds_ratios(null.y, genotypes)] if null.family.name == BINARY else []
         by_study = [self.studies.carriers(genotypes)] if self.studies else []
         variants = variants.drop(columns=relevance_columns(variants))
         variants = pd.concat([variants, found.variants.reset_index(drop=True), *crude, *by_study, working], axis=1)

@@ -35,6 +35,8 @@ def of_request(study: Study, settings: Settings, catalogue: Catalogue) -> Finger
     """Return the fingerprints of what was given, which need no genotype to be read."""
     samples, related = study.samples, study.kinship.matrix
     people = pd.DataFrame({"id": samples.ids, "study": samples.studies, "y": samples.y, "offset": samples.offset})
+    if samples.follow_up:
+        people = people.assign(**samples.follow_up._asdict())
     pairs = () if related is None else (related.indptr, related.indices, related.data)
     return {
         "version of hiervar": __version__,

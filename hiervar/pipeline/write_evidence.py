@@ -72,6 +72,11 @@ def write_evidence(
         raise TypeError("Give one Study, from hiervar.load. Each trait has a file of its own.")
     if study.counts_only:
         raise InputError("Evidence is made from genotypes. Give counts and statistics to `load_evidence` as they are.")
+    if study.samples.follow_up:
+        raise InputError(
+            "An evidence file cannot hold a survival trait. Analyse the cohorts' genotypes together, or leave out the "
+            "time to share who had the event as a binary trait."
+        )
     defaults = {name: parameter.default for name, parameter in signature(screen).parameters.items()}
     asked = {"genes": genes, "condition_on": condition_on, "background": background, "progress": progress}
     settings = Settings.of(defaults | asked | {"jobs": jobs, "scheduler": scheduler}, study.max_maf)

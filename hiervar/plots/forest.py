@@ -61,7 +61,7 @@ def forest_plot(fit: Results, gene: str | None = None, top: int = 20, *, ax: Axe
     else:
         label, evidence = shown.effect, {"z": [rounded(z) for z in rows["z"]]}
     names = _row_names(rows["gene"], short_names(rows))
-    heading = "OR" if shown.is_ratio else "Residual SDs"
+    heading = shown.set_effect[0].upper() if shown.is_ratio else "Residual SDs"
     return _effects(ax, names, rows, shown.if_causal, shown, (label, heading), evidence)
 
 
@@ -125,8 +125,8 @@ def cohort_forest_plot(
 
 def _set_titles(result: Results) -> tuple[str, str]:
     whose = "per allele" if is_per_allele(result.info) else "of carriers"
-    if DISPLAYS[result.family].is_ratio:
-        return f"Odds ratio {whose}", "OR"
+    if (shown := DISPLAYS[result.family]).is_ratio:
+        return f"{shown.effect} {whose}", shown.set_effect[0].upper()
     return f"Effect {whose}, in the trait's units", "Trait units"
 
 

@@ -9,6 +9,7 @@ from hiervar.base.arrays import Floats, Ints
 from hiervar.base.series import has_values
 from hiervar.base.text import counted
 from hiervar.core.known_scores import PROTEIN_POSITION
+from hiervar.core.result_columns import BINARY
 from hiervar.core.results import Results
 from hiervar.plots.labels import Labels
 from hiervar.plots.style import (
@@ -121,7 +122,7 @@ def qq_plot(result: Results, level: Level = "genes", *, ax: Axes | None = None) 
     ax : the axes to draw on; by default those of a new figure
     """
     rows = tested(result, level, ["test", "carriers", "p_minimum"])
-    discrete = level == "variants" and result.case_share > 0 and "test" in rows
+    discrete = level == "variants" and result.family == BINARY and "test" in rows
     floors = _smallest_p(rows, result.case_share) if discrete else np.zeros(len(rows))
     observed = np.sort(rows["neg_log10_p"].to_numpy(float))[::-1]
     expected = -np.log10((np.arange(len(rows)) + 0.5) / len(rows))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from hiervar.base.text import counted
-from hiervar.core.result_columns import BINARY, DISPLAYS, QUANTITATIVE
+from hiervar.core.result_columns import BINARY, DISPLAYS, QUANTITATIVE, SURVIVAL, Display
 from hiervar.core.results import BackgroundCheck, CohortInfo, RelativesCheck, Results
 from hiervar.report.phrases import listed
 
@@ -13,6 +13,7 @@ _SOURCES = {"file": "the kinship that was given", "pedigree": "the pedigree", "g
 _MODELS = {
     BINARY: "a mixed model with sparse kinship, and by each person's risk given their relatives' status",
     QUANTITATIVE: "a mixed model with sparse kinship",
+    SURVIVAL: "each person's hazard given their relatives' events, under a liability threshold model",
 }
 _CONTROLS = {
     "synonymous": "synonymous variants",
@@ -30,21 +31,21 @@ def confounding(result: Results) -> list[str]:
     sentences = _relatives(checks["relatives"], result.family)
     if result.variants["missing"].gt(0).any():
         sentences.append("People without a call at a variant were left out of its comparison.")
-    return sentences + _background(checks["background"], is_ratio=DISPLAYS[result.family].is_ratio)
+    return sentences + _background(checks["background"], DISPLAYS[result.family])
 
 
 def _by_cohort(cohorts: Sequence[CohortInfo], overall: BackgroundCheck | None, family: str) -> list[str]:
     """Each cohort looked for its own relatives. The strata of one input share a background."""
-    is_ratio, strata = DISPLAYS[family].is_ratio, Counter(cohort["source"] for cohort in cohorts)
+    shown, strata = DISPLAYS[family], Counter(cohort["source"] for cohort in cohorts)
     relatives, backgrounds = {}, {}
     for cohort in cohorts:
         checks, name = cohort["checks"], cohort["name"] if strata[cohort["source"]] == 1 else cohort["source"]
         relatives[cohort["name"]] = _relatives(checks["relatives"], family)
-        backgrounds[name] = _background(checks["background"], is_ratio=is_ratio)
+        backgrounds[name] = _background(checks["background"], shown)
     sentences = _grouped(relatives)
     if len(cohorts) > 1 and any(relatives.values()):
         sentences.append("Relatives and duplicates could not be sought between cohorts.")
-    together = _background(overall, is_ratio=is_ratio)
+    together = _background(overall, shown)
     if all(found == together for found in backgrounds.values()):
         return sentences + together
     sentences += _grouped(backgrounds)
@@ -105,7 +106,7 @@ def relatives_found(check: RelativesCheck) -> str:
     return f"{found} Others may have been missed, as the genotypes held {scarce}." if too_few else found
 
 
-def _background(check: BackgroundCheck | None, *, is_ratio: bool) -> list[str]:
+def _background(check: BackgroundCheck | None, shown: Display) -> list[str]:
     if check is None:
         return ["No background was learned, so variants were judged against an effect of zero."]
     if check["controls"] is None:
@@ -122,10 +123,10 @@ def _background(check: BackgroundCheck | None, *, is_ratio: bool) -> list[str]:
         sentences.append("Each person's load of rare alleles predicted the trait, and became a covariate.")
 
     def size(effect: float) -> str:
-        return f"{math.exp(effect):.2f}" if is_ratio else f"{effect:.2g} residual SDs"
+        return f"{math.exp(effect):.2f}" if shown.is_ratio else f"{effect:.2g} residual SDs"
 
     singletons = f" ({size(found['shift'] + found['singleton_shift'])} for singletons)" * bool(found["singleton_shift"])
-    apparent = "an apparent odds ratio" if is_ratio else "an apparent effect"
+    apparent = f"an apparent {shown.effect.lower()}" if shown.is_ratio else "an apparent effect"
     parts = {
         f"{apparent} of {size(found['shift'])}{singletons}": found["shift"] or found["singleton_shift"],
         f"{found['clustering']:.0%} more variance where a variant has several carriers": found["clustering"],

@@ -37,6 +37,7 @@ def mask_columns(result: Results) -> dict[str, Column]:
     meanings = {
         "carriers": "The sum of its variants' carriers." if is_sum else "People with a minor allele in the mask.",
         "or": f"Odds ratio {whose}, {adjusted}.",
+        "hr": f"Hazard ratio {whose}, {adjusted}.",
         "beta": f"Effect {whose}, in the trait's units, {adjusted}.",
     }
     return {name: MASKS[name]._replace(meaning=meaning) for name, meaning in meanings.items()}

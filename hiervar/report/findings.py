@@ -9,7 +9,7 @@ from hiervar.base.series import has_values
 from hiervar.base.text import counted, rounded, rounded_p
 from hiervar.core.known_scores import score_label
 from hiervar.core.posterior_effects import discovered
-from hiervar.core.result_columns import DISPLAYS
+from hiervar.core.result_columns import DISPLAYS, SURVIVAL
 from hiervar.core.results import (
     Results,
     beyond_the_model,
@@ -28,6 +28,8 @@ LIKELY, HUGE_ODDS_RATIO = 0.9, 500
 def study_size(result: Results) -> str:
     """Return a sentence on the people, variants and genes analysed."""
     people = cohorts.size(result.info["people"], result.info["cases"]) + cohorts.in_number(result)
+    if result.family == SURVIVAL:
+        people = f"{result.info['people']:,} people with {counted(result.info['cases'] or 0, 'event')}"
     variants = counted(result.variants["variant_id"].nunique(), "variant")
     return f"{variants} in {counted(len(result.genes), 'gene')}, from {people}."
 
@@ -125,8 +127,8 @@ def _at_the_limit(result: Results) -> list[str]:
     if huge.empty:
         return []
     return [
-        f"The model's odds ratios end at about 3,000, so those of {listed(list(variant_names(huge)), 'variant')}, "
-        "and any penetrance from them, may be far too low."
+        f"The model's {shown.effect.lower()}s end at about 3,000, so those of "
+        f"{listed(list(variant_names(huge)), 'variant')}, and any penetrance from them, may be far too low."
     ]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from hiervar.base.series import has_values
 from hiervar.base.text import counted
 from hiervar.core.known_scores import KNOWN_SCORES, score_label
-from hiervar.core.result_columns import DISPLAYS, GENES, is_per_allele
+from hiervar.core.result_columns import DISPLAYS, GENES, SURVIVAL, is_per_allele
 from hiervar.core.results import Results
 from hiervar.report.checks import confounding
 from hiervar.report.cohorts import KINDS, kinds
@@ -18,6 +18,7 @@ from hiervar.report.sources import sources
 VARIANT_TESTS = {
     "binomirare": "the exact BinomiRare test",
     "binomirare_mid": "BinomiRare's mid-p",
+    "poisson": "an exact Poisson test of its carriers' events",
     "spa": "the score test with a saddlepoint approximation",
     "score": "the score test",
     "t-test": "a t-test",
@@ -86,6 +87,10 @@ def _null_model(fit: Results) -> list[str]:
     covariates = f"on {joined(info['covariates'])}" if info["covariates"] else "without covariates"
     offset = f", with {inputs['offset']} as an offset" if inputs.get("offset") else ""
     sentences = [f"The null model was a {DISPLAYS[fit.family].regression} regression {covariates}{offset}."]
+    if inputs.get("time"):
+        late = ", and people were at risk only after their entry" if inputs.get("entry") else ""
+        sentences.append(f"Ties followed Breslow's method{late}. In the tables, cases are those who had the event.")
+        sentences.append("Exact and saddlepoint tests and all effects took its baseline hazard's shape as known.")
     if inputs.get("predictions"):
         role = "an offset" if DISPLAYS[fit.family].is_ratio else "a covariate"
         sentences.append(f"Leave-one-chromosome-out predictions from step 1 of REGENIE entered it as {role}.")
@@ -149,7 +154,8 @@ def _set_effects(fit: Results) -> list[str]:
             method = "by Firth's penalised likelihood, with a profile-likelihood interval"
         sentences = [f"Each mask's effect was estimated per allele of any of its variants, {method}."]
     else:
-        method = "Firth's logistic regression, with a profile-likelihood interval"
+        regression = "Poisson" if fit.family == SURVIVAL else "logistic"
+        method = f"Firth's {regression} regression, with a profile-likelihood interval"
         adjusted = "" if fit.info["counts_only"] else ", adjusted as the tests were"
         method = method if shown.is_ratio else "least squares"
         sentences = [f"Each mask's carriers were compared with non-carriers by {method}{adjusted}."]
@@ -198,7 +204,7 @@ def _model(fit: Results) -> list[str]:
             "effect and its chance of being causal."
         )
     if DISPLAYS[fit.family].is_ratio:
-        sentences.append("The model's odds ratios could not exceed about 3,000.")
+        sentences.append(f"The model's {DISPLAYS[fit.family].effect.lower()}s could not exceed about 3,000.")
     if form and info["prior"] != form:
         sentences.append("Its shared parameters started from those learned in an earlier fit.")
     sentences += _scale(fit)

@@ -94,7 +94,7 @@ def _notes(result: Results, genes: pd.DataFrame) -> pd.Series:
 
 
 def _with_share(carriers: float, people: int) -> str:
-    return "" if pd.isna(carriers) else f"{carriers:,.0f} ({rounded(carriers / people, 'percentage')})"
+    return "" if pd.isna(carriers) else f"{carriers:,.0f} ({rounded(carriers / max(people, 1), 'percentage')})"
 
 
 def _with_interval(effect: float, lower: float, upper: float) -> str:

@@ -39,7 +39,9 @@ class MatrixSource:
         return self.genotypes.take(sites["column"].to_numpy())
 
 
-def align_arrays(genotypes: Any, y: Any, covariates: Any, annotations: Any) -> tuple[Samples, MatrixSource]:
+def align_arrays(
+    genotypes: Any, y: Any, covariates: Any, annotations: Any, times: dict[str, Any]
+) -> tuple[Samples, MatrixSource]:
     """Check the arguments of `Study.from_arrays`, and keep the people who have a trait and all covariates.
 
     A masked genotype is missing, as NaN is. A pandas object numbered 0, 1, 2, ... beside one with those numbers in
@@ -48,7 +50,7 @@ def align_arrays(genotypes: Any, y: Any, covariates: Any, annotations: Any) -> t
     genotypes = as_matrix(genotypes)
     if genotypes.ndim != 2 or 0 in genotypes.shape:
         raise InputError(f"genotypes must be a matrix of people x variants, but has the shape {genotypes.shape}.")
-    samples, people = _samples(genotypes, y, covariates)
+    samples, people = _samples(genotypes, y, covariates, times)
     return samples, MatrixSource(matrix_genotypes(genotypes, people), _listing(genotypes, annotations))
 
 
@@ -85,12 +87,12 @@ def _refuse_reordering(indexes: dict[str, pd.Index]) -> None:
             )
 
 
-def _samples(genotypes: Any, y: Any, covariates: Any) -> tuple[Samples, Ints]:
+def _samples(genotypes: Any, y: Any, covariates: Any, times: dict[str, Any]) -> tuple[Samples, Ints]:
     n_people = genotypes.shape[0]
-    given = {"genotypes": genotypes, "y": y, "covariates": covariates}
+    given = {"genotypes": genotypes, "y": y, "covariates": covariates} | times
     indexes = {k: v.index for k, v in given.items() if isinstance(v, pd.Series | pd.DataFrame) and len(v) == n_people}
     _refuse_reordering(indexes)
-    labels = (index for name, index in indexes.items() if name != "covariates" and _has_labels(index))
+    labels = (index for name, index in indexes.items() if name in ("genotypes", "y") and _has_labels(index))
     people = next(labels, pd.RangeIndex(n_people))
     trait = _per_person(y, "y", people).rename(columns={0: "y"})
     if trait.shape[1] != 1:
@@ -98,8 +100,18 @@ def _samples(genotypes: Any, y: Any, covariates: Any) -> tuple[Samples, Ints]:
     others = trait[[]] if covariates is None else _per_person(covariates, "covariates", people)
     others = others.rename(columns=lambda name: name if isinstance(name, str) else f"covariate{name}")
     ids = [str(person) for person in (people if people.is_unique else range(n_people))]
-    table = Table.from_frame(pd.concat([trait, others, pd.Series(ids, name="(id)")], axis=1), "the arrays")
-    return select_samples(ids, table, trait=table.columns[0], covariates=table.columns[1:-1], id_column="(id)")
+    clocks = [_times(values, role, people) for role, values in times.items()]
+    table = Table.from_frame(pd.concat([trait, others, *clocks, pd.Series(ids, name="(id)")], axis=1), "the arrays")
+    names: dict[str, Any] = {role: f"({role})" for role in times}
+    name, *adjusted = table.columns[: 1 + others.shape[1]]
+    return select_samples(ids, table, trait=name, covariates=adjusted, id_column="(id)", **names)
+
+
+def _times(values: Any, role: str, people: pd.Index) -> pd.Series:
+    frame = _per_person(values, role, people)
+    if frame.shape[1] != 1:
+        raise InputError(f"{role} has {frame.shape[1]} columns. Give one number for each person.")
+    return frame.iloc[:, 0].rename(f"({role})")
 
 
 def _listing(genotypes: Any, annotations: Any) -> Listing:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import cycle
 from typing import Any, overload
 
 import numpy as np
@@ -35,6 +36,8 @@ def load(
     genotypes: GenotypePaths,
     phenotypes: TableSource | Sequence[TableSource],
     trait: str,
+    time: str | Sequence[str] | None = None,
+    entry: str | Sequence[str] | None = None,
     covariates: Sequence[str] = (),
     annotations: TableSource | Sequence[TableSource] | None = None,
     genes: TableSource | None = None,
@@ -66,6 +69,8 @@ def load(
     genotypes: GenotypePaths,
     phenotypes: TableSource | Sequence[TableSource],
     trait: list[str] | tuple[str, ...],
+    time: str | Sequence[str] | None = None,
+    entry: str | Sequence[str] | None = None,
     covariates: Sequence[str] = (),
     annotations: TableSource | Sequence[TableSource] | None = None,
     genes: TableSource | None = None,
@@ -96,6 +101,8 @@ def load(
     genotypes: GenotypePaths,
     phenotypes: TableSource | Sequence[TableSource],
     trait: str | Sequence[str],
+    time: str | Sequence[str] | None = None,
+    entry: str | Sequence[str] | None = None,
     covariates: Sequence[str] = (),
     annotations: TableSource | Sequence[TableSource] | None = None,
     genes: TableSource | None = None,
@@ -132,6 +139,9 @@ def load(
     trait, covariates : column names
         The trait is binary or quantitative. Covariates are numbers or text; "age,sex" and "PC1-PC10" name several.
         A list of traits gives a dictionary of studies, which `screen` and `prioritize` take in one pass.
+    time, entry : column names, optional
+        For a survival trait, which then says who had the event: when that or censoring came, and when follow-up began
+        if not at the start. Several traits share one column, or have one each.
     annotations : path or DataFrame, or a list of them
         Scores, consequences and genes, keyed by position and alleles or by id. The first with a value wins, and the
         VCF's own INFO comes last.
@@ -196,15 +206,20 @@ def load(
     traits: list[Any] = list(dict.fromkeys(trait)) if isinstance(trait, list | tuple) else [trait]
     if not traits:
         raise InputError("The list of traits is empty. Name at least one.")
-    tables = read_phenotypes(as_list(phenotypes), [*traits, *covariates, *categorical, id_column, study, offset])
+    clocks = _clocks(traits, time, entry)
+    named = [*traits, *(name for own in clocks.values() for name in own.values()), *covariates, *categorical]
+    tables = read_phenotypes(as_list(phenotypes), [*named, id_column, study, offset])
     columns: dict[str, Any] = {"covariates": covariates, "id_column": id_column, "study": study, "offset": offset}
     columns |= {"categorical": categorical, "keep": keep, "remove": remove}
     pedigrees = [table for table in tables if table.from_plink] + pedigree_tables(files.sample_files)
     predictions_of = partial(read_predictions, genotyped=files.ids, alone=len(traits) == 1, tables=tables + pedigrees)
-    selected = {}
+    selected, times = {}, [own.get("time") for own in clocks.values()]
     for name in traits:
-        step_1 = None if predictions is None else predictions_of(predictions, name)
-        selected[name] = select_samples(files.ids, tables, trait=name, coding=coding, predictions=step_1, **columns)
+        # REGENIE lists a survival trait under its time, which names it only if no other trait shares that.
+        alias = clocks[name].get("time") if times.count(clocks[name].get("time")) == 1 else None
+        step_1 = None if predictions is None else predictions_of(predictions, name, alias=alias)
+        own_columns = columns | clocks[name]
+        selected[name] = select_samples(files.ids, tables, trait=name, coding=coding, predictions=step_1, **own_columns)
     everyone = np.unique(np.concatenate([people for _, people in selected.values()]))
     source, first = files.source(everyone), selected[traits[0]][0]
 
@@ -233,9 +248,24 @@ def load(
         rows = np.searchsorted(everyone, people)
         own = source if len(people) == len(everyone) else Subset(source, rows, files.source(people))
         studies[name] = shared.of_trait(samples, own, known.of_people(people))
+        studies[name].inputs |= clocks[name]
         if not files.indexed:
             studies[name].catalogue()
     return studies if isinstance(trait, list | tuple) else studies[traits[0]]
+
+
+def _clocks(
+    traits: list[str], time: str | Sequence[str] | None, entry: str | Sequence[str] | None
+) -> dict[str, dict[str, str]]:
+    """Return each trait's columns of `time` and `entry`, where given."""
+    clocks: dict[str, dict[str, str]] = {trait: {} for trait in traits}
+    for role, given in {"time": time, "entry": entry}.items():
+        names: list[Any] = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+        if len(names) not in (0, 1, len(traits)):
+            raise InputError(f"{role} names {len(names)} columns. Give one, or one for each trait, in their order.")
+        for trait, name in zip(traits, cycle(names)):
+            clocks[trait][role] = name
+    return clocks
 
 
 def find_kinship(genotypes: GenotypePaths, workers: Workers, progress: Progress) -> tuple[Kinship, pd.Index]:

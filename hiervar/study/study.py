@@ -91,6 +91,8 @@ class Study:
         covariates: Any = None,
         annotations: Any = None,
         *,
+        time: Any = None,
+        entry: Any = None,
         max_maf: float = 0.01,
         kinship: TableSource | None = "auto",
         carry: Sequence[str] | None = None,
@@ -108,6 +110,8 @@ class Study:
         annotations : DataFrame, optional
             One row for each column of `genotypes`, in order: scores, and optionally genes, ids or positions.
             Without genes, all variants are in one called "gene". Without ids, they are v1, v2, ...
+        time, entry : array or Series, optional
+            For a survival trait, in which `y` says who had the event. As for `hiervar.load`, but values and not names.
         max_maf : float
             The frequency above which a variant is not rare.
         kinship : "auto", None, path or DataFrame
@@ -115,9 +119,10 @@ class Study:
         carry : column names, optional
             Columns of `annotations` to show in the results, which never enter the prior.
         """
-        samples, source = align_arrays(genotypes, y, covariates, annotations)
+        times = {role: values for role, values in {"time": time, "entry": entry}.items() if values is not None}
+        samples, source = align_arrays(genotypes, y, covariates, annotations, times)
         known = given_kinship(kinship, pd.Index([*samples.ids, *samples.excluded["id"]], dtype="str"))
-        inputs = {"genotypes": "<array>", "trait": samples.trait}
+        inputs = {"genotypes": "<array>", "trait": samples.trait} | dict.fromkeys(times, "<array>")
         related = known.of_people(np.arange(len(samples)))
         study = cls(samples, source, max_maf=max_maf, carry=carry or (), kinship=related, inputs=inputs)
         study.catalogue()

@@ -29,6 +29,7 @@ class Summary:
     scores : for each score, the number of variants that have it
     left_out : `kind`, `reason` and `count`
     notes : sentences on how the inputs were read
+    survival : whether `cases` had an event and `controls` were censored
     """
 
     trait: str
@@ -42,6 +43,7 @@ class Summary:
     scores: dict[str, int]
     left_out: pd.DataFrame
     notes: tuple[str, ...]
+    survival: bool = False
 
     @classmethod
     def of(cls, samples: Samples, catalogue: Catalogue | None, source: str, notes: Sequence[str]) -> Self:
@@ -65,6 +67,7 @@ class Summary:
             scores=scores,
             left_out=excluded.groupby(["kind", "reason"], sort=False).size().reset_index(name="count"),
             notes=tuple(note for note in notes if not _COUNTED_ABOVE.match(note)),
+            survival=samples.follow_up is not None,
         )
 
     def __repr__(self) -> str:
@@ -87,7 +90,9 @@ class Summary:
 
     def _sections(self) -> dict[str, Sequence[str]]:
         people = f"{self.people:,}"
-        if self.cases is not None and self.controls is not None:
+        if self.survival:
+            people += f": {counted(self.cases or 0, 'event')} and {self.controls:,} censored"
+        elif self.cases is not None and self.controls is not None:
             people += f": {counted(self.cases, 'case')} and {counted(self.controls, 'control')}"
         variants, scores = "not listed yet; study.summary() lists them", []
         if self.variants is not None and self.genes is not None:
