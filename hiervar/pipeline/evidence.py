@@ -191,7 +191,7 @@ def _haplotypes(genotypes: Genotypes) -> Floats:
 def exclusions(variants: pd.DataFrame, kept: Bools, reason: str | NDArray[np.str_], gene_reason: str) -> pd.DataFrame:
     """List the variants that are not kept, and the genes that this leaves with none."""
     dropped = variants[["variant_id"]].assign(reason=reason)[~kept].drop_duplicates()
-    genes = variants.loc[~variants["gene"].isin(variants.loc[kept, "gene"]), "gene"].unique()
+    genes = variants.loc[~variants["gene"].isin(variants.loc[kept, "gene"].unique()), "gene"].unique()
     rows = [("variant", name, why) for name, why in dropped.itertuples(index=False)]
     rows += [("gene", name, gene_reason) for name in genes]
     return exclusion_table(rows)

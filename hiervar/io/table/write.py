@@ -11,7 +11,7 @@ from hiervar.base.errors import InputError
 
 # Spreadsheets run text that starts like this, unless an apostrophe comes first. Text that already has such
 # apostrophes gets one more, so that reading can always take one off.
-_FORMULA = r"'*[=+\-@\t\r][\s\S]"
+_FORMULA = r"'*[=+\-@\t\r](?s:.)"  # with \s, pandas would leave Arrow for Python's slower engine
 _NUMBER = r"[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"  # which starts in that way, and is no formula
 
 
