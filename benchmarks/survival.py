@@ -5,11 +5,13 @@
 level: null variants and genes in 50,000 people with delayed entry and 2% events, as rejections over those expected.
 model: the plain set of make_hard_sets.py, with a time to an event in place of its trait.
 speed: CPU seconds of whole processes on one thread, with 5% events. REGENIE runs twice: single variants with its
-approximate Firth correction, then burden tests of three masks. hiervar does both in one run, with each mask's hazard
-ratio, and again with all its default tests. The cohorts are kept in build/benchmarks.
+approximate Firth correction, then burden tests of three masks. hiervar does both in one run, by its exact and
+saddlepoint tests, with Firth's hazard ratio for each mask. Its default screen adds SKAT, SKAT-O, ACAT-V and the search
+for relatives and a background, which REGENIE's step 2 lacks. The cohorts are kept in build/benchmarks.
 """
 
 import argparse
+import compileall
 import sys
 import tempfile
 from collections import Counter
@@ -35,10 +37,10 @@ from hiervar.null.family import NullModel
 
 PEOPLE, TRAITS, LEVELS = 50_000, 20, (1e-3, 1e-4)
 NULL_VARIANTS = {1: PEOPLE, 2: 200_000, 5: 100_000, 20: 50_000, 100: 50_000}  # for each trait, by carriers
-NULL_GENES = {2: 50_000, 30: 25_000}  # for each trait, by variants
+NULL_GENES = {2: 50_000, 8: 25_000, 30: 25_000}  # for each trait, by variants
 WORTH_SCREENING = 0.005
-MODEL_STUDIES = 4
-SIZES = [(20_000, 200), (20_000, 1000), (200_000, 150)]  # people and genes
+MODEL_STUDIES = 3
+SIZES = [(20_000, 200), (20_000, 2000), (200_000, 100)]  # people and genes
 
 
 def level(seed: int, event_share: float = 0.02) -> pd.DataFrame:
@@ -97,7 +99,7 @@ def _null_genes(
 
 
 def model(seed: int) -> pd.DataFrame:
-    """Each censored trait is also analysed as a binary one, with age at entry and the possible follow-up unknown."""
+    """Each censored trait is also analysed as a binary one. The set's own binary trait shows the usual calibration."""
     rows = []
     for number in range(MODEL_STUDIES):
         made = make_hard_sets.make("plain", MODEL_STUDIES * seed + number)
@@ -126,6 +128,7 @@ def model(seed: int) -> pd.DataFrame:
 
 def speed(seed: int, regenie: str | None) -> pd.DataFrame:
     rows = {}
+    compileall.compile_dir(hv.__path__[0], quiet=1)  # as installing does
     with tempfile.TemporaryDirectory() as scratch:
         for people, genes in SIZES:
             cohort = _cohort(people, genes, seed)
@@ -134,10 +137,11 @@ def speed(seed: int, regenie: str | None) -> pd.DataFrame:
             ours += ["--trait", "event", "--time", "time", "--covariates", ",".join(COVARIATES)]
             ours += ["--out", f"{scratch}/ours", "--overwrite"]
             # The first run of all may have to compile.
-            like = min(cost_of(*ours, "--tests", "score,burden").cpu for _ in range(1 if rows else 2))
+            alike = ["--tests", "score,burden", "--kinship", "none", "--background", "none"]
+            like = min(cost_of(*ours, *alike).cpu for _ in range(1 if rows else 2))
             peer = _regenie(regenie, cohort, f"{scratch}/peer") if regenie else np.nan
             rows[f"{people:,} people, {genes:,} genes"] = peer, like, peer / like, cost_of(*ours).cpu
-    return pd.DataFrame(rows, ["REGENIE", "hiervar", "times faster", "hiervar, all default tests"]).T
+    return pd.DataFrame(rows, ["REGENIE", "hiervar", "times faster", "hiervar's default screen"]).T
 
 
 def _regenie(program: str, cohort: Path, out: str) -> float:

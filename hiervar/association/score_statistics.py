@@ -69,14 +69,16 @@ class ScoreStatistics(Scores):
 
     def under_shift(self, shift: Floats) -> tuple[Floats, Floats]:
         """Return each plain score's mean if its variant has this effect, and the factor by which its variance grows."""
-        null, owners, (rows, doses) = self.null, self.doses.owners(), self.doses.entries()
+        shifted = np.flatnonzero(shift)  # often a few columns, whose calls are missing unevenly
+        null, columns = self.null, self.doses.take(shifted)
+        owners, (rows, doses) = shifted[columns.owners()], columns.entries()
         mu = null.family.mean(null.eta[rows] + doses * null.unit * shift[owners])
         moved, weights, plain = mu - null.mu[rows], null.family.weights(mu, 1), null.family.weights(null.mu[rows], 1)
         excess, information, before = (
             np.bincount(owners, doses * x, len(self.score)) for x in (moved, doses * weights, doses * plain)
         )
-        before[before == 0] = np.nan
-        return np.nan_to_num(self.variance * excess / before), information / before
+        before = np.where(before == 0, np.nan, before)
+        return np.nan_to_num(self.variance * excess / before), np.where(shift == 0, 1, information / before)
 
     def like(self, columns: Columns) -> Self:
         """Return the scores of columns that are made from these, with their mean bias."""
@@ -127,7 +129,7 @@ def _over_time(null: NullModel, doses: Columns, *, pairs: bool) -> Floats | floa
     """Return the part of the columns' variances, or covariances, that a fitted baseline hazard takes up."""
     if null.partial is None:
         return 0.0
-    return null.partial.over_time(*doses.entries(), doses.owners(), len(doses), pairs=pairs)
+    return null.partial.over_time(doses.starts, doses.stops, doses.rows, doses.values, pairs=pairs)
 
 
 def _pool(columns: Columns, pool: Ints, shares: Floats | None) -> Columns:

@@ -69,14 +69,14 @@ class PartialInformation:
     mu: Floats
     overlap: Floats
 
-    def over_time(self, rows: Ints, values: Floats, owners: Ints, columns: int, *, pairs: bool) -> Floats:
+    def over_time(self, starts: Ints, stops: Ints, rows: Ints, values: Floats, *, pairs: bool) -> Floats:
         """Return the covariance, over the events, of the columns' means among those at risk, times the events.
 
-        The columns are sparse, with the column of each entry in `owners`. Unless `pairs`, only the diagonal is found.
+        Column j is ``starts[j]:stops[j]`` of `rows` and `values`. Unless `pairs`, only the diagonal is found.
         """
-        half = np.zeros((columns, columns if pairs else 1))
-        expected = np.zeros(columns)
-        _sweep(rows, values, owners, self._steps, self.overlap, half, expected)
+        half = np.zeros((len(starts), len(starts) if pairs else 1))
+        expected = np.zeros(len(starts))
+        _sweep(starts, stops, rows, values, self._steps, self.overlap, half, expected)
         expected /= np.sqrt(self.sets.events.sum())
         return half + half.T - np.outer(expected, expected) if pairs else 2 * half[:, 0] - expected**2
 
@@ -88,40 +88,44 @@ class PartialInformation:
 
 @kernel
 def _sweep(
-    rows: Ints, values: Floats, owners: Ints, steps: Floats, overlap: Floats, half: Floats, expected: Floats
+    starts: Ints,
+    stops: Ints,
+    rows: Ints,
+    values: Floats,
+    steps: Floats,
+    overlap: Floats,
+    half: Floats,
+    expected: Floats,
 ) -> None:
     """Go back in time, through the steps that each column's total of dose x hazard takes as people join and leave.
 
     Two steps both last from the earlier of their times to the start. `half` gets each such pair once.
     """
-    times, sizes = np.empty((len(rows), 2), np.int32), np.empty(len(rows))
-    ends = np.zeros(len(overlap) + 1, np.int64)
-    for entry in range(len(rows)):
-        i = rows[entry]
-        sizes[entry] = values[entry] * steps[i, 2]
-        expected[owners[entry]] += values[entry] * steps[i, 3]
-        for side in range(2):
-            times[entry, side] = steps[i, side]
-            if times[entry, side] > 0:
-                ends[times[entry, side] + 1] += 1
-    for time in range(len(overlap)):
-        ends[time + 1] += ends[time]
-    columns, changes = np.empty(ends[-1], np.int32), np.empty(ends[-1])
-    for entry in range(len(rows)):
-        for side in range(2):
-            time = times[entry, side]
-            if time > 0:
-                columns[ends[time]], changes[ends[time]] = owners[entry], sizes[entry] * (1 - 2 * side)
-                ends[time] += 1
-
+    room, count = 2 * (stops - starts).sum(), 0
+    # The steps of each time are chained, counting from 1, which sorts them at no cost.
+    latest, earlier = np.zeros(len(overlap), np.int64), np.empty(room, np.int64)
+    columns, changes = np.empty(room, np.int32), np.empty(room)
     total, pairs = np.zeros(len(half)), half.shape[1] > 1
-    for time in range(len(overlap) - 1, 0, -1):
-        for step in range(ends[time - 1], ends[time]):
-            j, weight = columns[step], changes[step] * overlap[time]
-            total[j] += changes[step] / 2  # a step's pair with itself counts half
-            if pairs:
-                for k in range(len(total)):
-                    half[j, k] += weight * total[k]
-            else:
-                half[j, 0] += weight * total[j]
-            total[j] += changes[step] / 2
+    for last in range(len(starts)):
+        for entry in range(starts[last], stops[last]):
+            i = rows[entry]
+            expected[last] += values[entry] * steps[i, 3]
+            for side in range(2):
+                time = int(steps[i, side])
+                if time > 0:
+                    columns[count], changes[count] = last, values[entry] * steps[i, 2] * (1 - 2 * side)
+                    earlier[count], latest[time] = latest[time], count + 1
+                    count += 1
+        # Columns that are not paired go a few at a time, so that their steps stay in the processor's cache.
+        if last + 1 < len(starts) and (pairs or count < 4 * len(overlap)):
+            continue
+        for time in range(len(overlap) - 1, 0, -1):
+            step, latest[time] = latest[time], 0
+            while step > 0:
+                j, change = columns[step - 1], changes[step - 1]
+                total[j] += change / 2  # a step's pair with itself counts half
+                for k in range(half.shape[1]):
+                    half[j, k] += change * overlap[time] * total[k if pairs else j]
+                total[j] += change / 2
+                step = earlier[step - 1]
+        count = 0

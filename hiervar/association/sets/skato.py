@@ -31,15 +31,15 @@ _COARSE = _Rule(chi2_mixture.COARSE_STEP, leggauss(4), 1.0, 1 - 0.25 ** np.arang
 _PAIRS = np.triu_indices(len(RHO) - 1, 1)
 
 
-def skato_log_p(score: Floats, covariance: Floats, *, exact: bool) -> float:
-    """Return the log p-value for weighted scores and their covariance."""
+def skato_log_p(score: Floats, covariance: Floats, *, exact: bool, burden_score: float | None = None) -> float:
+    """Return the log p-value for weighted scores and their covariance. A `burden_score` stands in for their sum."""
     values, vectors = np.linalg.eigh(covariance)
     kept = values > chi2_mixture.NEGLIGIBLE_EIGENVALUE * values[-1]
     # The burden score is `loading` times the independent standard normals behind the scores.
     values, loading = values[kept], np.sqrt(values[kept]) * vectors.sum(axis=0)[kept]
     if len(values) == 1 or loading @ loading <= chi2_mixture.NEGLIGIBLE_EIGENVALUE * values[-1]:
         return chi2_mixture.mixture_log_p(float(score @ score), values)
-    statistics = (1 - RHO) * (score @ score) + RHO * score.sum() ** 2
+    statistics = (1 - RHO) * (score @ score) + RHO * (score.sum() if burden_score is None else burden_score) ** 2
     skat, burden = np.diag(values), np.outer(loading, loading)
     between = [np.linalg.eigvalsh((1 - rho) * skat + rho * burden) for rho in RHO[1:-1]]
     spectra = [values, *between, np.array([loading @ loading])]

@@ -19,6 +19,7 @@ from hiervar.association.sparse_columns import check_side
 from hiervar.association.variant.binomirare import binomirare_log_p
 from hiervar.association.variant.poisson import poisson_log_p
 from hiervar.association.variant.saddlepoint import NORMAL_WITHIN, burden_spa_log_p, resampling_log_mid_p, spa_log_p
+from hiervar.association.variant.table import SPA_FROM_CARRIERS
 from hiervar.base.arrays import Floats, Ints
 from hiervar.core.result_columns import SURVIVAL
 from hiervar.stats.chi2_mixture import mixture_log_p
@@ -76,7 +77,7 @@ class VariantSet:
     @cached_property
     def weighted(self) -> tuple[Floats, Floats]:
         """The weighted scores and their covariance. The robust covariance depends on the trait; do not reuse it."""
-        if self._shrinks:
+        if self.shrinks:
             weights = self.weighting.score
             return weights * self.scores.score / self.stretch, weights[:, None] * self.covariance * weights
         scale = self.weighting.score * self.stretch
@@ -86,7 +87,7 @@ class VariantSet:
         return self.weighting.score * self.scores.score, covariance
 
     @property
-    def _shrinks(self) -> bool:
+    def shrinks(self) -> bool:
         """Whether each score is shrunk to its calibrated size, in place of stretching its variance.
 
         A stretched column outweighs the rest, so that its set has nearly its own p-value and pays nothing for the other
@@ -94,12 +95,13 @@ class VariantSet:
         """
         return self.robust and self.scores.family.name == SURVIVAL
 
+    @cached_property
     def burden_moments(self) -> tuple[float, float]:
         """Return the sum of the weighted scores, and its variance."""
         score, covariance = self.weighted
         if not _has_burden(covariance):
             return math.nan, math.nan
-        if not self._shrinks:
+        if not self.shrinks:
             return float(score.sum()), float(covariance.sum())
         weights = self.weighting.score
         return float(weights @ self.scores.score), self._calibrated_burden_variance(weights)
@@ -127,7 +129,7 @@ class VariantSet:
         if score**2 < NORMAL_WITHIN**2 * variance or variance <= EXPLAINED * (weights**2 @ scores.variance):
             return variance
         log_p = math.nan
-        if not (self._shrinks and scores.total.sum() < ENUMERATE_BELOW):
+        if not (self.shrinks and scores.total.sum() < ENUMERATE_BELOW):
             log_p = burden_spa_log_p(scores, weights, score, variance, exact=self.exact)
         if math.isnan(log_p):
             log_p = _counted_log_p(scores.pooled(np.empty(0, int), [np.flatnonzero(weights)]))
@@ -136,8 +138,10 @@ class VariantSet:
 
 def _robust_single_log_p(one: Scores, exact: bool) -> float:
     log_p = math.nan
+    if one.family.name == SURVIVAL and one.total[0] < SPA_FROM_CARRIERS:
+        return _counted_log_p(one)
     if one.total[0] < ENUMERATE_BELOW:
-        log_p = _counted_log_p(one) if one.family.name == SURVIVAL else resampling_log_mid_p(one)
+        log_p = resampling_log_mid_p(one)
     if math.isnan(log_p):
         log_p = spa_log_p(one, exact=exact)[0]
     return _counted_log_p(one) if math.isnan(log_p) else log_p
@@ -162,7 +166,7 @@ def _has_burden(covariance: Floats) -> bool:
 
 def burden(variants: VariantSet) -> float:
     """Return the log p-value of the sum of the weighted scores."""
-    score, variance = variants.burden_moments()
+    score, variance = variants.burden_moments
     return float(chi2_log_p(float(score**2 / variance)))
 
 
@@ -174,7 +178,13 @@ def skat(variants: VariantSet) -> float:
 
 def skato(variants: VariantSet) -> float:
     """Return the log p-value of the best blend of burden and SKAT."""
-    return skato_log_p(*variants.weighted, exact=variants.exact)
+    score, covariance = variants.weighted
+    if not variants.shrinks:
+        return skato_log_p(score, covariance, exact=variants.exact)
+    # Only large scores are shrunk, and most of those are positive, so the sum needs a calibration of its own.
+    total, variance = variants.burden_moments
+    burden_score = total * math.sqrt(max(float(covariance.sum()), 0.0) / variance)
+    return skato_log_p(score, covariance, exact=variants.exact, burden_score=burden_score)
 
 
 def acatv(variants: VariantSet) -> float:
