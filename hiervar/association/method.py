@@ -25,5 +25,5 @@ class Method[Data, Result]:
     def require(self, null: NullModel) -> None:
         """Refuse a null model that this test does not serve."""
         if not self.serves(null):
-            needed = " or ".join(self.families)
-            raise InputError(f"{self.label} needs a {needed} trait, but the null model's is {null.family.name}.")
+            needed = " or ".join(f"a {name} trait" for name in self.families)
+            raise InputError(f"{self.label} needs {needed}, but the null model's is {null.family.name}.")
