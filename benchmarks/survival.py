@@ -39,7 +39,7 @@ PEOPLE, TRAITS, LEVELS = 50_000, 20, (1e-3, 1e-4)
 NULL_VARIANTS = {1: PEOPLE, 2: 200_000, 5: 100_000, 20: 50_000, 100: 50_000}  # for each trait, by carriers
 NULL_GENES = {2: 50_000, 8: 25_000, 30: 25_000}  # for each trait, by variants
 WORTH_SCREENING = 0.005
-MODEL_STUDIES = 3
+MODEL_STUDIES = 4
 SIZES = [(20_000, 200), (20_000, 2000), (200_000, 100)]  # people and genes
 
 
