@@ -23,7 +23,7 @@ from hiervar.core.biallelic import PairBias, homozygote_counts
 from hiervar.core.bias import Bias
 from hiervar.core.exclusions import exclusion_table
 from hiervar.core.genotypes import HAPLOTYPE, MAX_MISSING_SHARE, Frequencies, Genotypes
-from hiervar.core.result_columns import TABLES
+from hiervar.core.result_columns import BINARY, TABLES
 from hiervar.core.results import Tables
 from hiervar.io.genotypes.source import Source, Subset
 from hiervar.model.curves import NODES, Curves, count_curves, genotype_curves
@@ -121,7 +121,7 @@ class ChunkWork:
             scores, genotypes, variants, self.options, self.masks, counts_only=self.counts_only, recessive=recessive
         )
         homozygotes = [] if self.counts_only else [homozygote_counts(genotypes, null.groups)]
-        crude = [carrier_odds_ratios(null.y, genotypes)] if "case" in null.groups else []
+        crude = [carrier_odds_ratios(null.y, genotypes)] if null.family.name == BINARY else []
         by_study = [self.studies.carriers(genotypes)] if self.studies else []
         variants = variants.drop(columns=relevance_columns(variants))
         variants = pd.concat(
@@ -205,7 +205,7 @@ def _haplotypes(genotypes: Genotypes) -> Floats:
 def exclusions(variants: pd.DataFrame, kept: Bools, reason: str | NDArray[np.str_], gene_reason: str) -> pd.DataFrame:
     """List the variants that are not kept, and the genes that this leaves with none."""
     dropped = variants[["variant_id"]].assign(reason=reason)[~kept].drop_duplicates()
-    genes = variants.loc[~variants["gene"].isin(variants.loc[kept, "gene"]), "gene"].unique()
+    genes = variants.loc[~variants["gene"].isin(variants.loc[kept, "gene"].unique()), "gene"].unique()
     rows = [("variant", name, why) for name, why in dropped.itertuples(index=False)]
     rows += [("gene", name, gene_reason) for name in genes]
     return exclusion_table(rows)

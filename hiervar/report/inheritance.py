@@ -76,7 +76,7 @@ def inheritance_methods(fit: Results) -> list[str]:
         "else. Two variants were taken to be in trans, unless they were phased in cis or shared most carriers."
     ]
     if (background := fit.info["checks"]["background"]) and (shift := background.get("homozygote_shift")):
-        size = f"an odds ratio of {math.exp(shift):.2g}" if DISPLAYS[fit.family].is_ratio else f"{shift:.2g} SDs"
+        size = f"a ratio of {math.exp(shift):.2g}" if DISPLAYS[fit.family].is_ratio else f"{shift:.2g} SDs"
         sentences.append(f"Homozygotes for harmless variants showed {size}, against which all were judged.")
     if has_values(fit.genes, "probability_recessive"):
         sentences.append(
