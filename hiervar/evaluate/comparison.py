@@ -87,8 +87,9 @@ def _in_order_of(truth: ArrayLike, scores: ArrayLike, name: str) -> Floats:
         raise InputError(f"{name!r} has {len(values):,} scores, but the truth has {len(index):,} variants.")
     # A column of a sorted table keeps its row labels, and would be silently mismatched by position.
     labelled = isinstance(scores, pd.Series) and isinstance(truth, pd.Series)
-    if labelled and values.index.is_unique and index.isin(values.index).all():
-        values = values.loc[index]
+    if labelled and not index.equals(values.index) and values.index.is_unique:
+        places = values.index.get_indexer(index)
+        values = values.iloc[places] if (places >= 0).all() else values
     try:
         return pd.to_numeric(values).to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError) as error:
