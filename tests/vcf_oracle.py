@@ -6,7 +6,7 @@ from types import FunctionType
 
 import numpy as np
 
-from hiervar.core.genotypes import ABSENT, UNKNOWN
+from hiervar.core.calls import ABSENT, UNKNOWN
 from hiervar.io.genotypes.rules import failure_code
 from hiervar.io.genotypes.vcf import scan
 from hiervar.io.genotypes.vcf.records import parsed_records

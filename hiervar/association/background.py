@@ -177,7 +177,7 @@ def _is_class(variants: pd.DataFrame, name: str) -> Bools:
 
 
 def _mean_rarity(variants: pd.DataFrame) -> float:
-    return float(np.average(1 / variants["carriers"], weights=variants[VARIANCE]))
+    return float(np.average(1 / variants["carriers"].clip(lower=1), weights=variants[VARIANCE]))
 
 
 def _bulk(variants: pd.DataFrame) -> pd.DataFrame:
@@ -192,7 +192,7 @@ def _bulk(variants: pd.DataFrame) -> pd.DataFrame:
 
 def _estimates(variants: pd.DataFrame, start: Background) -> dict[str, tuple[float, float]]:
     """Return each part of the background with its z: the shift at the mean rarity, and the spreads as variances."""
-    gene, carriers = pd.factorize(variants["gene"])[0], variants["carriers"].to_numpy()
+    gene, carriers = pd.factorize(variants["gene"])[0], np.maximum(variants["carriers"].to_numpy(), 1)
     variance = variants[VARIANCE].to_numpy()
     effect = variants[SCORE].to_numpy() / variance + start.shifts(carriers)
     design = np.column_stack([np.ones(len(gene)), 1 / carriers - _mean_rarity(variants)])

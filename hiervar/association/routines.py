@@ -1,8 +1,9 @@
 """The tests on plain arrays, without the screen's shortcuts.
 
-`genotypes` is people x variants, in the order of the null model's people: an array, sparse array or DataFrame of 0, 1,
-2 and NaN, or `Genotypes`. Alleles are flipped to the minor one and missing calls get the variant's mean. What cannot be
-tested gives NaN. A p-value is never 0; with ``log=True`` its natural log is returned, which is not floored.
+`genotypes` is people x variants, in the order of the null model's people: an array, sparse array or DataFrame of calls
+or dosages from 0 to 2 and NaN, or `Genotypes`. Alleles are flipped to the minor one and missing calls get the variant's
+mean. Tests that count carriers take those with a dosage above 0.5. What cannot be tested gives NaN. A p-value is never
+0; with ``log=True`` its natural log is returned, which is not floored.
 """
 
 from collections.abc import Callable
@@ -28,7 +29,8 @@ from hiervar.association.variant.table import VARIANT_TESTS, variant_table
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.checks import as_probabilities
 from hiervar.base.errors import InputError
-from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes, as_matrix, matrix_genotypes
+from hiervar.core.genotypes import MAX_MISSING_SHARE, Genotypes
+from hiervar.core.matrices import as_matrix, matrix_genotypes
 from hiervar.core.result_columns import QUANTITATIVE
 from hiervar.null.family import NullModel
 from hiervar.stats.chi2_mixture import mixture_log_p

@@ -10,7 +10,8 @@ import pandas as pd
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
-from hiervar.core.genotypes import Genotypes, as_matrix, matrix_genotypes, rectangular
+from hiervar.core.genotypes import Genotypes
+from hiervar.core.matrices import as_matrix, matrix_genotypes, rectangular
 from hiervar.core.variant_keys import keys_from_ids
 from hiervar.io.annotations.rows import GENE
 from hiervar.io.annotations.tools import standard_rows

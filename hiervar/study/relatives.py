@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtrc, pdtrc
 
 from hiervar.base.arrays import Floats, Ints
+from hiervar.core.genotypes import CARRIER
 from hiervar.core.kinship import DUPLICATES, as_pairs, from_pairs
 from hiervar.core.results import RelativesCheck
 from hiervar.core.variant_keys import NO_CHROMOSOME
@@ -108,16 +109,17 @@ def given_kinship(given: TableSource | None, ids: pd.Index, pedigrees: Iterable[
 
 def _very_rare(sample: Sample, sites: pd.DataFrame, genes: pd.Series | None, most: float) -> csr_array:
     """Return people x variants, with each person's rarest autosomal allele at each locus; nothing if loci are few."""
-    sites, carriers = sites.loc[sample.sites], np.diff(sample.dosage.indptr)
+    carried = csc_array(sample.dosage > CARRIER)
+    sites, carriers = sites.loc[sample.sites], np.diff(carried.indptr)
     window = sites["pos"].to_numpy() // LOCUS
     if genes is not None:  # without positions, a gene is a locus
         window = np.where(sites["chrom"] == NO_CHROMOSOME, pd.factorize(genes)[0][sample.sites], window)
     locus = pd.factorize(pd.factorize(sites["chrom"])[0].astype(np.int64) << 40 | window + 1)[0]
-    usable = np.flatnonzero((carriers <= most) & ~sites["chrom"].isin(["X", "Y", "MT"]))
+    usable = np.flatnonzero((carriers > 0) & (carriers <= most) & ~sites["chrom"].isin(["X", "Y", "MT"]))
     if len(np.unique(locus[usable])) < FEWEST_LOCI:
         usable = usable[:0]
     usable = usable[np.lexsort((carriers[usable], locus[usable]))]
-    entries = csc_array(sample.dosage[:, usable]).tocsr().tocoo()
+    entries = carried[:, usable].tocsr().tocoo()
     first = (np.diff(entries.row, prepend=-1) != 0) | (np.diff(locus[usable][entries.col], prepend=-1) != 0)
     return csr_array((np.ones(first.sum(), np.int32), (entries.row[first], entries.col[first])), entries.shape)
 

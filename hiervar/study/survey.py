@@ -24,7 +24,7 @@ class Sample:
     Attributes
     ----------
     sites : their row numbers
-    dosage : people x variants
+    dosage : people x variants, without traces
     missing_sums : variants x the survey's vectors, each summed over the people without a call
     """
 
@@ -90,5 +90,7 @@ class Survey:
 
 def _read(source: Source, most_alleles: float, vectors: Floats, sites: pd.DataFrame) -> Sample:
     genotypes = source.read(sites)
-    rare = np.flatnonzero((genotypes.mac > 0) & (genotypes.mac <= most_alleles))
-    return Sample(sites.index.to_numpy()[rare], genotypes.dosage[:, rare], genotypes.missing[:, rare].T @ vectors)
+    # Alleles that only males can have would make the load, and the background, a matter of sex.
+    rare = np.flatnonzero(genotypes.usable & (genotypes.mac <= most_alleles) & (genotypes.lacking == 0))
+    dosage = genotypes.without_traces[:, rare]
+    return Sample(sites.index.to_numpy()[rare], dosage, genotypes.missing[:, rare].T @ vectors)

@@ -1,35 +1,43 @@
 """Read a study's genotype files, such as one for each chromosome, as if they were one.
 
-People may be in another order in each, and a file may lack some, as one for Y may lack the females.
+People may be in another order in each, and a file may lack some, as one for Y may lack the females. Each
+file has phase sets of its own, since nothing says that two were phased together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from hiervar.base.arrays import Ints
+from hiervar.base.arrays import Bools, Ints
 from hiervar.base.text import counted
-from hiervar.core.genotypes import NO_CALL, AlleleCalls, Genotypes, minor_allele_genotypes
+from hiervar.core.calls import LAST_SET, NO_CALL, AlleleCalls, minor_allele_genotypes
+from hiervar.core.genotypes import Genotypes
+from hiervar.io.genotypes.bgen import BgenSource
 from hiervar.io.genotypes.plink import PlinkSource
 from hiervar.io.genotypes.repeats import REPEATS, later_records, merged
 from hiervar.io.genotypes.rules import CallRules, none_failed
-from hiervar.io.genotypes.source import Listing
+from hiervar.io.genotypes.source import SEX_UNKNOWN, Listing
 from hiervar.io.genotypes.vcf.source import VcfSource
+from hiervar.io.genotypes.y_chromosome import WHOLE_Y, absences, find_people_without_y, on_y, sampled_sites, uncalled
+
+type Reader = VcfSource | PlinkSource | BgenSource
+
+_SETS_APART = 1_000_000_007  # farther than the positions that name a chromosome's phase sets
 
 
 @dataclass(frozen=True)
 class Part:
     """One file. `rows` are its people's rows in the study, or None if they are the same; it lacks those `absent`."""
 
-    reader: VcfSource | PlinkSource
+    reader: Reader
     rows: Ints | None
     absent: Ints
 
     @classmethod
-    def of(cls, reader: VcfSource | PlinkSource, rows: Ints, n_people: int) -> Self:
+    def of(cls, reader: Reader, rows: Ints, n_people: int) -> Self:
         absent = np.flatnonzero(np.bincount(rows, minlength=n_people) == 0)
         same = np.array_equal(rows, np.arange(n_people))
         return cls(reader, None if same else rows.astype(np.int32), absent.astype(np.int32))
@@ -46,17 +54,27 @@ class Part:
             people = np.concatenate([self.rows[column.people], no_calls.people])
             dosage = np.concatenate([column.dosage, no_calls.dosage])
             order = np.argsort(people, kind="stable")
-            moved.append(AlleleCalls(people[order], dosage[order], column.haploid, self.rows[column.haploid_carriers]))
+            marked = {"haploid_carriers": self.rows[column.haploid_carriers], "phased": self.rows[column.phased]}
+            moved.append(column._replace(people=people[order], dosage=dosage[order], **marked))
         return moved
 
 
-@dataclass(frozen=True)
+def _in_own_sets(column: AlleleCalls, part: int) -> AlleleCalls:
+    if not (part and len(column.phase)):
+        return column
+    sets = (np.abs(column.phase, dtype=np.int64) - 1 + part * _SETS_APART) % LAST_SET + 1
+    return column._replace(phase=np.sign(column.phase) * sets)
+
+
+@dataclass
 class FileSource:
     """The genotypes of `n_people`, from one file or several."""
 
     parts: Sequence[Part]
     n_people: int
     rules: CallRules
+    as_dosages: bool  # so that a variant's columns do not depend on which others are read with it
+    _without_y: Bools | None = None  # found when a variant on Y is first listed
 
     @property
     def name(self) -> str:
@@ -64,13 +82,17 @@ class FileSource:
         return f"{first} (with {counted(more, 'more file')})" if more else first
 
     def stamp(self) -> Sequence[object]:
-        return [self.rules.asked, *(value for part in self.parts for value in part.reader.stamp())]
+        return [self.rules.asked, self.rules.hard_calls, self.rules.min_r2, *(value for part in self.parts for value in part.reader.stamp())]
 
     def listing(self, fields: Sequence[str] = ()) -> Listing:
-        return self._chain([part.reader.listing(fields) for part in self.parts])
+        listing = self._chain([part.reader.listing(fields) for part in self.parts])
+        return self._minding_y(listing, lambda: listing)
 
     def listing_in(self, regions: pd.DataFrame, fields: Sequence[str] = ()) -> Listing:
-        return self._chain([part.reader.listing_in(regions, fields) for part in self.parts])
+        return self._minding_y(self._listing_in(regions, fields), lambda: self._listing_in(WHOLE_Y))
+
+    def without_y(self) -> Bools | None:
+        return self._without_y if self._without_y is not None and self._without_y.any() else None
 
     def read(self, sites: pd.DataFrame) -> Genotypes:
         columns = self._columns(sites)
@@ -80,13 +102,37 @@ class FileSource:
                 records[place].append(column)
             for place, same_variant in records.items():
                 columns[place] = merged(same_variant, self.n_people)
-        return minor_allele_genotypes(columns, self.n_people)
+        absent = None
+        if (lacking := self.without_y()) is not None and (y := on_y(sites)).any():
+            columns = [uncalled(column, lacking) if there else column for column, there in zip(columns, y, strict=True)]
+            absent = absences(lacking, y)
+        genotypes = minor_allele_genotypes(columns, self.n_people, as_dosages=self.as_dosages)
+        return replace(genotypes, absent=absent, min_r2=self.rules.min_r2)
+
+    def _listing_in(self, regions: pd.DataFrame, fields: Sequence[str] = ()) -> Listing:
+        return self._chain([part.reader.listing_in(regions, fields) for part in self.parts])
+
+    def _minding_y(self, listing: Listing, whole_y: Callable[[], Listing]) -> Listing:
+        if not on_y(listing.sites).any():
+            return listing
+        if self._without_y is None:
+            sites, sex = sampled_sites(whole_y().sites), np.full(self.n_people, SEX_UNKNOWN)
+            for part in self.parts:
+                rows = slice(None) if part.rows is None else part.rows
+                if len(part.absent) < self.n_people:
+                    sex[rows] = np.maximum(sex[rows], part.reader.sex)
+            self._without_y = find_people_without_y(self._columns(sites), sex)
+        if not (lacking := np.count_nonzero(self._without_y)):
+            return listing
+        note = f"Variants on Y are analysed among those who have one; by their sex or their calls, {lacking:,} do not."
+        return replace(listing, notes=[*listing.notes, note])
 
     def _columns(self, sites: pd.DataFrame) -> list[AlleleCalls]:
         part_of, columns = sites["part"].to_numpy(), dict[int, AlleleCalls]()
         for k in np.unique(part_of).tolist():
             places = np.flatnonzero(part_of == k)
-            columns.update(zip(places.tolist(), self.parts[k].columns(sites.iloc[places]), strict=True))
+            own = (_in_own_sets(column, k) for column in self.parts[k].columns(sites.iloc[places]))
+            columns.update(zip(places.tolist(), own, strict=True))
         return [columns[place] for place in range(len(sites))]
 
     def _chain(self, listings: Sequence[Listing]) -> Listing:
@@ -98,10 +144,11 @@ class FileSource:
             for part in self.parts
             if len(part.absent)
         ]
+        notes = dict.fromkeys(note for listing in listings for note in listing.notes)
         return Listing(
             pd.concat([part for part in sites if len(part)] or sites, ignore_index=True),
             [replace(rows, site=rows.site + firsts[k]) for k, part in enumerate(listings) for rows in part.annotations],
             list(dict.fromkeys(field for listing in listings for field in listing.unread)),
             failed=failed,
-            notes=[*lacking, *(note for listing in listings for note in listing.notes), *self.rules.notes(failed)],
+            notes=[*lacking, *notes, *self.rules.notes(failed)],
         )

@@ -13,29 +13,36 @@ from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.core.limits import check_size
 from hiervar.io.files import FilePath, existing_file
+from hiervar.io.genotypes.bgen import SAMPLE, BgenFile, is_bgen
 from hiervar.io.genotypes.combined import FileSource, Part
-from hiervar.io.genotypes.plink import PlinkFile, find_fileset
+from hiervar.io.genotypes.plink import Fileset, PlinkFile, find_fileset
 from hiervar.io.genotypes.rules import FT_ONLY, CallRules
 from hiervar.io.genotypes.source import RegionalSource
 from hiervar.io.genotypes.vcf.source import VcfFile
 
 type GenotypePaths = FilePath | Sequence[FilePath]
 
-_COMPANIONS = (".tbi", ".csi", ".log", ".md5", ".nosex")  # a pattern such as chr* catches these too
+_COMPANIONS = (".tbi", ".csi", ".log", ".md5", ".nosex", ".bgi", SAMPLE)  # a pattern such as chr* catches these too
 
 
 class GenotypeFiles:
     """The headers of one or several genotype files."""
 
     def __init__(self, genotypes: GenotypePaths, rules: CallRules = FT_ONLY) -> None:
-        found = dict.fromkeys(find_fileset(path) or existing_file(path) for path in _expand(genotypes))
+        paths = _expand(genotypes)
+        listed = [existing_file(path) for path in paths if str(path).endswith(SAMPLE)]
+        paths = [path for path in paths if not str(path).endswith(SAMPLE)]
+        if listed and not (paths and all(map(is_bgen, paths))):
+            raise InputError(f"{listed[0].name} only names the people of a BGEN file. Give it with .bgen files alone.")
+        found = dict.fromkeys(find_fileset(path) or existing_file(path) for path in paths)
         self._rules = rules
-        self._files = [
-            VcfFile.open(file, len(found), rules) if isinstance(file, Path) else PlinkFile.open(file) for file in found
-        ]
+        self._files = [_open(file, len(found), listed, rules) for file in found]
         if len({type(file) for file in self._files}) > 1:
             names = examples(file.name for file in self._files)
-            raise InputError(f"The genotypes mix VCF and PLINK files ({names}). Give files of one kind.")
+            raise InputError(f"The genotypes mix VCF, PLINK or BGEN files ({names}). Give files of one kind.")
+        self.has_dosages = not rules.hard_calls and any(file.has_dosages for file in self._files)
+        if rules.min_r2 is not None and not self.has_dosages:
+            raise InputError(f"min_r2 (--min-r2) needs dosages, and {self._files[0].name} has none. Leave it out.")
         ids = pd.Index([], dtype="str")
         for file in self._files:
             if isinstance(file, VcfFile):
@@ -69,7 +76,19 @@ class GenotypeFiles:
                 )
             rows = present[np.argsort(places[present])]
             parts.append(Part.of(file.source(places[rows]), rows, len(ids)))
-        return FileSource(parts, len(ids), self._rules)
+        return FileSource(parts, len(ids), self._rules, self.has_dosages)
+
+
+def _open(file: Path | Fileset, n_files: int, samples: list[Path], rules: CallRules) -> VcfFile | PlinkFile | BgenFile:
+    """One .sample file serves every BGEN file. Of several, each serves the one with its name."""
+    if isinstance(file, Fileset):
+        return PlinkFile.open(file, rules)
+    if not is_bgen(file):
+        return VcfFile.open(file, n_files, rules)
+    own = [path for path in samples if len(samples) == 1 or path.stem == file.stem]
+    if samples and not own:
+        raise InputError(f"Of the .sample files given, none is named like {file.name}. Give one for all, or one each.")
+    return BgenFile.open(file, own[0] if own else None, rules)
 
 
 def _expand(genotypes: GenotypePaths) -> list[FilePath]:

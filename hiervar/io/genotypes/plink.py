@@ -11,19 +11,21 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools, Ints
 from hiervar.base.errors import InputError
-from hiervar.core.genotypes import AlleleCalls, sparse_column, with_haploid
+from hiervar.core.calls import AlleleCalls, dosage_column, sparse_column, with_haploid, with_phase
 from hiervar.core.limits import check_size
 from hiervar.core.regions import overlaps
 from hiervar.core.variant_keys import list_alleles, normalise_chrom
 from hiervar.io.annotations.vcf_info import InfoReader
 from hiervar.io.files import FilePath, existing_file, file_stamp
-from hiervar.io.genotypes.source import Listing
+from hiervar.io.genotypes.pgen_header import DOSAGES, PHASE, record_tracks
+from hiervar.io.genotypes.rules import FT_ONLY, CallRules
+from hiervar.io.genotypes.source import MALE, SEX_UNKNOWN, Listing, sex_codes
 from hiervar.io.table.cells import Table
 from hiervar.io.table.read import read_table
 
 # The suffixes that each of a fileset's three files may have, the usual one first.
 _FILESETS = (((".bed",), (".bim",), (".fam",)), ((".pgen",), (".pvar", ".pvar.zst", ".bim"), (".psam", ".fam")))
-_LOCATORS = ["record", "allele", "chrom", "sex_linked"]
+_LOCATORS = ["record", "allele", "chrom", "sex_linked", "tracks"]
 _PSEUDOAUTOSOMAL = ["25", "XY", "PAR1", "PAR2"]
 CONVERTED = "##source=hiervar convert"  # in the header of a .pvar whose REF alleles are a VCF's
 DIPLOID = "DIPLOID"  # the INFO flag, in such a .pvar, of a record on X, Y or MT without haploid calls
@@ -62,29 +64,34 @@ class PlinkFile:
 
     files: Fileset
     ids: Sequence[str]
-    male: Bools
+    sex: Ints
+    rules: CallRules
     indexed: bool = True
 
     @classmethod
-    def open(cls, files: Fileset) -> Self:
+    def open(cls, files: Fileset, rules: CallRules = FT_ONLY) -> Self:
         table = read_table(files.samples, "samples", ["IID"], header_optional=True)
         named = table.find(["IID"])
         ids = table.labels(named or table.columns[:2][-1])
         if (family := table.find(["FID" if named else "1"])) and ids.duplicated().any():
             ids = table.labels(family) + "_" + ids  # as PLINK writes them in a VCF
-        sex = table.find(["SEX" if named else "5"])
-        male = table.cells(sex).str.lower().isin(["1", "m", "male"]).to_numpy() if sex else np.zeros(len(ids), bool)
+        column = table.find(["SEX" if named else "5"])
+        sex = sex_codes(table.cells(column)) if column else np.full(len(ids), SEX_UNKNOWN)
         check_size(files.samples.name, len(ids), "people")
         if files.calls.suffix == ".bed":  # four people to a byte, after a three-byte signature
             check_size(files.calls.name, (files.calls.stat().st_size - 3) // -(-len(ids) // 4), "variant records")
-        return cls(files, ids.tolist(), male)
+        return cls(files, ids.tolist(), sex, rules)
 
     @property
     def name(self) -> str:
         return self.files.calls.name
 
+    @property
+    def has_dosages(self) -> bool:
+        return bool(np.any(record_tracks(self.files.calls) & DOSAGES))
+
     def source(self, people: Ints) -> "PlinkSource":
-        return PlinkSource(self.files, len(self.ids), people, self.male[people])
+        return PlinkSource(self.files, len(self.ids), people, self.sex[people], self.rules)
 
 
 @dataclass
@@ -94,7 +101,8 @@ class PlinkSource:
     files: Fileset
     n_listed: int
     people: Ints
-    male: Bools  # of `people`
+    sex: Ints  # of `people`
+    rules: CallRules
     _n_records: int | None = None
     _allele_offsets: Ints | None = None  # pgenlib needs these if any record has several ALT alleles
 
@@ -131,6 +139,8 @@ class PlinkSource:
         sites = list_alleles(records.iloc[numbers])
         record = numbers[sites["record"]]
         sites["record"] = record
+        tracks = np.broadcast_to(record_tracks(self.files.calls), len(records)).astype(np.uint8)
+        sites["tracks"] = tracks[record] & (PHASE if self.rules.hard_calls else PHASE | DOSAGES)
         # PLINK 1 stores the minor allele first, and a .pgen may have been made from such a file.
         converted = CONVERTED in table.preamble
         sites["reversible"] = (n_alts[record] == 1) & (not converted)
@@ -142,26 +152,41 @@ class PlinkSource:
             listed = records.assign(info=table.cells("INFO")).iloc[numbers]
             for ref, alt, text in listed[["ref", "alt", "info"]].itertuples(index=False):
                 info.add(ref, alt, text)
-        return Listing(sites, info.annotations(records.index.to_numpy()[record]), info.unread, notes=info.notes())
+        notes = list(info.notes())
+        if (tracks & DOSAGES).any():
+            notes.append(self.rules.dosage_note("those stored, which are missing wherever a dosage is uncertain"))
+        return Listing(sites, info.annotations(records.index.to_numpy()[record]), info.unread, notes=notes)
 
     def columns(self, sites: pd.DataFrame) -> list[AlleleCalls]:
         dense = np.empty(len(self.people), dtype=np.int8)
+        dosages = np.empty(len(self.people), dtype=np.float32)
         columns = []
         with self._open() as reader:
-            for record, allele, chrom, sex_linked in sites[_LOCATORS].itertuples(index=False):
-                if reader.has_sparse(record, allele):
+            for record, allele, chrom, sex_linked, tracks in sites[_LOCATORS].itertuples(index=False):
+                if tracks & DOSAGES:
+                    reader.read_dosages(record, dosages, allele)
+                    column = dosage_column(dosages)
+                elif reader.has_sparse(record, allele):
                     column = AlleleCalls(*reader.read_sparse8(record, allele))
                 else:
                     reader.read(record, dense, allele)
                     column = sparse_column(dense)
                 if sex_linked:
                     column = with_haploid(column, self._haploid(reader, record, chrom, column))
-                columns.append(column)
+                columns.append(self._phased(reader, record, allele, column) if tracks & PHASE else column)
         return columns
+
+    def _phased(self, reader: Any, record: int, allele: int, column: AlleleCalls) -> AlleleCalls:
+        alleles, known = np.empty((len(self.people), 2), dtype=np.int32), np.empty(len(self.people), dtype=bool)
+        reader.read_alleles_and_phasepresent(record, alleles.ravel(), known)
+        people = column.people[known[column.people]]
+        return with_phase(column, people, *(alleles[people] == allele).T)
 
     def _haploid(self, reader: Any, record: int, chrom: str, column: AlleleCalls) -> Bools:
         """Mark the calls that `plink2 --export vcf` writes with one allele. PLINK stores them as homozygous."""
-        haploid = self.male.copy() if chrom == "X" else np.ones(len(self.people), dtype=bool)
+        haploid = self.sex == MALE if chrom == "X" else np.ones(len(self.people), dtype=bool)
+        if column.dosage.dtype.kind == "f":  # an even chance of the allele is no heterozygote
+            return haploid
         haploid[column.people[column.dosage == 1]] = False
         if self._allele_offsets is not None and np.ptp(self._allele_offsets[record : record + 2]) > 2:
             alleles = np.empty(2 * len(self.people), dtype=np.int32)

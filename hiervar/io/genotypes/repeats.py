@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from hiervar.core.genotypes import NO_CALL, AlleleCalls, sparse_column
+from hiervar.core.calls import NO_CALL, AlleleCalls, sparse_column, with_haploid_share
 from hiervar.core.variant_keys import is_placed
 
 # A column of the sites of a source that can merge: the locators of the variant's later records, or "". It is JSON, so
@@ -48,13 +48,13 @@ def later_records(sites: pd.DataFrame) -> pd.DataFrame:
 
 def merged(columns: Sequence[AlleleCalls], n_people: int) -> AlleleCalls:
     """Give each person their largest dosage, so that a copy of a record adds nothing. Any call beats none."""
-    dosages = np.zeros((len(columns), n_people), dtype=np.int8)
-    for dosage, column in zip(dosages, columns, strict=True):
-        dosage[column.people] = column.dosage
+    dosages = np.array([column.dense(n_people) for column in columns])
     largest = dosages.max(axis=0)
     carriers = np.unique(np.concatenate([column.haploid_carriers for column in columns]))
     # Only the number of haploid calls is kept. Their share is exact if the records call the same or separate people.
     share = sum(column.haploid for column in columns) / max(int((dosages != NO_CALL).sum()), 1)
-    haploid = round(share * np.count_nonzero(largest != NO_CALL))
-    haploid = int(np.clip(haploid, len(carriers), len(carriers) + np.count_nonzero(largest == 0)))
-    return sparse_column(largest)._replace(haploid=haploid, haploid_carriers=carriers)
+    column = with_haploid_share(sparse_column(largest), share, carriers, n_people)
+    # Records that disagree on a person's phase leave it unknown.
+    phased, phase = np.unique(np.hstack([[column.phased, column.phase] for column in columns]), axis=1)
+    agreed = np.bincount(phased)[phased] == 1
+    return column._replace(phased=phased[agreed], phase=phase[agreed])

@@ -1,17 +1,25 @@
 """What a study needs from a reader of genotypes, and one trait's people out of a reader that several share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
-from hiervar.base.arrays import Ints
-from hiervar.core.genotypes import NO_CALL, AlleleCalls, Genotypes, flip, minor_allele_genotypes
+from hiervar.base.arrays import Bools, Ints
+from hiervar.core.calls import NO_CALL, AlleleCalls, flip, minor_allele_genotypes
+from hiervar.core.genotypes import Genotypes
 from hiervar.io.annotations.rows import Annotations
 from hiervar.io.genotypes.rules import none_failed
+
+SEX_UNKNOWN, MALE, FEMALE = 0, 1, 2  # as PLINK codes them
+
+
+def sex_codes(cells: pd.Series) -> Ints:
+    cells = cells.str.lower()
+    return np.select([cells.isin(["1", "m", "male"]), cells.isin(["2", "f", "female"])], [MALE, FEMALE], SEX_UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,11 @@ class RegionalSource(Source, Protocol):
         """List at least the alleles of the records that overlap these regions."""
 
 
+def people_without_y(source: Source) -> Bools | None:
+    """Mark them, if the source has listed a variant on Y and knows of any."""
+    return source.without_y() if hasattr(source, "without_y") else None
+
+
 @dataclass
 class Subset:
     """These `rows` of the `shared` source. `own` reads the same people straight from the files."""
@@ -87,18 +100,27 @@ class Subset:
     def listing(self, fields: Sequence[str] = ()) -> Listing:
         return self.shared.listing(fields)
 
+    def without_y(self) -> Bools | None:
+        lacking = people_without_y(self.shared)
+        return None if lacking is None else lacking[self.rows]
+
     def read(self, sites: pd.DataFrame) -> Genotypes:
         return self.cut(self.shared.read(sites), sites)
 
     def cut(self, everyone: Genotypes, sites: pd.DataFrame) -> Genotypes:
         """Return what reading these people alone would give, from what the shared source read."""
-        if (everyone.called != 2 * (everyone.dosage.shape[0] - np.diff(everyone.missing.indptr))).any():
+        diploid = everyone.called == 2 * (everyone.dosage.shape[0] - np.diff(everyone.missing.indptr))
+        if everyone.absent is not None or not diploid.all():
             # Genotypes do not say which calls are haploid, so the sex chromosomes are read again.
             if not self._own_is_listed:
                 self._own_is_listed = bool(self.own.listing())
             return self.own.read(sites)
         calls = (everyone.dosage + NO_CALL * everyone.missing.astype(np.int8))[self.rows].sorted_indices()
         minor = [AlleleCalls(calls.indices[a:b], calls.data[a:b]) for a, b in pairwise(calls.indptr)]
+        if everyone.phase is not None:
+            phase = everyone.phase[self.rows]
+            spans = zip(minor, pairwise(phase.indptr), strict=True)
+            minor = [c._replace(phased=phase.indices[a:b], phase=phase.data[a:b]) for c, (a, b) in spans]
         people = len(self.rows)
         alternate = [flip(c, people) if flipped else c for c, flipped in zip(minor, everyone.flipped, strict=True)]
-        return minor_allele_genotypes(alternate, people)
+        return replace(minor_allele_genotypes(alternate, people), min_r2=everyone.min_r2)

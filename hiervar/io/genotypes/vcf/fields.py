@@ -7,7 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from hiervar.base.arrays import Floats, Ints
-from hiervar.io.genotypes.vcf.scan import cut_field, scan_numbers
+from hiervar.core.calls import UNNAMED_SET
+from hiervar.io.genotypes.vcf.scan import NAMED_SETS, cut_field, scan_numbers, scan_phase_sets
 
 _LOWEST_INTEGER = np.iinfo(np.int32).min + 8  # htslib keeps those below for "." and for padding
 
@@ -28,6 +29,9 @@ class Fields(Protocol):
     def numbers(self, key: str, width: int, people: Ints | None = None) -> Floats:
         """Return people x `width` values, with NaN for those that are missing."""
 
+    def phase_sets(self, key: str, people: Ints) -> Ints:
+        """Return the number of the phase set that each person's value names."""
+
 
 @dataclass(frozen=True)
 class TextFields:
@@ -45,6 +49,9 @@ class TextFields:
 
     def numbers(self, key: str, width: int, people: Ints | None = None) -> Floats:
         return _numbers_in(self.text(key, people), key, width)
+
+    def phase_sets(self, key: str, people: Ints) -> Ints:
+        return scan_phase_sets(self.text(key, people))
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,12 @@ class ParsedFields:
         numbers = np.full((len(values), width), np.nan)
         numbers[:, : values.shape[1]] = values[:, :width]
         return numbers
+
+    def phase_sets(self, key: str, people: Ints) -> Ints:
+        values = self._values(key, people)
+        if values.dtype.kind == "U":
+            return scan_phase_sets(_joined(values))
+        return np.where(values[:, 0] >= 0, UNNAMED_SET + 1 + values[:, 0] % NAMED_SETS, UNNAMED_SET)
 
     def _values(self, key: str, people: Ints | None) -> np.ndarray:
         try:

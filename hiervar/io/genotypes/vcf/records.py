@@ -19,15 +19,17 @@ import pandas as pd
 
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
-from hiervar.core.genotypes import ABSENT, UNKNOWN, Calls
+from hiervar.core.calls import ABSENT, UNKNOWN, UNNAMED_SET, Calls
 from hiervar.core.regions import on_contigs
 from hiervar.io.files import find_index
 from hiervar.io.genotypes.rules import FT_ONLY, CallRules
-from hiervar.io.genotypes.vcf.calls import calls_in_field, judged
+from hiervar.io.genotypes.vcf.calls import NO_CALLS, PHASE_KEYS, calls_in_field, has_calls, judged
+from hiervar.io.genotypes.vcf.dosages import DS, Reading, with_dosages
 from hiervar.io.genotypes.vcf.fields import ParsedFields, TextFields, UnreadableError
 from hiervar.io.genotypes.vcf.lines import NO_OFFSET, long_lines
 from hiervar.io.genotypes.vcf.scan import scan_calls
 
+_PHASE_KEYS = frozenset(PHASE_KEYS)
 _FIXED = 9  # columns before the first person
 _FIXED_COLUMNS = re.compile(rb"(?:[^\t]*\t){%d}" % _FIXED)
 _POS_WITHIN = 32  # characters after CHROM; splitting the whole line would copy it
@@ -55,10 +57,20 @@ class Record(NamedTuple):
     keys: list[str]  # of FORMAT
     calls: Calls | None
     virtual_offset: int = NO_OFFSET  # of its line, if that is known
+    cells: Ints | None = None  # its text after FORMAT, from which dosages are read only if they are wanted
 
     @property
-    def has_calls(self) -> bool:
-        return _has_calls(self.keys)
+    def has_genotypes(self) -> bool:
+        return has_calls(self.keys) or DS in self.keys
+
+    def reading(self, rules: CallRules) -> Reading | None:
+        """Return its calls and dosages, or None if it takes cyvcf2 to read them."""
+        if self.calls is None or self.cells is None:
+            return None
+        try:
+            return with_dosages(self.calls, TextFields(self.keys, self.cells), rules, self.n_alts)
+        except UnreadableError:
+            return None
 
     @property
     def n_alts(self) -> int:
@@ -98,7 +110,7 @@ def bcf_records(path: Path, regions: pd.DataFrame | None) -> Iterator[Record]:
 def text_record(line: bytes, n_people: int, path: Path, row: int | str, rules: CallRules) -> Record:
     """Check one line of a VCF, and scan its calls."""
     text = np.frombuffer(line, dtype=np.uint8)
-    columns, calls = [], None
+    columns, calls, cells = [], None, None
     if fixed := _FIXED_COLUMNS.match(line):
         columns = fixed[0].decode(errors="replace").split("\t")[:_FIXED]
         end = len(line)
@@ -112,18 +124,20 @@ def text_record(line: bytes, n_people: int, path: Path, row: int | str, rules: C
             f"{path.name}, row {row}: found {width:,} tab-separated columns where the header has "
             f"{_FIXED + n_people:,}. The file is cut short or damaged; copy or make it again."
         )
-    return _record(columns, calls, path, row)
+    return _record(columns, calls, path, row, cells)
 
 
 def scanned_calls(cells: Ints, layout: str, n_alts: int, n_people: int, rules: CallRules) -> Calls | None:
     """Find the calls that are not 0/0, or that fail, in the text after FORMAT. None leaves the record to cyvcf2."""
     calls, keys = scan_calls(cells, layout, n_alts, n_people), layout.split(":")
-    if calls is not None and rules.keys.isdisjoint(keys):
+    if calls is not None and rules.keys.isdisjoint(keys) and _PHASE_KEYS.isdisjoint(keys):
         return calls
     fields = TextFields(keys, cells)
     try:
-        if keys[0] != "GT" and _has_calls(keys):
+        if keys[0] != "GT" and has_calls(keys):
             calls = calls_in_field(fields, n_alts, n_people)
+        elif DS in keys and not has_calls(keys) and np.count_nonzero(cells == ord("\t")) == n_people:
+            calls = NO_CALLS
         return None if calls is None else judged(calls, fields, rules, n_alts, n_people)
     except UnreadableError:
         return None
@@ -155,16 +169,21 @@ def parsed_records(path: Path, regions: list[str] | None = None) -> Generator[An
         vcf.close()
 
 
-def parsed_calls(record: Any, path: Path, n_people: int, rules: CallRules = FT_ONLY) -> Calls:
-    """Find the calls of one of cyvcf2's records that are not 0/0, or that fail."""
+def parsed_reading(record: Any, path: Path, n_people: int, rules: CallRules = FT_ONLY) -> Reading:
+    """Find the calls of one of cyvcf2's records that are not 0/0, or that fail, and its dosages."""
     fields, n_alts = ParsedFields(record.FORMAT, record), len(record.ALT)
     # htslib's own array, many times faster than `genotype.array()`
     codes = record.format("GT", int) if "GT" in fields.keys else None
     try:
-        if codes is None and "LGT" not in fields.keys:
+        if codes is not None:
+            calls = _decoded(codes, n_alts)
+        elif "LGT" in fields.keys:
+            calls = calls_in_field(fields, n_alts, n_people)
+        elif DS in fields.keys and "GT" not in fields.keys:
+            calls = NO_CALLS
+        else:
             raise UnreadableError("no calls that can be read")
-        calls = calls_in_field(fields, n_alts, n_people) if codes is None else _decoded(codes, n_alts)
-        return judged(calls, fields, rules, n_alts, n_people)
+        return with_dosages(judged(calls, fields, rules, n_alts, n_people), fields, rules, n_alts)
     except UnreadableError as found:
         where = f"{path.name}, {record.CHROM}:{record.POS}"
         raise InputError(f"{where}: found {found}. Correct or remove this record.") from found
@@ -182,18 +201,16 @@ def _decoded(codes: Ints, n_alts: int) -> Calls:
     alleles = np.where(codes == _PADDING, ABSENT, np.maximum((codes >> 1) - 1, UNKNOWN))
     if alleles.max(initial=0) > n_alts:
         raise UnreadableError("a call of an allele that ALT does not list")
-    return np.column_stack([people.astype(np.int32), alleles])
-
-
-def _has_calls(keys: list[str]) -> bool:
-    return "GT" in keys or "LGT" in keys
+    first, second = alleles.T
+    phased = (codes[:, 1] & 1) * ((first != second) & (np.minimum(first, second) >= 0))
+    return np.column_stack([people.astype(np.int32), alleles, UNNAMED_SET * phased])
 
 
 def _count_alts(alt: str) -> int:
     return 0 if alt == "." else alt.count(",") + 1
 
 
-def _record(columns: list[str], calls: Calls | None, path: Path, row: int | str) -> Record:
+def _record(columns: list[str], calls: Calls | None, path: Path, row: int | str, cells: Ints | None = None) -> Record:
     contig, start, name, ref, alt, quality, filters, info, layout = columns
     if not start.isdecimal() or len(start) > 10:
         raise InputError(f"{path.name}, row {row}: found {start!r} for POS. Give a whole number.")
@@ -201,7 +218,7 @@ def _record(columns: list[str], calls: Calls | None, path: Path, row: int | str)
         raise InputError(f"{path.name}, row {row}: REF is empty. Give the reference allele.")
     if not _FORMAT.fullmatch(layout):  # cyvcf2 crashes on a record with an empty key
         raise InputError(f"{path.name}, row {row}: found {layout!r} for FORMAT. Give keys such as GT:DP.")
-    return Record(row, contig, int(start), name, ref, alt, quality, filters, info, layout.split(":"), calls)
+    return Record(row, contig, int(start), name, ref, alt, quality, filters, info, layout.split(":"), calls, cells=cells)
 
 
 def _fetch(file: Any, contigs: Iterable[str], regions: pd.DataFrame) -> Iterator[tuple[str, str]]:

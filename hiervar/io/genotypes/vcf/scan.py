@@ -3,7 +3,7 @@
 import numpy as np
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
-from hiervar.core.genotypes import ABSENT, UNKNOWN, Calls
+from hiervar.core.calls import ABSENT, CALL_WIDTH, LAST_SET, PHASE_SET, UNKNOWN, UNNAMED_SET, Calls
 
 _WINDOW = 32  # bytes that are checked at once; their count of tabs must fit in one byte
 _LOOKAHEAD = 4  # after a tab come 0/0 and the byte that ends it
@@ -11,6 +11,7 @@ _TAB, _COLON, _SLASH, _BAR, _DOT, _COMMA, _ZERO, _NINE = b"\t:/|.,09"
 _PASS, _LOWER_CASE = tuple(b"pass"), 0x20
 _MOST_DIGITS = 9  # htslib's integers have 32 bits
 _UNUSUAL = -3
+NAMED_SETS = LAST_SET - UNNAMED_SET
 
 
 def scan_calls(text: Ints, layout: str, n_alts: int, n_people: int) -> Calls | None:
@@ -20,7 +21,7 @@ def scan_calls(text: Ints, layout: str, n_alts: int, n_people: int) -> Calls | N
     """
     if layout.partition(":")[0] != "GT":
         return None
-    calls = np.empty((n_people, 3), dtype=np.int32)
+    calls = np.empty((n_people, CALL_WIDTH), dtype=np.int32)
     count = _scan(text, _TAB if layout == "GT" else _COLON, n_alts, calls)
     return None if count == _UNUSUAL else calls[:count]
 
@@ -77,6 +78,24 @@ def scan_failures(text: Ints) -> Ints:
 
 
 @kernel
+def scan_phase_sets(text: Ints) -> Ints:
+    """Number the phase set named after each tab. A whole number n is n + 2, and any other name is hashed."""
+    sets = np.empty(len(text), dtype=np.int32)
+    count = start = 0
+    while start < len(text):
+        end, number, hashed, digits = start + 1, 0, 0, True
+        while end < len(text) and text[end] != _TAB:
+            digits = digits and _ZERO <= text[end] <= _NINE
+            number = (10 * number + int(text[end]) - _ZERO) % NAMED_SETS
+            hashed = (257 * hashed + int(text[end])) % NAMED_SETS
+            end += 1
+        unnamed = end == start + 1 or (end == start + 2 and text[start + 1] == _DOT)
+        sets[count] = UNNAMED_SET if unnamed else UNNAMED_SET + 1 + (number if digits else hashed)
+        count, start = count + 1, end
+    return sets[:count]
+
+
+@kernel
 def _scan_numbers(text: Ints, numbers: Floats) -> bool:
     person, place, at = -1, 0, 0
     while at < len(text):
@@ -124,8 +143,9 @@ def _scan(text: Ints, call_end: int, n_alts: int, calls: Calls) -> int:
             # Since VCF 4.4 the first allele may have a phase mark too.
             marked = at + 1 < len(text) and (text[at + 1] == _SLASH or text[at + 1] == _BAR)
             first, end = _allele(text, at + 2 if marked else at + 1, n_alts)
-            second = ABSENT
+            second, phased = ABSENT, False
             if end < len(text) and (text[end] == _SLASH or text[end] == _BAR):
+                phased = text[end] == _BAR
                 second, end = _allele(text, end + 1, n_alts)
             if first == _UNUSUAL or second == _UNUSUAL or person >= len(calls):
                 return _UNUSUAL
@@ -133,6 +153,7 @@ def _scan(text: Ints, call_end: int, n_alts: int, calls: Calls) -> int:
                 return _UNUSUAL
             if first != 0 or second != 0:
                 calls[count, 0], calls[count, 1], calls[count, 2] = person, first, second
+                calls[count, PHASE_SET] = UNNAMED_SET * (phased and first != second and min(first, second) >= 0)
                 count += 1
             person += 1
     return count if person == len(calls) else _UNUSUAL

@@ -19,20 +19,21 @@ import pandas as pd
 
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
-from hiervar.core.genotypes import AlleleCalls, Calls, allele_column
+from hiervar.core.calls import AlleleCalls, Calls
 from hiervar.core.limits import check_size
 from hiervar.core.regions import INDEX_STEP, around, merge
 from hiervar.core.variant_keys import list_alleles, normalise_chrom
 from hiervar.io.annotations.vcf_info import InfoReader
 from hiervar.io.files import file_stamp, find_index, open_bytes
 from hiervar.io.genotypes.rules import FT_ONLY, RULE_FIELDS, CallRules, count_failed, none_failed
-from hiervar.io.genotypes.source import Listing
+from hiervar.io.genotypes.source import SEX_UNKNOWN, Listing
+from hiervar.io.genotypes.vcf.dosages import DS, Reading
 from hiervar.io.genotypes.vcf.lines import NO_OFFSET, lines_at
 from hiervar.io.genotypes.vcf.records import (
     Record,
     bcf_records,
     open_vcf,
-    parsed_calls,
+    parsed_reading,
     parsed_records,
     text_record,
     text_records,
@@ -48,7 +49,7 @@ _COLUMN_BYTES = 600  # of the Python objects around a kept column
 _ALT_READS_ONLY = re.compile("##FORMAT=<ID=AD,Number=[1A],")  # as VarScan writes it
 _LOCATOR = ["contig", "start", "ref_alt", "nth"]
 _TYPES = {"contig": "str", "start": int, "id": "str", "ref": "str", "alt": "str", "filter": "str"}
-_TYPES |= {"has_calls": bool, "virtual_offset": int}
+_TYPES |= {"has_genotypes": bool, "virtual_offset": int}
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,10 @@ class VcfFile:
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def has_dosages(self) -> bool:
+        return any(line.startswith(f"##FORMAT=<ID={DS},") for line in self.header)
 
     def records(self, regions: pd.DataFrame | None = None) -> Iterator[Record]:
         """Yield all records, or with an index those in some regions."""
@@ -121,6 +126,10 @@ class VcfSource:
     def name(self) -> str:
         return self.file.name
 
+    @property
+    def sex(self) -> Ints:
+        return np.full(len(self.people), SEX_UNKNOWN)
+
     def stamp(self) -> Sequence[object]:
         return [file_stamp(self.file.path)]
 
@@ -155,17 +164,19 @@ class VcfSource:
         info = InfoReader(self.name, self.file.header, fields)
         rows, seen = list[tuple[object, ...]](), Counter[Variant]()
         failed: dict[int, Ints | None] = {}  # by the number of the record; None if it takes cyvcf2 to count
+        layouts = set[tuple[str, ...]]()
         for r in self.file.records(regions):
+            layouts.add(tuple(r.keys))
             if not self.file.is_bcf and self._has_room:
-                self._keep(r.calls, _locate(seen, r.contig, r.start, r.ref, r.alt), r.n_alts)
+                self._keep(r.reading(self.file.rules), _locate(seen, r.contig, r.start, r.ref, r.alt), r.n_alts)
             if not self.file.rules.keys.isdisjoint(r.keys):
                 failed[len(rows)] = None if r.calls is None else self._count_failed(r.calls)
             info.add(r.ref, r.alt, r.info)
-            rows.append((r.row, r.contig, r.start, r.id, r.ref, r.alt, r.filter, r.has_calls, r.virtual_offset))
+            rows.append((r.row, r.contig, r.start, r.id, r.ref, r.alt, r.filter, r.has_genotypes, r.virtual_offset))
             check_size(self.name, len(rows), "variant records")
         records = pd.DataFrame(rows, columns=["line", *_TYPES]).astype(_TYPES)
-        if rows and not records["has_calls"].any():
-            raise no_hard_calls(self.name)
+        if rows and not records["has_genotypes"].any():
+            raise no_genotypes(self.name)
         # A region may catch a deletion but not the shorter record beside it, so a count by position would shift.
         records["ref_alt"] = records["ref"] + "," + records["alt"]
         records["nth"] = records.groupby(["contig", "start", "ref_alt"]).cumcount()
@@ -173,20 +184,30 @@ class VcfSource:
         numbers = sites.pop("record")
         of_site = records.iloc[numbers].reset_index(drop=True)
         sites = sites.join(of_site[[*_LOCATOR, "virtual_offset"]]).assign(listed=sites.index)
-        sites["reason"] = sites["reason"].where(of_site["has_calls"], "no GT field")
+        sites["reason"] = sites["reason"].where(of_site["has_genotypes"], "no GT or DS field")
         usable = {k: failed[k] for k in numbers[sites["reason"] == ""].tolist() if k in failed}
         total = self._total_failed(records, usable)
         annotations = info.annotations(of_site["line"].to_numpy())
-        return Listing(sites, annotations, info.unread, notes=info.notes(), failed=total)
+        notes = [*info.notes(), *self._dosage_notes(layouts, sites["chrom"])]
+        return Listing(sites, annotations, info.unread, notes=notes, failed=total)
+
+    def _dosage_notes(self, layouts: set[tuple[str, ...]], chroms: pd.Series) -> list[str]:
+        if not any(DS in keys for keys in layouts):
+            unread = sorted({"GP", "HDS"} & {key for keys in layouts for key in keys})
+            return [f"Hard calls were read, and not {' or '.join(unread)}. Dosages need a DS field."] if unread else []
+        notes = [self.file.rules.dosage_note("GT, or without it the rounded dosage")]
+        if any(DS in keys and "GT" not in keys for keys in layouts) and chroms.isin(["X", "Y", "MT"]).any():
+            notes.append("Without GT nobody is known to be haploid, so males' dosages on X must run from 0 to 2.")
+        return notes
 
     def _total_failed(self, records: pd.DataFrame, failed: Mapping[int, Ints | None]) -> Ints:
         """Add up these records' failed calls. Those not yet counted are parsed now, and kept if there is room."""
         total = sum((count for count in failed.values() if count is not None), none_failed())
         unscanned = records.iloc[[number for number, count in failed.items() if count is None]]
-        for locator, calls in self._parsed(set(_locators(unscanned))) if len(unscanned) else ():
-            total += self._count_failed(calls)
+        for locator, reading in self._parsed(set(_locators(unscanned))) if len(unscanned) else ():
+            total += self._count_failed(reading.calls)
             if self._has_room:
-                self._keep(calls, locator, locator[2].count(","))
+                self._keep(reading, locator, locator[2].count(","))
         return total
 
     def _count_failed(self, calls: Calls) -> Ints:
@@ -196,14 +217,12 @@ class VcfSource:
     def _has_room(self) -> bool:
         return self.room > 0 or not self.file.indexed
 
-    def _keep(self, calls: Calls | None, locator: Locator, n_alts: int) -> None:
+    def _keep(self, reading: Reading | None, locator: Locator, n_alts: int) -> None:
         for allele in range(1, n_alts + 1):
-            if calls is not None and (locator, allele) not in self._kept:
-                column = allele_column(calls, allele, self._row_of_person)
+            if reading is not None and (locator, allele) not in self._kept:
+                column = reading.column(allele, self.people, self._row_of_person)
                 self._kept[locator, allele] = column
-                self.room -= (
-                    column.people.nbytes + column.dosage.nbytes + column.haploid_carriers.nbytes + _COLUMN_BYTES
-                )
+                self.room -= column.nbytes + _COLUMN_BYTES
 
     def _decode(self, sites: Iterable[Site], offsets: Mapping[Locator, int]) -> dict[Site, AlleleCalls]:
         """Try the routes from the fastest to the most general, each on the records that are still wanted."""
@@ -214,9 +233,9 @@ class VcfSource:
         scans = (partial(self._scanned_at, offsets), self._scanned) if can_scan else ()
         columns = {}
         for route in (*scans, self._parsed):
-            for locator, calls in route(set(wanted)) if wanted else ():
+            for locator, reading in route(set(wanted)) if wanted else ():
                 for allele in wanted.pop(locator):
-                    columns[locator, allele] = allele_column(calls, allele, self._row_of_person)
+                    columns[locator, allele] = reading.column(allele, self.people, self._row_of_person)
         if wanted:
             contig, start, *_ = next(iter(wanted))
             raise InputError(
@@ -225,7 +244,7 @@ class VcfSource:
             )
         return columns
 
-    def _scanned_at(self, offsets: Mapping[Locator, int], wanted: set[Locator]) -> Iterator[tuple[Locator, Calls]]:
+    def _scanned_at(self, offsets: Mapping[Locator, int], wanted: set[Locator]) -> Iterator[tuple[Locator, Reading]]:
         # A file larger than KEPT_BYTES is read 1.6 times as fast as through the index, and twice if no call is kept.
         locators = sorted(wanted & offsets.keys(), key=offsets.__getitem__)
         lines = lines_at(self.file.path, (offsets[locator] for locator in locators))
@@ -233,17 +252,17 @@ class VcfSource:
             row = f"at {locator[0]}:{locator[1]}"
             record = text_record(line, len(self.file.ids), self.file.path, row, self.file.rules)
             unmoved = locator[:3] == (record.contig, record.start, f"{record.ref},{record.alt}")
-            if unmoved and record.calls is not None:
-                yield locator, record.calls
+            if unmoved and (reading := record.reading(self.file.rules)):
+                yield locator, reading
 
-    def _scanned(self, wanted: set[Locator]) -> Iterator[tuple[Locator, Calls]]:
+    def _scanned(self, wanted: set[Locator]) -> Iterator[tuple[Locator, Reading]]:
         regions, seen = _regions(wanted), Counter[Variant]()
         for record in self.file.records(regions.assign(chrom=normalise_chrom(regions["chrom"]))):
             locator = _locate(seen, record.contig, record.start, record.ref, record.alt)
-            if locator in wanted and record.calls is not None:
-                yield locator, record.calls
+            if locator in wanted and (reading := record.reading(self.file.rules)):
+                yield locator, reading
 
-    def _parsed(self, wanted: set[Locator]) -> Iterator[tuple[Locator, Calls]]:
+    def _parsed(self, wanted: set[Locator]) -> Iterator[tuple[Locator, Reading]]:
         regions = [f"{contig}:{start}-{end}" for contig, start, end in _regions(wanted).to_numpy()]
         starts, seen = {locator[:2] for locator in wanted}, Counter[Variant]()
         for record in parsed_records(self.file.path, regions if self.file.indexed else None):
@@ -251,20 +270,20 @@ class VcfSource:
             if (record.CHROM, record.POS) in starts:
                 locator = _locate(seen, record.CHROM, record.POS, record.REF, ",".join(record.ALT))
                 if locator in wanted:
-                    yield locator, parsed_calls(record, self.file.path, len(self.file.ids), self.file.rules)
+                    yield locator, parsed_reading(record, self.file.path, len(self.file.ids), self.file.rules)
 
 
-def no_hard_calls(name: str) -> InputError:
+def no_genotypes(name: str) -> InputError:
     return InputError(
-        f"{name} has no GT field, and hiervar needs hard calls, not dosages. Make them with "
-        "`plink2 --vcf FILE dosage=DS --make-pgen`."
+        f"{name} has no GT field and no DS field. Give calls or dosages; from probabilities, make them with "
+        "`plink2 --vcf FILE dosage=GP --make-pgen`."
     )
 
 
 def _check_start(name: str, start: bytes) -> None:
     if not start.startswith((b"##fileformat=VCF", b"BCF")):
         found = f"starts with {start[:16]!r}, not with ##fileformat=VCF" if start else "is empty"
-        raise InputError(f"{name} {found}. Give genotypes as VCF, BCF, .pgen or .bed.")
+        raise InputError(f"{name} {found}. Give genotypes as VCF, BCF, .pgen, .bed or .bgen.")
     if start.startswith(b"##") and b"\r#" in start:
         raise InputError(f"{name} ends its lines with CR alone, which VCF does not allow. Convert it with `mac2unix`.")
 

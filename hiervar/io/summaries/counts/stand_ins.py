@@ -10,7 +10,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from hiervar.base.arrays import Ints
-from hiervar.core.genotypes import AlleleCalls, Genotypes, minor_allele_genotypes
+from hiervar.core.calls import AlleleCalls, minor_allele_genotypes
+from hiervar.core.genotypes import Genotypes
 from hiervar.io.genotypes.source import Listing
 from hiervar.io.summaries.cohorts import CohortInput
 from hiervar.io.summaries.counts.table import Counts
