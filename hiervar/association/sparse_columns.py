@@ -185,7 +185,7 @@ def _largest(people: Ints, person: Ints, values: Floats, carriers: Ints, sizes: 
             carries[person[entry]] |= k < carriers[j]
             entry += 1
     order = np.concatenate((np.flatnonzero(carries), np.flatnonzero(~carries)))
-    return people[order], largest[order], carries.sum()
+    return people[order], largest[order], int(carries.sum())
 
 
 @kernel

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from hiervar.base.arrays import Bools, Floats, Ints, kernel
@@ -19,6 +20,7 @@ LAST_SET = 2**31 - 1
 # A record's calls that are not 0/0, one int32 row each: the person's place in the file (ascending), both alleles, and
 # a heterozygote's phase set or else 0. A call that failed a rule has a code below ABSENT, and then UNKNOWN.
 Calls = Ints
+Dosages = NDArray[Any]  # int8, or floats that keep their precision until any flip is done
 ALLELES, PHASE_SET, CALL_WIDTH = slice(1, 3), 3, 4
 _NOBODY = np.empty(0, dtype=np.int32)
 
@@ -28,13 +30,13 @@ class AlleleCalls(NamedTuple):
 
     Attributes
     ----------
-    people, dosage : the ascending rows whose dosage is not 0, and that dosage or `NO_CALL`; float32 unless hard calls
+    people, dosage : the ascending rows whose dosage is not 0, and that dosage or `NO_CALL`; floats unless hard calls
     haploid, haploid_carriers : how many calls have one allele, and the rows of those with a dosage, which is doubled
     phased, phase : the rows of phased heterozygotes, and their entries as in `Genotypes.phase`, but for this allele
     """
 
     people: Ints
-    dosage: Ints | Floats
+    dosage: Dosages
     haploid: int = 0
     haploid_carriers: Ints = _NOBODY
     phased: Ints = _NOBODY
@@ -44,7 +46,7 @@ class AlleleCalls(NamedTuple):
     def nbytes(self) -> int:
         return self.people.nbytes + self.dosage.nbytes + self.haploid_carriers.nbytes + 2 * self.phase.nbytes
 
-    def dense(self, n_people: int) -> Ints | Floats:
+    def dense(self, n_people: int) -> Dosages:
         dosage = np.zeros(n_people, dtype=self.dosage.dtype)
         dosage[self.people] = self.dosage
         return dosage
@@ -90,7 +92,7 @@ def _count_allele(
     return count, haploid, phased
 
 
-def sparse_column(dosage: Ints | Floats) -> AlleleCalls:
+def sparse_column(dosage: Dosages) -> AlleleCalls:
     people = np.flatnonzero(dosage != 0)
     return AlleleCalls(people, dosage[people])
 
@@ -103,7 +105,7 @@ def dosage_column(dosage: Floats, *, rounded: bool = False) -> AlleleCalls:
 
 @kernel
 def _nonzero_dosages(dosage: Floats) -> tuple[Ints, Floats]:
-    people, values, count = np.empty(len(dosage), np.int32), np.empty(len(dosage), np.float32), 0
+    people, values, count = np.empty(len(dosage), np.int32), np.empty(len(dosage), dosage.dtype), 0
     for i in range(len(dosage)):  # without a branch, which would be unpredictable
         people[count], values[count] = i, dosage[i]
         count += dosage[i] != 0
@@ -161,12 +163,13 @@ def flip(column: AlleleCalls, n_people: int) -> AlleleCalls:
     return sparse_column(dosage)._replace(phased=column.phased, phase=-column.phase)
 
 
-def _matrix(rows: Sequence[Ints], values: Sequence[Ints | Floats], n_people: int, dtype: type) -> csc_array:
+def _matrix(rows: Sequence[Ints], values: Sequence[Dosages], n_people: int, dtype: type) -> csc_array:
     ends = np.cumsum([0, *map(len, rows)])
     check_size(f"A block of {len(rows):,} variants", ends[-1], "carriers and missing calls")
     nothing = np.empty(0, dtype=np.int8)
-    entries = np.concatenate([nothing, *values], dtype=dtype), np.concatenate([nothing, *rows], dtype=np.int32)
-    return csc_array((*entries, ends.astype(np.int32)), shape=(n_people, len(rows)))
+    data: Dosages = np.concatenate([nothing, *values], dtype=dtype)
+    people = np.concatenate([nothing, *rows], dtype=np.int32)
+    return csc_array((data, people, ends.astype(np.int32)), shape=(n_people, len(rows)))
 
 
 def _stack(columns: Sequence[AlleleCalls], n_people: int, as_dosages: bool) -> tuple[csc_array, csc_array]:

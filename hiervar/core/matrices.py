@@ -56,7 +56,7 @@ def _matrix_columns(genotypes: Any, people: Ints) -> Iterator[AlleleCalls]:
             )
         values = np.nan_to_num(values, nan=NO_CALL)
         whole = values.astype(np.int8)
-        yield AlleleCalls(rows.astype(np.int32), whole if (whole == values).all() else values.astype(np.float32))
+        yield AlleleCalls(rows.astype(np.int32), whole if (whole == values).all() else values)
 
 
 def _dense_column(genotypes: Any, j: int) -> np.ndarray:

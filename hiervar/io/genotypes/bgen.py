@@ -17,7 +17,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hiervar.base.arrays import Floats, Ints
+from hiervar.base.arrays import Floats, Ints, kernel
 from hiervar.base.errors import InputError
 from hiervar.core.calls import AlleleCalls, dosage_column, with_haploid, with_phase
 from hiervar.core.limits import check_size
@@ -30,7 +30,8 @@ from hiervar.io.table.read import read_table
 
 SAMPLE = ".sample"
 _ANONYMOUS = "(anonymous_sample_"  # how QCTOOL names people whose ids it was not given
-_ROUNDING = 1e-6  # of single precision, which can leave a certain genotype just off a whole number
+_STEPS = 65_535  # of a probability; those stored in 1, 2, 4, 8 or 16 bits all lie on them
+_ROUNDING = 1e-6  # of single precision
 _PHASED = 0.5  # the least difference between the haplotypes' probabilities; plink2 writes none for an unphased call
 _TYPES = {"contig": "str", "start": int, "id": "str", "ref": "str", "alt": "str", "offset": int}
 
@@ -81,7 +82,9 @@ class BgenFile:
 
     def source(self, people: Ints) -> "BgenSource":
         everyone = len(people) == len(self.ids)
-        return BgenSource(self.path, self.sample_file, slice(None) if everyone else people, self.sex[people], self.rules)
+        return BgenSource(
+            self.path, self.sample_file, slice(None) if everyone else people, self.sex[people], self.rules
+        )
 
 
 @dataclass(frozen=True)
@@ -140,9 +143,8 @@ class BgenSource:
     def _column(self, variant: Any, allele: int) -> AlleleCalls:
         ploidy, n_alleles = variant.ploidy[self.people], len(variant.alleles)
         if ploidy.max() > 2:
-            raise InputError(
-                f"{self.name}, {variant.chrom}:{variant.pos}: found a call with more than two alleles. Remove this variant."
-            )
+            where = f"{self.name}, {variant.chrom}:{variant.pos}"
+            raise InputError(f"{where}: found a call with more than two alleles. Remove this variant.")
         probabilities = variant.probabilities[self.people] if variant.is_phased or n_alleles > 2 else None
         if probabilities is None or n_alleles == 2:
             dosage = variant.alt_dosage[self.people]
@@ -154,13 +156,21 @@ class BgenSource:
             dosage = _expected_copies(probabilities, ploidy, allele, n_alleles)
         if has_haploid := ploidy.min() < 2:
             dosage = dosage * np.array([np.nan, 2, 1], dtype=np.float32)[ploidy]
-        dosage[dosage < _ROUNDING] = 0
-        dosage[dosage > 2 - _ROUNDING] = 2
-        column = dosage_column(dosage, rounded=self.rules.hard_calls)
+        column = dosage_column(_on_steps(dosage), rounded=self.rules.hard_calls)
         if probabilities is not None and variant.is_phased and probabilities.shape[1] == 2 * n_alleles:
             lead = probabilities[column.people, allele] - probabilities[column.people, n_alleles + allele]
             column = with_phase(column, column.people, lead > _PHASED, lead < -_PHASED)
         return with_haploid(column, ploidy == 1) if has_haploid else column
+
+
+@kernel
+def _on_steps(dosage: Floats) -> Floats:
+    """The package subtracts from 2 in single precision, which biases small dosages and can leave a 0 just above it."""
+    exact = np.empty(len(dosage))
+    for i in range(len(dosage)):
+        nearest = np.rint(np.float64(dosage[i]) * _STEPS) * (1 / _STEPS)
+        exact[i] = nearest if abs(nearest - dosage[i]) < _ROUNDING else dosage[i]
+    return exact
 
 
 def _expected_copies(probabilities: Floats, ploidy: Ints, allele: int, n_alleles: int) -> Floats:

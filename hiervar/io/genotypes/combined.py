@@ -54,8 +54,8 @@ class Part:
             people = np.concatenate([self.rows[column.people], no_calls.people])
             dosage = np.concatenate([column.dosage, no_calls.dosage])
             order = np.argsort(people, kind="stable")
-            marked = {"haploid_carriers": self.rows[column.haploid_carriers], "phased": self.rows[column.phased]}
-            moved.append(column._replace(people=people[order], dosage=dosage[order], **marked))
+            haploid, phased = self.rows[column.haploid_carriers], self.rows[column.phased]
+            moved.append(AlleleCalls(people[order], dosage[order], column.haploid, haploid, phased, column.phase))
         return moved
 
 
@@ -82,7 +82,12 @@ class FileSource:
         return f"{first} (with {counted(more, 'more file')})" if more else first
 
     def stamp(self) -> Sequence[object]:
-        return [self.rules.asked, self.rules.hard_calls, self.rules.min_r2, *(value for part in self.parts for value in part.reader.stamp())]
+        return [
+            self.rules.asked,
+            self.rules.hard_calls,
+            self.rules.min_r2,
+            *(value for part in self.parts for value in part.reader.stamp()),
+        ]
 
     def listing(self, fields: Sequence[str] = ()) -> Listing:
         listing = self._chain([part.reader.listing(fields) for part in self.parts])

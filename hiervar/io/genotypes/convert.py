@@ -1,8 +1,8 @@
 """Write a VCF or BCF as PLINK 2 files, one record at a time.
 
 It takes two passes. The .pvar keeps the contig names, ids, alleles, QUAL, FILTER and INFO, and its REF and ALT are
-never exchanged when it is read. Failed calls become missing, as do all in a record without GT, LGT or DS. A malformed call
-is refused even in a filtered record. With the flag DIPLOID, which plink2 ignores, hiervar counts two alleles for
+never exchanged when it is read. Failed calls become missing, as do all in a record without GT, LGT or DS. A malformed
+call is refused even in a filtered record. With the flag DIPLOID, which plink2 ignores, hiervar counts two alleles for
 everyone.
 
 pgenlib writes a record with dosages or with phase, not both, and PGEN has no phase sets. Phase that cannot be kept is
@@ -113,7 +113,15 @@ def _write(vcf: VcfFile, drafts: dict[str, Path], contents: _Contents) -> tuple[
     everyone, ploidy = np.arange(n_people, dtype=np.int32), _Ploidy(n_people)
     failed, unphased = none_failed(), 0
     # Not a context manager: closing an unfinished writer raises an error that would hide the first one.
-    writer = PgenWriter(bytes(drafts[".pgen"]), n_people, contents.n_records, False, contents.most_alts + 1, hardcall_phase_present=True, dosage_present=contents.has_dosages)
+    writer = PgenWriter(
+        bytes(drafts[".pgen"]),
+        n_people,
+        contents.n_records,
+        False,
+        contents.most_alts + 1,
+        hardcall_phase_present=True,
+        dosage_present=contents.has_dosages,
+    )
     with drafts[".pvar"].open("w", encoding="utf-8") as pvar:
         declared = [line for line in vcf.header if line.startswith(("##contig=", "##FILTER=", "##INFO="))]
         pvar.writelines(line + "\n" for line in [*declared, *_PVAR_HEADER])

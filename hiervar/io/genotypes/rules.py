@@ -33,7 +33,9 @@ class CallRules:
         if self.min_r2 is not None:
             PROBABILITY.check_one("min_r2", self.min_r2)
             if self.hard_calls:
-                raise InputError("min_r2 (--min-r2) judges dosages, which hard_calls leaves unread. Give one of the two.")
+                raise InputError(
+                    "min_r2 (--min-r2) judges dosages, which hard_calls leaves unread. Give one of the two."
+                )
         for name, least in self.asked.items():
             (PROBABILITY if name == "min_allele_balance" else NOT_NEGATIVE).check_one(name, least)
 
@@ -59,7 +61,9 @@ class CallRules:
         """Return the sentence for a file with dosages, given what `hard_calls` reads in their place."""
         if self.hard_calls:
             return f"The genotypes have dosages, but hard calls were read: {otherwise}."
-        return "The genotypes were read as dosages (--hard-calls reads calls). Carriers are those with a dosage above 0.5."
+        return (
+            "The genotypes were read as dosages (--hard-calls reads calls). Carriers are those with a dosage above 0.5."
+        )
 
 
 FT_ONLY = CallRules()

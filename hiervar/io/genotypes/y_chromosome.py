@@ -38,7 +38,7 @@ def find_people_without_y(columns: Sequence[AlleleCalls], sex: Ints) -> Bools:
 def uncalled(column: AlleleCalls, people: Bools) -> AlleleCalls:
     """Take away any calls of these people."""
     dosage = column.dense(len(people))
-    share = column.haploid / max(np.count_nonzero(dosage != NO_CALL), 1)
+    share = column.haploid / max(int(np.count_nonzero(dosage != NO_CALL)), 1)
     dosage[people] = NO_CALL
     carriers = column.haploid_carriers[~people[column.haploid_carriers]]
     return with_haploid_share(sparse_column(dosage), share, carriers, len(people))

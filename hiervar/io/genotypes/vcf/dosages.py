@@ -64,7 +64,7 @@ def with_dosages(calls: Calls, fields: Fields, rules: CallRules, n_alts: int) ->
         dosages = np.where(unknown, _copies(calls, *dosages.shape), dosages)
     for _, people in failures(calls, fields, rules, n_alts):
         dosages[people] = np.nan
-    return Reading(calls, np.minimum(dosages, 2, dtype=np.float32), haploid, rules.hard_calls)
+    return Reading(calls, np.minimum(dosages, 2), haploid, rules.hard_calls)
 
 
 def _haploid(calls: Calls, dosages: Floats) -> Bools | None:

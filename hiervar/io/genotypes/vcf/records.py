@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hiervar.base.arrays import Ints
+from hiervar.base.arrays import Ints, kernel
 from hiervar.base.errors import InputError
-from hiervar.core.calls import ABSENT, UNKNOWN, UNNAMED_SET, Calls
+from hiervar.core.calls import ABSENT, CALL_WIDTH, PHASE_SET, UNKNOWN, UNNAMED_SET, Calls
 from hiervar.core.regions import on_contigs
 from hiervar.io.files import find_index
 from hiervar.io.genotypes.rules import FT_ONLY, CallRules
@@ -67,6 +67,8 @@ class Record(NamedTuple):
         """Return its calls and dosages, or None if it takes cyvcf2 to read them."""
         if self.calls is None or self.cells is None:
             return None
+        if DS not in self.keys:
+            return Reading(self.calls)
         try:
             return with_dosages(self.calls, TextFields(self.keys, self.cells), rules, self.n_alts)
         except UnreadableError:
@@ -197,13 +199,25 @@ def _decoded(codes: Ints, n_alts: int) -> Calls:
     if codes.shape[1] == 1:
         codes = np.column_stack([codes, np.full_like(codes, _PADDING)])
     people = np.flatnonzero((codes.view(np.int64) | _BOTH_PHASED) != _PHASED_REFERENCE)
-    codes = codes.take(people, axis=0)
-    alleles = np.where(codes == _PADDING, ABSENT, np.maximum((codes >> 1) - 1, UNKNOWN))
-    if alleles.max(initial=0) > n_alts:
+    calls = np.empty((len(people), CALL_WIDTH), dtype=np.int32)
+    if _decode(codes, people, calls) > n_alts:
         raise UnreadableError("a call of an allele that ALT does not list")
-    first, second = alleles.T
-    phased = (codes[:, 1] & 1) * ((first != second) & (np.minimum(first, second) >= 0))
-    return np.column_stack([people.astype(np.int32), alleles, UNNAMED_SET * phased])
+    return calls
+
+
+@kernel
+def _decode(codes: Ints, people: Ints, calls: Calls) -> int:
+    """Fill in these people's calls, and return the highest allele."""
+    highest = 0
+    for k, person in enumerate(people):
+        calls[k, 0] = person
+        for side in range(2):
+            code = codes[person, side]
+            calls[k, 1 + side] = ABSENT if code == _PADDING else max((code >> 1) - 1, UNKNOWN)
+        first, second = calls[k, 1], calls[k, 2]
+        calls[k, PHASE_SET] = UNNAMED_SET * (codes[person, 1] & 1) * (first != second and min(first, second) >= 0)
+        highest = max(highest, first, second)
+    return highest
 
 
 def _count_alts(alt: str) -> int:
@@ -218,7 +232,9 @@ def _record(columns: list[str], calls: Calls | None, path: Path, row: int | str,
         raise InputError(f"{path.name}, row {row}: REF is empty. Give the reference allele.")
     if not _FORMAT.fullmatch(layout):  # cyvcf2 crashes on a record with an empty key
         raise InputError(f"{path.name}, row {row}: found {layout!r} for FORMAT. Give keys such as GT:DP.")
-    return Record(row, contig, int(start), name, ref, alt, quality, filters, info, layout.split(":"), calls, cells=cells)
+    return Record(
+        row, contig, int(start), name, ref, alt, quality, filters, info, layout.split(":"), calls, cells=cells
+    )
 
 
 def _fetch(file: Any, contigs: Iterable[str], regions: pd.DataFrame) -> Iterator[tuple[str, str]]:
