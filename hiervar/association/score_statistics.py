@@ -8,7 +8,7 @@ import numpy as np
 
 from hiervar.association.scores import EXPLAINED, FewCarriers, Scores
 from hiervar.association.sparse_columns import Columns
-from hiervar.base.arrays import Floats, Ints, kernel
+from hiervar.base.arrays import Bools, Floats, Ints, kernel
 from hiervar.base.errors import InputError
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
@@ -101,6 +101,11 @@ class ScoreStatistics(Scores):
         rows, values = self.doses.column(0)
         carriers, dose = rows[values > least_dose], values[values > least_dose]
         return FewCarriers(self.null.eta[carriers] + self.shift[0] * dose, dose, float(self.null.y[carriers] @ dose))
+
+    @property
+    def countable(self) -> Bools:
+        """Where dosages leave in doubt who the carriers are, the saddlepoint takes the place of counting them."""
+        return super().countable & self.columns.certain
 
     @property
     def shift(self) -> Floats:

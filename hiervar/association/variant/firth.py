@@ -43,7 +43,7 @@ def firth_fits(scores: ScoreStatistics, *, exact: bool) -> FirthFits:
         statistic[j] = max(2 * (free.value - held.value), 0)
     cases = scores.columns.carriers_among(scores.null.groups["case"])
     # The likelihood alone would send these estimates to infinity, so their size and even their sign are the penalty's.
-    one_sided = (cases == 0) | (cases == scores.columns.carriers)
+    one_sided = ((cases == 0) | (cases == scores.columns.carriers)) & scores.countable
     return FirthFits(beta, se, scores.deflated(chi2_log_p(statistic)), one_sided & ~np.isnan(beta))
 
 

@@ -23,7 +23,7 @@ def carrier_odds_ratios(y: Floats, genotypes: Genotypes) -> pd.DataFrame:
     Each column of `genotypes` gets a row, with `carrier_or`, `carrier_or_lower` and `carrier_or_upper`.
     """
     groups = np.column_stack([y, 1 - y])
-    carriers, called = genotypes.dosage.sign().T @ groups, groups.sum(axis=0) - genotypes.missing.T @ groups
+    carriers, called = genotypes.best_guess.sign().T @ groups, groups.sum(axis=0) - genotypes.missing.T @ groups
     ratios = exact_odds_ratios(np.column_stack([carriers, called - carriers]))
     return pd.DataFrame(ratios, columns=CRUDE)
 

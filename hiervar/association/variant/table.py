@@ -11,6 +11,7 @@ from hiervar.association.method import Method
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.scores import Scores
 from hiervar.association.variant.binomirare import binomirare_log_p, minimum_log_p
+from hiervar.association.variant.exact_dosage import EXACT_DOSAGE, exact_dosage_log_p
 from hiervar.association.variant.firth import firth_fits
 from hiervar.association.variant.saddlepoint import resampling_tests, spa_log_p
 from hiervar.base.arrays import Bools, Floats
@@ -97,6 +98,8 @@ def _discrete_tests(scores: Scores, tests: Collection[str], rule: str) -> tuple[
     counted = few | np.isnan(log_p["spa"])
     log_p |= _run_on("binomirare", scores, (counted | ("binomirare" in tests)) & scores.countable)
     chosen = np.where(counted, "binomirare" if rule == "default" else "binomirare_mid", "spa")
+    log_p[EXACT_DOSAGE] = exact_dosage_log_p(scores, SPA_FROM_CARRIERS)
+    chosen = np.where(np.isnan(log_p[EXACT_DOSAGE]), chosen, EXACT_DOSAGE)
     if rule == "sofer-guo" and BALANCED[0] <= scores.null.y.mean() <= BALANCED[1]:
         chosen[:] = "score"
     return log_p, chosen

@@ -74,7 +74,10 @@ def _table(rows: pd.DataFrame, result: Results) -> pd.DataFrame:
 def _people_called(rows: pd.DataFrame, result: Results) -> pd.Series:
     """Summaries know only the called alleles, which tell the people on autosomes if `mac` was counted, not rounded."""
     cohorts = result.info.get("cohorts", [])
-    people = result.info["people"] * (1 - rows["missing"])
+    everyone = result.info["people"]
+    people = (1 - rows["missing"]) * np.where(
+        rows["chrom"] == "Y", result.info.get("people_with_y", everyone), everyone
+    )
     if cohorts and all(cohort["kind"] != "statistics" for cohort in cohorts):
         people = (rows["mac"] / rows["maf"] / 2).where(rows["chrom"].map(_CHROMOSOMES) <= _AUTOSOMES)
     return people.round().astype("Int64")
