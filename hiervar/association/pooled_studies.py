@@ -36,7 +36,7 @@ class Studies:
 
     def carriers(self, genotypes: Genotypes) -> pd.DataFrame:
         """Return a row per variant, with each study's carriers and, for a binary trait, the cases among them."""
-        (people, variants), rows = genotypes.dosage.shape, genotypes.dosage.indices
+        (people, variants), rows = genotypes.dosage.shape, genotypes.best_guess.indices
         if people != len(self.codes):
             raise InputError(f"The genotypes have {people} rows, but {len(self.codes)} people have a study label.")
         cells = np.arange(variants).repeat(genotypes.carriers) * len(self.names) + self.codes[rows]

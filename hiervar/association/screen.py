@@ -69,7 +69,7 @@ def screen_block(
     mask_log_p, gene_log_p = np.full((len(spans), len(masks), len(reported) + 1), np.nan), np.full(len(spans), np.nan)
     for g, (gene, columns) in enumerate(spans.items()):
         inside, mac = members[:, columns], genotypes.mac[columns]
-        sizes[:, g] = inside.sum(axis=1), inside @ mac
+        sizes[:, g] = inside.sum(axis=1), np.rint(inside @ mac)
         pooled_mac, notes = _pooling_limit(mac[inside.any(axis=0)], options.collapse_mac)
         excluded += [("gene", gene, note) for note in notes]
         poolable = mac <= pooled_mac
@@ -138,7 +138,7 @@ def _set_members(
     return ~left_out, [("variant", ids[j], reasons[first[j]]) for j in np.flatnonzero(left_out)]
 
 
-def _pooling_limit(mac: Ints, asked: float) -> tuple[float, list[str]]:
+def _pooling_limit(mac: Ints | Floats, asked: float) -> tuple[float, list[str]]:
     """Return the count up to which a gene's variants are pooled, and a reason if that is more than was asked."""
     if (unpooled := np.count_nonzero(mac > asked)) <= MAX_UNPOOLED:
         return asked, []

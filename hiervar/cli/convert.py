@@ -22,6 +22,7 @@ class Conversion:
     min_gq: Annotated[float | None, shared("min_gq", _option)] = None
     min_dp: Annotated[float | None, shared("min_dp", _option)] = None
     min_allele_balance: Annotated[float | None, shared("min_allele_balance", _option)] = None
+    hard_calls: Annotated[bool, shared("hard_calls", _option)] = False
     overwrite: Annotated[bool, shared("overwrite", _option)] = False
 
 
@@ -32,7 +33,7 @@ def convert(options: Conversion) -> None:
 
     if len(options.genotypes) > 1:
         raise InputError("--genotypes is given more than once. Convert each file to its own prefix.")
-    rules = CallRules(options.min_gq, options.min_dp, options.min_allele_balance)
+    rules = CallRules(options.min_gq, options.min_dp, options.min_allele_balance, options.hard_calls)
     done = convert_to_pgen(options.genotypes[0], options.out, overwrite=options.overwrite, rules=rules)
     for warning in done.warnings:
         typer.echo(f"Warning: {warning}", err=True)

@@ -33,9 +33,9 @@ _tests, _model, _answers, _output = panel("Tests"), panel("Model"), panel("Answe
 
 @dataclass(frozen=True, kw_only=True)
 class People:
-    genotypes: Annotated[list[Path] | None, _people("FILE", "VCF, BCF, bed or pgen; repeatable, or a quoted glob.")] = (
-        None
-    )
+    genotypes: Annotated[
+        list[Path] | None, _people("FILE", "VCF, BCF, bed, pgen or bgen; repeatable, or a quoted glob.")
+    ] = None
     phenotypes: Annotated[list[Path] | None, _people("FILE", "Table with one row per person; repeatable.")] = None
     trait: Annotated[Names, _people("COLUMN", "The binary or quantitative trait; or several, as a,b.")] = None
     offset: Annotated[str | None, _people("COLUMN", "A known part of the log odds, or of the trait.")] = None
@@ -52,6 +52,8 @@ class People:
     min_allele_balance: Annotated[
         float | None, _people("SHARE", "A heterozygous call with fewer ALT reads is missing.")
     ] = None
+    hard_calls: Annotated[bool, _people(None, "Read calls from a file that has dosages.", "--hard-calls")] = False
+    min_r2: Annotated[float | None, _people("R2", "Leave out variants whose dosages have a lower MaCH r2.")] = None
     study: Annotated[str | None, _people("COLUMN", "Each person's study, in a pooled cohort.")] = None
     id_column: Annotated[str | None, _people("COLUMN", "The sample ids, if they are not recognised.")] = None
 

@@ -69,6 +69,7 @@ class RunInfo(TypedDict):
     cases: int | None
     controls: int | None
     covariates: list[str]
+    people_with_y: NotRequired[int]
     counts_only: bool
     inputs: dict[str, Any]
     options: dict[str, Any]

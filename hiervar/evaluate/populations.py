@@ -91,8 +91,8 @@ def load_population(
     sites, blocks, kept = catalogue.sites, [], []
     for start in range(0, len(sites), _SITES_AT_ONCE):
         calls = study.read(sites.iloc[start : start + _SITES_AT_ONCE])
-        rare = np.flatnonzero((calls.mac > 0) & (calls.maf <= study.max_maf) & ~calls.flipped)
-        blocks.append(calls.dosage[:, rare])
+        rare = np.flatnonzero(calls.usable & (calls.carriers > 0) & (calls.maf <= study.max_maf) & ~calls.flipped)
+        blocks.append(calls.best_guess[:, rare])
         kept += (start + rare).tolist()
     if not kept:
         raise InputError(f"No variant in these genes has a carrier and a frequency up to max_maf ({study.max_maf:g}).")

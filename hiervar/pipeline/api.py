@@ -355,6 +355,7 @@ def lamp(study: Study, gene: str | None = None, *, alpha: float = 0.05) -> combi
         raise InputError(f"LAMP tests one gene, but there are {len(names)}. Name one, such as {names[0]!r}.")
     variants = catalogue.variants.sort_values("site")
     genotypes = study.read(catalogue.sites.loc[variants["site"]])
-    rare = np.flatnonzero((genotypes.maf <= study.max_maf) & (genotypes.missing_share < MAX_MISSING_SHARE))
+    fit = (genotypes.maf <= study.max_maf) & (genotypes.missing_share < MAX_MISSING_SHARE)
+    rare = np.flatnonzero(fit & ~genotypes.poorly_imputed)
     ids = variants["variant_id"].to_numpy()[rare]
-    return combinations.lamp(genotypes.dosage[:, rare], study.samples.y, alpha=alpha, names=ids)
+    return combinations.lamp(genotypes.best_guess[:, rare], study.samples.y, alpha=alpha, names=ids)

@@ -74,7 +74,7 @@ def _significant(source: Source, nulls: NullModels, max_maf: float, sites: pd.Da
     """Return, for the sites with a signal, whether each is common and significant."""
     genotypes, p = source.read(sites), np.ones(len(sites))
     for chrom in sites["chrom"].unique():
-        shared = np.flatnonzero((genotypes.carriers > 1) & (sites["chrom"] == chrom))
+        shared = np.flatnonzero((genotypes.carriers > 1) & genotypes.usable & (sites["chrom"] == chrom))
         p[shared] = variant_table(ScoreStatistics.of_genotypes(nulls.on(chrom), genotypes.take(shared)))["p"]
     return pd.Series((genotypes.maf > max_maf) & (p < SIGNIFICANT), sites.index)[p < WEAK_SIGNAL]
 
@@ -125,7 +125,7 @@ class GeneGenotypes:
             by_gene = [site_of[self.starts[gene] : self.starts[gene + 1]] for gene in batch]
             outside = [np.array(self._outside.get(gene, ()), int) for gene in batch]
             wanted = np.unique(np.concatenate(by_gene + outside))
-            dosage = self.study.read(self.sites.loc[wanted]).dosage
+            dosage = self.study.read(self.sites.loc[wanted]).without_traces
             for gene, sites, others in zip(batch, by_gene, outside, strict=True):
                 chrom, signals = self.sites["chrom"][sites[0]], tuple(self._near.get(gene, ()))
                 if surroundings != (chrom, signals):

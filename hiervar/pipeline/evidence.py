@@ -19,7 +19,7 @@ from hiervar.association.variant.odds_ratio import carrier_odds_ratios
 from hiervar.base.arrays import Bools, Floats
 from hiervar.core.bias import Bias
 from hiervar.core.exclusions import exclusion_table
-from hiervar.core.genotypes import HAPLOTYPE, MAX_MISSING_SHARE, Frequencies, Genotypes
+from hiervar.core.genotypes import HAPLOTYPE, MAX_MISSING_SHARE, TRACE, Frequencies, Genotypes
 from hiervar.core.result_columns import TABLES
 from hiervar.core.results import Tables
 from hiervar.io.genotypes.source import Source, Subset
@@ -109,6 +109,8 @@ class ChunkWork:
         null = self.nulls.on(chunk.chrom)
         variants, genotypes, left_out = self._testable(chunk, read)
         variants = describe(variants, chunk.sites, genotypes, missingness_p(null, genotypes))
+        if genotypes.has_dosages:
+            variants.insert(variants.columns.get_loc("missing"), "r2", genotypes.r2)
         variants = variants.assign(**self.glow.sizes(genotypes.maf, null))
         scores, working = self._scores(chunk.chrom, genotypes, variants)
         found = screen_block(scores, genotypes, variants, self.options, self.masks, counts_only=self.counts_only)
@@ -135,13 +137,17 @@ class ChunkWork:
         """Return the variants to test, a column of genotypes for each, and what was left out."""
         columns = chunk.sites.index.get_indexer(chunk.variants["site"])
         # A variant that everyone carries in the same dose says nothing, as does one that nobody carries.
-        varies = ((read.mac > 0) & (read.carriers + np.diff(read.missing.indptr) < read.dosage.shape[0]))[columns]
-        varies |= (read.dosage.max(axis=0).toarray() > 1)[columns]
+        some_lack = read.carriers + np.diff(read.missing.indptr) < read.dosage.shape[0]
+        varies = (read.usable & (some_lack | (read.largest > 1)))[columns]
         genotypes, variants = read.take(columns[varies]), chunk.variants[varies]
-        reasons = np.where(
-            self.counts_only & (read.mac[columns] == 0), "no carriers", "every called genotype is the same"
-        )
-        left_out = [exclusions(chunk.variants, varies, reasons, "no variant varies among the people analysed")]
+        faults = {
+            "no carriers": self.counts_only & (read.mac == 0),
+            f"no dosage reaches {TRACE:g}": (read.mac > 0) & (read.largest < TRACE),
+            f"imputation r2 below {read.min_r2}": read.poorly_imputed,
+        }
+        reasons = np.select(list(faults.values()), list(faults), "every called genotype is the same")[columns]
+        empty = f"no variant varies among the people analysed{' and reaches min_r2' if read.min_r2 else ''}"
+        left_out = [exclusions(chunk.variants, varies, reasons, empty)]
         if least := self.options.min_study_carriers:
             assert self.studies is not None
             name = self.studies.most_cases
@@ -155,7 +161,7 @@ class ChunkWork:
         rare = np.flatnonzero(in_model(variants, self.options.max_maf))
         null = self.nulls.on(chrom, for_model=True)
         if not self.counts_only:
-            return genotype_curves(null, genotypes.dosage[:, rare])
+            return genotype_curves(null, genotypes.without_traces[:, rare])
         counts = variants[["case_carriers", "control_carriers"]].to_numpy(np.int64)[rare]
         return count_curves(counts[:, 0], counts[:, 1], null.cases, len(null.y) - null.cases)
 
@@ -181,7 +187,7 @@ def describe(variants: pd.DataFrame, sites: pd.DataFrame, genotypes: Frequencies
 
 
 def _haplotypes(genotypes: Genotypes) -> Floats:
-    dosage = genotypes.dosage
+    dosage = genotypes.best_guess
     owner = np.arange(dosage.shape[1]).repeat(np.diff(dosage.indptr))
     # Sums of sines of different people agree only by a negligible chance.
     key = np.bincount(owner, dosage.data * np.sin(dosage.indices + 1.0), dosage.shape[1])

@@ -67,6 +67,7 @@ def gather(plan: Plan, evidence: Evidence) -> Scan:
     options, variants, genes = plan.settings.tests, evidence.variants, evidence.genes
     if variants.empty:
         enough = " and has min_study_carriers carriers" if options.min_study_carriers else ""
+        enough += " and reaches min_r2" if plan.study.inputs.get("min_r2") else ""
         raise InputError(
             f"No variant in these genes varies among the people analysed{enough}, so there is nothing to test."
         )
@@ -78,6 +79,8 @@ def gather(plan: Plan, evidence: Evidence) -> Scan:
     left_out = pd.concat([plan.catalogue.excluded, conditioned, evidence.excluded]).drop_duplicates(ignore_index=True)
     tables = {"masks": evidence.masks, "excluded": left_out.astype("str"), "cohorts": evidence.cohorts}
     scan = Scan(variants=variants, genes=genes, **tables, info=run_info(plan))
+    if plan.nulls.without_y is not None:
+        scan.info["people_with_y"] = int((~plan.nulls.without_y).sum())
     if plan.study.summarised:
         scan.info["cohorts"] = _cohorts(plan.study.summarised, plan.confounding.backgrounds)
         if build := plan.study.summarised.build():

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.null.family import NullModel
@@ -17,16 +18,20 @@ _STANDS_IN = {"Y": "X", "MT": "X"}
 
 @dataclass
 class NullModels:
-    """Fits each model when it is asked for, and keeps the latest, since work goes through the genome in order."""
+    """Fits each model when it is asked for, and keeps the latest, since work goes through the genome in order.
+
+    On Y, being among the people `without_y` is a covariate, so that carriers are compared with other males alone.
+    """
 
     samples: Samples
     covariates: pd.DataFrame
     relatives: Relatives | None = None
+    without_y: Bools | None = None
     _latest: dict[tuple[bool, bool], tuple[str | None, NullModel]] = field(default_factory=dict)
 
     @property
     def by_chromosome(self) -> bool:
-        return self.samples.predictions is not None
+        return self.samples.predictions is not None or self.without_y is not None
 
     def check(self, chroms: pd.Series) -> None:
         if (predictions := self.samples.predictions) is not None:
@@ -36,7 +41,9 @@ class NullModels:
 
     def on(self, chrom: str | None, *, for_model: bool = False, related: bool = True) -> NullModel:
         """Return the null of the tests, or that of the hierarchical model. None stands for the whole genome."""
-        key = _STANDS_IN.get(chrom, chrom) if chrom and self.by_chromosome else None
+        key = _STANDS_IN.get(chrom, chrom) if chrom and self.samples.predictions is not None else None
+        if chrom == "Y" and self.without_y is not None:
+            key = chrom
         kind = for_model, related and self.relatives is not None
         if kind not in self._latest or self._latest[kind][0] != key:
             self._latest[kind] = key, self._fit(key, *kind)
@@ -51,7 +58,10 @@ class NullModels:
             return allow_for_relatives(unrelated, self.relatives)
         if for_model:
             return family.for_model(self.on(chrom, related=False))
+        covariates = self.covariates
+        if chrom == "Y" and self.without_y is not None:
+            covariates = covariates.assign(**{"lacking a Y": self.without_y.astype(float)})
         if samples.predictions is None:
-            return family.fit(samples.y, self.covariates, samples.offset)
-        prediction = samples.predictions[chrom] if chrom else samples.predictions.mean(axis=1)
-        return family.fit_with_prediction(samples.y, self.covariates, samples.offset, prediction.to_numpy())
+            return family.fit(samples.y, covariates, samples.offset)
+        prediction = samples.predictions[_STANDS_IN.get(chrom, chrom)] if chrom else samples.predictions.mean(axis=1)
+        return family.fit_with_prediction(samples.y, covariates, samples.offset, prediction.to_numpy())

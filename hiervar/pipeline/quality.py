@@ -29,6 +29,10 @@ def missingness_p(null: NullModel, genotypes: Genotypes) -> Floats:
     if "case" not in null.groups:
         return np.full(len(missing), np.nan)
     cases, share = (null.y @ genotypes.missing).astype(int), null.y.mean()
+    if genotypes.absent is not None:  # those who lack the chromosome do not count
+        absent_cases = (null.y @ genotypes.absent).astype(int)
+        missing, cases = missing - genotypes.lacking, cases - absent_cases
+        share = (null.cases - absent_cases) / np.maximum(len(null.y) - genotypes.lacking, 1)
     smaller_tail = np.minimum(bdtr(cases, missing, share), bdtr(missing - cases, missing, 1 - share))
     return np.clip(2 * smaller_tail, SMALLEST_P, 1)
 

@@ -139,6 +139,11 @@ class _Summariser:
     def __call__(self, chunk: Chunk) -> tuple[Summaries, Floats]:
         """Return the summaries, and the offsets of their cells' log odds."""
         genotypes = self.source.read(chunk.sites).take(chunk.sites.index.get_indexer(chunk.variants["site"]))
+        if genotypes.has_dosages:
+            raise InputError(
+                "An evidence file counts carriers, and cannot hold dosages. Add --hard-calls (hard_calls=True in "
+                "`load`), and leave out poorly imputed variants with --exclude."
+            )
         genotypes = _without_poor_calls(genotypes)
         null, modelled = (self.nulls.on(chunk.chrom, for_model=for_model) for for_model in (False, True))
         scores = ScoreStatistics.of_genotypes(null, genotypes)

@@ -18,6 +18,7 @@ from hiervar.report.sources import sources
 VARIANT_TESTS = {
     "binomirare": "the exact BinomiRare test",
     "binomirare_mid": "BinomiRare's mid-p",
+    "exact_dosage": "an exact test of the cases' dosages",
     "spa": "the score test with a saddlepoint approximation",
     "score": "the score test",
     "t-test": "a t-test",
@@ -62,6 +63,8 @@ def _data(fit: Results) -> list[str]:
         sentences.append("Indels were left-aligned against the reference genome.")
     if rules := [f"{words} below {inputs[name]:g}" for name, words in CALL_RULES.items() if inputs.get(name)]:
         sentences.append(f"Calls with {' or '.join(rules)} were taken as missing.")
+    if has_values(fit.variants, "r2"):
+        sentences.append("Genotypes were imputed dosages, and a person with a dosage above 0.5 counted as a carrier.")
     if least := fit.info["options"].get("min_study_carriers"):
         sentences.append(f"Variants needed {least} or more carriers in the study with the most cases.")
     return sentences

@@ -1,7 +1,7 @@
 """Genotypes, traits and annotations that are handed over as arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,10 @@ def align_arrays(genotypes: Any, y: Any, covariates: Any, annotations: Any) -> t
     if genotypes.ndim != 2 or 0 in genotypes.shape:
         raise InputError(f"genotypes must be a matrix of people x variants, but has the shape {genotypes.shape}.")
     samples, people = _samples(genotypes, y, covariates)
-    return samples, MatrixSource(matrix_genotypes(genotypes, people), _listing(genotypes, annotations))
+    calls, listing = matrix_genotypes(genotypes, people), _listing(genotypes, annotations)
+    if calls.has_dosages:
+        listing = replace(listing, notes=["The genotypes are dosages. Carriers are those with one above 0.5."])
+    return samples, MatrixSource(calls, listing)
 
 
 def _has_labels(index: pd.Index) -> bool:

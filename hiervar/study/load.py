@@ -59,6 +59,8 @@ def load(
     min_gq: float | None = None,
     min_dp: float | None = None,
     min_allele_balance: float | None = None,
+    hard_calls: bool = False,
+    min_r2: float | None = None,
 ) -> Study: ...
 @overload
 def load(
@@ -90,6 +92,8 @@ def load(
     min_gq: float | None = None,
     min_dp: float | None = None,
     min_allele_balance: float | None = None,
+    hard_calls: bool = False,
+    min_r2: float | None = None,
 ) -> dict[str, Study]: ...
 def load(
     *,
@@ -120,13 +124,15 @@ def load(
     min_gq: float | None = None,
     min_dp: float | None = None,
     min_allele_balance: float | None = None,
+    hard_calls: bool = False,
+    min_r2: float | None = None,
 ) -> Study | dict[str, Study]:
     """Check and align genotypes, phenotypes, scores and genes. Genotypes themselves are read later, by region.
 
     Parameters
     ----------
     genotypes : path, pattern or list of paths
-        VCF, BCF, or PLINK's .pgen or .bed: one file, or one per chromosome.
+        VCF, BCF, BGEN, or PLINK's .pgen or .bed: one file, or one per chromosome. A BGEN's .sample may be listed too.
     phenotypes : path or DataFrame, or a list of them
         One row per person; a .fam or .psam will do. Several tables are joined by id.
     trait, covariates : column names
@@ -174,6 +180,10 @@ def load(
         A call of a VCF or BCF with a lower GQ or DP is missing, as is always one whose FT is not PASS.
     min_allele_balance : float, optional
         A heterozygous call is missing if a smaller share of its reads (AD or LAD) shows its ALT allele.
+    hard_calls : bool
+        Read calls from a file that has dosages, which are otherwise read.
+    min_r2 : float, optional
+        Leave out variants whose dosages have a lower MaCH r² among the people analysed.
 
     Raises
     ------
@@ -190,7 +200,8 @@ def load(
     4000
     """
     covariates = as_names(covariates) or ()
-    categorical, rules = as_names(categorical) or (), CallRules(min_gq, min_dp, min_allele_balance)
+    categorical = as_names(categorical) or ()
+    rules = CallRules(min_gq, min_dp, min_allele_balance, hard_calls, min_r2)
     files = GenotypeFiles(genotypes, rules)
     coding = Coding(trait_type, case_value)
     traits: list[Any] = list(dict.fromkeys(trait)) if isinstance(trait, list | tuple) else [trait]

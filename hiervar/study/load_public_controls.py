@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -12,6 +12,7 @@ from hiervar.core.known_scores import DOMAIN
 from hiervar.core.regions import around, overlaps, widen
 from hiervar.io.annotations.genes import Intervals
 from hiervar.io.files import FilePath, existing_file, expand_pattern, read_head
+from hiervar.io.genotypes.bgen import is_bgen
 from hiervar.io.genotypes.detect import GenotypeFiles, GenotypePaths
 from hiervar.io.genotypes.plink import find_fileset
 from hiervar.io.genotypes.rules import CallRules
@@ -98,7 +99,8 @@ def load_public_controls(
     """
     annotating = Annotating.of(locals())
     case_files, control_files, notes = _expanded(cases), _expanded(controls), list[str]()
-    rules = CallRules(min_gq, min_dp, min_allele_balance)
+    limits = {"min_gq": min_gq, "min_dp": min_dp, "min_allele_balance": min_allele_balance}
+    rules = CallRules(min_gq, min_dp, min_allele_balance, hard_calls=True)  # the controls' counts are of calls too
     record: dict[str, Any] = {"public_controls": list(map(describe, control_files)), "ancestry": describe(ancestry)}
     record |= {"subset": subset, "case_regions": describe(case_regions), "control_regions": describe(control_regions)}
     if _holds_genotypes(case_files[0]):
@@ -108,10 +110,10 @@ def load_public_controls(
             vcf = VcfFile.open(existing_file(case_files[0]))
             check_contigs(vcf.name, vcf.header, existing_file(control_files[0]))
         own = cases_of_genotypes(files, ancestry, (keep, remove), kinship, annotating, notes)
-        record |= {"genotypes": list(map(describe, case_files)), "kinship": describe(kinship), **asdict(rules)}
+        record |= {"genotypes": list(map(describe, case_files)), "kinship": describe(kinship), **limits}
         record |= {"keep": describe(keep), "remove": describe(remove)}
     elif len(case_files) == 1:
-        _refuse_unused("counts", keep=keep, remove=remove, **asdict(rules))
+        _refuse_unused("counts", keep=keep, remove=remove, **limits)
         columns = case_column, stratum_column, position_column
         own = cases_of_table(case_files[0], ancestry, n_cases, columns, annotating, notes)
         record |= {"counts": describe(case_files[0]), "case_column": case_column, "stratum_column": stratum_column}
@@ -177,6 +179,8 @@ def _expanded(given: Any) -> list[Any]:
 def _holds_genotypes(source: object) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
+    if is_bgen(source):
+        raise InputError("BGEN holds imputed genotypes, which cannot be set against sequenced controls. Give a VCF.")
     return bool(find_fileset(source)) or read_head(existing_file(source)).startswith((b"##fileformat=VCF", b"BCF"))
 
 

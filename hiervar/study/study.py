@@ -100,7 +100,7 @@ class Study:
         Parameters
         ----------
         genotypes : array, sparse array or DataFrame, people x variants
-            Copies of the alternate allele: 0, 1 or 2, and NaN for a missing call.
+            Copies of the alternate allele: 0, 1 or 2, or dosages between, and NaN for a missing call.
         y : array or Series
             The trait. Rows are matched by label if both sides have labels, and otherwise by position.
         covariates : array or DataFrame, optional

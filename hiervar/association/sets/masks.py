@@ -39,7 +39,7 @@ def rarer_masks(masks: Mapping[str, Bools], genotypes: Frequencies, cutoffs: Seq
     rarer: dict[str, Bools] = {}
     for cutoff in cutoffs:
         band = SINGLETON if cutoff == SINGLETON else f"maf<={cutoff:g}"
-        within = genotypes.mac == 1 if cutoff == SINGLETON else genotypes.maf <= float(cutoff)
+        within = np.rint(genotypes.mac) == 1 if cutoff == SINGLETON else genotypes.maf <= float(cutoff)
         rarer |= {f"{name}:{band}": members & within for name, members in masks.items()}
     return rarer
 

@@ -104,7 +104,8 @@ def _from_genotypes(calls: GeneCalls, gene: _GeneDraws, rng: np.random.Generator
     if gene.covariate_shift is not None:
         eta += gene.covariate_shift @ null.basis[people].T
     traits = np.vstack([null.y[people], null.family.draw(eta, null.dispersion, rng)])
-    carriers = hstack([dosage > 0, csc_array(np.ones((len(people), 1)))])
+    likeliest = csc_array(dosage * (2.0 / dosage.max(axis=0).toarray()) >= 0.999)  # of hard calls, every carrier
+    carriers = hstack([likeliest, csc_array(likeliest.sum(axis=1)[:, None] > 0).astype(float)])
     return null.family.among_carriers(traits, null.mu[people], carriers)
 
 
