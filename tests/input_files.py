@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pysam
+import pysam.bcftools
 
 import hiervar as hv
 
@@ -68,3 +69,20 @@ def read_all(study: hv.Study):
 
 def reasons(study: hv.Study) -> dict[str, str]:
     return dict(study.catalogue().excluded[["id", "reason"]].values)
+
+
+def fields_vcf(path: Path, records: list[str], people: list[str] | None = None, ps: str = "Integer") -> Path:
+    """Each record is "chrom pos alt format cell cell ...", with the REF A."""
+    kinds = {"DS": ("A", "Float"), "FT": (1, "String"), "PS": (1, ps)}
+    header = tuple(f'##FORMAT=<ID={key},Number={n},Type={kind},Description="">' for key, (n, kind) in kinds.items())
+    used = tuple(line for line, key in zip(header, kinds, strict=True) if key in " ".join(records))
+    rows = [record.split(maxsplit=3) for record in records]
+    people = people or ids(len(rows[0][3].split()) - 1)
+    write_vcf(path, [f"{chrom} {pos} . A {alt} . . {rest}" for chrom, pos, alt, rest in rows], used, people)
+    path.write_text(path.read_text().replace("\t.\tGT\t", "\t.\t"))
+    return path
+
+
+def as_bcf(path: Path) -> Path:
+    pysam.bcftools.view("-Ob", "-o", str(path.with_suffix(".bcf")), str(path), catch_stdout=False)
+    return path.with_suffix(".bcf")

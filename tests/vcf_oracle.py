@@ -47,10 +47,11 @@ def write_record(
 
 def oracle_calls(path: Path) -> list[list[int]]:
     (record,) = parsed_records(path)
-    alleles = record.genotype.array()[:, :-1]  # the last column is the phase
+    alleles, phased = np.split(record.genotype.array(), [-1], axis=1)
     if alleles.shape[1] == 1:
         alleles = np.column_stack([alleles, np.full(len(alleles), ABSENT)])
-    return [[person, *call] for person, call in enumerate(alleles.tolist()) if call != [0, 0]]
+    sets = phased[:, 0] * (alleles[:, 0] != alleles[:, 1]) * (alleles.min(axis=1) >= 0)
+    return [[person, *call, sets[person]] for person, call in enumerate(alleles.tolist()) if call != [0, 0]]
 
 
 def oracle_judged(path: Path, rules) -> list[list[int]]:

@@ -158,5 +158,5 @@ def test_routines__refuse_bad_input():
         association.burden_test(null, calls, robust=True)
     with pytest.raises(InputError, match="has 1500 people"):
         association.score_test(null, calls[1:])
-    with pytest.raises(InputError, match="0, 1 or 2"):
+    with pytest.raises(InputError, match="from 0 to 2"):
         association.score_test(null, calls * 3)

@@ -20,7 +20,7 @@ from hiervar.cli import app
 from hiervar.io.genotypes.convert import convert_to_pgen
 from hiervar.io.genotypes.detect import GenotypeFiles
 from hiervar.io.genotypes.rules import CallRules
-from hiervar.io.genotypes.vcf.records import parsed_calls, parsed_records, text_records
+from hiervar.io.genotypes.vcf.records import parsed_reading, parsed_records, text_records
 
 STRICT = {"min_gq": 20, "min_dp": 10, "min_allele_balance": 0.2}
 M = -9  # no call
@@ -163,8 +163,8 @@ def test_rules__on_text_and_on_cyvcf2s_arrays_equal_a_plain_loop(tmp_path_factor
     text = "".join(f"\t{cell}" for cell in [":".join(people[0]), *cells]).encode()
     path = write_record(tmp_path_factory.getbasetemp() / "fields.vcf", text, layout, 2, len(people))
     (scanned,), (parsed,) = text_records(path, len(people), None, rules), parsed_records(path)
-    assert scanned.calls.tolist() == parsed_calls(parsed, path, len(people), rules).tolist()
-    assert scanned.calls.tolist() == oracle_judged(path, rules)
+    assert scanned.calls.tolist() == parsed_reading(parsed, path, len(people), rules).calls.tolist()
+    assert scanned.calls[:, :3].tolist() == oracle_judged(path, rules)
 
 
 @pytest.mark.parametrize("prepare", [plain, indexed, pgen])

@@ -93,7 +93,7 @@ def test_vcf__alleles_filters_and_ploidy(tmp_path, prepare):
     [
         (lambda text: text[:-3], "cut short inside"),
         (lambda text: text[:-9], "row 6: found 11 tab-separated columns"),
-        (lambda text: text.replace("\tGT\t", "\tDS\t"), "hard calls"),
+        (lambda text: text.replace("\tGT\t", "\tGP\t"), "no GT field and no DS"),
         (lambda text: text.replace("0/1\n", "0/1/1\n"), "1:20: found a call with more than two"),
         (lambda text: text.replace("0/1\n", "0/2\n"), "ALT does not list"),
         (lambda text: text.replace("0/1\n", "x/y\n"), "malformed record after 1:10"),

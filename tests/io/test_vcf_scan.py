@@ -15,7 +15,7 @@ from hiervar import InputError
 from hiervar.io.genotypes.vcf import lines as long_lines
 from hiervar.io.genotypes.vcf import scan as vcf_scan
 from hiervar.io.genotypes.vcf import source as vcf
-from hiervar.io.genotypes.vcf.records import parsed_calls, parsed_records, text_records
+from hiervar.io.genotypes.vcf.records import parsed_reading, parsed_records, text_records
 
 ALLELE = st.sampled_from(["0", "0", "1", "2", "10", "12", "."])
 CALL = st.one_of(
@@ -42,7 +42,7 @@ def test_scan__equals_cyvcf2(tmp_path_factory, people, deep, ending):
             list(text_records(path, len(cells), None))
         return
     (scanned,), (parsed,) = text_records(path, len(cells), None), parsed_records(path)
-    assert scanned.calls.tolist() == parsed_calls(parsed, path, len(cells)).tolist() == oracle_calls(path)
+    assert scanned.calls.tolist() == parsed_reading(parsed, path, len(cells)).calls.tolist() == oracle_calls(path)
 
 
 @pytest.mark.parametrize("cell", ["0/0/0", "0/2", "0/", "//0", "", "0/0x", "0/0:5", "..", "-1/0", "9" * 30, "0/0\t0/0"])
@@ -55,7 +55,7 @@ def test_scan__declines_an_unusual_call_wherever_it_is(cell):
 def test_scan__stays_inside_a_text_of_any_length():
     whole = np.frombuffer(b"\t0/0" * 20, np.uint8)
     for length in range(len(whole) + 1):  # as plain Python, a window that leaves the text raises
-        found = plain_kernels()["_scan"](whole[:length], ord("\t"), 1, np.empty((20, 3), np.int32))
+        found = plain_kernels()["_scan"](whole[:length], ord("\t"), 1, np.empty((20, 4), np.int32))
         assert max(found, -1) == {78: 1, 80: 0}.get(length, -1)
 
 

@@ -36,7 +36,7 @@ def test_from_arrays__labels_align_people_and_positions_order_variants():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"genotypes": MATRIX * 0.9}, r"genotypes\[1, 0\] is 0.9.*Fractional"),
+        ({"genotypes": MATRIX * 2.5}, r"genotypes\[1, 0\] is 2.5.*from 0 to 2"),
         ({"genotypes": MATRIX.T}, "y has 5 rows but genotypes has 3"),
         ({"genotypes": MATRIX[0]}, "shape"),
         ({"annotations": pd.DataFrame({"cadd": [1, 2]})}, "one for each of 3"),
