@@ -40,6 +40,7 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/every_test.py
 	$(BIN)/python benchmarks/glow_tests.py
 	$(BIN)/python benchmarks/screen_speed.py $(if $(REGENIE),--regenie "$(REGENIE)")
+	$(BIN)/python benchmarks/dosages.py $(if $(REGENIE),--regenie "$(REGENIE)")
 	$(BIN)/python benchmarks/read_vcf.py build/benchmarks/20000-people
 	$(BIN)/python benchmarks/read_vcf.py build/benchmarks/200000-people
 	$(BIN)/python benchmarks/finemap_speed.py
