@@ -33,9 +33,9 @@ _tests, _model, _answers, _output = panel("Tests"), panel("Model"), panel("Answe
 
 @dataclass(frozen=True, kw_only=True)
 class People:
-    genotypes: Annotated[list[Path] | None, _people("FILE", "VCF, BCF, bed or pgen; repeatable, or a quoted glob.")] = (
-        None
-    )
+    genotypes: Annotated[
+        list[Path] | None, _people("FILE", "VCF, BCF, bed, pgen or bgen; repeatable, or a quoted glob.")
+    ] = None
     phenotypes: Annotated[list[Path] | None, _people("FILE", "Table with one row per person; repeatable.")] = None
     trait: Annotated[Names, _people("COLUMN", "The trait, or with --time the event; or several, as a,b.")] = None
     time: Annotated[Names, _people("COLUMN", "When the event in --trait, or censoring, came; or one a trait.")] = None
@@ -54,6 +54,8 @@ class People:
     min_allele_balance: Annotated[
         float | None, _people("SHARE", "A heterozygous call with fewer ALT reads is missing.")
     ] = None
+    hard_calls: Annotated[bool, _people(None, "Read calls from a file that has dosages.", "--hard-calls")] = False
+    min_r2: Annotated[float | None, _people("R2", "Leave out variants whose dosages have a lower MaCH r2.")] = None
     study: Annotated[str | None, _people("COLUMN", "Each person's study, in a pooled cohort.")] = None
     id_column: Annotated[str | None, _people("COLUMN", "The sample ids, if they are not recognised.")] = None
 

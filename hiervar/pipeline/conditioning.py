@@ -76,7 +76,7 @@ def _significant(source: Source, nulls: NullModels, max_maf: float, sites: pd.Da
     """Return, for the sites with a signal, whether each is common and significant."""
     genotypes, p = source.read(sites), np.ones(len(sites))
     for chrom in sites["chrom"].unique():
-        shared = np.flatnonzero((genotypes.carriers > 1) & (sites["chrom"] == chrom))
+        shared = np.flatnonzero((genotypes.carriers > 1) & genotypes.usable & (sites["chrom"] == chrom))
         p[shared] = variant_table(ScoreStatistics.of_genotypes(nulls.on(chrom), genotypes.take(shared)))["p"]
     return pd.Series((genotypes.maf > max_maf) & (p < SIGNIFICANT), sites.index)[p < WEAK_SIGNAL]
 
@@ -139,7 +139,9 @@ class GeneGenotypes:
                 rows = slice(*self.starts[gene : gene + 2])
                 bias, rare = self.bias.take(rows), self.rare.iloc[rows]
                 of_two = partial(pair_bias, null, own, rare, bias, rare[MISSING_SHIFT].to_numpy(), self.autozygosity)
-                yield GeneCalls(null, own.dosage, bias, sites, theirs.dosage, genotypes=own, pair_bias=of_two)
+                yield GeneCalls(
+                    null, own.without_traces, bias, sites, theirs.without_traces, genotypes=own, pair_bias=of_two
+                )
 
     def _null_with(self, base: NullModel, signals: tuple[int, ...]) -> NullModel:
         """Add the signals one at a time, the strongest first."""

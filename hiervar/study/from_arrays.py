@@ -1,7 +1,7 @@
 """Genotypes, traits and annotations that are handed over as arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ import pandas as pd
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
-from hiervar.core.genotypes import Genotypes, as_matrix, matrix_genotypes, rectangular
+from hiervar.core.genotypes import Genotypes
+from hiervar.core.matrices import as_matrix, matrix_genotypes, rectangular
 from hiervar.core.variant_keys import keys_from_ids
 from hiervar.io.annotations.rows import GENE
 from hiervar.io.annotations.tools import standard_rows
@@ -51,7 +52,10 @@ def align_arrays(
     if genotypes.ndim != 2 or 0 in genotypes.shape:
         raise InputError(f"genotypes must be a matrix of people x variants, but has the shape {genotypes.shape}.")
     samples, people = _samples(genotypes, y, covariates, times)
-    return samples, MatrixSource(matrix_genotypes(genotypes, people), _listing(genotypes, annotations))
+    calls, listing = matrix_genotypes(genotypes, people), _listing(genotypes, annotations)
+    if calls.has_dosages:
+        listing = replace(listing, notes=["The genotypes are dosages. Carriers are those with one above 0.5."])
+    return samples, MatrixSource(calls, listing)
 
 
 def _has_labels(index: pd.Index) -> bool:

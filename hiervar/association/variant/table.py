@@ -11,6 +11,7 @@ from hiervar.association.method import Method
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.scores import Scores
 from hiervar.association.variant.binomirare import binomirare_log_p, minimum_log_p
+from hiervar.association.variant.exact_dosage import EXACT_DOSAGE, exact_dosage_log_p
 from hiervar.association.variant.firth import firth_fits
 from hiervar.association.variant.poisson import poisson_log_p
 from hiervar.association.variant.saddlepoint import resampling_tests, spa_log_p
@@ -101,11 +102,12 @@ def _discrete_tests(scores: Scores, tests: Collection[str], rule: str) -> tuple[
     counted = few | np.isnan(log_p["spa"])
     name, exact = EXACT[scores.family.name]
     log_p |= _run_on(exact, scores, (counted | (name in tests)) & scores.countable)
-    if rule == "default" or scores.family.name != BINARY:
-        return log_p, np.where(counted, name, "spa")
-    if BALANCED[0] <= scores.null.y.mean() <= BALANCED[1]:
+    sofer_guo = rule == "sofer-guo" and scores.family.name == BINARY
+    if sofer_guo and BALANCED[0] <= scores.null.y.mean() <= BALANCED[1]:
         return log_p, np.full(len(counted), "score")
-    return log_p, np.where(counted, "binomirare_mid", "spa")
+    log_p[EXACT_DOSAGE] = exact_dosage_log_p(scores, SPA_FROM_CARRIERS)
+    chosen = np.where(counted, "binomirare_mid" if sofer_guo else name, "spa")
+    return log_p, np.where(np.isnan(log_p[EXACT_DOSAGE]), chosen, EXACT_DOSAGE)
 
 
 def _run_on(test: Method[Scores, Named], scores: Scores, needed: Bools) -> dict[str, Floats]:
