@@ -20,7 +20,7 @@ from hiervar.pipeline.cohorts import Backgrounds
 from hiervar.pipeline.evidence import ChunkWork, Evidence, work_on
 from hiervar.pipeline.fit import Scan
 from hiervar.pipeline.plan import Plan
-from hiervar.pipeline.quality import option_warnings, quality_warnings
+from hiervar.pipeline.quality import option_warnings, quality_warnings, sex_warnings
 from hiervar.pipeline.summed_evidence import SummedWork
 from hiervar.stats.corrections import add_adjusted_p, false_discovery_q
 
@@ -79,8 +79,8 @@ def gather(plan: Plan, evidence: Evidence) -> Scan:
     left_out = pd.concat([plan.catalogue.excluded, conditioned, evidence.excluded]).drop_duplicates(ignore_index=True)
     tables = {"masks": evidence.masks, "excluded": left_out.astype("str"), "cohorts": evidence.cohorts}
     scan = Scan(variants=variants, genes=genes, **tables, info=run_info(plan))
-    if plan.nulls.without_y is not None:
-        scan.info["people_with_y"] = int((~plan.nulls.without_y).sum())
+    if "Y" in plan.nulls.males:
+        scan.info["people_with_y"] = int(plan.nulls.males["Y"].sum())
     if plan.study.summarised:
         scan.info["cohorts"] = _cohorts(plan.study.summarised, plan.confounding.backgrounds)
         if build := plan.study.summarised.build():
@@ -89,6 +89,7 @@ def gather(plan: Plan, evidence: Evidence) -> Scan:
     if genes["n_variants"].sum() == 0:
         warnings.append("No gene has a rare, well-called variant. The reasons are in `excluded`.")
     warnings += quality_warnings(variants, scan.excluded)
+    warnings += sex_warnings(scan) * ("X" not in plan.nulls.males and not plan.study.summarised)
     warnings += option_warnings(scan, plan.catalogue, options)
     warnings += plan.settings.selection.glow.warnings(variants, options.max_maf)
     return scan

@@ -20,18 +20,18 @@ _STANDS_IN = {"Y": "X", "MT": "X"}
 class NullModels:
     """Fits each model when it is asked for, and keeps the latest, since work goes through the genome in order.
 
-    On Y, being among the people `without_y` is a covariate, so that carriers are compared with other males alone.
+    On X and Y, being among that chromosome's `males` is a covariate, or hemizygotes would stand for their sex.
     """
 
     samples: Samples
     covariates: pd.DataFrame
     relatives: Relatives | None = None
-    without_y: Bools | None = None
+    males: dict[str, Bools] = field(default_factory=dict)
     _latest: dict[tuple[bool, bool], tuple[str | None, NullModel]] = field(default_factory=dict)
 
     @property
     def by_chromosome(self) -> bool:
-        return self.samples.predictions is not None or self.without_y is not None
+        return self.samples.predictions is not None or bool(self.males)
 
     def check(self, chroms: pd.Series) -> None:
         if (predictions := self.samples.predictions) is not None:
@@ -42,7 +42,7 @@ class NullModels:
     def on(self, chrom: str | None, *, for_model: bool = False, related: bool = True) -> NullModel:
         """Return the null of the tests, or that of the hierarchical model. None stands for the whole genome."""
         key = _STANDS_IN.get(chrom, chrom) if chrom and self.samples.predictions is not None else None
-        if chrom == "Y" and self.without_y is not None:
+        if chrom in self.males:
             key = chrom
         kind = for_model, related and self.relatives is not None
         if kind not in self._latest or self._latest[kind][0] != key:
@@ -59,8 +59,8 @@ class NullModels:
         if for_model:
             return family.for_model(self.on(chrom, related=False))
         covariates = self.covariates
-        if chrom == "Y" and self.without_y is not None:
-            covariates = covariates.assign(**{"lacking a Y": self.without_y.astype(float)})
+        if chrom in self.males:
+            covariates = covariates.assign(**{"sex by the genotypes": self.males[chrom].astype(float)})
         if samples.predictions is None:
             return family.fit(samples.y, covariates, samples.offset)
         prediction = samples.predictions[_STANDS_IN.get(chrom, chrom)] if chrom else samples.predictions.mean(axis=1)

@@ -11,7 +11,7 @@ from hiervar.association.sets.weights import RELEVANCE, is_phred, relevance_colu
 from hiervar.association.variant.table import VARIANT_TESTS
 from hiervar.base.errors import InputError
 from hiervar.core.known_scores import IMPORTANCE
-from hiervar.io.genotypes.source import people_without_y
+from hiervar.io.genotypes.source import males_by_chromosome
 from hiervar.pipeline.chunks import Chunks
 from hiervar.pipeline.conditioning import FLANK, named_covariates
 from hiervar.pipeline.confounding import Confounding, look_for_confounding
@@ -58,8 +58,8 @@ def make_plan(study: Study, settings: Settings) -> Plan:
     nulls = confounding.nulls
     if named:
         nulls = NullModels(samples, pd.concat([nulls.covariates, conditions], axis=1), nulls.relatives)
-    if (catalogue.sites["chrom"] == "Y").any() and (without_y := people_without_y(study.source)) is not None:
-        nulls = NullModels(samples, nulls.covariates, nulls.relatives, without_y)
+    if males := males_by_chromosome(study.source, catalogue.sites):
+        nulls = NullModels(samples, nulls.covariates, nulls.relatives, males)
     if confounding.backgrounds:
         catalogue = replace(catalogue, sites=catalogue.sites.join(confounding.backgrounds.biases))
     variants = for_tests(variants, catalogue.carried, settings.tests.columns())

@@ -1,5 +1,7 @@
 """Warnings about a result: uneven missing calls, tests that failed, and options that did less than they seem to."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from scipy.special import bdtr
@@ -53,6 +55,19 @@ def quality_warnings(variants: pd.DataFrame, excluded: pd.DataFrame) -> list[str
             f"{examples(failed)}. The table of exclusions has the reasons."
         )
     return warnings
+
+
+def sex_warnings(scan: Results) -> list[str]:
+    """Warn of males who are written as homozygotes on X, if no covariate seems to say who they are."""
+    if "homozygotes" not in scan.variants or re.search("sex|gender|male", str(scan.info["covariates"]).lower()):
+        return []
+    rare = scan.variants[(scan.variants["chrom"] == "X") & (scan.variants["maf"] < 0.05)]
+    if not 0.1 * rare["carriers"].sum() < rare["homozygotes"].sum() < 0.95 * rare["carriers"].sum():
+        return []
+    return [
+        "The study seems to have both sexes, but no covariate is called sex and the genotypes do not say who is male. "
+        "If the trait differs between the sexes, genes on X will look associated. Add sex to the covariates."
+    ]
 
 
 def option_warnings(scan: Results, catalogue: Catalogue, options: ScreenOptions) -> list[str]:

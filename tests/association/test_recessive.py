@@ -42,3 +42,22 @@ def test_p_recessive__consanguineous_cases_make_no_gene_recessive():
     assert (unchecked.genes["p"] < 0.05).sum() >= 8
     assert (checked.genes["p"] < 0.05).sum() <= 3
     assert checked.info["checks"]["background"]["homozygote_shift"] > 2
+
+
+def test_x__a_trait_of_males_makes_no_gene_recessive(tmp_path):
+    rng, male = np.random.default_rng(5), np.arange(4000) % 2 == 0
+    y, copies = rng.random(4000) < np.where(male, 0.4, 0.02), rng.random((2, 4000, 12)) < 0.007
+    calls = np.where(male[:, None], np.where(copies[0], "1", "0"), np.array(["0/0", "0/1", "1/1"])[copies.sum(axis=0)])
+    ids = [f"P{i}" for i in range(4000)]
+    head = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
+    rows = [[*head, *ids], *(["X", str(5_000_000 + j), *".CT...", "GT", *calls[:, j]] for j in range(12))]
+    (tmp_path / "x.vcf").write_text("##fileformat=VCFv4.2\n" + "".join("\t".join(row) + "\n" for row in rows))
+    people = pd.DataFrame({"id": ids, "case": 1 * y, "sex": 1 * male})
+    found, given = (
+        hv.screen(hv.load(genotypes=tmp_path / "x.vcf", phenotypes=people, trait="case", covariates=names))
+        for names in (None, "sex")
+    )
+    assert found.genes["p_recessive"].item() == pytest.approx(given.genes["p_recessive"].item())
+    assert found.genes["p"].item() > 0.01 and not found.info["warnings"]
+    unknown = hv.screen(study_of(np.where(male[:, None], 2 * copies[0], copies.sum(axis=0)), y, ["G"] * 12, chrom="X"))
+    assert "Add sex to the covariates" in unknown.info["warnings"][0]

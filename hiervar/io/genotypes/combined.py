@@ -19,9 +19,17 @@ from hiervar.io.genotypes.bgen import BgenSource
 from hiervar.io.genotypes.plink import PlinkSource
 from hiervar.io.genotypes.repeats import REPEATS, later_records, merged
 from hiervar.io.genotypes.rules import CallRules, none_failed
+from hiervar.io.genotypes.sex_chromosomes import (
+    WHOLE_Y,
+    absences,
+    find_people_with_one_x,
+    find_people_without_y,
+    on_y,
+    sampled_sites,
+    uncalled,
+)
 from hiervar.io.genotypes.source import SEX_UNKNOWN, Listing
 from hiervar.io.genotypes.vcf.source import VcfSource
-from hiervar.io.genotypes.y_chromosome import WHOLE_Y, absences, find_people_without_y, on_y, sampled_sites, uncalled
 
 type Reader = VcfSource | PlinkSource | BgenSource
 
@@ -96,8 +104,17 @@ class FileSource:
     def listing_in(self, regions: pd.DataFrame, fields: Sequence[str] = ()) -> Listing:
         return self._minding_y(self._listing_in(regions, fields), lambda: self._listing_in(WHOLE_Y))
 
-    def without_y(self) -> Bools | None:
+    def _lacking_y(self) -> Bools | None:
         return self._without_y if self._without_y is not None and self._without_y.any() else None
+
+    def males(self, sites: pd.DataFrame) -> dict[str, Bools]:
+        found: dict[str, Bools] = {}
+        if len(on_x := sampled_sites(sites, "X")):
+            males = find_people_with_one_x(self._columns(on_x.assign(allele=0)), self._sex())
+            found |= {"X": males} if males.any() else {}
+        if (lacking := self._lacking_y()) is not None and on_y(sites).any():
+            found["Y"] = ~lacking
+        return found
 
     def read(self, sites: pd.DataFrame) -> Genotypes:
         columns = self._columns(sites)
@@ -108,7 +125,7 @@ class FileSource:
             for place, same_variant in records.items():
                 columns[place] = merged(same_variant, self.n_people)
         absent = None
-        if (lacking := self.without_y()) is not None and (y := on_y(sites)).any():
+        if (lacking := self._lacking_y()) is not None and (y := on_y(sites)).any():
             columns = [uncalled(column, lacking) if there else column for column, there in zip(columns, y, strict=True)]
             absent = absences(lacking, y)
         genotypes = minor_allele_genotypes(columns, self.n_people, as_dosages=self.as_dosages)
@@ -121,16 +138,19 @@ class FileSource:
         if not on_y(listing.sites).any():
             return listing
         if self._without_y is None:
-            sites, sex = sampled_sites(whole_y().sites), np.full(self.n_people, SEX_UNKNOWN)
-            for part in self.parts:
-                rows = slice(None) if part.rows is None else part.rows
-                if len(part.absent) < self.n_people:
-                    sex[rows] = np.maximum(sex[rows], part.reader.sex)
-            self._without_y = find_people_without_y(self._columns(sites), sex)
+            self._without_y = find_people_without_y(self._columns(sampled_sites(whole_y().sites, "Y")), self._sex())
         if not (lacking := np.count_nonzero(self._without_y)):
             return listing
         note = f"Variants on Y are analysed among those who have one; by their sex or their calls, {lacking:,} do not."
         return replace(listing, notes=[*listing.notes, note])
+
+    def _sex(self) -> Ints:
+        sex = np.full(self.n_people, SEX_UNKNOWN)
+        for part in self.parts:
+            rows = slice(None) if part.rows is None else part.rows
+            if len(part.absent) < self.n_people:
+                sex[rows] = np.maximum(sex[rows], part.reader.sex)
+        return sex
 
     def _columns(self, sites: pd.DataFrame) -> list[AlleleCalls]:
         part_of, columns = sites["part"].to_numpy(), dict[int, AlleleCalls]()

@@ -76,9 +76,9 @@ class RegionalSource(Source, Protocol):
         """List at least the alleles of the records that overlap these regions."""
 
 
-def people_without_y(source: Source) -> Bools | None:
-    """Mark them, if the source has listed a variant on Y and knows of any."""
-    return source.without_y() if hasattr(source, "without_y") else None
+def males_by_chromosome(source: Source, sites: pd.DataFrame) -> dict[str, Bools]:
+    """Mark those with one X and those with a Y, if these sites are there and the source tells the sexes."""
+    return source.males(sites) if hasattr(source, "males") else {}
 
 
 @dataclass
@@ -100,9 +100,8 @@ class Subset:
     def listing(self, fields: Sequence[str] = ()) -> Listing:
         return self.shared.listing(fields)
 
-    def without_y(self) -> Bools | None:
-        lacking = people_without_y(self.shared)
-        return None if lacking is None else lacking[self.rows]
+    def males(self, sites: pd.DataFrame) -> dict[str, Bools]:
+        return {chrom: males[self.rows] for chrom, males in males_by_chromosome(self.shared, sites).items()}
 
     def read(self, sites: pd.DataFrame) -> Genotypes:
         return self.cut(self.shared.read(sites), sites)

@@ -1,7 +1,8 @@
-"""Who has no Y. Their lack of calls there is no fault of a variant, and any calls that they have there are errors.
+"""Who has no Y, and who has one X. A lack of calls on Y is no fault of a variant, and females' calls there are errors.
 
 The sex in a .psam, .fam or .sample file decides. Anyone else has a Y if they have at least half as many calls as the
-best-called person, among sites spread over the whole chromosome, so that the genes asked for make no difference.
+best-called person, among sites spread over the whole chromosome, so that the genes asked for make no difference. They
+have one X if a call there is haploid.
 """
 
 from collections.abc import Sequence
@@ -12,19 +13,27 @@ from scipy.sparse import csc_array
 
 from hiervar.base.arrays import Bools, Ints
 from hiervar.core.calls import NO_CALL, AlleleCalls, sparse_column, with_haploid_share
-from hiervar.io.genotypes.source import FEMALE, SEX_UNKNOWN
+from hiervar.io.genotypes.source import FEMALE, MALE, SEX_UNKNOWN
 
 WHOLE_Y = pd.DataFrame({"chrom": ["Y"], "start": [1], "end": [2**29 - 1]})  # as far as a .tbi reaches
-SAMPLED_SITES = 100
+SAMPLED_SITES = {"X": 8, "Y": 100}
 
 
 def on_y(sites: pd.DataFrame) -> Bools:
     return (sites["chrom"] == "Y").to_numpy()
 
 
-def sampled_sites(sites: pd.DataFrame) -> pd.DataFrame:
-    usable = sites[on_y(sites) & (sites["reason"] == "")]
-    return usable.iloc[:: max(-(-len(usable) // SAMPLED_SITES), 1)]
+def sampled_sites(sites: pd.DataFrame, chrom: str) -> pd.DataFrame:
+    usable = sites[(sites["chrom"] == chrom) & (sites["reason"] == "")]
+    return usable.iloc[:: max(-(-len(usable) // SAMPLED_SITES[chrom]), 1)]
+
+
+def find_people_with_one_x(reference_alleles: Sequence[AlleleCalls], sex: Ints) -> Bools:
+    """Mark them, given who has REF at the `sampled_sites`."""
+    haploid = np.zeros(len(sex), bool)
+    for column in reference_alleles:
+        haploid[column.haploid_carriers] = True
+    return np.where(sex == SEX_UNKNOWN, haploid, sex == MALE)
 
 
 def find_people_without_y(columns: Sequence[AlleleCalls], sex: Ints) -> Bools:
