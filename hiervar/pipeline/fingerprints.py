@@ -17,7 +17,7 @@ from hiervar.study.study import Study
 
 type Fingerprints = dict[str, str]  # by what each is of, in words
 
-CHUNK_FORMAT = 5
+CHUNK_FORMAT = 6
 
 
 def fingerprint(*parts: Any) -> str:
@@ -54,10 +54,11 @@ def of_request(study: Study, settings: Settings, catalogue: Catalogue) -> Finger
 def of_chunks(plan: Plan) -> Fingerprints:
     """Return the fingerprints of what was given, and of what the plan has found since."""
     related = plan.nulls.relatives
+    learned = vars(plan.confounding.background), plan.confounding.autozygosity, *plan.nulls.males.values()
     pairs = () if related is None else (related.relationship.indices, related.relationship.data)
     return of_request(plan.study, plan.settings, plan.catalogue) | {
         "the chunks": fingerprint(CHUNK_FORMAT, plan.chunks.starts),
-        "the confounding found": fingerprint(*pairs, plan.nulls.covariates, vars(plan.confounding.background)),
+        "the confounding found": fingerprint(*pairs, plan.nulls.covariates, *learned),
     }
 
 
