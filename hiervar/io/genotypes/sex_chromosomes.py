@@ -24,7 +24,7 @@ def on_y(sites: pd.DataFrame) -> Bools:
 
 
 def sampled_sites(sites: pd.DataFrame, chrom: str) -> pd.DataFrame:
-    usable = sites[(sites["chrom"] == chrom) & (sites["reason"] == "")]
+    usable = sites[(sites["chrom"] == chrom) & (sites.get("reason", "") == "")]  # a catalogue has no others
     return usable.iloc[:: max(-(-len(usable) // SAMPLED_SITES[chrom]), 1)]
 
 
