@@ -14,3 +14,8 @@ def check_size(name: str, count: int, what: str) -> None:
     """Refuse an input that holds more of something than `LIMITS` allows."""
     if count > LIMITS[what]:
         raise InputError(f"{name} has {count:,} {what}, and the limit is {LIMITS[what]:,}. {_ADVICE[what]}")
+
+
+def variants_at_once(people: int) -> int:
+    """Return how many variants to read together, so that even common or poorly called ones take little memory."""
+    return max(50_000_000 // people, 1)

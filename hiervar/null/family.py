@@ -224,10 +224,12 @@ def _check(y: Floats, covariates: Floats, offset: Floats) -> None:
 
 def _orthonormal_design(covariates: Floats) -> Floats:
     """Return orthonormal columns that span the intercept and the covariates."""
-    # A column that is constant but for rounding would be scaled up into an indicator of a few people.
-    varying = covariates[:, np.ptp(covariates, axis=0) > 1e-10 * np.abs(covariates).max(axis=0)]
-    design = np.ones((len(covariates), varying.shape[1] + 1), order="F")
-    np.subtract(varying, varying.mean(axis=0), out=design[:, 1:])
-    design /= np.linalg.norm(design, axis=0)
+    design = np.empty((len(covariates), covariates.shape[1] + 1), order="F")
+    design[:, 0], design[:, 1:] = len(covariates) ** -0.5, covariates
+    for column in design.T[1:]:  # one at a time, which stays in the processor's cache
+        lowest, highest = column.min(), column.max()
+        column -= column.mean()
+        # A column that is constant but for rounding would be scaled up into an indicator of a few people.
+        column *= 1 / np.linalg.norm(column) if highest - lowest > 1e-10 * max(highest, -lowest) else 0
     q, r, _ = qr(design, mode="economic", pivoting=True, overwrite_a=True, check_finite=False)
     return q[:, : np.count_nonzero(np.abs(np.diag(r)) > DEPENDENCE_TOLERANCE)]

@@ -10,6 +10,7 @@ STEP_TOLERANCE, LEAST_GAIN = 1e-10, 1e-13
 MAX_NEWTON_STEPS = 100
 # Under separation some linear predictors run to infinity. Here they stop, with a weight too small to affect a test.
 ETA_LIMIT = 30.0
+ROWS_AT_ONCE = 2048  # of a design, which then stay in the processor's cache
 
 
 def maximise(
@@ -43,7 +44,11 @@ def _damped(step: Floats, eta: Floats, log_likelihood: Callable[[Floats], float]
 
 
 def cross_products(design: Floats, weights: Floats) -> Floats:
-    return design.T @ (design * weights[:, None])
+    total = np.zeros((design.shape[1], design.shape[1]))
+    for start in range(0, len(design), ROWS_AT_ONCE):
+        rows = design[start : start + ROWS_AT_ONCE]
+        total += rows.T @ (rows * weights[start : start + ROWS_AT_ONCE, None])
+    return total
 
 
 def whitener(information: Floats) -> Floats:

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hiervar.core.limits import variants_at_once
+
 CHUNK_VARIANTS = 2000
+
+
+def chunk_size(people: int) -> int:
+    return min(CHUNK_VARIANTS, variants_at_once(people))
 
 
 @dataclass(frozen=True)
@@ -21,12 +27,12 @@ class Chunk:
 
 
 class Chunks:
-    """A catalogue's variants, cut between genes into chunks of about CHUNK_VARIANTS. Each is made when asked for."""
+    """A catalogue's variants, cut between genes into chunks of about `chunk_size`. Each is made when asked for."""
 
-    def __init__(self, variants: pd.DataFrame, sites: pd.DataFrame, *, by_chromosome: bool) -> None:
+    def __init__(self, variants: pd.DataFrame, sites: pd.DataFrame, people: int, *, by_chromosome: bool) -> None:
         self.variants, self.sites = variants, sites
         gene_starts = np.flatnonzero(np.diff(pd.factorize(variants["gene"])[0], prepend=-1))
-        first_in_chunk = np.diff(gene_starts // CHUNK_VARIANTS, prepend=-1) > 0
+        first_in_chunk = np.diff(gene_starts // chunk_size(people), prepend=-1) > 0
         if by_chromosome:
             chroms = pd.factorize(sites["chrom"][variants["site"].to_numpy()[gene_starts]])[0]
             first_in_chunk |= np.diff(chroms, prepend=-1) != 0

@@ -12,7 +12,7 @@ from scipy.sparse import csc_array
 from hiervar.association.background import MISSING_SHIFT
 from hiervar.association.pair_bias import pair_bias
 from hiervar.association.score_statistics import ScoreStatistics
-from hiervar.association.variant.table import variant_table
+from hiervar.association.signals import independent_signals, rough_p
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError
 from hiervar.base.workers import Progress, Workers, is_heavy
@@ -22,16 +22,14 @@ from hiervar.io.genotypes.source import Source
 from hiervar.model.curves import Curves, genotype_curves
 from hiervar.model.gene_data import GeneCalls
 from hiervar.null.family import NullModel
-from hiervar.pipeline.chunks import CHUNK_VARIANTS
+from hiervar.pipeline.chunks import chunk_size
 from hiervar.pipeline.null_models import NullModels
 from hiervar.study.catalogue import Catalogue
 from hiervar.study.study import Study
 
 FLANK = 500_000
 SIGNIFICANT = 5e-8
-# Signals in one region mostly repeat each other. One is added while it still has this p, given those before it.
-STILL_INFORMATIVE = 1e-3
-MOST_SIGNALS = 20
+KEPT_BYTES = 500e6  # of null models with signals, since a gene with evidence is read up to three times
 WEAK_SIGNAL = 1e-3  # a variant outside the fit with this p may be what a linked one in it shows
 
 
@@ -59,11 +57,12 @@ def nearby_signals(
     common = variants[(variants["maf"] > study.max_maf) & (variants["p"] < WEAK_SIGNAL)].drop_duplicates("site")
     found = [pd.Series(common["p"].to_numpy() < SIGNIFICANT, common["site"].to_numpy())]
     others = np.setdiff1d(catalogue.sites.index, catalogue.variants["site"])
-    starts = range(0, len(others), CHUNK_VARIANTS)
+    size = chunk_size(len(study.samples))
+    starts = range(0, len(others), size)
     work = partial(_significant, study.source, nulls, study.max_maf)
 
     def chunk(start: int) -> pd.DataFrame:
-        return catalogue.sites.loc[others[start : start + CHUNK_VARIANTS]]
+        return catalogue.sites.loc[others[start : start + size]]
 
     for _, sites in workers.map(work, chunk, starts, heavy=is_heavy(len(others), len(study.samples))):
         found.append(sites)
@@ -77,7 +76,7 @@ def _significant(source: Source, nulls: NullModels, max_maf: float, sites: pd.Da
     genotypes, p = source.read(sites), np.ones(len(sites))
     for chrom in sites["chrom"].unique():
         shared = np.flatnonzero((genotypes.carriers > 1) & genotypes.usable & (sites["chrom"] == chrom))
-        p[shared] = variant_table(ScoreStatistics.of_genotypes(nulls.on(chrom), genotypes.take(shared)))["p"]
+        p[shared] = rough_p(ScoreStatistics.of_genotypes(nulls.on(chrom), genotypes.take(shared)))
     return pd.Series((genotypes.maf > max_maf) & (p < SIGNIFICANT), sites.index)[p < WEAK_SIGNAL]
 
 
@@ -113,13 +112,15 @@ class GeneGenotypes:
                 for gene in np.unique(gene_of[here[np.abs(positions - position) <= FLANK]]):
                     (self._near if common else self._outside).setdefault(gene, []).append(site)
         self._chosen: dict[tuple[int, ...], list[int]] = {}
+        self._kept: dict[tuple[int, ...], NullModel] = {}
 
-    def adjust(self, curves: Curves) -> pd.Series:
+    def adjust(self, curves: Curves, progress: Progress) -> pd.Series:
         """Make the curves again, in place, for genes with a signal nearby. Returns the signals used, by gene name."""
         used = {}
         for gene, calls in zip(self._near, self(np.array([*self._near], int)), strict=True):
             curves[self.starts[gene] : self.starts[gene + 1]] = genotype_curves(calls.null, calls.dosage)
             used[self.names[gene]] = ",".join(self.sites["variant_id"][self._chosen[tuple(self._near[gene])]])
+            progress("Adjusting for common signals", len(used), len(self._near))
         return pd.Series(used, dtype="str")
 
     def __call__(self, genes: Ints) -> Iterator[GeneCalls]:
@@ -144,16 +145,13 @@ class GeneGenotypes:
                 )
 
     def _null_with(self, base: NullModel, signals: tuple[int, ...]) -> NullModel:
-        """Add the signals one at a time, the strongest first."""
-        genotypes = self.study.read(self.sites.loc[list(signals)])
-        null, chosen = base, list[int]()
-        while len(chosen) < min(MOST_SIGNALS, len(signals)):
-            tested = variant_table(ScoreStatistics.of_genotypes(null, genotypes))
-            strength = tested["neg_log10_p"].fillna(0).to_numpy(copy=True)
-            strength[chosen] = 0
-            if chosen and strength.max() < -np.log10(STILL_INFORMATIVE):
-                break
-            chosen.append(int(strength.argmax()))
-            null = base.with_covariates(base.doses(csc_array(_dense(genotypes.take(np.array(chosen))))).toarray())
-        self._chosen[signals] = [signals[column] for column in chosen]
+        if signals in self._kept:
+            return self._kept[signals]
+        if signals not in self._chosen:
+            scores = ScoreStatistics.of_genotypes(base, self.study.read(self.sites.loc[list(signals)]))
+            self._chosen[signals] = [signals[column] for column in independent_signals(scores)]
+        dosage = _dense(self.study.read(self.sites.loc[self._chosen[signals]]))
+        null = base.with_covariates(dosage if base.filter is None else base.filter @ dosage)
+        if (len(self._kept) + 1) * null.basis.nbytes < KEPT_BYTES:
+            self._kept[signals] = null
         return null

@@ -84,7 +84,7 @@ def _prepare(plan: Plan, scan: Scan, curves: Curves) -> FittedModel:
         first = rare.drop_duplicates("gene")
         p_recessive = scan.genes.set_index("gene")["p_recessive"].loc[first["gene"]]
         hints = Hints(p_recessive.to_numpy(), first["chrom"].isin(["X"]).to_numpy())
-        scan.genes["adjusted_for"] = genotypes.adjust(curves).reindex(scan.genes["gene"]).array
+        scan.genes["adjusted_for"] = genotypes.adjust(curves, running.progress).reindex(scan.genes["gene"]).array
     curves.allow_for(bias)
     return FittedModel(
         variants=rare,

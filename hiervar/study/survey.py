@@ -10,6 +10,7 @@ from scipy.sparse import csc_array, hstack
 
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.workers import Progress, Workers, is_heavy
+from hiervar.core.limits import variants_at_once
 from hiervar.io.genotypes.source import Source
 
 BLOCK = 1000  # sites that are read together
@@ -89,6 +90,12 @@ class Survey:
 
 
 def _read(source: Source, most_alleles: float, vectors: Floats, sites: pd.DataFrame) -> Sample:
+    size = variants_at_once(len(vectors))
+    pieces = (sites.iloc[start : start + size] for start in range(0, len(sites), size))
+    return Sample.join([_read_piece(source, most_alleles, vectors, piece) for piece in pieces])
+
+
+def _read_piece(source: Source, most_alleles: float, vectors: Floats, sites: pd.DataFrame) -> Sample:
     genotypes = source.read(sites)
     # Alleles that only males can have would make the load, and the background, a matter of sex.
     rare = np.flatnonzero(genotypes.usable & (genotypes.mac <= most_alleles) & (genotypes.lacking == 0))

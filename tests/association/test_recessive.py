@@ -53,8 +53,9 @@ def test_x__a_trait_of_males_makes_no_gene_recessive(tmp_path):
     rows = [[*head, *ids], *(["X", str(5_000_000 + j), *".CT...", "GT", *calls[:, j]] for j in range(12))]
     (tmp_path / "x.vcf").write_text("##fileformat=VCFv4.2\n" + "".join("\t".join(row) + "\n" for row in rows))
     people = pd.DataFrame({"id": ids, "case": 1 * y, "sex": 1 * male})
+    genes = pd.DataFrame({"chrom": "X", "pos": 5_000_000 + np.arange(12), "ref": "C", "alt": "T", "gene": "G"})
     found, given = (
-        hv.screen(hv.load(genotypes=tmp_path / "x.vcf", phenotypes=people, trait="case", covariates=names))
+        hv.screen(hv.load(genotypes=tmp_path / "x.vcf", phenotypes=people, annotations=genes, trait="case", covariates=names))
         for names in (None, "sex")
     )
     assert found.genes["p_recessive"].item() == pytest.approx(given.genes["p_recessive"].item())
