@@ -1,5 +1,6 @@
 """Run a command and measure it."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -25,6 +26,7 @@ def cost_of(*command: object, code: Path | None = None, **variables: str) -> Cos
 
     `code` is another checkout of hiervar to run, and `variables` are added to the environment.
     """
+    compileall.compile_dir((code or Path(__file__).resolve().parents[1]) / "hiervar", quiet=1)  # as installing does
     start, peak = time.perf_counter(), 0
     process = psutil.Popen(
         [str(word) for word in command], stdout=subprocess.DEVNULL, cwd=code, env=os.environ | variables

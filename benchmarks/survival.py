@@ -11,7 +11,6 @@ for relatives and a background, which REGENIE's step 2 lacks. The cohorts are ke
 """
 
 import argparse
-import compileall
 import sys
 import tempfile
 from collections import Counter
@@ -128,7 +127,6 @@ def model(seed: int) -> pd.DataFrame:
 
 def speed(seed: int, regenie: str | None) -> pd.DataFrame:
     rows = {}
-    compileall.compile_dir(hv.__path__[0], quiet=1)  # as installing does
     with tempfile.TemporaryDirectory() as scratch:
         for people, genes in SIZES:
             cohort = _cohort(people, genes, seed)

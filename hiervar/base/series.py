@@ -3,14 +3,23 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow
 import pyarrow.compute
+
+from hiervar.base.arrays import Bools
 
 
 def has_values(table: pd.DataFrame, column: str) -> bool:
     """Tell whether a column exists and is filled for some row, which depends on the trait, tests and prior."""
     return column in table and bool(table[column].notna().any())
+
+
+def is_among(texts: pd.Series | pd.Index, others: pd.Series | pd.Index) -> Bools:
+    """Mark the texts that are among many others. pandas' own isin takes four microseconds for each of those."""
+    own, known = (pyarrow.array(side.astype("str"), pyarrow.large_string()) for side in (texts, others))
+    return np.array(pyarrow.compute.is_in(own, known), bool)
 
 
 def per_distinct(cells: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:

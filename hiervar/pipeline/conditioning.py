@@ -7,7 +7,6 @@ from itertools import batched
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array
 
 from hiervar.association.background import MISSING_SHIFT
 from hiervar.association.pair_bias import pair_bias

@@ -63,7 +63,9 @@ def make_plan(study: Study, settings: Settings) -> Plan:
     if confounding.backgrounds:
         catalogue = replace(catalogue, sites=catalogue.sites.join(confounding.backgrounds.biases))
     variants = for_tests(variants, catalogue.carried, settings.tests.columns())
-    chunks = Chunks(variants, catalogue.sites, 1 if study.counts_only else len(samples), by_chromosome=nulls.by_chromosome)
+    chunks = Chunks(
+        variants, catalogue.sites, 1 if study.counts_only else len(samples), by_chromosome=nulls.by_chromosome
+    )
     nulls.on(chunks[0].chrom, for_model=settings.model is not None)  # here, so that no worker need fit it
     return Plan(study, settings, catalogue, tuple(conditions.columns), confounding, nulls, chunks)
 

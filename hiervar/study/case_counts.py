@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.errors import InputError
+from hiervar.base.series import is_among
 from hiervar.base.text import counted
 from hiervar.base.workers import Workers
 from hiervar.core.summaries import Tally
@@ -122,7 +123,7 @@ def cases_of_genotypes(
 
     usable = sites.usable.assign(reason="")
     if "reversible" in listing.sites:
-        usable["reversible"] = usable["variant_id"].isin(listing.sites["variant_id"][listing.sites["reversible"]])
+        usable["reversible"] = is_among(usable["variant_id"], listing.sites["variant_id"][listing.sites["reversible"]])
     usable.loc[_diploid_males(usable, Tally(*np.sum(tally, axis=1)), np.any(haploid, axis=0)), "reason"] = DIPLOID_MALES
     unusable = sites.unusable[~sites.unusable.index.duplicated()].drop(columns="gene")
     every = pd.concat([usable, unusable], ignore_index=True)

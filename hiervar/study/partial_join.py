@@ -19,7 +19,7 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
-from hiervar.base.series import examples
+from hiervar.base.series import examples, is_among
 from hiervar.core.regions import overlaps, spans, widen
 from hiervar.core.variant_keys import NO_CHROMOSOME, all_placements, file_ids, keys_from_ids
 from hiervar.io.annotations.domains import Domains
@@ -81,7 +81,7 @@ class Joiner:
         keys = keys_from_ids(pd.Series(names))
         if self.whole is None and isinstance(self.source, RegionalSource) and (keys["chrom"] != NO_CHROMOSOME).all():
             sites = self._sort_out(self.source.listing_in(widen(spans(keys, "variant_id"), self.choice.reach))).usable
-            if keys["variant_id"].isin(sites["variant_id"]).all():
+            if is_among(keys["variant_id"], sites["variant_id"]).all():
                 return sites[sites["variant_id"].isin(keys["variant_id"])]
         if self.whole:
             sites, unusable = self.whole.sites, self.whole.unusable

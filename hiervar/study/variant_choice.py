@@ -11,7 +11,7 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
-from hiervar.base.series import examples
+from hiervar.base.series import examples, is_among
 from hiervar.base.text import counted, plain_name
 from hiervar.core.variant_keys import all_placements, file_ids, is_placed, keys_from_ids
 from hiervar.io.annotations.lists import split_alts
@@ -59,7 +59,7 @@ class VariantList:
         pairs = pd.concat([by_id, _pairs(all_placements(sites)["variant_id"], spelt)])
         # Every record of a variant goes with the one that is named.
         placed = sites.loc[is_placed(sites) & sites.index.isin(pairs["site"]), "variant_id"]
-        named = sites.index.isin(pairs["site"]) | sites["variant_id"].isin(placed.dropna()).to_numpy()
+        named = sites.index.isin(pairs["site"]) | is_among(sites["variant_id"], placed.dropna())
         return named, self.ids.index.isin(pairs["name"])
 
 

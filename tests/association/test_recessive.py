@@ -55,7 +55,9 @@ def test_x__a_trait_of_males_makes_no_gene_recessive(tmp_path):
     people = pd.DataFrame({"id": ids, "case": 1 * y, "sex": 1 * male})
     genes = pd.DataFrame({"chrom": "X", "pos": 5_000_000 + np.arange(12), "ref": "C", "alt": "T", "gene": "G"})
     found, given = (
-        hv.screen(hv.load(genotypes=tmp_path / "x.vcf", phenotypes=people, annotations=genes, trait="case", covariates=names))
+        hv.screen(
+            hv.load(genotypes=tmp_path / "x.vcf", phenotypes=people, annotations=genes, trait="case", covariates=names)
+        )
         for names in (None, "sex")
     )
     assert found.genes["p_recessive"].item() == pytest.approx(given.genes["p_recessive"].item())

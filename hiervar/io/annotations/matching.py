@@ -12,7 +12,7 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
-from hiervar.base.series import examples, per_distinct
+from hiervar.base.series import examples, is_among, per_distinct
 from hiervar.base.text import plain_name
 from hiervar.core.regions import spans
 from hiervar.core.variant_keys import (
@@ -48,7 +48,7 @@ class RowKeys:
         slid, slid_rows = other_placements(sites), other_placements(self.rows.reset_index(drop=True))
         if len(slid):
             also = self.spell(slid.reset_index(drop=True)).dropna()
-            spelt = pd.concat([spelt, also.set_axis(slid.index[also.index])[~also.isin(spelt).to_numpy()]])
+            spelt = pd.concat([spelt, also.set_axis(slid.index[also.index])[~is_among(also, spelt)]])
         rows = pd.DataFrame({"key": self.rows["variant_id"], "row": np.arange(len(self.rows))})
         if len(slid_rows):
             rows = pd.concat([rows, pd.DataFrame({"key": slid_rows["variant_id"], "row": slid_rows.index})])

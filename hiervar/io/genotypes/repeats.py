@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from hiervar.base.series import is_among
 from hiervar.core.calls import NO_CALL, AlleleCalls, sparse_column, with_haploid_share
 from hiervar.core.variant_keys import is_placed
 
@@ -26,7 +27,7 @@ def fold_repeats(sites: pd.DataFrame) -> pd.DataFrame:
     sites = sites.assign(reason=sites["reason"].mask(repeated, "repeats an earlier record"))
     later = sites[repeated]
     later = later[is_placed(later) & (later["pos"] > 0)]  # variants without a place share a key by chance
-    first = usable & ~repeated & sites["variant_id"].isin(later["variant_id"])
+    first = usable & ~repeated & is_among(sites["variant_id"], later["variant_id"])
     named = pd.concat([sites[first], later]).dropna(subset="file_id")
     ids = named.groupby("variant_id")["file_id"].agg(lambda names: ";".join(names.unique()))
     sites["file_id"] = sites["file_id"].mask(first, sites["variant_id"][first].map(ids).astype("str"))

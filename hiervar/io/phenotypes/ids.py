@@ -6,7 +6,7 @@ from os import PathLike
 import pandas as pd
 
 from hiervar.base.errors import InputError
-from hiervar.base.series import examples
+from hiervar.base.series import examples, is_among
 from hiervar.io.files import all_lines, existing_file
 from hiervar.io.table.cells import Table
 from hiervar.io.table.read import TableSource, read_table
@@ -42,7 +42,7 @@ def _as_encoded(ids: pd.Index, labels: pd.Series) -> pd.Series:
         return labels
     encoded = dict(zip(unusual.str.strip().str.normalize("NFC"), unusual, strict=True))
     alike = labels.str.normalize("NFC").map(encoded).astype("str")
-    return labels.where(labels.isin(ids) | alike.isna(), alike)
+    return labels.where(is_among(labels, ids) | alike.isna(), alike)
 
 
 def undoubled(labels: pd.Series) -> pd.Series:
@@ -58,7 +58,7 @@ def undoubled(labels: pd.Series) -> pd.Series:
 def refuse_misspelt(table: Table, column: str, labels: pd.Series, ids: pd.Index) -> None:
     """Refuse a label that matches nobody, but would match someone unclaimed but for leading zeros or letter case."""
     stranger = ids.get_indexer(labels) < 0
-    unclaimed = ids[~ids.isin(labels)].str.lower().str.lstrip("0").unique()
+    unclaimed = ids[~is_among(ids, labels)].str.lower().str.lstrip("0").unique()
     nearly = stranger & (unclaimed.get_indexer(labels.where(stranger).str.lower().str.lstrip("0")) >= 0)
     advice = "The genotypes have this id with other leading zeros or letter case. Write it as they do, as text."
     table.refuse(column, nearly, advice)
@@ -71,7 +71,7 @@ def unwanted_people(ids: pd.Index, keep: PeopleList | None, remove: PeopleList |
         if source is None:
             continue
         labels = _listed(source, role, ids)
-        listed = ids.isin(labels)
+        listed = is_among(ids, labels)
         if role == "keep" and not listed.any():
             raise InputError(
                 f"The list to keep (--keep) has none of the genotyped people: {examples(labels) or 'nobody'}, not "
@@ -105,7 +105,7 @@ def _listed(source: PeopleList, role: str, ids: pd.Index) -> pd.Series:
         columns, family = table.columns[:2][-1:], table.columns[0] if len(table.columns) > 1 else None
     families = table.labels(family) if family else None
     spelt = {column: as_genotyped(ids, table.labels(column), families) for column in columns}
-    column = max(spelt, key=lambda column: spelt[column].isin(ids).sum())
+    column = max(spelt, key=lambda column: is_among(spelt[column], ids).sum())
     refuse_misspelt(table, column, spelt[column], ids)
     if not named:
         _refuse_other_layouts(table, spelt[column], ids)
@@ -115,8 +115,10 @@ def _listed(source: PeopleList, role: str, ids: pd.Index) -> pd.Series:
 def _refuse_other_layouts(table: Table, taken: pd.Series, ids: pd.Index) -> None:
     """Ids along a line, or before a comment, would otherwise be passed over."""
     first, *others = (table.labels(column) for column in table.columns)
-    along_a_line = len(table.frame) == 1 and len(others) > 1 and all(cell.isin(ids).all() for cell in (first, *others))
-    if along_a_line or (first.isin(ids).any() and not taken.isin(ids).any()):
+    along_a_line = (
+        len(table.frame) == 1 and len(others) > 1 and all(is_among(cell, ids).all() for cell in (first, *others))
+    )
+    if along_a_line or (is_among(first, ids).any() and not is_among(taken, ids).any()):
         raise InputError(
             f"{table.name} has genotyped people where an IID is not expected, such as {examples(first)}. Give one "
             "person a line, as IID or as FID and IID, or name the column IID in a header."

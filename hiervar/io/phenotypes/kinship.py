@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
-from hiervar.base.series import examples
+from hiervar.base.series import examples, is_among
 from hiervar.core.kinship import KINSHIP, as_pairs, from_pairs, from_pedigree
 from hiervar.io.files import all_lines, existing_file
 from hiervar.io.phenotypes.ids import as_genotyped
@@ -77,10 +77,10 @@ def read_pedigree(table: Table, ids: pd.Index) -> csr_array | None:
     family = table.labels(column) if (column := table.find(["FID"])) else None
     # A parent's id is that within the family, but need not be where ids are unique and families merely differ.
     keys = [
-        names if family is None else (family + " " + names).mask(names.isin(person) & person.is_unique, names)
+        names if family is None else (family + " " + names).mask(is_among(names, person) & person.is_unique, names)
         for names in (person, *parents)
     ]
-    if len(both := parents[0][keys[1].isin(keys[2].dropna())].dropna()):
+    if len(both := parents[0][is_among(keys[1], keys[2].dropna())].dropna()):
         raise InputError(
             f"{table.name} names {examples(both)} both as a father and as a mother. Write 0 for an unknown parent, or "
             "give --kinship in place of the pedigree."
@@ -127,7 +127,7 @@ def _loosely(ids: pd.Series) -> pd.Series:
 def _refuse_strangers(name: str, places: Ints, theirs: pd.Series, ids: pd.Index) -> None:
     """A file may cover people outside the study, but not spell those in it another way."""
     strangers = theirs[places < 0]
-    if len(misspelt := strangers[_loosely(strangers).isin(_loosely(pd.Series(ids)))]):
+    if len(misspelt := strangers[is_among(_loosely(strangers), _loosely(pd.Series(ids)))]):
         raise InputError(
             f"{name} has the ids {examples(misspelt)}, which differ from the genotypes' only in letter case or leading "
             "zeros. Make the ids agree."

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.errors import InputError, suggestion
-from hiervar.base.series import examples
+from hiervar.base.series import examples, is_among
 from hiervar.core.variant_keys import normalise_chrom
 from hiervar.io.files import FilePath, all_lines, existing_file
 from hiervar.io.phenotypes.ids import undoubled
@@ -79,8 +79,8 @@ def _own_ids(labels: pd.Series, genotyped: pd.Index, tables: Sequence[Table]) ->
             people = table.labels(person).set_axis(table.labels(family) + "_" + table.labels(person))
             readings.append(labels.map(people[~people.index.duplicated()]))
     cuts = [labels.str.split("_", n=k).str[k] for k in range(1, max(1, labels.str.count("_").max()) + 1)]
-    readings += [undoubled(labels), max(cuts, key=lambda cut: cut.isin(genotyped).sum())]
+    readings += [undoubled(labels), max(cuts, key=lambda cut: is_among(cut, genotyped).sum())]
     found = pd.Series(index=labels.index, dtype="str")
     for reading in readings:
-        found = found.fillna(reading.astype("str").where(reading.isin(genotyped)))
+        found = found.fillna(reading.astype("str").where(is_among(reading, genotyped)))
     return pd.Index(found)

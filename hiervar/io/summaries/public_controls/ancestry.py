@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from hiervar.base.errors import InputError
-from hiervar.base.series import per_distinct
+from hiervar.base.series import is_among, per_distinct
 from hiervar.base.text import plain_name
 from hiervar.io.phenotypes.ids import SAMPLE_ID, as_genotyped, refuse_misspelt
 from hiervar.io.table.cells import Table
@@ -63,7 +63,7 @@ def groups_of_people(ancestry: TableSource, ids: pd.Index) -> pd.Series:
     labels = as_genotyped(ids, table.labels(person), table.labels(family) if family else None)
     refuse_misspelt(table, person, labels, ids)
     table.refuse(person, labels.duplicated() & labels.notna(), "This person has an earlier row. Keep one.")
-    genotyped = labels.isin(ids).to_numpy()
+    genotyped = is_among(labels, ids)
     groups = groups_in(table.take(genotyped), column).set_axis(labels[genotyped]).reindex(ids)
     if not groups.count():
         raise InputError(
