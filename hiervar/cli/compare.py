@@ -1,6 +1,7 @@
 """`hiervar compare`: set any methods' scores against the truth."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -36,7 +37,7 @@ def compare(options: Comparison) -> None:
     """Compare how well methods rank variants whose truth is known."""
     from hiervar import evaluate
     from hiervar.cli.terminal import Terminal
-    from hiervar.evaluate.comparison import are_probabilities
+    from hiervar.evaluate.comparison import are_probabilities, rankings
     from hiervar.evaluate.score_files import read_scores, read_truth
 
     sources = _sources(options.method)
@@ -44,16 +45,21 @@ def compare(options: Comparison) -> None:
     if unknown := [name for name in reverse if name not in sources]:
         raise InputError(f"--smaller-first names no method {unknown[0]!r}. {suggestion(unknown[0], sources)}")
     truth = read_truth(options.truth, options.truth_column)
-    scores = {name: read_scores(*source, truth.index, reverse=name in reverse) for name, source in sources.items()}
+    read: dict[Hashable, pd.Series] = {}
+    for path in dict.fromkeys(path for path, _ in sources.values()):
+        columns = {name: column for name, (own, column) in sources.items() if own == path}
+        read |= dict(read_scores(path, columns, truth.index, reverse).items())
+    scores = {name: read[name] for name in sources}
+    ranked = rankings(scores, truth)
     tables = {
-        "measures": evaluate.compare(scores, truth, fdr=options.fdr).reset_index(),
-        "differences": evaluate.paired_differences(scores, truth),
-        "roc": evaluate.roc_curves(scores, truth),
-        "precision_recall": evaluate.precision_recall_curves(scores, truth),
+        "measures": evaluate.compare(ranked, truth, fdr=options.fdr).reset_index(),
+        "differences": evaluate.paired_differences(ranked, truth),
     }
-    if any(map(are_probabilities, scores.values())):
-        tables["calibration"] = evaluate.calibration(scores, truth)
     if options.out:
+        tables["roc"] = evaluate.roc_curves(ranked, truth)
+        tables["precision_recall"] = evaluate.precision_recall_curves(ranked, truth)
+        if any(map(are_probabilities, scores.values())):
+            tables["calibration"] = evaluate.calibration(ranked, truth)
         inputs = [options.truth, *(path for path, _ in sources.values())]
         _write(tables, options.out.expanduser(), inputs, overwrite=options.overwrite)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from math import inf, nan, sqrt
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from hiervar.base.checks import SIZE, Range
 from hiervar.base.errors import InputError
 from hiervar.core.result_columns import DEFAULT_FDR
 
-type MethodScores = Mapping[str, ArrayLike] | pd.DataFrame
+type MethodScores = Mapping[str, Any] | pd.DataFrame  # array-like, or `Rankings`
 
 _FDR = Range("at least 0 and below 1 (0.05 means 5%)", lambda x: (x >= 0) & (x < 1))
 _Z_95 = float(ndtri(0.975))
@@ -61,10 +62,16 @@ class Ranking:
         return (causal - rankdata(causal)) / len(others), 1 - (others - rankdata(others)) / len(causal)
 
 
-def rankings(scores: MethodScores, truth: ArrayLike) -> dict[str, Ranking]:
+class Rankings(dict[str, Ranking]):
+    """By method. They can stand for the scores, so that several measures share one sorting."""
+
+
+def rankings(scores: MethodScores, truth: ArrayLike) -> Rankings:
     """Return each method's ranking of the variants whose truth is known."""
     if not isinstance(scores, Mapping | pd.DataFrame) or not len(scores.keys()):
         raise InputError('Give the scores of one method or more by name, as in {"hiervar": pip, "CADD": cadd}.')
+    if isinstance(scores, Rankings):
+        return scores
     labels = _column(truth, "The truth")
     known = labels.notna().to_numpy()
     found = set(labels[known].tolist())
@@ -72,7 +79,7 @@ def rankings(scores: MethodScores, truth: ArrayLike) -> dict[str, Ranking]:
         shown = sorted(found, key=str)[:5]
         raise InputError(f"The truth must hold both true and false (or 1 and 0) and nothing else, but holds {shown}.")
     causal = labels[known].to_numpy(bool)
-    return {name: Ranking(_in_order_of(truth, values, name)[known], causal) for name, values in scores.items()}
+    return Rankings({name: Ranking(_in_order_of(truth, own, name)[known], causal) for name, own in scores.items()})
 
 
 def _column(values: ArrayLike, what: str) -> pd.Series:

@@ -1,6 +1,7 @@
 """Read the truth about variants, and any method's scores for them, from tables."""
 
 import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -22,21 +23,27 @@ def read_truth(path: Path, column: str) -> pd.Series:
     column = table.require(column, "the truth")
     words = table.text(column).str.lower()
     table.refuse(column, words.notna() & ~words.isin(_TRUTHS), "Give true or false, 1 or 0, or NA if it is unknown.")
-    return pd.Series(words.map(_TRUTHS).to_numpy(float), _variant_ids(table)).groupby(level=0).max().dropna()
+    return pd.Series(words.map(_TRUTHS).to_numpy(float), _variant_ids(table)).pipe(_best).dropna()
 
 
-def read_scores(path: Path, column: str, variants: pd.Index, *, reverse: bool) -> pd.Series:
-    """Return these variants' scores, negated if `reverse` or p-values. Of a variant's several rows, the best counts."""
-    table = read_table(path, "scores", [column, *KEY_NAMES])
-    reverse = reverse or (bool(_P_VALUE.search(column)) and not re.search("log|causal", column, re.IGNORECASE))
-    values = table.numbers(table.require(column, "the scores")) * (-1 if reverse else 1)
-    scores = pd.Series(values, _variant_ids(table)).groupby(level=0).max().reindex(variants)
-    if not scores.count():
+def read_scores(path: Path, columns: Mapping[str, str], variants: pd.Index, reverse: Collection[str]) -> pd.DataFrame:
+    """Return these variants' scores by method, from its column. P-values and methods in `reverse` are negated."""
+    table, values = read_table(path, "scores", [*columns.values(), *KEY_NAMES]), {}
+    for name, column in columns.items():
+        is_p = _P_VALUE.search(column) and not re.search("log|causal", column, re.IGNORECASE)
+        values[name] = table.numbers(table.require(column, "the scores")) * (-1 if is_p or name in reverse else 1)
+    scores = _best(pd.DataFrame(values, _variant_ids(table))).reindex(variants)
+    for name in scores.columns[scores.count() == 0]:
         raise InputError(
-            f"{table.name} has no value of {column!r} for any variant of the truth ({examples(variants)}). "
+            f"{table.name} has no value of {columns[name]!r} for any variant of the truth ({examples(variants)}). "
             "Check the column, the ids and the genome build."
         )
     return scores
+
+
+def _best[T: (pd.Series, pd.DataFrame)](values: T) -> T:
+    """Of a variant's several rows, the best counts."""
+    return values.groupby(level=0, sort=False).max()
 
 
 def _variant_ids(table: Table) -> pd.Index:

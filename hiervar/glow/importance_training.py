@@ -14,6 +14,7 @@ from scipy.special import expit
 
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.errors import InputError
+from hiervar.stats.lasso import lasso_path
 
 FEWEST_ROWS = 10
 ROC_GRID = np.linspace(0, 1, 21) ** 2  # false positive rates, closest where curves bend most
@@ -33,22 +34,12 @@ def _stacked(known: Floats, background: Floats) -> tuple[Floats, Bools]:
     return np.vstack([known, background]), np.arange(len(known) + len(background)) < len(known)
 
 
-def _logistic(x: Floats, y: Bools, **options: Any) -> Floats:
-    from sklearn.linear_model import LogisticRegression
-
-    model = LogisticRegression(**options).fit(x, y)
-    return np.r_[model.intercept_, model.coef_[0]]
-
-
-def _lasso(x: Floats, y: Bools, penalty: float, tolerance: float) -> Floats:
-    # Of scikit-learn's lasso solvers, only saga leaves the intercept free.
-    options = {"l1_ratio": 1, "solver": "saga", "max_iter": 5000, "random_state": 0}
-    return _logistic(x, y, C=1 / (len(y) * penalty), tol=tolerance, **options)
-
-
 def _glm(x: Floats, y: Bools) -> tuple[Floats, Bools]:
     """Return the coefficients, and which slopes have a Wald p below 0.05."""
-    line = _logistic(x, y, C=np.inf, solver="newton-cholesky", tol=1e-10)
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10).fit(x, y)
+    line = np.r_[model.intercept_, model.coef_[0]]
     design = np.column_stack([np.ones(len(y)), x])
     fitted = expit(design @ line)
     variance = np.diag(np.linalg.pinv(design.T * (fitted * (1 - fitted)) @ design))
@@ -96,7 +87,8 @@ class Trainer:
                     diverged = any(issubclass(c.category, ConvergenceWarning | LinAlgWarning) for c in complaints)
                     separated += diverged or np.array_equal(line[0] + x @ line[1:] > 0, y)
                 else:
-                    line = _lasso(x, y, self._penalty(x, y) if penalties is None else penalties[k], 1e-7)
+                    penalty = self._penalty(x, y) if penalties is None else penalties[k]
+                    line = lasso_path(x, y, np.array([penalty]), 1e-7)[0]
                     kept = line[1:] != 0
             lines.append(np.r_[line[0] - line[1:] @ (centre / scale), line[1:] / scale])
             selected.append(kept)
@@ -115,7 +107,7 @@ class Trainer:
         n_folds = min(_FOLDS, int(y.sum()), int((~y).sum()))
         deviance = np.zeros(len(path))
         for train, test in StratifiedKFold(n_folds, shuffle=True, random_state=self.rng.integers(2**31)).split(x, y):
-            lines = np.array([_lasso(x[train], y[train], penalty, 1e-3) for penalty in path])
+            lines = lasso_path(x[train], y[train], path, 1e-2)
             odds = lines[:, :1] + lines[:, 1:] @ x[test].T
             deviance += np.logaddexp(0, np.where(y[test], -odds, odds)).sum(axis=1)
         return float(path[deviance.argmin()])

@@ -39,6 +39,18 @@ def effect_nodes(centre: Floats, width: Floats) -> Floats:
 
 
 @inner_kernel
+def _decay(x: float) -> float:
+    """Return exp(-x) for x up to 600, to nine digits below 30. Unlike exp, a loop of these uses SIMD."""
+    small = x / 1024
+    value = 1 - small * (
+        1 - small * (1 / 2 - small * (1 / 6 - small * (1 / 24 - small * (1 / 120 - small * (1 / 720)))))
+    )
+    for _ in range(10):
+        value *= value
+    return value
+
+
+@inner_kernel
 def normal_mass(nodes: Floats, mean: float, sd: float, mass: Floats) -> None:
     """Fill `mass` with the probabilities that a normal gives to the nodes."""
     mean = min(max(mean, -LIMIT), LIMIT)
@@ -47,13 +59,17 @@ def normal_mass(nodes: Floats, mean: float, sd: float, mass: Floats) -> None:
         above += 1
     # A normal narrower than the spacing would fall between nodes and lose its mean.
     precision = 1 / max(sd, 0.6 * (nodes[above] - nodes[above - 1])) ** 2
-    total = 0.0
     for g in range(len(mass)):
-        spacing = nodes[min(g + 1, NODES - 1)] - nodes[max(g - 1, 0)]
-        mass[g] = spacing * math.exp(-min(0.5 * precision * (nodes[g] - mean) ** 2, 600.0))
-        total += mass[g]
+        mass[g] = _decay(min(0.5 * precision * (nodes[g] - mean) ** 2, 600.0))
+    mass[0] *= nodes[1] - nodes[0]
+    mass[NODES - 1] *= nodes[NODES - 1] - nodes[NODES - 2]
+    total = mass[0] + mass[NODES - 1]
+    for g in range(len(mass) - 2):
+        mass[g + 1] *= nodes[g + 2] - nodes[g]
+        total += mass[g + 1]
+    scale = 1 / total
     for g in range(len(mass)):
-        mass[g] /= total
+        mass[g] *= scale
 
 
 @inner_kernel

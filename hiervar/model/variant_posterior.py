@@ -116,5 +116,6 @@ def _add_draws(
                 mass[g] *= causal[t, j] * ratio[j, g]
                 total += mass[g]
             likelihood[t, j] = max(total, 1e-300)
+            scale = 1 / likelihood[t, j]
             for g in range(len(mass)):
-                posterior[j, g] += mass[g] / total
+                posterior[j, g] += mass[g] * scale

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import BinaryIO, Self
 
 import numpy as np
@@ -200,16 +201,22 @@ def describe(variants: pd.DataFrame, sites: pd.DataFrame, genotypes: Frequencies
     return table.join(scores[~genotypes.flipped]).reset_index(drop=True)
 
 
+@lru_cache(1)
+def _sines(people: int) -> Floats:
+    return np.sin(np.arange(people) + 1.0)
+
+
 def _haplotypes(genotypes: Genotypes) -> Floats:
     dosage = genotypes.best_guess
-    owner = np.arange(dosage.shape[1]).repeat(np.diff(dosage.indptr))
     # Sums of sines of different people agree only by a negligible chance.
-    key = np.bincount(owner, dosage.data * np.sin(dosage.indices + 1.0), dosage.shape[1])
+    key = _sines(dosage.shape[0]) @ dosage
     return np.where(genotypes.carriers > 1, key, np.nan)
 
 
 def exclusions(variants: pd.DataFrame, kept: Bools, reason: str | NDArray[np.str_], gene_reason: str) -> pd.DataFrame:
     """List the variants that are not kept, and the genes that this leaves with none."""
+    if kept.all():
+        return exclusion_table([])
     dropped = variants[["variant_id"]].assign(reason=reason)[~kept].drop_duplicates()
     genes = variants.loc[~variants["gene"].isin(variants.loc[kept, "gene"].unique()), "gene"].unique()
     rows = [("variant", name, why) for name, why in dropped.itertuples(index=False)]
