@@ -1,7 +1,8 @@
 """Who has rare alleles on both copies of a gene: homozygotes, hemizygotes and compound heterozygotes.
 
 Phase decides where all of a person's alleles in the gene are in one phase set. Otherwise two variants are taken to be
-in trans, unless they nearly always travel together.
+in trans, unless they nearly always travel together. So do a founder allele and a rarer one, in the cases of a recessive
+disease. But then the founder allele also meets itself, and its homozygotes show how often to expect that.
 """
 
 from typing import NamedTuple, Self
@@ -10,12 +11,15 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array, csc_array
 from scipy.sparse.csgraph import connected_components
+from scipy.special import bdtrc
 
 from hiervar.base.arrays import Bools, Floats, Ints, kernel
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
 
 TOGETHER = 0.7  # the share of the rarer variant's carriers who have the other, from which the two are in cis
+BY_CHANCE = 1e-3  # unless pairing in trans would give so many with this probability
+NEARLY_ALL = 0.9  # a share of carriers with two alleles, beyond which the others are taken for miscalled males
 SINGLE_COPY = ("X", "Y")  # the chromosomes on which a dosage of 2 is mostly one allele
 
 
@@ -77,8 +81,8 @@ def held_alleles(genotypes: Genotypes, gene: Ints, *, fewest: int = 2) -> Allele
     entries = np.flatnonzero(enough)
     variant, person = calls.indptr.searchsorted(entries, "right") - 1, calls.indices[entries]
     _, holder = np.unique(gene[variant].astype(np.int64) * calls.shape[0] + person, return_inverse=True)
-    group = _travelling_together(holder, variant, np.diff(calls.indptr))
-    found = Alleles(holder, gene[variant], person, variant, group[variant], calls.data[entries] == 2)
+    found = Alleles(holder, gene[variant], person, variant, variant, calls.data[entries] == 2)
+    found = found._replace(haplotype=_travelling_together(found, np.diff(calls.indptr))[variant])
 
     rows = np.argsort(holder, kind="stable")
     rows = rows.repeat(1 + found.homozygous[rows])
@@ -100,12 +104,21 @@ def homozygote_counts(genotypes: Genotypes, groups: dict[str, Bools]) -> pd.Data
     return pd.DataFrame({name: np.bincount(own, minlength=calls.shape[1]) for name, own in chosen.items()})
 
 
-def _travelling_together(holder: Ints, variant: Ints, carriers: Ints) -> Ints:
-    """Give one number to the variants that are taken to share a haplotype."""
-    shape = holder.max(initial=0) + 1, len(carriers)
-    held = csc_array((np.ones(len(holder), np.int32), (holder, variant)), shape)
-    shared = coo_array(held.T @ held)
-    shared.data = shared.data >= np.maximum(TOGETHER * np.minimum(carriers[shared.row], carriers[shared.col]), 2)
+def _travelling_together(held: Alleles, carriers: Ints) -> Ints:
+    """Give one number to the variants that are taken to share a haplotype. `held` has one row for a homozygote."""
+    shape = held.holder.max(initial=0) + 1, len(carriers)
+    carried, dosage = (
+        csc_array((1.0 + twice, (held.holder, held.variant)), shape) for twice in (0 * held.homozygous, held.homozygous)
+    )
+    shared = coo_array(csc_array(carried.T @ carried).sorted_indices())
+    both = shared.data.astype(int)
+    certain = csc_array(dosage.T @ dosage).sorted_indices().data > both  # a homozygote for one has the other in cis
+    commoner = np.where(carriers[shared.row] > carriers[shared.col], shared.row, shared.col)
+    fewer = np.minimum(carriers[shared.row], carriers[shared.col])
+    homozygotes = np.bincount(held.variant, held.homozygous, len(carriers))
+    meets_itself = 2 * homozygotes[commoner] / (carriers + homozygotes)[commoner]
+    unlikely = bdtrc(both - 1, fewer, meets_itself) < BY_CHANCE
+    shared.data = (both >= np.maximum(TOGETHER * fewer, 2)) & (unlikely | certain)
     shared.eliminate_zeros()
     return connected_components(shared, directed=False)[1]
 

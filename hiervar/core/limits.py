@@ -2,6 +2,7 @@
 
 from hiervar.base.errors import InputError
 
+LARGEST_EFFECT = 8.0  # in the model, as a log ratio or in standard deviations
 LIMITS = {"people": 5_000_000, "variant records": 200_000_000, "carriers and missing calls": 2**31 - 1}
 _ADVICE = {
     "people": "Keep only the people to analyse (`plink2 --keep`).",

@@ -15,7 +15,8 @@ from hiervar.base.arrays import Floats, Ints
 from hiervar.base.checks import FINITE, FRACTION, POSITIVE, Range
 from hiervar.base.errors import InputError
 from hiervar.base.series import has_values
-from hiervar.core.result_columns import BINARY, DISPLAYS, HOMOZYGOUS_RISKS, RISKS, Display
+from hiervar.core.limits import LARGEST_EFFECT
+from hiervar.core.result_columns import BINARY, DISPLAYS, HOMOZYGOUS_RISKS, PER_ALLELE, RISKS, Display
 from hiervar.core.results import Results
 
 if TYPE_CHECKING:
@@ -75,9 +76,7 @@ class PosteriorEffects:
     def _opened(self, quantile: Floats, level: float) -> Floats:
         """Make an interval's limit infinite near the grid's end, since the grid has set it there, and not the data."""
         side = np.sign(level - 0.5)
-        return (
-            np.where(side * quantile > self.nodes[:, -1] - NEAR_THE_END, side * np.inf, quantile) if side else quantile
-        )
+        return np.where(side * quantile > LARGEST_EFFECT - NEAR_THE_END, side * np.inf, quantile) if side else quantile
 
     def if_causal(self, shown: Display, causal: Floats | None = None) -> dict[str, Floats]:
         """Return the columns of the effect's median and 95% interval, given that the variant is causal.
@@ -142,6 +141,7 @@ def with_effect_if_causal(fit: Results) -> pd.DataFrame:
 def penetrance(fit: Results, prevalence: float) -> pd.DataFrame:
     _check_prevalence(prevalence, fit.family)
     answers = _risks(fit, "effects", prevalence)
+    answers.loc[fit.variants.reindex(columns=["genotype"])["genotype"] == PER_ALLELE, list(RISKS)] = np.nan
     if fit.posterior is not None and HOMOZYGOUS in fit.posterior:
         answers[list(HOMOZYGOUS_RISKS)] = _risks(fit, HOMOZYGOUS, prevalence)[list(RISKS)]
     return answers

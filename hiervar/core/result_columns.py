@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from hiervar.base.text import Kind
 
 DEFAULT_FDR = 0.05
+PER_ALLELE = "per allele"  # in place of a genotype, where an effect on X averages over the sexes and is nobody's own
 BINARY, QUANTITATIVE, SURVIVAL = "binary", "quantitative", "survival"  # the families' names
 
 

@@ -15,6 +15,7 @@ from scipy.special import exprel
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
 from hiervar.core.bias import Bias
+from hiervar.core.limits import LARGEST_EFFECT
 from hiervar.core.summaries import Summaries
 from hiervar.model.carrier_likelihood import Powers, fixed_offset_curves, profile_curve
 from hiervar.null.family import NORMAL, NullModel
@@ -22,7 +23,7 @@ from hiervar.stats.grouped_likelihood import Groups, fill_log_ratios
 from hiervar.stats.tails import log_normaliser
 
 NODES = 48
-LIMIT = 8.0
+LIMIT = LARGEST_EFFECT
 DEFAULT_WIDTH = 0.4
 DOSE_STEPS = 64  # to an allele
 

@@ -35,6 +35,7 @@ class FittedModel:
     variants : the rows of the screen's table that are in the model, gene by gene
     curves, bias : of those variants, each taken alone; the curves allow for the bias
     read : gives genes' calls; None for counts
+    counted : true if all inputs are counts, in which a hemizygote has one allele
     hints : say which genes may act through two alleles; None without genotypes
     effect_sizes : true if the variants' `effect_size` column scales their effects
     case_share : cases over people; 0 for a quantitative trait
@@ -51,6 +52,7 @@ class FittedModel:
     count: GeneCount
     seed: int
     effect_sizes: bool = False
+    counted: bool = False
     hints: Hints | None = None
 
     def __post_init__(self) -> None:

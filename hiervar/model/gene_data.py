@@ -75,8 +75,8 @@ class GeneCalls(NamedTuple):
     """A gene's null model, and the dosages, bias and site numbers of its variants.
 
     `outside` holds the dosages of variants nearby that show signal, but are neither in the fit nor covariates.
-    Variants that are known to be `independent` gain nothing from the joint sampler. Real people also have
-    `genotypes`, with any phase, and on request the bias of two alleles.
+    Variants that are known to be `independent` gain nothing from the joint sampler. For real people, `paired` gives
+    what the mode of two alleles needs: the genotypes, then those of commoner signals in the gene, and their bias.
     """
 
     null: NullModel
@@ -85,5 +85,4 @@ class GeneCalls(NamedTuple):
     sites: Ints
     outside: csc_array
     independent: bool = False
-    genotypes: Genotypes | None = None
-    pair_bias: Callable[[], PairBias] | None = None
+    paired: Callable[[], tuple[Genotypes, PairBias]] | None = None

@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.arrays import Bools, Floats, Ints
-from hiervar.core.biallelic import SINGLE_COPY
+from hiervar.core.biallelic import NEARLY_ALL, SINGLE_COPY
+from hiervar.core.result_columns import PER_ALLELE
 from hiervar.model.fitted import FittedModel
+
+FEW_HOMOZYGOTES = 0.05  # the share of the carriers on X, up to which they are taken for females
 
 
 class GenotypeEffects(NamedTuple):
@@ -41,26 +44,46 @@ class GenotypeEffects(NamedTuple):
         return cls(mass, copies, np.minimum(causal, 1))
 
 
-def main_copies(variants: pd.DataFrame) -> Ints:
-    """Return the alleles in each variant's main genotype: one, unless every carrier has two."""
-    return 1 + (_homozygotes(variants) >= variants["carriers"].to_numpy(float, na_value=np.nan).clip(1))
+def main_copies(fitted: FittedModel, rows: slice = slice(None)) -> Ints:
+    """Return the alleles in each variant's main genotype: one, unless its carriers have two."""
+    return 1 + (_share_with_two(fitted.variants.iloc[rows]) >= NEARLY_ALL)
 
 
-def genotype_names(variants: pd.DataFrame) -> pd.Series:
-    """Name each variant's main genotype. Counts and statistics may not say whether a carrier on X is male."""
-    two, single = main_copies(variants) == 2, variants["chrom"].isin(SINGLE_COPY).to_numpy()
-    number = np.select([two & single, two, single & np.isnan(_homozygotes(variants))], [1, 2, 3])
-    names = pd.array(["heterozygous", "hemizygous", "homozygous", "one allele"], dtype="str")
-    return pd.Series(names.take(number), variants.index)
+def genotype_names(fitted: FittedModel) -> pd.Series:
+    variants, two = fitted.variants, main_copies(fitted) == 2
+    on_x, on_y = (variants["chrom"].isin([chrom]).to_numpy() for chrom in SINGLE_COPY)
+    has_males = _homozygotes(variants)[on_x].sum() > FEW_HOMOZYGOTES * variants["carriers"][on_x].sum()
+    kinds = {
+        "hemizygous": two & (on_y | on_x & has_males),
+        "homozygous": two,
+        "carrier": (on_x | on_y) & fitted.counted,
+        PER_ALLELE: _sexes_averaged(fitted),
+    }
+    number = np.select(list(kinds.values()), range(len(kinds)), len(kinds))
+    return pd.Series(pd.array([*kinds, "heterozygous"], dtype="str").take(number), variants.index)
 
 
 def with_two_alleles(fitted: FittedModel) -> Ints:
     """Return the variants that have a homozygote, or a compound heterozygote in a gene that probably needs two."""
-    found: Bools = _homozygotes(fitted.variants) > 0
+    found: Bools = (_homozygotes(fitted.variants) > 0) & ~(_sexes_averaged(fitted) & (main_copies(fitted) == 1))
     modes = fitted.modes()
     for gene, own in modes.weighed.items():
         found[fitted.genes.starts[gene] + own.paired] |= modes.share[gene] > 0.5
     return np.flatnonzero(found)
+
+
+def _sexes_averaged(fitted: FittedModel) -> Bools:
+    """Mark the variants on X and Y that may be in both sexes, in a fit that cannot tell their effects apart."""
+    variants = fitted.variants
+    if fitted.hints and fitted.hierarchy.sparse:
+        return np.zeros(len(variants), bool)
+    homozygotes = np.bincount(fitted.gene_of, _homozygotes(variants))[fitted.gene_of]
+    carriers = np.bincount(fitted.gene_of, variants["carriers"].to_numpy(float, na_value=np.nan))[fitted.gene_of]
+    return variants["chrom"].isin(SINGLE_COPY).to_numpy() & ~(homozygotes <= FEW_HOMOZYGOTES * carriers)
+
+
+def _share_with_two(variants: pd.DataFrame) -> Floats:
+    return _homozygotes(variants) / variants["carriers"].to_numpy(float, na_value=np.nan).clip(1)
 
 
 def _homozygotes(variants: pd.DataFrame) -> Floats:

@@ -37,7 +37,7 @@ def variant_columns(fitted: FittedModel) -> pd.DataFrame:
     table = pd.DataFrame(values, variants.index, names, copy=False)
     number = pd.Series(solution.credible_set, variants.index)[(solution.credible_set > 0) & _additive(fitted)]
     table["credible_set"] = variants["gene"][number.index] + "_cs" + number.astype("str")
-    table["genotype"] = genotype_names(variants)
+    table["genotype"] = genotype_names(fitted)
     if "homozygotes" in variants:
         table[list(DISPLAYS[fitted.family.name].homozygous)] = _homozygous_columns(fitted)
     return table
@@ -57,7 +57,7 @@ def _homozygous_columns(fitted: FittedModel) -> pd.DataFrame:
 
 def _main_effects(fitted: FittedModel, rows: slice) -> GenotypeEffects:
     numbers = np.arange(*rows.indices(len(fitted.variants)))
-    return GenotypeEffects.of(fitted, numbers, main_copies(fitted.variants.iloc[rows]))
+    return GenotypeEffects.of(fitted, numbers, main_copies(fitted, rows))
 
 
 def _block_columns(fitted: FittedModel, rows: slice) -> pd.DataFrame:
@@ -111,7 +111,7 @@ def posterior_tree(fitted: FittedModel) -> xr.DataTree:
     groups = {
         "posterior": dict_to_dataset(named, dims=dims, coords=coords),
         "sample_stats": draws.sample_stats,
-        "effects": _effects(fitted, np.arange(len(fitted.variants)), main_copies(fitted.variants)),
+        "effects": _effects(fitted, np.arange(len(fitted.variants)), main_copies(fitted)),
         HOMOZYGOUS: _effects(fitted, paired, np.full(len(paired), 2)) if len(paired) else None,
     }
     return xr.DataTree.from_dict({name: group for name, group in groups.items() if group is not None})

@@ -15,6 +15,7 @@ from hiervar.association.signals import independent_signals, rough_p
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError
 from hiervar.base.workers import Progress, Workers, is_heavy
+from hiervar.core.biallelic import PairBias
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
 from hiervar.io.genotypes.source import Source
@@ -28,6 +29,7 @@ from hiervar.study.study import Study
 
 FLANK = 500_000
 SIGNIFICANT = 5e-8
+GENE_MARGIN, COMMONEST_FOUNDER = 2000, 0.25  # bases beyond its rare variants, and a frequency
 KEPT_BYTES = 500e6  # of null models with signals, since a gene with evidence is read up to three times
 WEAK_SIGNAL = 1e-3  # a variant outside the fit with this p may be what a linked one in it shows
 
@@ -137,11 +139,24 @@ class GeneGenotypes:
                     null = self._null_with(null, signals) if signals else null
                 own, theirs = (read.take(np.searchsorted(wanted, some)) for some in (sites, others))
                 rows = slice(*self.starts[gene : gene + 2])
-                bias, rare = self.bias.take(rows), self.rare.iloc[rows]
-                of_two = partial(pair_bias, null, own, rare, bias, rare[MISSING_SHIFT].to_numpy(), self.autozygosity)
-                yield GeneCalls(
-                    null, own.without_traces, bias, sites, theirs.without_traces, genotypes=own, pair_bias=of_two
-                )
+                calls = GeneCalls(null, own.without_traces, self.bias.take(rows), sites, theirs.without_traces)
+                yield calls._replace(paired=partial(self._paired, null, own, rows, signals))
+
+    def _paired(
+        self, null: NullModel, own: Genotypes, rows: slice, signals: tuple[int, ...]
+    ) -> tuple[Genotypes, PairBias]:
+        """A founder allele is often too common for the model, and is the second allele of many cases."""
+        rare, bias = self.rare.iloc[rows], self.bias.take(rows)
+        near = self.sites.loc[self._chosen.get(signals, [])]
+        inside = near[near["pos"].between(rare["pos"].min() - GENE_MARGIN, rare["pos"].max() + GENE_MARGIN)]
+        if len(inside) and len(founders := inside.index[self.study.read(inside).maf < COMMONEST_FOUNDER]):
+            wanted, columns = np.unique([*rare["site"], *founders], return_inverse=True)
+            own, bias = (
+                self.study.read(self.sites.loc[wanted]).take(columns),
+                Bias.join([bias, Bias.none(len(founders))]),
+            )
+            rare = pd.concat([rare, rare.iloc[[0] * len(founders)].assign(**{MISSING_SHIFT: 0.0})])
+        return own, pair_bias(null, own, rare, bias, rare[MISSING_SHIFT].to_numpy(), self.autozygosity)
 
     def _null_with(self, base: NullModel, signals: tuple[int, ...]) -> NullModel:
         if signals in self._kept:

@@ -91,6 +91,9 @@ def _prepare(plan: Plan, scan: Scan, curves: Curves) -> FittedModel:
         curves=curves,
         bias=bias,
         read=reader,
+        counted=study.counts_only
+        if not study.summarised
+        else all(c["kind"] == "counts" for c in study.summarised.cohorts),
         hints=hints,
         features=settings.model.prior.features(rare, catalogue.scores),
         prior=settings.model.prior,

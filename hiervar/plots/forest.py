@@ -60,16 +60,28 @@ def forest_plot(fit: Results, gene: str | None = None, top: int = 20, *, ax: Axe
         label, evidence = f"{shown.effect} if causal", {"Probability": [rounded(p, "probability") for p in rows["pip"]]}
     else:
         label, evidence = shown.effect, {"z": [rounded(z) for z in rows["z"]]}
-    known = rows.reindex(columns=["genotype", *shown.if_causal, *shown.homozygous])
-    two = rows["gene"].isin(recessive_genes(fit)) | known["genotype"].isin(["hemizygous", "homozygous"])
-    two &= known[shown.homozygous[0]].notna()
-    rows = rows.assign(
-        **{one: known[one].mask(two, known[both]) for one, both in zip(shown.if_causal, shown.homozygous, strict=True)}
-    )
-    names = _row_names(rows["gene"], short_names(rows))
-    names = [name + " (two alleles)" * both for name, both in zip(names, two, strict=True)]
+    rows, genotypes = _leading_genotypes(fit, rows)
+    names = [
+        name + genotype for name, genotype in zip(_row_names(rows["gene"], short_names(rows)), genotypes, strict=True)
+    ]
     heading = shown.set_effect[0].upper() if shown.is_ratio else "Residual SDs"
     return _effects(ax, names, rows, shown.if_causal, shown, (label, heading), evidence)
+
+
+def _leading_genotypes(fit: Results, rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Show the effect of two alleles in a recessive gene and on X. Return what to add to each name if any row does."""
+    shown = DISPLAYS[fit.family]
+    known = rows.reindex(columns=["chrom", "genotype", *shown.if_causal, *shown.homozygous])
+    two = (
+        rows["gene"].isin(recessive_genes(fit))
+        | known["chrom"].isin(["X"])
+        | known["genotype"].isin(["hemizygous", "homozygous"])
+    )
+    two &= known[shown.homozygous[0]].notna()
+    pairs = zip(shown.if_causal, shown.homozygous, strict=True)
+    rows = rows.assign(**{one: known[one].mask(two, known[both]) for one, both in pairs})
+    genotypes = np.where(known["chrom"].isin(["X", "Y"]), " (hemi- or homozygous)", " (two alleles)")
+    return rows, np.where(two, genotypes, " (one allele)" * bool(two.any())).tolist()
 
 
 def mask_forest_plot(result: Results, gene: str | None = None, top: int = 20, *, ax: Axes | None = None) -> Axes:

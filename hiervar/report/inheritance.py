@@ -44,7 +44,7 @@ def recessive_notes(result: Results) -> pd.Series:
     rows = genes[["gene", "probability_recessive"]].merge(masks.drop_duplicates("gene"))
     return pd.Series({
         row["gene"]: f"probability {rounded(row['probability_recessive'], 'probability')}; "
-        f"two alleles in {_people(row, 'biallelic')} under the mask {row['mask']}"
+        f"two rare alleles in {_people(row, 'biallelic')} under the mask {row['mask']}"
         for _, row in rows.iterrows()
     }, dtype="str")  # fmt: skip
 

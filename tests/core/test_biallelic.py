@@ -55,3 +55,8 @@ def test_homozygote_counts__by_group():
     genotypes = genotypes_of(np.array([[2, 1], [2, 0], [1, 2]]))
     counts = homozygote_counts(genotypes, {"case": np.arange(63) == 0})
     assert counts.to_dict("list") == {"homozygotes": [2, 1], "case_homozygotes": [1, 0]}
+
+
+def test_held_alleles__a_founder_that_meets_itself_is_in_trans_with_its_partners():
+    matrix = np.array([[2, 0]] * 10 + [[1, 1]] * 3 + [[1, 0]] * 20)
+    assert biallelic(genotypes_of(matrix), [0, 0]) == {(0, person) for person in range(13)}

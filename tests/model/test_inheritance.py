@@ -35,7 +35,7 @@ def by_brute_force(dosage, y, eta, prior, rng):
     side, states, terms = 2 * y[people] - 1, np.array([*product((0, 1), repeat=variants)]), []
     for state in states:
         pair = np.pad(sizes * state, ((0, 0), (0, 1)))[:, alleles]
-        effect = sign * np.maximum(pair.min(axis=2), dominance * pair.max(axis=2)).clip(0, 8)
+        effect = sign * np.maximum(pair.min(axis=2), dominance * pair.max(axis=2).clip(0, 8)).clip(0, 8)
         log_ratio = (log_expit(side * (eta + effect)) - log_expit(side * eta)).sum(axis=1)
         chance = prior.regime_weights @ np.where(state, prior.causal, 1 - prior.causal).prod(axis=1)
         terms.append(logsumexp(log_ratio, b=chance * effect.any(axis=1) / draws))
@@ -108,3 +108,24 @@ def test_x__each_sex_has_its_own_penetrance(male_share, female_risk):
     labels = [column.label for column in top_variants(fit, 4).columns]
     assert "OR, two\nalleles" in labels
     assert ("OR if causal" in labels) == bool(female_risk)
+
+
+def test_a_founder_too_common_for_the_model__is_the_second_allele():
+    rng, y = np.random.default_rng(6), np.arange(3000) < 200
+    frequency = np.array([0.008, *[0.0002] * 8, *[0.001] * 3])
+    dosage = rng.binomial(2, frequency, (3000, 12))
+    for person in range(150):
+        dosage[person] = np.bincount(rng.choice(9, 2, p=frequency[:9] / frequency[:9].sum()), minlength=12)
+    fit = hv.finemap(study_of(dosage, y))
+    assert np.isnan(fit.variants["pip"][0])
+    assert fit.genes["probability_recessive"].item() > 0.99
+    assert ((fit.variants["pip"][1:] > 0.5) == (np.arange(1, 12) < 9)).all()
+    assert np.isinf(fit.variants["or_homozygous_upper"][1:9]).all() and fit.variants["or_homozygous"].max() < 6000
+
+
+def test_x__without_the_second_mode_a_mixed_study_has_no_penetrance():
+    rng = np.random.default_rng(7)
+    dosage = (rng.random((4000, 4)) < 0.005) * (1 + np.arange(4000) % 2)[:, None]
+    fit = hv.finemap(study_of(dosage, rng.random(4000) < 0.2, "X"), prior="normal")
+    assert set(fit.variants["genotype"]) == {"per allele"}
+    assert fit.penetrance(0.1)["penetrance"].isna().all()

@@ -45,8 +45,8 @@ def _upper_tail(
     if rest == 0 and x >= _largest_sum(likelihood, g, mu, people) * (1 - 1e-9):
         return math.inf, 0.0
     t, low, high = x / variance, 0.0, math.inf
-    size = float(g.max())
-    if likelihood == POISSON and size > 0:
+    size = float(g.max()) if likelihood == POISSON and len(g) else 0.0
+    if size > 0:
         t = math.log1p(t * size) / size  # which is exact for one carrier
     for _ in range(300):
         slope, curvature = _derivatives(likelihood, g, mu, people, t)

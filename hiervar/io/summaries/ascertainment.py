@@ -26,7 +26,8 @@ ENOUGH_RATIO = 5  # is enough, since the best mixture also fits the noise and th
 FEWEST_VARIANTS = 20  # a shorter list may well be chosen by hand, and only gets a note
 FEWEST_EXPECTED = 3.0  # variants seen only in the other group, for their absence to mean anything
 FEW, NEARLY_NONE = 0.5, 0.1  # shares of those expected, below which a table is tested, and gets at least a note
-BY_CHANCE = 0.01  # a shortfall that is likelier than this without any effect is never refused
+# A shortfall that is likelier than this without any effect is never refused. Few list only the controls' variants.
+BY_CHANCE = {"cases": 1.0, "controls": 0.01}
 NEUTRAL_SHARE = 0.1  # the least among the variants of many genes; those of one gene may all be causal
 POLYMORPHISMS = 3  # so many common variants are set aside, since any gene may have a few that do nothing
 _COMMON = 0.01  # the chance that such a variant is not seen in the group
@@ -95,7 +96,7 @@ def check_ascertainment(source: CohortInput, cohorts: Sequence[Summaries], varia
                 f"where chance would give about {expected:,.0f}."
             )
             genes = variants["gene"][chosen].nunique()
-            testable = chosen.sum() >= FEWEST_VARIANTS and pdtr(seen, expected) < BY_CHANCE
+            testable = chosen.sum() >= FEWEST_VARIANTS and pdtr(seen, expected) < BY_CHANCE[group]
             if testable and _log_ratio(carriers, synonymous[chosen], genes) > np.log(ENOUGH_RATIO):
                 raise InputError(
                     f"{found} It seems to hold only the variants that were seen in {group}, which makes genes with no "

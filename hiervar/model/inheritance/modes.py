@@ -14,14 +14,16 @@ from scipy.special import expit, logit, logsumexp, softmax
 
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.workers import Progress, Workers
-from hiervar.core.biallelic import held_alleles
-from hiervar.model.gene_data import GeneCalls, GeneData
+from hiervar.core.biallelic import NEARLY_ALL, PairBias, held_alleles
+from hiervar.core.genotypes import Genotypes
+from hiervar.model.gene_data import GeneData
 from hiervar.model.inference.hierarchy import Hierarchy
 from hiervar.model.inheritance.kernels import ModePrior
 from hiervar.model.inheritance.patterns import find_patterns
 from hiervar.model.inheritance.sampler import TwoAllelePosterior, sample_gene
 from hiervar.model.joint.feedback import SMALLEST_PROBABILITY, GeneReader
 from hiervar.model.solve import Solution
+from hiervar.null.family import NullModel
 
 SIZE = 2.5  # the median effect of two alleles, in typical effects of one
 # The share of the genes that matter and are recessive is learned. These are its values and their prior.
@@ -79,18 +81,17 @@ def weigh_modes(
     if read is None or hints is None or not hierarchy.sparse:
         return Modes(solution.log_bf, solution.probability, np.zeros(len(genes)), {})
     suggestive = hints.p_recessive < min(LARGEST_P, CHANCE_GENES / len(genes))
-    chosen = np.flatnonzero(suggestive | (solution.probability > SMALLEST_PROBABILITY) & ~np.isnan(hints.p_recessive))
-
-    def weigh(gene: int, calls: GeneCalls, prior: ModePrior, own: np.random.Generator) -> WeighedGene | None:
-        return _weigh(calls, prior, genes.curves[genes.rows(gene)].nodes, own)
-
+    chosen = np.flatnonzero(suggestive | (solution.probability > SMALLEST_PROBABILITY))
     weighed: dict[int, WeighedGene] = {}
     with ThreadPoolExecutor(workers.cores) as threads:
         for batch in map(np.array, batched(chosen.tolist(), 20)):
-            calls = list(read(batch))
-            size = SIZE * calls[0].null.family.typical_effect
+            nulls, genotypes, biases = zip(
+                *((calls.null, *calls.paired()) for calls in read(batch) if calls.paired), strict=True
+            )
+            size = SIZE * nulls[0].family.typical_effect
             priors = _priors(hierarchy, genes.take(batch), solution, size, hints.on_x[batch])
-            found = threads.map(weigh, batch, calls, priors, rng.spawn(len(batch)))
+            nodes = [genes.curves[genes.rows(gene)].nodes for gene in batch]
+            found = threads.map(_weigh, nulls, genotypes, biases, priors, nodes, rng.spawn(len(batch)))
             weighed |= {gene: own for gene, own in zip(batch.tolist(), found, strict=True) if own}
             progress("Weighing inheritance", int(chosen.searchsorted(batch[-1])) + 1, len(chosen))
     return _mixed(solution, weighed, hints.on_x)
@@ -106,18 +107,19 @@ def _priors(hierarchy: Hierarchy, genes: GeneData, solution: Solution, size: flo
     return [ModePrior(causal[:, genes.rows(g)], *shared, bool(on_x[g])) for g in range(len(genes))]
 
 
-def _weigh(calls: GeneCalls, prior: ModePrior, nodes: Floats, rng: np.random.Generator) -> WeighedGene | None:
-    """The modes cannot be told apart unless some carriers have two alleles, and some have one."""
-    assert calls.genotypes and calls.pair_bias
-    alleles = held_alleles(calls.genotypes, np.zeros(len(nodes), int), fewest=1)
+def _weigh(
+    null: NullModel, genotypes: Genotypes, bias: PairBias, prior: ModePrior, nodes: Floats, rng: np.random.Generator
+) -> WeighedGene | None:
+    """The modes cannot be told apart unless some carriers have two alleles, and more than a stray few have one."""
+    alleles = held_alleles(genotypes, np.zeros(len(genotypes.mac), int), fewest=1)
     both = alleles.on_both_copies
-    if both.all() or not both.any():
+    if not (len(both) and 0 < both[alleles.starts].mean() < NEARLY_ALL):
         return None
-    patterns, involved, log_cost = find_patterns(
-        calls.null, alleles if prior.with_dominance else alleles.where(both), calls.pair_bias()
-    )
-    found = sample_gene(patterns, involved, prior, nodes, rng)
-    return WeighedGene(found._replace(log_bf=round(found.log_bf + log_cost, 6)), np.unique(alleles.variant[both]))
+    patterns, involved, log_cost = find_patterns(null, alleles if prior.with_dominance else alleles.where(both), bias)
+    founders = ((0, 0), (0, len(genotypes.mac) - len(nodes)))
+    prior = prior._replace(causal=np.pad(prior.causal, founders, constant_values=0.5))
+    found, paired = sample_gene(patterns, involved, prior, nodes, rng), np.unique(alleles.variant[both])
+    return WeighedGene(found._replace(log_bf=round(found.log_bf + log_cost, 6)), paired[paired < len(nodes)])
 
 
 def _mixed(solution: Solution, weighed: dict[int, WeighedGene], on_x: Bools) -> Modes:

@@ -7,6 +7,7 @@ from scipy.optimize import brentq
 from scipy.special import logsumexp, softmax
 
 from hiervar.base.arrays import Floats, Ints
+from hiervar.model.curves import LIMIT
 from hiervar.model.inheritance.kernels import GENE_SPREAD, HIGHEST, LOWEST, VARIANT_SPREAD, ModePrior, Particles, sweep
 from hiervar.model.inheritance.patterns import Patterns
 from hiervar.model.variant_posterior import even_picks
@@ -35,7 +36,7 @@ class TwoAllelePosterior(NamedTuple):
 def sample_gene(
     patterns: Patterns, involved: Ints, prior: ModePrior, nodes: Floats, rng: np.random.Generator
 ) -> TwoAllelePosterior:
-    """`prior` and `nodes` cover all the gene's variants. The patterns say nothing of those that are not `involved`."""
+    """The patterns say nothing of variants that are not `involved`. Only the first, which have `nodes`, get effects."""
     own = prior._replace(causal=np.ascontiguousarray(prior.causal[:, involved]))
     particles, log_bf = _heat(patterns, own, rng)
     # A gene without evidence for this mode takes next to nothing from it.
@@ -53,9 +54,11 @@ def sample_gene(
 
     # Cases are often recruited for their two alleles, whose variants then overstate how many of the rest are causal.
     chance = np.minimum(prior.causal, prior.regime_weights @ prior.causal)[draws.regime]
-    size = np.exp(draws.log_size + VARIANT_SPREAD * rng.standard_normal(len(chance)))[:, None].repeat(len(nodes), 1)
+    size = np.exp(draws.log_size + VARIANT_SPREAD * rng.standard_normal(len(chance)))[:, None].repeat(
+        chance.shape[1], 1
+    )
     chance[:, involved], size[:, involved] = draws.size > 0, draws.size
-    effect, dominance = draws.sign[:, None] * size, np.clip(draws.dominance, 0, 1)[:, None]
+    effect, dominance = draws.sign[:, None] * size.clip(max=LIMIT), np.clip(draws.dominance, 0, 1)[:, None]
     one, two = _binned(nodes, effect * dominance, chance * (dominance > 0)), _binned(nodes, effect / 2, chance)
     return TwoAllelePosterior(log_bf, float(np.mean(dominance == 0)), one, two)
 
@@ -94,6 +97,6 @@ def _from_prior(prior: ModePrior, rng: np.random.Generator) -> Particles:
 def _binned(nodes: Floats, effect: Floats, chance: Floats) -> Floats:
     """Return variants x nodes: the mean over draws of each variant's chance, at the node nearest its effect."""
     edges, mass = (nodes[:, 1:] + nodes[:, :-1]) / 2, np.zeros(nodes.shape)
-    for j in np.flatnonzero(chance.any(axis=0)):
+    for j in np.flatnonzero(chance[:, : len(nodes)].any(axis=0)):
         mass[j] = np.bincount(edges[j].searchsorted(effect[:, j]), chance[:, j], nodes.shape[1])
     return mass / len(chance)

@@ -19,6 +19,7 @@ function summary(gene) {
     text("p") && `The set tests give ${equation("p", text("p"))}${text("q") && ` and ${equation("q", text("q"))}`}.`,
     text("p_heterogeneity") && `For its top mask, the test of equal effects in the cohorts gives ${equation("p", text("p_heterogeneity"))}.`,
     text("mechanism") && `If it matters, its likeliest mechanism is “${text("mechanism")}”${direction}, with probability ${text("mechanism_probability")}.`,
+    genes.value("probability_recessive", gene) > 0.5 && `If it matters, it is recessive with probability ${text("probability_recessive")}.`,
     text("driven_by") && `The evidence rests on one variant, ${driver === undefined ? text("driven_by") : variantName(driver)}.`,
     text("adjusted_for") && `Its model is adjusted for the common signals ${text("adjusted_for")}.`,
   );

@@ -8,6 +8,8 @@ const [SLIGHT_LOG10_BF, STRONG_LOG10_BF] = [0.5, 1];
 
 const labelled = (name, row) => `${variants.columns[name].label} ${variants.text(name, row)}`;
 
+const isRecessive = (row) => genes.value("probability_recessive", geneOf(row)) > 0.5;
+
 // Returns a verb for a step from one of the variant's probabilities to the next.
 function moved(from, to, row) {
   if (variants.text(from, row) === variants.text(to, row)) return `leave it at ${variants.text(to, row)}`;
@@ -60,7 +62,7 @@ function steps(row) {
   const first = ["prior", "1. Its scores", priorStep(row)];
   if (!variants.text("pip_before_carriers", row)) {
     const both = `The other variants of ${gene} and its own carriers (${carriers(row)}) ${moved("prior", "pip", row)}.`;
-    const recessive = genes.value("probability_recessive", geneOf(row)) > 0.5;
+    const recessive = isRecessive(row);
     const why = recessive
       ? "The gene is probably recessive, so only people with two alleles tell."
       : study.hasBeforeCarriers && `The two cannot be told apart, since this variant gives most of the evidence for ${gene}.`;
@@ -87,9 +89,10 @@ function openEnds(interval) {
 
 function verdict(row) {
   const text = (name) => variants.text(name, row);
-  const effect = text("effect") && `${study.effect} is ${text("effect")} (95% interval ${text("interval")}${openEnds(text("interval"))}).`;
+  const twoLead = isRecessive(row) && text("homozygous_effect");
+  const effect = !twoLead && text("effect") && `${study.effect} is ${text("effect")} (95% interval ${text("interval")}${openEnds(text("interval"))}).`;
   const two = text("homozygous_effect") && `With two alleles, or a male's one on X, ${effect ? "that" : `its ${study.effect} if causal`} is ${text("homozygous_effect")} (95% interval ${text("homozygous_interval")}).`;
-  if (text("pip")) return sentences(effect && `If it is causal, its ${effect}`, two && effect && "That is for one allele.", two, `The probability that it is causal is ${text("pip")}.`);
+  if (text("pip")) return sentences(effect && `If it is causal, its ${effect}`, two && effect && "That is for one allele.", two, isRecessive(row) && "One allele alone probably has no effect.", `The probability that it is causal is ${text("pip")}.`);
   if (text("z")) return sentences(effect && `Its ${effect}`, two, `This prior gives no probabilities, and ranks by z, which is ${text("z")}.`);
   if (text("mark") === "common") {
     return `Its frequency, ${text("maf")}, is above the limit for rare variants, ${study.maxMaf}. It was tested on its own, and the model gives it no probability.`;
