@@ -32,6 +32,7 @@ POOLED = "too large for its collapse_mac"
 
 # The set tests decompose matrices with a row and a column for each unpooled variant. These take 200 MB each.
 MAX_UNPOOLED = 5000
+NOTABLE = 0.1  # a p-value below which it matters whether a test holds its level
 
 
 def screen_block(
@@ -204,12 +205,12 @@ def _test_gene(gene: _Gene, members: Bools, reported: Sequence[str]) -> tuple[Fl
     # Optional tests make the omnibus only if no standard one is run. SKAT is one of the statistics in SKAT-O, so it
     # joins only in its place.
     voting = [name for name in tests if name in DEFAULT_TESTS] or list(tests)
-    combined = [tests[name] for name in voting if not (name == "skat" and "skato" in tests)]
+    combined = [name for name in voting if not (name == "skat" and "skato" in tests)]
     identical = [rows for rows in identical_masks(members) if members[rows[0]].any()]
     if not (tests and identical):
         return log_p, np.nan, skipped
 
-    distinct = [rows[0] for rows in identical]
+    distinct, votes = [rows[0] for rows in identical], list[float]()
     sets = gene.sets([np.flatnonzero(members[row]) for row in distinct])
     for (row, *copies), variant_set in zip(identical, sets, strict=True):
         if variant_set is not None:
@@ -218,9 +219,17 @@ def _test_gene(gene: _Gene, members: Bools, reported: Sequence[str]) -> tuple[Fl
                     log_p[row, column] = SET_TESTS[name].run(variant_set)
                 except SetTooLarge as error:
                     skipped.append(f"{SKIPPED}, so a mask has no p_{name}. {error}")
-            log_p[row, 0] = cauchy_log_p(log_p[row, combined])
+            own = [_vote(name, variant_set, log_p[row, tests[name]]) for name in combined]
+            log_p[row, 0], votes = cauchy_log_p(np.array(own)), votes + own
             log_p[copies] = log_p[row]
-    return log_p, cauchy_log_p(log_p[distinct][:, combined].ravel()), skipped
+    return log_p, cauchy_log_p(np.array(votes)), skipped
+
+
+def _vote(test: str, variants: VariantSet, log_p: float) -> float:
+    """Return what a test adds to the omnibus. Its own column matches other programs, and this must hold its level."""
+    if test in ("skat", "skato") and log_p < np.log(NOTABLE) and not variants.shrinks and (variants.stretch != 1).any():
+        return max(log_p, SET_TESTS[test].run(replace(variants, strict=True)))
+    return log_p
 
 
 def _set_table(labels: dict[str, object], reported: Sequence[str], log_p: Floats) -> pd.DataFrame:

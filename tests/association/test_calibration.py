@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.testing import assert_allclose
 from scipy.stats import hypergeom
 
+import hiervar as hv
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.variant.table import variant_table
 
@@ -36,3 +37,14 @@ def test_gene_sizes__importance_sampling_agrees_with_enumeration(monkeypatch):
     variant = pd.DataFrame({"consequence": ["synonymous"]})
     found = calibration.gene_sizes(COHORT, variant, CARRIERS[None], 20_000, np.random.default_rng(1))
     assert_allclose(found, calibration.variant_sizes(COHORT, CARRIERS)[0], 0.2)
+
+
+def test_gene_p__pays_for_every_variant_where_cases_are_few():
+    """Ten alike variants could each have given this p, so the gene's must be about ten times as large."""
+    y, dosage = np.arange(10_000) < 50, np.zeros((10_000, 10))
+    dosage[np.arange(100, 300), np.arange(200) // 20] = 1
+    dosage[100:103, 0], dosage[:3, 0] = 0, 1
+    scan = hv.screen(hv.Study.from_arrays(dosage, y, kinship=None), tests="skat")
+    own = scan.variants["p"][0]
+    assert scan.genes["p_skat"].item() < 3 * own
+    assert scan.genes["p"].item() > 8 * own

@@ -41,6 +41,7 @@ class VariantSet:
     seed : for the tests that draw random numbers
     kernel : for the kernel test
     annotated : for STAAR, the same variants once for each annotation, whose relevance is in their weighting
+    strict : hold the level however few the cases are, and not match the SKAT package
     """
 
     scores: Scores
@@ -53,6 +54,7 @@ class VariantSet:
     seed: tuple[int, ...] = (1,)
     kernel: Kernel = "linear"
     annotated: tuple["VariantSet", ...] = ()
+    strict: bool = False
 
     @classmethod
     def of(cls, scores: Scores, weighting: Weighting, *, robust: bool, exact: bool) -> Self:
@@ -91,9 +93,9 @@ class VariantSet:
         """Whether each score is shrunk to its calibrated size, in place of stretching its variance.
 
         A stretched column outweighs the rest, so that its set has nearly its own p-value and pays nothing for the other
-        columns. A binary trait's discrete p-values have that much to spare. Those of times to an event do not.
+        columns. That is the SKAT package's way, and with few cases it rejects up to four times too often.
         """
-        return self.robust and self.scores.family.name == SURVIVAL
+        return self.robust and (self.strict or self.scores.family.name == SURVIVAL)
 
     @cached_property
     def burden_moments(self) -> tuple[float, float]:
