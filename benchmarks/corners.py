@@ -72,7 +72,7 @@ def polygenic(folder: Path) -> Commands:
 
 def missing(folder: Path) -> Commands:
     if not (folder / "annotations.tsv").exists():
-        rng, variants = np.random.default_rng(1), draw_variants(5, 500_000, 1, per_gene=200)
+        rng, variants = np.random.default_rng(2), draw_variants(5, 500_000, 1, per_gene=200)
         source, people = draw_cohort(variants, 500_000, 1)
         calls = (np.where(rng.random(len(own)) < 0.1, np.int8(-9), own) for own in each_variant(source))
         write_study(variants, calls, people, folder)

@@ -126,7 +126,8 @@ class GeneGenotypes:
 
     def __call__(self, genes: Ints) -> Iterator[GeneCalls]:
         site_of, surroundings = self.rare["site"].to_numpy(), None
-        for batch in batched(genes, 20):
+        batch_of = np.cumsum(np.diff(self.starts)[genes]) // chunk_size(len(self.study.samples))
+        for batch in np.split(genes, np.flatnonzero(np.diff(batch_of)) + 1) if len(genes) else ():
             by_gene = [site_of[self.starts[gene] : self.starts[gene + 1]] for gene in batch]
             outside = [np.array(self._outside.get(gene, ()), int) for gene in batch]
             wanted = np.unique(np.concatenate(by_gene + outside))
@@ -140,23 +141,20 @@ class GeneGenotypes:
                 own, theirs = (read.take(np.searchsorted(wanted, some)) for some in (sites, others))
                 rows = slice(*self.starts[gene : gene + 2])
                 calls = GeneCalls(null, own.without_traces, self.bias.take(rows), sites, theirs.without_traces)
-                yield calls._replace(paired=partial(self._paired, null, own, rows, signals))
+                yield calls._replace(paired=partial(self._paired, null, rows, signals))
 
-    def _paired(
-        self, null: NullModel, own: Genotypes, rows: slice, signals: tuple[int, ...]
-    ) -> tuple[Genotypes, PairBias]:
+    def _paired(self, null: NullModel, rows: slice, signals: tuple[int, ...]) -> tuple[Genotypes, PairBias]:
         """A founder allele is often too common for the model, and is the second allele of many cases."""
-        rare, bias = self.rare.iloc[rows], self.bias.take(rows)
-        near = self.sites.loc[self._chosen.get(signals, [])]
-        inside = near[near["pos"].between(rare["pos"].min() - GENE_MARGIN, rare["pos"].max() + GENE_MARGIN)]
-        if len(inside) and len(founders := inside.index[self.study.read(inside).maf < COMMONEST_FOUNDER]):
-            wanted, columns = np.unique([*rare["site"], *founders], return_inverse=True)
-            own, bias = (
-                self.study.read(self.sites.loc[wanted]).take(columns),
-                Bias.join([bias, Bias.none(len(founders))]),
-            )
-            rare = pd.concat([rare, rare.iloc[[0] * len(founders)].assign(**{MISSING_SHIFT: 0.0})])
-        return own, pair_bias(null, own, rare, bias, rare[MISSING_SHIFT].to_numpy(), self.autozygosity)
+        rare, near = self.rare.iloc[rows], self.sites.loc[self._chosen.get(signals, [])]
+        inside = near.index[near["pos"].between(rare["pos"].min() - GENE_MARGIN, rare["pos"].max() + GENE_MARGIN)]
+        wanted, columns = np.unique([*rare["site"], *inside], return_inverse=True)
+        read = self.study.read(self.sites.loc[wanted])
+        own, common = np.split(columns, [len(rare)])
+        founders = common[read.maf[common] < COMMONEST_FOUNDER]
+        genotypes, bias = read.take(np.append(own, founders)), Bias.join([self.bias.take(rows), Bias.none(len(founders))])
+        missing = np.pad(rare[MISSING_SHIFT], (0, len(founders)))
+        variants = rare.iloc[np.zeros(len(missing), int)]  # for their gene and chromosome
+        return genotypes, pair_bias(null, genotypes, variants, bias, missing, self.autozygosity)
 
     def _null_with(self, base: NullModel, signals: tuple[int, ...]) -> NullModel:
         if signals in self._kept:

@@ -147,7 +147,8 @@ def _with_scores(joined: Joined, scores: Sequence[str] | None, whole: bool) -> t
         name = canonical_name(score)
         if name is None and (found := _other_score(joined, score)):
             name, values = found
-            variants = variants.assign(**{name: values})
+            column = pd.Series(values, variants.index, name=name)
+            variants = pd.concat([variants.drop(columns=name, errors="ignore"), column], axis=1).copy()  # in one block
         if name not in variants.columns or (whole and not variants[name].count()):
             holders = [a for a in joined.annotations if name and (a.columns_for(name) or a.table.named(name))]
             if holders:

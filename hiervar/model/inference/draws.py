@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 import nutpie
+import xarray as xr
 from arviz_stats.base import array_stats
 from scipy.linalg import eigh
 from scipy.optimize import minimize
@@ -34,8 +35,8 @@ WANTED_ESS, AFFORDABLE = 60, 25_000
 CHAINS = 2
 DRAWS, LAPLACE_DRAWS = 300, 1000
 LARGEST_R_HAT, SMALLEST_ESS, DIVERGENT_SHARE = 1.05, 200, 0.002
-# Draws per chain and target acceptance, tried in turn until the fit converges.
-ATTEMPTS = ((DRAWS, 0.75), (4 * DRAWS, 0.9), (16 * DRAWS, 0.98))
+# Draws per chain and target acceptance, tried in turn until the fit converges. Runs of one length are pooled.
+ATTEMPTS = ((DRAWS, 0.75), (DRAWS, 0.75), (4 * DRAWS, 0.9), (16 * DRAWS, 0.98))
 # Among many variants a step is slow. So trees are shallow, and a longer run must fit in these draws times variants.
 SHALLOW, LONGEST_RUN = 4, 4 * DRAWS * 10_000
 
@@ -208,16 +209,19 @@ def nuts_draws(
         return float(point.logp), root @ point.gradient
 
     compiled = nuts_target(logp, len(mean))
+    runs: list[xr.DataTree] = []
     for draws, accept in ATTEMPTS[:attempts]:
         options = {"draws": draws, "tune": draws // 8, "target_accept": accept, "seed": int(rng.integers(2**31))}
-        trace = _sample(compiled, options | {"maxdepth": depth})
-        theta = mean + trace.posterior["standard"].to_numpy() @ root
-        diagnostics = _diagnose(theta, int(trace.sample_stats["diverging"].sum()))
+        runs = [run for run in runs if run["posterior"].sizes["draw"] == draws]
+        runs.append(_sample(compiled, options | {"maxdepth": depth}))
+        theta = mean + np.concatenate([run["posterior"]["standard"] for run in runs]) @ root
+        stats = xr.concat([run["sample_stats"].to_dataset() for run in runs], "chain")
+        diagnostics = _diagnose(theta, int(stats["diverging"].sum()))
         if diagnostics["converged"]:
             break
     flat = theta.reshape(-1, len(mean))
     summary = Gaussian(flat.mean(axis=0), np.linalg.inv(np.atleast_2d(np.cov(flat.T))))
-    return Draws(theta, summary, diagnostics, trace.sample_stats.to_dataset())
+    return Draws(theta, summary, diagnostics, stats.assign_coords(chain=np.arange(len(theta))))
 
 
 def _sample(compiled: Any, options: dict[str, Any]) -> Any:

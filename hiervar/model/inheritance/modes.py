@@ -84,7 +84,7 @@ def weigh_modes(
     chosen = np.flatnonzero(suggestive | (solution.probability > SMALLEST_PROBABILITY))
     weighed: dict[int, WeighedGene] = {}
     with ThreadPoolExecutor(workers.cores) as threads:
-        for batch in map(np.array, batched(chosen.tolist(), 20)):
+        for batch in map(np.array, batched(chosen.tolist(), 2 * workers.cores)):
             nulls, genotypes, biases = zip(
                 *((calls.null, *calls.paired()) for calls in read(batch) if calls.paired), strict=True
             )
