@@ -38,12 +38,13 @@ class Columns:
         return cls.impute(matrix, csc_array(matrix.shape, dtype=bool))
 
     @classmethod
-    def impute(cls, dosage: csc_array, missing: csc_array) -> Self:
-        """Give each missing call the mean of its variant's called dosages."""
+    def impute(cls, dosage: csc_array, missing: csc_array, is_carrier: Bools | None = None) -> Self:
+        """Give each missing call the mean of its variant's called dosages. `is_carrier` is as in `Genotypes`."""
+        is_carrier = dosage.data > CARRIER if is_carrier is None else is_carrier
         called, uncalled = np.diff(dosage.indptr), np.diff(missing.indptr)
         mean = column_sums(dosage.indptr, dosage.data)[0] / np.maximum(dosage.shape[0] - uncalled, 1)
         rows, values = np.empty(dosage.nnz + missing.nnz, np.int32), np.empty(dosage.nnz + missing.nnz)
-        given = dosage.indptr, dosage.indices, dosage.data, missing.indptr, missing.indices
+        given = dosage.indptr, dosage.indices, dosage.data, is_carrier, missing.indptr, missing.indices
         return cls._from_counts(_lay_out(*given, mean, rows, values), called, called + uncalled, rows, values)
 
     @classmethod
@@ -142,17 +143,17 @@ def _distinct(rows: Ints) -> tuple[Ints, Ints]:
 
 @kernel
 def _lay_out(
-    starts: Ints, people: Ints, dosage: Floats, gaps: Ints, uncalled: Ints, mean: Floats, rows: Ints, values: Floats
+    starts: Ints, people: Ints, dosage: Floats, is_carrier: Bools, gaps: Ints, uncalled: Ints, mean: Floats, rows: Ints, values: Floats
 ) -> Ints:
     """Fill `rows` and `values`, and count each column's carriers. `gaps` are the starts of the missing calls."""
     carriers = np.zeros(len(mean), np.int64)
     for j in range(len(mean)):
         for entry in range(starts[j], starts[j + 1]):
-            carriers[j] += dosage[entry] > CARRIER
+            carriers[j] += is_carrier[entry]
         carrier = np.int64(starts[j]) + gaps[j]
         other = carrier + carriers[j]
         for entry in range(starts[j], starts[j + 1]):
-            if dosage[entry] > CARRIER:
+            if is_carrier[entry]:
                 rows[carrier], values[carrier] = people[entry], dosage[entry]
                 carrier += 1
             else:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from hiervar.base.arrays import Bools, Floats, Ints, kernel
-from hiervar.core.genotypes import Genotypes, column_sums, select
+from hiervar.core.genotypes import Genotypes, column_sums, likeliest_calls, select
 from hiervar.core.limits import check_size
 
 NO_CALL = -9  # as pgenlib writes it
@@ -97,10 +97,11 @@ def sparse_column(dosage: Dosages) -> AlleleCalls:
     return AlleleCalls(people, dosage[people])
 
 
-def dosage_column(dosage: Floats, *, rounded: bool = False) -> AlleleCalls:
-    """Take everyone's dosage, with NaN or `NO_CALL` for none. `rounded` makes hard calls of them."""
-    people, values = _nonzero_dosages(np.rint(dosage) if rounded else dosage)
-    return AlleleCalls(people, values.astype(np.int8) if rounded else values)
+def dosage_column(dosage: Floats, haploid: Bools | None = None, *, rounded: bool = False) -> AlleleCalls:
+    """Take everyone's dosage from 0 to 2, with NaN for none, or `NO_CALL` unless they are to be `rounded` to calls."""
+    people, values = _nonzero_dosages(likeliest_calls(dosage, haploid) if rounded else dosage)
+    column = AlleleCalls(people, values.astype(np.int8) if rounded else values)
+    return column if haploid is None else with_haploid(column, haploid)
 
 
 @kernel
@@ -147,12 +148,14 @@ def minor_allele_genotypes(columns: Sequence[AlleleCalls], n_people: int, *, as_
     for j in np.flatnonzero(haploid).tolist():
         doubled = columns[j].dosage[np.searchsorted(columns[j].people, columns[j].haploid_carriers)]
         alternate[j] -= doubled.sum(dtype=float) / 2
+    hemizygous = _stack_haploid(columns, n_people) if as_dosages and haploid.any() else None
     flipped = 2 * alternate > called
     if flipped.any():
         columns = [flip(column, n_people) if other else column for column, other in zip(columns, flipped, strict=True)]
         dosage, _ = _stack(columns, n_people, as_dosages)
     mac = np.minimum(alternate, called - alternate)
     genotypes = Genotypes(dosage, missing, mac if as_dosages else mac.astype(np.int64), called, flipped)
+    genotypes = replace(genotypes, haploid=hemizygous)
     return replace(genotypes, phase=_stack_phase(columns, genotypes))
 
 
@@ -177,6 +180,11 @@ def _stack(columns: Sequence[AlleleCalls], n_people: int, as_dosages: bool) -> t
     both = _matrix(rows, values, n_people, np.float32 if as_dosages else np.int8)
     called = both.data > 0
     return both if called.all() else select(both, called), select(both, both.data == NO_CALL).astype(bool)
+
+
+def _stack_haploid(columns: Sequence[AlleleCalls], n_people: int) -> csc_array:
+    rows = [np.sort(column.haploid_carriers) for column in columns]
+    return _matrix(rows, [np.ones(len(own), bool) for own in rows], n_people, bool)
 
 
 def _stack_phase(columns: Sequence[AlleleCalls], genotypes: Genotypes) -> csc_array | None:

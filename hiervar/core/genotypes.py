@@ -11,7 +11,7 @@ from hiervar.base.arrays import Bools, Floats, Ints, kernel
 
 HAPLOTYPE = "(haplotype)"  # a working column, equal for variants with the same two or more carriers
 MAX_MISSING_SHARE = 0.15
-CARRIER = 0.5  # a person with a larger dosage counts as one
+CARRIER = 0.5  # a person with a larger dosage counts as one; a haploid dosage is doubled, and so must be twice this
 # Smaller dosages are most of an imputed variant's entries, and hold little of its information. The scores use them.
 # The model takes them for 0, which leaves its likelihood under no effect exact.
 TRACE = 0.05
@@ -44,6 +44,7 @@ class Genotypes:
         is on the second haplotype. None if no call is phased.
     absent : those of `missing` who lack the chromosome, as females do Y. None if nobody does.
     min_r2 : the imputation quality below which a variant is to be left out
+    haploid : true at least for the haploid people whose dosage is neither 0 nor 2. It may be None if there are none.
     """
 
     dosage: csc_array
@@ -54,6 +55,7 @@ class Genotypes:
     phase: csc_array | None = None
     absent: csc_array | None = None
     min_r2: float | None = None
+    haploid: csc_array | None = None
 
     @property
     def has_dosages(self) -> bool:
@@ -64,8 +66,24 @@ class Genotypes:
         """Each person's likeliest number of minor alleles, as int8, in which carriers and homozygotes are counted."""
         if not self.has_dosages:
             return self.dosage
-        carried = select(self.dosage, self.dosage.data > CARRIER)
-        return csc_array((np.rint(carried.data).astype(np.int8), carried.indices, carried.indptr), carried.shape)
+        carried = select(self.dosage, self.is_carrier)
+        calls = likeliest_calls(carried.data, self._is_haploid(carried)).astype(np.int8)
+        return csc_array((calls, carried.indices, carried.indptr), carried.shape)
+
+    @property
+    def is_carrier(self) -> Bools:
+        """Mark the entries of `dosage` whose person more likely has the allele than not."""
+        haploid = self._is_haploid(self.dosage)
+        return self.dosage.data > (CARRIER if haploid is None else np.where(haploid, 2 * CARRIER, CARRIER))
+
+    def _is_haploid(self, entries: csc_array) -> Bools | None:
+        if self.haploid is None:
+            return None
+        marked, starts = np.zeros(entries.nnz, bool), self.haploid.indptr
+        for j in np.flatnonzero(np.diff(starts)).tolist():
+            own = slice(entries.indptr[j], entries.indptr[j + 1])
+            marked[own] = np.isin(entries.indices[own], self.haploid.indices[starts[j] : starts[j + 1]])
+        return marked
 
     @property
     def without_traces(self) -> csc_array:
@@ -121,8 +139,15 @@ class Genotypes:
     def take(self, columns: Ints) -> Self:
         """Return these variants, in this order; a column may repeat."""
         per_variant = (self.mac[columns], self.called[columns], self.flipped[columns])
-        phase, absent = (None if part is None else part[:, columns] for part in (self.phase, self.absent))
-        return type(self)(self.dosage[:, columns], self.missing[:, columns], *per_variant, phase, absent, self.min_r2)
+        optional = self.phase, self.absent, self.haploid
+        phase, absent, haploid = (None if part is None else part[:, columns] for part in optional)
+        dosage, missing = self.dosage[:, columns], self.missing[:, columns]
+        return type(self)(dosage, missing, *per_variant, phase, absent, self.min_r2, haploid)
+
+
+def likeliest_calls(dosage: Floats, haploid: Bools | None) -> Floats:
+    """Round dosages that run from 0 to 2. A haploid one becomes 0 or 2."""
+    return np.rint(dosage) if haploid is None else np.where(haploid, 2 * np.rint(dosage / 2), np.rint(dosage))
 
 
 def select(matrix: csc_array, keep: Bools) -> csc_array:

@@ -211,3 +211,40 @@ def test_bgen__cut_anywhere_is_refused_and_an_old_index_is_not_used(tmp_path):
     path = write_bgen(tmp_path / "g.bgen", [PLAIN], ids(4))
     path.write_bytes(whole)
     assert (len(values(study := load(path, genes=GENES))), reasons(study)) == (6, {})
+
+
+ON_X = ["X 10 G GT:DS 0:0 0:0.3 0/0:0 0/0:0.3", "X 20 G GT:DS 0:0 1:0.6 0/1:0.7 0/0:0", "X 30 G GT:DS 1:1 1:0.7 1/1:2 0/1:1"]
+
+
+def x_files(folder):
+    """Write two males and two females as VCF, PGEN, and BGEN with either allele first."""
+    vcf = fields_vcf(folder / "g.vcf", ON_X)
+    files = {"vcf": vcf, "bcf": as_bcf(vcf), "pgen": convert_to_pgen(vcf, folder / "p").pgen}
+    for name, alleles in (("bgen", "AG"), ("reversed", "GA")):
+        variants = []
+        for record in ON_X:
+            ds = [float(cell.split(":")[1]) for cell in record.split()[4:]]
+            ds = ds if name == "bgen" else [1 - ds[0], 1 - ds[1], 2 - ds[2], 2 - ds[3]]
+            rows = [[1 - d, d, NAN] for d in ds[:2]] + [[max(1 - d, 0), 1 - abs(1 - d), max(d - 1, 0)] for d in ds[2:]]
+            variants.append(("X", int(record.split()[1]), alleles, rows, {"ploidy": np.array([1, 1, 2, 2])}))
+        files[name] = write_bgen(folder / f"{name}.bgen", variants, ids(4))
+    return files
+
+
+@pytest.mark.parametrize("hard_calls", [False, True])
+def test_x__every_format_finds_the_same_males(tmp_path, hard_calls):
+    for name, path in x_files(tmp_path).items():
+        study = load(path, genes=GENES, hard_calls=hard_calls)
+        assert study.source.males(study.catalogue().sites.head(1))["X"].tolist() == [True, True, False, False], name
+
+
+def test_x__a_haploid_dosage_is_never_a_heterozygote(tmp_path):
+    files, likeliest = x_files(tmp_path), [[0, 0, 0, 0], [0, 2, 1, 0], [0, 0, 0, 1]]
+    for name, path in files.items():
+        genotypes = read_all(load(path, genes=GENES))
+        assert genotypes.best_guess.toarray().T.tolist() == likeliest, name
+        assert genotypes.take(np.array([1, 0])).best_guess.toarray().T.tolist() == likeliest[1::-1]
+    assert values(load(files["bgen"], genes=GENES, hard_calls=True)).tolist() == likeliest
+    assert hv.screen(load(files["vcf"], genes=GENES), background=None).variants["carriers"].tolist() == [0, 2, 1]
+    even = convert_to_pgen(fields_vcf(tmp_path / "e.vcf", ["X 10 G GT:DS 0:0 0:0.5 0/1:1 0/0:0"]), tmp_path / "e").pgen
+    assert_allclose(values(load(even, genes=GENES, hard_calls=True)), [[0, NAN, 1, 0]])

@@ -19,7 +19,7 @@ import pandas as pd
 
 from hiervar.base.arrays import Floats, Ints, kernel
 from hiervar.base.errors import InputError
-from hiervar.core.calls import AlleleCalls, dosage_column, with_haploid, with_phase
+from hiervar.core.calls import AlleleCalls, dosage_column, with_phase
 from hiervar.core.limits import check_size
 from hiervar.core.regions import overlaps
 from hiervar.core.variant_keys import list_alleles, normalise_chrom
@@ -156,11 +156,11 @@ class BgenSource:
             dosage = _expected_copies(probabilities, ploidy, allele, n_alleles)
         if has_haploid := ploidy.min() < 2:
             dosage = dosage * np.array([np.nan, 2, 1], dtype=np.float32)[ploidy]
-        column = dosage_column(_on_steps(dosage), rounded=self.rules.hard_calls)
+        column = dosage_column(_on_steps(dosage), ploidy == 1 if has_haploid else None, rounded=self.rules.hard_calls)
         if probabilities is not None and variant.is_phased and probabilities.shape[1] == 2 * n_alleles:
             lead = probabilities[column.people, allele] - probabilities[column.people, n_alleles + allele]
             column = with_phase(column, column.people, lead > _PHASED, lead < -_PHASED)
-        return with_haploid(column, ploidy == 1) if has_haploid else column
+        return column
 
 
 @kernel

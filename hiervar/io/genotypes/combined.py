@@ -110,7 +110,9 @@ class FileSource:
     def males(self, sites: pd.DataFrame) -> dict[str, Bools]:
         found: dict[str, Bools] = {}
         if len(on_x := sampled_sites(sites, "X")):
-            males = find_people_with_one_x(self._columns(on_x.assign(allele=0)), self._sex())
+            # Either may be the common one, since a file need not have REF first.
+            columns = [column for allele in (0, 1) for column in self._columns(on_x.assign(allele=allele))]
+            males = find_people_with_one_x(columns, self._sex())
             found |= {"X": males} if males.any() else {}
         if (lacking := self._lacking_y()) is not None and on_y(sites).any():
             found["Y"] = ~lacking

@@ -11,7 +11,7 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools, Ints
 from hiervar.base.errors import InputError
-from hiervar.core.calls import AlleleCalls, dosage_column, sparse_column, with_haploid, with_phase
+from hiervar.core.calls import NO_CALL, AlleleCalls, dosage_column, sparse_column, with_haploid, with_phase
 from hiervar.core.limits import check_size
 from hiervar.core.regions import overlaps
 from hiervar.core.variant_keys import list_alleles, normalise_chrom
@@ -140,7 +140,7 @@ class PlinkSource:
         record = numbers[sites["record"]]
         sites["record"] = record
         tracks = np.broadcast_to(record_tracks(self.files.calls), len(records)).astype(np.uint8)
-        sites["tracks"] = tracks[record] & (PHASE if self.rules.hard_calls else PHASE | DOSAGES)
+        sites["tracks"] = tracks[record] & (PHASE | DOSAGES)
         # PLINK 1 stores the minor allele first, and a .pgen may have been made from such a file.
         converted = CONVERTED in table.preamble
         sites["reversible"] = (n_alts[record] == 1) & (not converted)
@@ -163,7 +163,7 @@ class PlinkSource:
         columns = []
         with self._open() as reader:
             for record, allele, chrom, sex_linked, tracks in sites[_LOCATORS].itertuples(index=False):
-                if tracks & DOSAGES:
+                if tracks & DOSAGES and not self.rules.hard_calls:
                     reader.read_dosages(record, dosages, allele)
                     column = dosage_column(dosages)
                 elif reader.has_sparse(record, allele):
@@ -172,7 +172,7 @@ class PlinkSource:
                     reader.read(record, dense, allele)
                     column = sparse_column(dense)
                 if sex_linked:
-                    column = with_haploid(column, self._haploid(reader, record, chrom, column))
+                    column = self._with_ploidy(reader, record, chrom, column, imputed=bool(tracks & DOSAGES))
                 columns.append(self._phased(reader, record, allele, column) if tracks & PHASE else column)
         return columns
 
@@ -182,17 +182,20 @@ class PlinkSource:
         people = column.people[known[column.people]]
         return with_phase(column, people, *(alleles[people] == allele).T)
 
-    def _haploid(self, reader: Any, record: int, chrom: str, column: AlleleCalls) -> Bools:
+    def _with_ploidy(self, reader: Any, record: int, chrom: str, column: AlleleCalls, *, imputed: bool) -> AlleleCalls:
         """Mark the calls that `plink2 --export vcf` writes with one allele. PLINK stores them as homozygous."""
         haploid = self.sex == MALE if chrom == "X" else np.ones(len(self.people), dtype=bool)
-        if column.dosage.dtype.kind == "f":  # an even chance of the allele is no heterozygote
-            return haploid
+        if imputed:  # an even chance of the allele is no heterozygote, though PLINK stores it as one
+            if self.rules.hard_calls:
+                undecided = haploid[column.people] & (column.dosage == 1)
+                column = column._replace(dosage=np.where(undecided, NO_CALL, column.dosage))
+            return with_haploid(column, haploid)
         haploid[column.people[column.dosage == 1]] = False
         if self._allele_offsets is not None and np.ptp(self._allele_offsets[record : record + 2]) > 2:
             alleles = np.empty(2 * len(self.people), dtype=np.int32)
             reader.read_alleles(record, alleles)
             haploid &= alleles[::2] == alleles[1::2]
-        return haploid
+        return with_haploid(column, haploid)
 
     @contextmanager
     def _open(self) -> Iterator[Any]:

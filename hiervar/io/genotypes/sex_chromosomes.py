@@ -28,10 +28,10 @@ def sampled_sites(sites: pd.DataFrame, chrom: str) -> pd.DataFrame:
     return usable.iloc[:: max(-(-len(usable) // SAMPLED_SITES[chrom]), 1)]
 
 
-def find_people_with_one_x(reference_alleles: Sequence[AlleleCalls], sex: Ints) -> Bools:
-    """Mark them, given who has REF at the `sampled_sites`."""
+def find_people_with_one_x(columns: Sequence[AlleleCalls], sex: Ints) -> Bools:
+    """Mark them, given who has each allele at the `sampled_sites`."""
     haploid = np.zeros(len(sex), bool)
-    for column in reference_alleles:
+    for column in columns:
         haploid[column.haploid_carriers] = True
     return np.where(sex == SEX_UNKNOWN, haploid, sex == MALE)
 

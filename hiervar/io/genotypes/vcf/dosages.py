@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hiervar.base.arrays import Bools, Floats, Ints
-from hiervar.core.calls import ABSENT, ALLELES, UNKNOWN, AlleleCalls, Calls, allele_column, dosage_column, with_haploid
+from hiervar.core.calls import ABSENT, ALLELES, UNKNOWN, AlleleCalls, Calls, allele_column, dosage_column
 from hiervar.io.genotypes.rules import CallRules
 from hiervar.io.genotypes.vcf.calls import failures, has_calls
 from hiervar.io.genotypes.vcf.fields import Fields, UnreadableError
@@ -34,13 +34,14 @@ class Reading(NamedTuple):
     rounded: bool = False
 
     def column(self, allele: int, people: Ints, row_of_person: Ints) -> AlleleCalls:
-        """Count one allele in these people."""
+        """Count one allele in these people. REF is allele 0."""
         called = allele_column(self.calls, allele, row_of_person)
         if self.dosages is None:
             return called
-        column = dosage_column(self.dosages[:, allele - 1][people], rounded=self.rounded)
-        column = column._replace(phased=called.phased, phase=called.phase)
-        return column if self.haploid is None else with_haploid(column, self.haploid[people])
+        dosage = self.dosages[:, allele - 1] if allele else np.maximum(2 - self.dosages.sum(axis=1), 0)
+        haploid = None if self.haploid is None else self.haploid[people]
+        column = dosage_column(dosage[people], haploid, rounded=self.rounded)
+        return column._replace(phased=called.phased, phase=called.phase)
 
 
 def uses_dosages(keys: list[str], rules: CallRules) -> bool:
