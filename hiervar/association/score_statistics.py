@@ -52,7 +52,7 @@ class ScoreStatistics(Scores):
     def of_genotypes(cls, null: NullModel, genotypes: Genotypes) -> Self:
         if (people := genotypes.dosage.shape[0]) != len(null.y):
             raise InputError(f"The genotypes have {people} rows, but the null model has {len(null.y)} people.")
-        return cls.of(null, Columns.impute(genotypes.dosage, genotypes.missing))
+        return cls.of(null, Columns.impute(genotypes.dosage, genotypes.missing, genotypes.is_carrier))
 
     def take(self, columns: Ints) -> Self:
         per_column = (self.score[columns], self.variance[columns], self.projection[columns], self.total[columns])
