@@ -29,13 +29,14 @@ from scipy.stats import poisson
 
 import hiervar as hv
 from hiervar.association.score_statistics import ScoreStatistics
-from hiervar.association.sparse_columns import indicator_columns
+from hiervar.association.sparse_columns import Columns, indicator_columns
 from hiervar.association.variant.table import variant_table
 from hiervar.evaluate import simulate_survival
 from hiervar.null.family import NullModel
 
 PEOPLE, TRAITS, LEVELS = 50_000, 20, (1e-3, 1e-4)
 NULL_VARIANTS = {1: PEOPLE, 2: 200_000, 5: 100_000, 20: 50_000, 100: 50_000}  # for each trait, by carriers
+NULL_DOSAGES, TRACES = 50_000, 15  # variants for each trait, and each one's small dosages beside one or two carriers
 NULL_GENES = {2: 50_000, 8: 25_000, 30: 25_000}  # for each trait, by variants
 WORTH_SCREENING = 0.005
 MODEL_STUDIES = 4
@@ -51,6 +52,7 @@ def level(seed: int, event_share: float = 0.02) -> pd.DataFrame:
         found = {}
         for carriers, count in NULL_VARIANTS.items():
             found[f"variants of {carriers} carriers"] = count, _null_variants(null, carriers, count, rng)
+        found["variants of 1 or 2 uncertain carriers"] = NULL_DOSAGES, _null_dosages(null, rng)
         for variants, count in NULL_GENES.items():
             genes = _null_genes(null, trait, covariates, variants, count, rng)
             found |= {f"genes of {variants} variants, {name}": (count, genes[name]) for name in genes}
@@ -67,6 +69,15 @@ def _null_variants(null: NullModel, carriers: int, count: int, rng: Generator) -
     """Each person has a singleton. Other variants take consecutive people from shuffles of everyone."""
     rows = np.concatenate([rng.permutation(PEOPLE) for _ in range(carriers * count // PEOPLE)])
     return variant_table(ScoreStatistics.of(null, indicator_columns(rows, np.full(count, carriers))))["p"]
+
+
+def _null_dosages(null: NullModel, rng: Generator) -> pd.Series:
+    dosage = rng.beta(1, 8, (NULL_DOSAGES, TRACES + 2))
+    dosage[:, 0], dosage[::2, 1] = rng.uniform(0.6, 1, NULL_DOSAGES), rng.uniform(0.6, 1, NULL_DOSAGES // 2)
+    starts = np.arange(NULL_DOSAGES + 1) * (TRACES + 2)
+    matrix = csc_array((dosage.ravel(), rng.integers(PEOPLE, size=dosage.size), starts), (PEOPLE, NULL_DOSAGES))
+    matrix.sum_duplicates()
+    return variant_table(ScoreStatistics.of(null, Columns.of(matrix)))["p"]
 
 
 def _null_genes(

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import log_expit
+from scipy.stats import poisson
 
 import hiervar as hv
 from hiervar import association
@@ -57,6 +58,19 @@ def test_exact_test__equals_enumeration(case_share, outcome):
     as_far = np.abs((outcomes - mu) @ dosage[:11]) >= abs(null.residual @ dosage) - 1e-9
     found = exact_dosage_log_p(ScoreStatistics.of_genotypes(null, as_genotypes(dosage)), 90)
     assert_allclose(np.exp(found), np.where(outcomes, mu, 1 - mu).prod(axis=1) @ as_far)
+
+
+@pytest.mark.parametrize("traces", [30, 1500])
+def test_survival__counts_the_events_of_the_likeliest_carriers(traces):
+    time, dosage = np.arange(1.0, 20_001), np.zeros(20_000)
+    events = time % 50 == 0
+    dosage[[49, 99, 299]], dosage[-8:], dosage[1000 : 1000 + traces] = [1.6, 0.9, 0.8], 0.2, 0.01
+    dosage[[149, 199]] = 0.3, 0.25
+    hazard = np.cumsum(events / np.arange(20_000, 0, -1))  # Nelson and Aalen's
+    known = poisson.sf(2, hazard[[49, 99, 299]].sum())
+    scan = hv.screen(hv.Study.from_arrays(dosage[:, None], events, time=time, kinship=None), background=None)
+    assert scan.variants["test"].tolist() == ["exact_dosage"]
+    assert_allclose([scan.variants["p"][0], *scan.genes.loc[0, ["p_burden", "p_skat"]]], known, rtol=1e-3)
 
 
 def test_curves__are_the_likelihood_of_the_dosages_without_traces():

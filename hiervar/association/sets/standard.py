@@ -17,7 +17,8 @@ from hiervar.association.sets.skato import skato_log_p
 from hiervar.association.sets.weights import Weighting
 from hiervar.association.sparse_columns import check_side
 from hiervar.association.variant.binomirare import binomirare_log_p
-from hiervar.association.variant.poisson import poisson_log_p
+from hiervar.association.variant.exact_dosage import effective_carriers
+from hiervar.association.variant.poisson import likeliest_carriers_log_p, poisson_log_p
 from hiervar.association.variant.saddlepoint import NORMAL_WITHIN, burden_spa_log_p, resampling_log_mid_p, spa_log_p
 from hiervar.association.variant.table import SPA_FROM_CARRIERS
 from hiervar.base.arrays import Floats, Ints
@@ -129,7 +130,7 @@ class VariantSet:
         if score**2 < NORMAL_WITHIN**2 * variance or variance <= EXPLAINED * (weights**2 @ scores.variance):
             return variance
         log_p = math.nan
-        if not (self.shrinks and scores.total.sum() < ENUMERATE_BELOW):
+        if not (self.shrinks and _rests_on_few(scores, weights, ENUMERATE_BELOW)):
             log_p = burden_spa_log_p(scores, weights, score, variance, exact=self.exact)
         if math.isnan(log_p):
             log_p = _counted_log_p(scores.pooled(np.empty(0, int), [np.flatnonzero(weights)]))
@@ -138,7 +139,7 @@ class VariantSet:
 
 def _robust_single_log_p(one: Scores, exact: bool) -> float:
     log_p = math.nan
-    if one.family.name == SURVIVAL and one.total[0] < SPA_FROM_CARRIERS:
+    if one.family.name == SURVIVAL and _rests_on_few(one, np.ones(1), SPA_FROM_CARRIERS):
         return _counted_log_p(one)
     if one.total[0] < ENUMERATE_BELOW:
         log_p = resampling_log_mid_p(one)
@@ -147,11 +148,22 @@ def _robust_single_log_p(one: Scores, exact: bool) -> float:
     return _counted_log_p(one) if math.isnan(log_p) else log_p
 
 
+def _rests_on_few(scores: Scores, weights: Floats, alleles: int) -> bool:
+    """Tell whether the weighted sum of the columns has fewer alleles than this, or only passes it by small dosages."""
+    if scores.total.sum() < alleles:
+        return True
+    if scores.countable.all() or not isinstance(scores, ScoreStatistics):
+        return False
+    return effective_carriers(scores.columns.weighted_sum(weights)[1]) < alleles
+
+
 def _counted_log_p(one: Scores) -> float:
     """The exact test, which serves even for a score at the edge of what is possible."""
-    if not one.countable[0]:
-        return float(one.log_p()[0])
-    return float((poisson_log_p(one) if one.family.name == SURVIVAL else binomirare_log_p(one)[0])[0])
+    if one.countable[0]:
+        return float((poisson_log_p(one) if one.family.name == SURVIVAL else binomirare_log_p(one)[0])[0])
+    if one.family.name == SURVIVAL and isinstance(one, ScoreStatistics) and not np.isnan(one.variance[0]):
+        return likeliest_carriers_log_p(one)
+    return float(one.log_p()[0])
 
 
 def _calibrated_chi2(log_p: float) -> float:

@@ -2,12 +2,14 @@
 
 Counting carriers would miss them, and the saddlepoint can halve the p-value of one case with a large dosage. Dosages
 are rounded to `STEPS` of the variant's largest. That costs little power, and the test of the rounded ones is exact.
+A survival trait counts the events of the likeliest carriers instead.
 """
 
 import numpy as np
 
 from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.scores import Scores
+from hiervar.association.variant.poisson import likeliest_carriers_log_p
 from hiervar.association.variant.saddlepoint import NORMAL_WITHIN
 from hiervar.base.arrays import Floats, Ints, kernel
 from hiervar.core.result_columns import BINARY, SURVIVAL
@@ -24,20 +26,27 @@ def exact_dosage_log_p(scores: Scores, most_carriers: int) -> Floats:
     `most_carriers` people with equal dosages.
     """
     log_p = np.full(len(scores.score), np.nan)
-    if not isinstance(scores, ScoreStatistics) or scores.family.name not in _TAILS:
+    if not isinstance(scores, ScoreStatistics) or scores.family.name not in _TESTS:
         return log_p
-    null, shift = scores.null, scores.shift
     for j in np.flatnonzero(~scores.countable & (np.abs(scores.z) >= NORMAL_WITHIN)).tolist():
-        rows, dosage = scores.columns.column(j)
-        if (dosage**2).sum() ** 2 >= most_carriers * (dosage**4).sum():
-            continue
-        steps = np.rint(STEPS * dosage / dosage.max()).astype(np.int64)
-        kept = steps > 0
-        rows, dosage, steps = rows[kept], dosage[kept], steps[kept]
-        means = null.family.mean(null.eta[rows] + shift[j] * dosage)
-        p = _TAILS[scores.family.name](steps, means, int(steps @ null.y[rows]))
-        log_p[j] = np.log(min(p, 1)) if p > SMALLEST else np.nan
-    return scores.deflated(log_p)
+        if effective_carriers(scores.columns.column(j)[1]) < most_carriers:
+            log_p[j] = _TESTS[scores.family.name](scores.take(np.array([j])))
+    return log_p
+
+
+def effective_carriers(dosage: Floats) -> float:
+    """Return the number of people with equal dosages whose score would have as heavy tails."""
+    return float((dosage**2).sum() ** 2 / (dosage**4).sum())
+
+
+def _summed_dosage_log_p(one: ScoreStatistics) -> float:
+    null, (rows, dosage) = one.null, one.columns.column(0)
+    steps = np.rint(STEPS * dosage / dosage.max()).astype(np.int64)
+    kept = steps > 0
+    rows, dosage, steps = rows[kept], dosage[kept], steps[kept]
+    risk = null.family.mean(null.eta[rows] + one.shift[0] * dosage)
+    p = _binomial_tails(steps, risk, int(steps @ null.y[rows]))
+    return float(one.deflated(np.log([min(p, 1)]))[0]) if p > SMALLEST else np.nan
 
 
 @kernel
@@ -60,20 +69,4 @@ def _binomial_tails(steps: Ints, risk: Floats, observed: int) -> float:
     return float(beyond + mass[: max(int(np.floor(mean - distance)) + 1, 0)].sum())
 
 
-@kernel
-def _poisson_tails(steps: Ints, expected: Floats, observed: int) -> float:
-    """The same for events, by Panjer's recursion. It gives 0 if so many are expected that it underflows."""
-    pull = np.bincount(steps, steps * expected, STEPS + 1)
-    mean = pull.sum()
-    distance = abs(observed - mean) - 1e-9
-    latest = np.zeros(STEPS + 1)  # the chances of this sum and of those just below it
-    latest[0], total, p = np.exp(-expected.sum()), 0, 0.0
-    while total < mean + distance or latest.max() > 1e-12 * p:
-        p += latest[0] * (abs(total - mean) >= distance)
-        total += 1
-        latest = np.roll(latest, 1)
-        latest[0] = (pull * latest).sum() / total
-    return p
-
-
-_TAILS = {BINARY: _binomial_tails, SURVIVAL: _poisson_tails}
+_TESTS = {BINARY: _summed_dosage_log_p, SURVIVAL: likeliest_carriers_log_p}

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.scores import Scores
 from hiervar.association.variant.binomirare import TIE
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
@@ -18,6 +19,19 @@ def poisson_log_p(scores: Scores) -> Floats:
     owners = np.arange(len(scores.score)).repeat(counts["carriers"])
     expected = np.bincount(owners, np.exp(scores.carrier_log_odds()), len(scores.score))
     return scores.deflated(two_sided_log_p(counts["case_carriers"], expected))
+
+
+def likeliest_carriers_log_p(one: ScoreStatistics) -> float:
+    """Test one column of uncertain dosages, by the group of its largest ones that correlates best with it.
+
+    A sum of dosages has no exact test, since each person's time at risk ends with their event. A count has.
+    """
+    rows, dosage = one.columns.column(0)
+    ranked = np.sort(dosage)[::-1]
+    kept = dosage >= ranked[np.argmax(ranked.cumsum() ** 2 / np.arange(1, len(ranked) + 1))]
+    events = one.null.y[rows[kept]].sum(keepdims=True)
+    expected = np.exp(one.null.eta[rows[kept]] + one.shift[0] * dosage[kept]).sum(keepdims=True)
+    return float(one.deflated(two_sided_log_p(events, expected))[0])
 
 
 def two_sided_log_p(events: Ints, expected: Floats) -> Floats:
