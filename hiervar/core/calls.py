@@ -184,7 +184,7 @@ def _stack(columns: Sequence[AlleleCalls], n_people: int, as_dosages: bool) -> t
 
 def _stack_haploid(columns: Sequence[AlleleCalls], n_people: int) -> csc_array:
     rows = [np.sort(column.haploid_carriers) for column in columns]
-    return _matrix(rows, [np.ones(len(own), bool) for own in rows], n_people, bool)
+    return _matrix(rows, [np.ones(len(own), np.int8) for own in rows], n_people, np.int8).astype(bool)
 
 
 def _stack_phase(columns: Sequence[AlleleCalls], genotypes: Genotypes) -> csc_array | None:
