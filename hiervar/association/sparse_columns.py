@@ -143,7 +143,15 @@ def _distinct(rows: Ints) -> tuple[Ints, Ints]:
 
 @kernel
 def _lay_out(
-    starts: Ints, people: Ints, dosage: Floats, is_carrier: Bools, gaps: Ints, uncalled: Ints, mean: Floats, rows: Ints, values: Floats
+    starts: Ints,
+    people: Ints,
+    dosage: Floats,
+    is_carrier: Bools,
+    gaps: Ints,
+    uncalled: Ints,
+    mean: Floats,
+    rows: Ints,
+    values: Floats,
 ) -> Ints:
     """Fill `rows` and `values`, and count each column's carriers. `gaps` are the starts of the missing calls."""
     carriers = np.zeros(len(mean), np.int64)

@@ -8,8 +8,11 @@ import pandas as pd
 
 from hiervar.base.errors import InputError
 from hiervar.base.memory import give_back_memory
+from hiervar.base.series import examples, is_among
+from hiervar.base.text import counted
 from hiervar.base.workers import is_heavy
 from hiervar.core.exclusions import excluded
+from hiervar.core.known_scores import CONSEQUENCE
 from hiervar.core.result_columns import BINARY
 from hiervar.core.results import Checks, CohortInfo, RunInfo
 from hiervar.core.variant_keys import contig_names, written_alleles
@@ -23,6 +26,7 @@ from hiervar.pipeline.plan import Plan
 from hiervar.pipeline.quality import option_warnings, quality_warnings, sex_warnings
 from hiervar.pipeline.summed_evidence import SummedWork
 from hiervar.stats.corrections import add_adjusted_p, false_discovery_q
+from hiervar.study.catalogue import Catalogue
 
 MANY_CHUNKS = 100
 
@@ -89,10 +93,25 @@ def gather(plan: Plan, evidence: Evidence) -> Scan:
     if genes["n_variants"].sum() == 0:
         warnings.append("No gene has a rare, well-called variant. The reasons are in `excluded`.")
     warnings += quality_warnings(variants, scan.excluded)
+    scan.info["notes"] += _unscored_notes(variants, plan.catalogue, options.max_maf)
     warnings += sex_warnings(scan) * ("X" not in plan.nulls.males and not plan.study.summarised)
     warnings += option_warnings(scan, plan.catalogue, options)
     warnings += plan.settings.selection.glow.warnings(variants, options.max_maf)
     return scan
+
+
+def _unscored_notes(variants: pd.DataFrame, catalogue: Catalogue, max_maf: float) -> list[str]:
+    """Name the rare variants that lose their scores, which describe ALT, because REF is their minor allele."""
+    of_ref = variants.loc[(variants["effect_allele"] != variants["alt"]) & (variants["maf"] <= max_maf), "variant_id"]
+    rows = catalogue.variants[is_among(catalogue.variants["variant_id"], of_ref.drop_duplicates())]
+    lost = rows.loc[rows.filter([CONSEQUENCE, *catalogue.scores]).notna().any(axis=1), "variant_id"].unique()
+    if not len(lost):
+        return []
+    return [
+        f"Scores and consequences describe ALT, and were not used for {counted(len(lost), 'rare variant')} whose minor "
+        f"allele is REF: {examples(lost)}. If the genotypes have these alleles reversed, give annotations with the "
+        "true position, REF and ALT."
+    ]
 
 
 def _cohorts(source: Combined, backgrounds: Backgrounds | None) -> list[CohortInfo]:

@@ -49,7 +49,8 @@ def sort_out(
     if len(reverse):
         listed = listed.copy()
         listed.loc[reverse.index, KEY_COLUMNS] = reverse[KEY_COLUMNS]
-        listed.loc[reverse.index, "allele"] = 0
+        already_exchanged = listed.reindex(index=reverse.index, columns=["allele"])["allele"] == 0
+        listed.loc[reverse.index, "allele"] = already_exchanged.astype(int)
         if "written" in listed:
             listed.loc[reverse.index, "written"] = np.nan
     choice, notes = choice or VariantChoice(), list[str]()

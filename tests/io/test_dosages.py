@@ -213,7 +213,11 @@ def test_bgen__cut_anywhere_is_refused_and_an_old_index_is_not_used(tmp_path):
     assert (len(values(study := load(path, genes=GENES))), reasons(study)) == (6, {})
 
 
-ON_X = ["X 10 G GT:DS 0:0 0:0.3 0/0:0 0/0:0.3", "X 20 G GT:DS 0:0 1:0.6 0/1:0.7 0/0:0", "X 30 G GT:DS 1:1 1:0.7 1/1:2 0/1:1"]
+ON_X = [
+    "X 10 G GT:DS 0:0 0:0.3 0/0:0 0/0:0.3",
+    "X 20 G GT:DS 0:0 1:0.6 0/1:0.7 0/0:0",
+    "X 30 G GT:DS 1:1 1:0.7 1/1:2 0/1:1",
+]
 
 
 def x_files(folder):

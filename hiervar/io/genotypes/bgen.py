@@ -1,6 +1,6 @@
 """Dosages from BGEN, decoded by the package `bgen`.
 
-The first allele is taken for REF, unless the annotations know a variant only in reverse. Like a .pvar, the variants'
+The first allele is taken for REF, unless the frequencies or the annotations say otherwise. Like a .pvar, the variants'
 descriptions are always read whole, and a .bgi is never used, so one that is out of date can mislead nobody.
 
 Ids come from a .sample file that the user lists, or else from the file itself, or else from the .sample beside it.
@@ -24,6 +24,7 @@ from hiervar.core.limits import check_size
 from hiervar.core.regions import overlaps
 from hiervar.core.variant_keys import list_alleles, normalise_chrom
 from hiervar.io.files import FilePath, file_stamp
+from hiervar.io.genotypes.allele_order import is_reversed, reversal_note, reversed_sites, sampled_sites
 from hiervar.io.genotypes.rules import CallRules
 from hiervar.io.genotypes.source import SEX_UNKNOWN, Listing, sex_codes
 from hiervar.io.table.read import read_table
@@ -108,16 +109,16 @@ class BgenSource:
         return self.listing_in(None, fields)
 
     def listing_in(self, regions: pd.DataFrame | None, fields: Sequence[str] = ()) -> Listing:
-        records = self._records()
+        records, notes = self._records(), [self.rules.dosage_note("the rounded dosages")]
+        n_people = len(self.sex)
+        in_reverse = n_people and len(records) and is_reversed(self.columns(sampled_sites(records, _sites)), n_people)
         if regions is not None:
             end = records["start"] + records["ref"].str.len() - 1
             covered = pd.DataFrame({"chrom": normalise_chrom(records["contig"]), "start": records["start"], "end": end})
             records = records[overlaps(regions, covered)]
-        sites = list_alleles(records.assign(filter="."))
-        of_site = records.iloc[sites.pop("record")]
-        sites["offset"] = of_site["offset"].to_numpy()
-        sites["reversible"] = ~of_site["alt"].str.contains(",", regex=False).to_numpy()
-        return Listing(sites, notes=[self.rules.dosage_note("the rounded dosages")])
+        if in_reverse:
+            return Listing(reversed_sites(records, _sites), notes=[*notes, reversal_note(self.name)])
+        return Listing(_sites(records), notes=notes)
 
     def columns(self, sites: pd.DataFrame) -> list[AlleleCalls]:
         with _opened(self.path) as reader:
@@ -161,6 +162,14 @@ class BgenSource:
             lead = probabilities[column.people, allele] - probabilities[column.people, n_alleles + allele]
             column = with_phase(column, column.people, lead > _PHASED, lead < -_PHASED)
         return column
+
+
+def _sites(records: pd.DataFrame) -> pd.DataFrame:
+    sites = list_alleles(records.assign(filter="."))
+    of_site = records.iloc[sites.pop("record")]
+    sites["offset"] = of_site["offset"].to_numpy()
+    sites["reversible"] = ~of_site["alt"].str.contains(",", regex=False).to_numpy()
+    return sites
 
 
 @kernel

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from hiervar.core.regions import overlaps
 from hiervar.core.variant_keys import list_alleles, normalise_chrom
 from hiervar.io.annotations.vcf_info import InfoReader
 from hiervar.io.files import FilePath, existing_file, file_stamp
+from hiervar.io.genotypes.allele_order import is_reversed, reversal_note, reversed_sites, sampled_sites
 from hiervar.io.genotypes.pgen_header import DOSAGES, PHASE, record_tracks
 from hiervar.io.genotypes.rules import FT_ONLY, CallRules
 from hiervar.io.genotypes.source import MALE, SEX_UNKNOWN, Listing, sex_codes
@@ -136,26 +138,22 @@ class PlinkSource:
             end = start + records["ref"].str.len() - 1
             covered = pd.DataFrame({"chrom": normalise_chrom(records["contig"]), "start": start, "end": end})
             numbers = numbers[overlaps(regions, covered)]
-        sites = list_alleles(records.iloc[numbers])
-        record = numbers[sites["record"]]
-        sites["record"] = record
         tracks = np.broadcast_to(record_tracks(self.files.calls), len(records)).astype(np.uint8)
-        sites["tracks"] = tracks[record] & (PHASE | DOSAGES)
-        # PLINK 1 stores the minor allele first, and a .pgen may have been made from such a file.
-        converted = CONVERTED in table.preamble
-        sites["reversible"] = (n_alts[record] == 1) & (not converted)
-        sites["sex_linked"] = is_sex_linked(records["contig"].iloc[record], sites["chrom"])
-        if converted and "INFO" in table.columns:
-            sites["sex_linked"] &= ~table.cells("INFO").iloc[record].str.contains(f"(?:^|;){DIPLOID}$").to_numpy()
+        records = records.assign(number=np.arange(len(records)), tracks=tracks & (PHASE | DOSAGES))
+        sites_of, n_people = partial(_sites, table), len(self.people)
+        # INFO came from a VCF, and speaks of the alleles as they are written.
+        may_be_reversed = n_people and "INFO" not in table.columns
+        in_reverse = may_be_reversed and is_reversed(self.columns(sampled_sites(records, sites_of)), n_people)
+        sites = reversed_sites(records.iloc[numbers], sites_of) if in_reverse else sites_of(records.iloc[numbers])
         info = InfoReader(table.name, table.preamble, fields)
         if "INFO" in table.columns:
             listed = records.assign(info=table.cells("INFO")).iloc[numbers]
             for ref, alt, text in listed[["ref", "alt", "info"]].itertuples(index=False):
                 info.add(ref, alt, text)
-        notes = list(info.notes())
+        notes = [*info.notes(), *[reversal_note(self.name)] * bool(in_reverse)]
         if (tracks & DOSAGES).any():
             notes.append(self.rules.dosage_note("those stored, which are missing wherever a dosage is uncertain"))
-        return Listing(sites, info.annotations(records.index.to_numpy()[record]), info.unread, notes=notes)
+        return Listing(sites, info.annotations(records.index.to_numpy()[sites["record"]]), info.unread, notes=notes)
 
     def columns(self, sites: pd.DataFrame) -> list[AlleleCalls]:
         dense = np.empty(len(self.people), dtype=np.int8)
@@ -212,6 +210,21 @@ class PlinkSource:
                 f"{self.name} is damaged, or does not belong with {self.files.variants.name} and "
                 f"{self.files.samples.name} ({' '.join(detail.split())}). Copy or make all three again."
             ) from error
+
+
+def _sites(table: Table, records: pd.DataFrame) -> pd.DataFrame:
+    """List the alleles of some of the table's records, with their locators."""
+    sites = list_alleles(records)
+    of_site = records.iloc[sites["record"]].reset_index(drop=True)
+    sites["record"], sites["tracks"] = of_site["number"], of_site["tracks"]
+    # PLINK 1 stores the minor allele first, and a .pgen may have been made from such a file.
+    converted = CONVERTED in table.preamble
+    sites["reversible"] = ~of_site["alt"].str.contains(",", regex=False).to_numpy() & (not converted)
+    sites["sex_linked"] = is_sex_linked(of_site["contig"], sites["chrom"])
+    if converted and "INFO" in table.columns:
+        info = table.cells("INFO").iloc[sites["record"]]
+        sites["sex_linked"] &= ~info.str.contains(f"(?:^|;){DIPLOID}$").to_numpy()
+    return sites
 
 
 def is_sex_linked(contig: pd.Series, chrom: pd.Series) -> Bools:

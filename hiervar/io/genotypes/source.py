@@ -31,7 +31,7 @@ class Listing:
     sites
         One row per allele, with a RangeIndex: the key columns, `file_id` (the source's own name for it), `reason` (why
         it is unusable, or "") and whatever the source needs to find it again. Where REF and ALT may be the wrong way
-        round, `reversible` is true, and setting `allele` to 0 makes the source count the other allele.
+        round, `reversible` is true, and changing `allele` between 1 and 0 makes the source count the other one.
     annotations
         The genes and scores that the source itself carries.
     unread
