@@ -71,6 +71,7 @@ class RunInfo(TypedDict):
     controls: int | None
     covariates: list[str]
     people_with_y: NotRequired[int]
+    sex_covariate_on: NotRequired[list[str]]  # the chromosomes whose null model has it beside `covariates`
     counts_only: bool
     inputs: dict[str, Any]
     options: dict[str, Any]

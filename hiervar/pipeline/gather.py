@@ -85,6 +85,8 @@ def gather(plan: Plan, evidence: Evidence) -> Scan:
     scan = Scan(variants=variants, genes=genes, **tables, info=run_info(plan))
     if "Y" in plan.nulls.males:
         scan.info["people_with_y"] = int(plan.nulls.males["Y"].sum())
+    if with_sex := [chrom for chrom, males in plan.nulls.males.items() if not males.all()]:
+        scan.info["sex_covariate_on"] = with_sex
     if plan.study.summarised:
         scan.info["cohorts"] = _cohorts(plan.study.summarised, plan.confounding.backgrounds)
         if build := plan.study.summarised.build():

@@ -26,6 +26,7 @@ VARIANT_TESTS = {
     "score": "the score test",
     "t-test": "a t-test",
 }
+SURVIVAL_TESTS = {"exact_dosage": "an exact Poisson test of the events among those with its largest dosages"}
 CALL_RULES = {"min_gq": "a genotype quality", "min_dp": "a depth", "min_allele_balance": "an allele balance"}
 MOST_REASONS = 5
 ADVICE = re.compile(r" \([^()]*(--|`)[^()]*\)")  # an option or a command, which a reason offers to the analyst
@@ -92,6 +93,8 @@ def _null_model(fit: Results) -> list[str]:
     covariates = f"on {joined(info['covariates'])}" if info["covariates"] else "without covariates"
     offset = f", with {inputs['offset']} as an offset" if inputs.get("offset") else ""
     sentences = [f"The null model was a {DISPLAYS[fit.family].regression} regression {covariates}{offset}."]
+    if chromosomes := info.get("sex_covariate_on"):
+        sentences.append(f"On {joined(chromosomes)}, sex as the genotype files gave it was a covariate.")
     if inputs.get("time"):
         late = ", and people were at risk only after their entry" if inputs.get("entry") else ""
         sentences.append(f"Ties followed Breslow's method{late}. In the tables, cases are those who had the event.")
@@ -107,7 +110,8 @@ def _null_model(fit: Results) -> list[str]:
 
 def _variant_tests(fit: Results) -> list[str]:
     used = set(fit.variants["test"].dropna().unique()) if "test" in fit.variants else set()
-    tests = [words for name, words in VARIANT_TESTS.items() if name in used]
+    known = VARIANT_TESTS | (SURVIVAL_TESTS if fit.family == SURVIVAL else {})
+    tests = [words for name, words in known.items() if name in used]
     choice = ", according to its carriers" if len(tests) > 1 else ""
     sentences = [f"Each variant was tested by {' or '.join(tests)}{choice}."] if tests else []
     if correction := fit.info["options"].get("correction"):

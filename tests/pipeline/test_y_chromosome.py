@@ -7,6 +7,7 @@ from input_files import fields_vcf, ids, indexed, load, read_all, write_bed
 from numpy.testing import assert_allclose
 
 import hiervar as hv
+from hiervar.report.methods import _null_model
 
 N, MALES = 600, 300
 GENES = pd.DataFrame({"chrom": ["1", "Y", "Y"], "start": [0, 0, 16], "end": [99, 15, 99], "gene": ["A", "Y1", "Y2"]})
@@ -42,6 +43,9 @@ def test_results__are_those_of_the_males_alone(tmp_path, cohort, separate):
     )
     assert_allclose(everyone.genes["p"][1:], males.genes["p"][1:], rtol=0.05)
     assert not everyone.info["warnings"]
+    assert everyone.info["sex_covariate_on"] == ["Y"]
+    assert "sex_covariate_on" not in males.info
+    assert "On Y, sex as the genotype files gave it was a covariate." in _null_model(everyone)
     one = hv.screen(load(paths, phenotypes=table, **OPTIONS), genes="Y2", background=None)
     assert_allclose(one.variants["p"], everyone.variants["p"][6:])
 
