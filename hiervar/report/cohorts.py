@@ -1,15 +1,25 @@
 """A study without genotypes in plain words: its cohorts, what they cannot tell, and where they disagree."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from hiervar.base.series import has_values
 from hiervar.core.posterior_effects import discovered
-from hiervar.core.result_columns import MASKS, Column, Display, is_per_allele
+from hiervar.core.result_columns import MASKS, SURVIVAL, Column, Display, is_per_allele
 from hiervar.core.results import Results, implicated_genes, ranked_variants
 from hiervar.report.phrases import joined, listed
 
 KINDS = {"evidence": "an evidence file", "statistics": "summary statistics", "counts": "counts"}
 DISAGREE_BELOW = 0.05  # before the correction for the number of genes, or of variants
+_BY_EVENT = {
+    "case_carriers": Column("Events", "count", "Carriers who had the event."),
+    "control_carriers": Column("Censored", "count", "Carriers who were censored."),
+    "case_homozygotes": Column("Homozygous events", "count", "Homozygotes who had the event."),
+    "control_homozygotes": Column("Homozygous censored", "count", "Homozygotes who were censored."),
+    "case_biallelic": Column("Biallelic events", "count", "Those who had the event."),
+    "control_biallelic": Column("Biallelic censored", "count", "Those who were censored."),
+}
 
 
 def kinds(result: Results) -> set[str]:
@@ -41,6 +51,11 @@ def mask_columns(result: Results) -> dict[str, Column]:
         "beta": f"Effect {whose}, in the trait's units, {adjusted}.",
     }
     return {name: MASKS[name]._replace(meaning=meaning) for name, meaning in meanings.items()}
+
+
+def for_trait(declared: Mapping[str, Column], family: str) -> dict[str, Column]:
+    """Return these columns, with the counts of cases and controls in the words of this kind of trait."""
+    return dict(declared) | {name: own for name, own in _BY_EVENT.items() if name in declared and family == SURVIVAL}
 
 
 def carrier_columns(shown: Display, rows: pd.DataFrame) -> list[str]:

@@ -97,7 +97,7 @@ def _null_model(fit: Results) -> list[str]:
         sentences.append(f"On {joined(chromosomes)}, sex as the genotype files gave it was a covariate.")
     if inputs.get("time"):
         late = ", and people were at risk only after their entry" if inputs.get("entry") else ""
-        sentences.append(f"Ties followed Breslow's method{late}. In the tables, cases are those who had the event.")
+        sentences.append(f"Ties followed Breslow's method{late}. Columns named for cases count events.")
         sentences.append("Exact and saddlepoint tests and all effects took its baseline hazard's shape as known.")
     if inputs.get("predictions"):
         role = "an offset" if DISPLAYS[fit.family].is_ratio else "a covariate"

@@ -32,7 +32,7 @@ from hiervar.report.cells import (
     text_cells,
     written_cells,
 )
-from hiervar.report.cohorts import carrier_columns, mask_columns
+from hiervar.report.cohorts import carrier_columns, for_trait, mask_columns
 from hiervar.report.findings import LIKELY, clear_directions, clear_mechanisms
 from hiervar.report.inheritance import for_one_allele, homozygote_columns, shows_two_alleles
 from hiervar.report.top_rows import ShownTable
@@ -102,11 +102,12 @@ def variant_table(fit: Results, rows: pd.DataFrame) -> PageTable:
     story = ["maf", "prior", "pip_before_carriers", "log10_bf_risk", "protein_position", "credible_set"]
     measure = "pip" if has_values(rows, "pip") else "z"
     carriers, tests = carrier_columns(display, rows), ["p", "p_adjusted", "p_heterogeneity"]
-    columns = _declared(rows, ["gene", "consequence", measure, *carriers, *tests], VARIANTS)
+    declared = for_trait(VARIANTS, fit.family)
+    columns = _declared(rows, ["gene", "consequence", measure, *carriers, *tests], declared)
     columns |= _declared(rows, story, VARIANTS) | _variant_names(rows, ["protein_change", "id", "variant_id"])
     columns |= _effect(rows, display.if_causal, VARIANTS) | _variant_marks(fit, rows)
     two_alleles = {f"homozygous_{part}": cells for part, cells in _effect(rows, display.homozygous, VARIANTS).items()}
-    two_alleles |= _declared(rows, homozygote_columns(rows), VARIANTS)
+    two_alleles |= _declared(rows, homozygote_columns(rows), declared)
     columns |= two_alleles
     if measure == "z" and "effect" in columns:  # under such a prior every variant has an effect
         column = Column(display.effect, "number", "The posterior median.")
@@ -132,7 +133,7 @@ def gene_table(fit: Results, count: int) -> PageTable:
     """Return the strongest genes."""
     display, rows = DISPLAYS[fit.family], ranked_genes(fit.genes).head(count)
     rows = rows.assign(mechanism=clear_mechanisms(rows), direction=clear_directions(rows))
-    declared = GENES | mask_columns(fit) | {"mechanism": _MECHANISM}
+    declared = for_trait(GENES, fit.family) | mask_columns(fit) | {"mechanism": _MECHANISM}
     evidence = ["probability", "log10_bf", "p", "p_adjusted", "q", "n_variants", "top_mask"]
     evidence += carrier_columns(display, rows)
     story = ["gene_prior", "mechanism", "mechanism_probability", "direction", "driven_by", "adjusted_for"]
@@ -169,7 +170,7 @@ def mask_table(fit: Results, count: int) -> PageTable:
     names = ["mask", "n_variants", *counts, "effect", "interval", "p", "p_heterogeneity"]
     if has_values(rows, "p_recessive"):
         names += [*([name for name in rows if name.endswith("_biallelic")] or ["biallelic"]), "p_recessive"]
-    declared = MASKS | mask_columns(fit)
+    declared = for_trait(MASKS, fit.family) | mask_columns(fit)
     columns = _declared(rows, ["gene", *names], declared) | _effect(rows, display.set_effect, declared)
     return _table(rows, columns, names)
 

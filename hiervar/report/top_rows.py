@@ -19,7 +19,7 @@ from hiervar.core.results import (
     ranked_variants,
     variant_names,
 )
-from hiervar.report.cohorts import carrier_columns, disagreements, mask_columns
+from hiervar.report.cohorts import carrier_columns, disagreements, for_trait, mask_columns
 from hiervar.report.findings import clear_mechanisms, drivers
 from hiervar.report.inheritance import for_one_allele, recessive_notes, shows_two_alleles
 
@@ -56,12 +56,12 @@ def gene_table(result: Results) -> ShownTable:
     table = (genes[found] if found.any() else genes.head(1)).copy()
     declared = {name: GENES[name] for name in ("gene", "top_mask")}
     if has_values(table, shown.set_effect[0]):
-        columns = GENES | mask_columns(result)
+        columns = for_trait(GENES | mask_columns(result), result.family)
         people = {"carriers": "people", "case_carriers": "cases", "control_carriers": "controls"}
         for name in carrier_columns(shown, table):
             size = cast(dict[str, int], result.info)[people[name]]
             table[name] = [_with_share(carriers, size) for carriers in table[name]]
-            declared[name] = Column(f"{GENES[name].label} (% of {size:,})", "text", columns[name].meaning)
+            declared[name] = Column(f"{columns[name].label} (% of {size:,})", "text", columns[name].meaning)
         effect = columns[shown.set_effect[0]]
         table["effect"] = [_with_interval(*values) for values in table[list(shown.set_effect)].to_numpy()]
         declared["effect"] = Column(f"{effect.label} (95% CI)", "text", effect.meaning)
@@ -112,7 +112,7 @@ def top_variants(result: Results, count: int) -> ShownTable:
     names = ["variant_id", "gene", *carrier_columns(shown, top), measure, shown.if_causal[0]]
     names += [*shown.homozygous[:1] * shows_two_alleles(top, result.family), "p"]
     top = for_one_allele(top, result.family)
-    declared, two = dict(VARIANTS), VARIANTS[shown.homozygous[0]]
+    declared, two = for_trait(VARIANTS, result.family), VARIANTS[shown.homozygous[0]]
     declared[shown.homozygous[0]] = two._replace(label=two.label.replace(" alleles", "\nalleles"))
     if measure == "z":  # under such a prior every variant has an effect
         effect = VARIANTS[shown.if_causal[0]]

@@ -1,5 +1,6 @@
 """A survival trait from files to results: its codings, the command line, the model and the report."""
 
+import re
 import shlex
 from functools import cache
 from inspect import signature
@@ -126,7 +127,8 @@ def test_simulate_then_run__reports_hazard_ratios(tmp_path):
     options = "--hazard-ratio 6 --people 1500 --variants-per-gene 30 --spectrum 1 --causal-share 0.3"
     printed = runner.invoke(app, ["simulate", *options.split(), "--out", str(tmp_path)]).output
     command = shlex.split(printed.partition("hiervar run")[2].replace("\\\n", ""))
-    assert runner.invoke(app, ["run", *command, "--jobs", "1"], catch_exceptions=False).exit_code == 0
+    ran = runner.invoke(app, ["run", *command, "--jobs", "1"], catch_exceptions=False)
+    assert ran.exit_code == 0
 
     fit = hv.read_results(out)
     assert fit.family == fit.prior["family"] == "survival"
@@ -141,6 +143,10 @@ def test_simulate_then_run__reports_hazard_ratios(tmp_path):
     page = (out / "report.html").read_text()
     assert "Cox regression" in page
     assert "odds ratio" not in page.lower()
+    heads = (out / "gene-table.tsv").read_text().partition("\n")[0]
+    for text in (heads, page, ran.output):
+        assert re.search("(?s)Events.*Censored", text)
+        assert not re.search(r"\b(Cases|Controls)\b", text)
     with pytest.raises(hv.InputError, match="need a binary trait"):
         fit.penetrance(0.1)
 
