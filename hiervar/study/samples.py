@@ -13,7 +13,7 @@ from hiervar.base.errors import InputError, suggestion
 from hiervar.core.exclusions import excluded, tally
 from hiervar.core.result_columns import BINARY, SURVIVAL
 from hiervar.io.phenotypes.coding import Coding, Trait, design, expand_names, read_covariate, read_trait
-from hiervar.io.phenotypes.follow_up import read_times, unusable_times
+from hiervar.io.phenotypes.follow_up import check_censored_have_times, read_times, unusable_times
 from hiervar.io.phenotypes.ids import PeopleList, unwanted_people
 from hiervar.io.phenotypes.read import NO_ID, match_people
 from hiervar.io.table.cells import Table
@@ -113,6 +113,7 @@ def select_samples(
     used, matched, unmatched = _join(ids, used, id_column, unwanted_people(ids, keep, remove, notes))
     outcome = read_trait(table := used[home], trait, coding, notes)
     times = {name: read_times(used[k], name, notes) for name, k in clocks.items()}
+    check_censored_have_times(outcome.y, times)
     values = pd.DataFrame(
         {name: read_covariate(used[k], name, notes, categorical=name in groups) for name, k in homes.items()},
         index=range(len(matched)),

@@ -49,6 +49,21 @@ def test_load__reads_each_coding_of_events(files, codes):
     assert samples.y.tolist() == events.tolist()
 
 
+@pytest.mark.parametrize(
+    ("name", "codes", "case_value"),
+    [
+        ("CNSR", (1, 0), 0),
+        ("censored", (True, False), "false"),
+        ("censor", ("alive", "dead"), None),
+        ("census", (0, 1), None),
+    ],
+)
+def test_load__reads_a_column_named_for_censoring_if_the_event_is_clear(files, name, codes, case_value):
+    events = cohort().phenotypes["event"]
+    study = load(files, {name: events.map(dict(enumerate(codes)))}, trait=name, case_value=case_value)
+    assert study.samples.y.tolist() == events.tolist()
+
+
 def test_load__leaves_out_people_who_cannot_be_followed(files):
     time = cohort().phenotypes["time"].copy()
     time[:4] = np.nan, -2.5, cohort().phenotypes["entry"][2], 0
@@ -63,6 +78,13 @@ def test_load__leaves_out_people_who_cannot_be_followed(files):
         ({"event": np.arange(1500) % 3}, {}, "competing event"),
         ({"event": 0}, {}, "no event among 1,500"),
         ({"time": "2020-03-14"}, {}, "holds dates"),
+        ({"time": 20200301 + np.arange(1500) % 31}, {}, "holds dates"),
+        ({"entry": 20100101}, {}, "holds dates"),
+        ({"time": lambda t: t["time"].where(t["event"] == 1)}, {}, "Nobody who is censored has a time in 'time'"),
+        ({"time": lambda t: t["time"] * t["event"]}, {"entry": None}, "Nobody who is censored"),
+        ({"entry": lambda t: t["entry"].where(t["event"] == 1)}, {}, "follow-up began"),
+        ({"censored": lambda t: t["event"] == 0}, {"trait": "censored"}, "marks censoring"),
+        ({"os_cens": lambda t: 1 - t["event"]}, {"trait": "os_cens"}, "marks censoring"),
         ({}, {"time": "entry", "entry": "time"}, "one scale"),
         ({}, {"time": None}, "needs the time"),
         ({}, {"time": "event"}, "different columns"),

@@ -20,6 +20,7 @@ _UNKNOWN = ("-9", "unknown", "missing", "do not know", "don't know", "prefer not
 _WORDS = dict.fromkeys(_CASE.split(), 1.0) | dict.fromkeys(_CONTROL.split(), 0.0)
 _EVENT, _CENSORED = "event dead death died deceased", "censored censor cens alive living"
 _EVENT_WORDS = _WORDS | dict.fromkeys(_EVENT.split(), 1.0) | dict.fromkeys(_CENSORED.split(), 0.0)
+_CENSORING_NAME = re.compile("censor|cnsr|(?<![a-z])(is)?cens(?![a-z])", re.IGNORECASE)
 _PLINK_LEVELS = [0, 1, 2]
 _SURVEY_CODES = {7, 8, 9, 77, 88, 98, 99, 777, 888, 999}  # for a refusal and the like, beside negative numbers
 _NAME_THE_CASE = "If it has two values, name the one that means case (--case-value)."
@@ -103,6 +104,12 @@ def _read_events(table: Table, column: str, coding: Coding, notes: list[str]) ->
         table.refuse(column, values.notna().to_numpy() & ~y.isin([0, 1]).to_numpy(), advice)
         if coding.case_value is not None:
             raise InputError(f"{table.name}, column {column!r}: found more than two values. Leave out --case-value.")
+        if _CENSORING_NAME.search(column) and not values.isin(f"{_EVENT} {_CENSORED}".split()).any():
+            raise InputError(
+                f"{table.name}, column {column!r}: the name suggests that it marks censoring, so its values "
+                f"({examples(cells.dropna())}) do not show who had the event. Name the value that means an event "
+                "(--case-value)."
+            )
         events = y.to_numpy(dtype=float)
     return Trait(events, SURVIVAL, (examples(cells[events == 1]), examples(cells[events == 0])))
 
