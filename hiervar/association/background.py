@@ -106,7 +106,7 @@ def scores_of(null: NullModel, genotypes: Genotypes) -> tuple[ScoreStatistics, F
     shift, uneven = missing_shift(null, genotypes.missing)
     missing = csc_array(genotypes.missing * ~uneven) if uneven.any() else genotypes.missing
     missing.eliminate_zeros()
-    return ScoreStatistics.of(null, Columns.impute(genotypes.dosage, missing)), shift * uneven
+    return ScoreStatistics.of(null, Columns.impute(genotypes.dosage, missing, genotypes.is_carrier)), shift * uneven
 
 
 def scored(scores: ScoreStatistics, shift: Floats) -> dict[str, Floats | Ints]:
