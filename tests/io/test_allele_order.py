@@ -13,7 +13,7 @@ ALT = np.eye(N, 12, dtype=int)
 ALT[:, -1] = 2 - ALT[:, -1]  # one variant whose REF truly is the rare allele
 KEYS = [f"1:{10 + k}:A:G" for k in range(12)]
 SCORES = pd.DataFrame({"id": [f"rs{k}" for k in range(12)], "gene": "A", "cadd": np.arange(12.0)})
-GENES = pd.DataFrame({"chrom": "1", "start": [0, 11], "end": [11, 99], "gene": ["A", "B"]})
+GENES = pd.DataFrame({"chrom": "1", "start": [0, 12], "end": [11, 99], "gene": ["A", "B"]})
 
 
 @pytest.fixture(params=["bgen AG", "bgen GA", "bed AG", "bed GA"])
