@@ -28,6 +28,8 @@ from hiervar.stats.tails import cauchy_log_p, chi2_from_log_p, chi2_log_p
 
 # With fewer minor alleles than this, the robust tests enumerate a variant's outcomes.
 ENUMERATE_BELOW = 10
+# The saddlepoint test of survival needs more effective carriers if many small dosages help to make up their number.
+UNCERTAIN_BELOW = 30
 
 
 @dataclass(frozen=True)
@@ -149,12 +151,12 @@ def _robust_single_log_p(one: Scores, exact: bool) -> float:
 
 
 def _rests_on_few(scores: Scores, weights: Floats, alleles: int) -> bool:
-    """Tell whether the weighted sum of the columns has fewer alleles than this, or only passes it by small dosages."""
+    """Tell whether the columns have fewer alleles than this, or their weighted sum rests on a few uncertain dosages."""
     if scores.total.sum() < alleles:
         return True
     if scores.countable.all() or not isinstance(scores, ScoreStatistics):
         return False
-    return effective_carriers(scores.columns.weighted_sum(weights)[1]) < alleles
+    return effective_carriers(scores.columns.weighted_sum(weights)[1]) < max(alleles, UNCERTAIN_BELOW)
 
 
 def _counted_log_p(one: Scores) -> float:
