@@ -50,7 +50,7 @@ def sort_out(
         listed = listed.copy()
         listed.loc[reverse.index, KEY_COLUMNS] = reverse[KEY_COLUMNS]
         already_exchanged = listed.reindex(index=reverse.index, columns=["allele"])["allele"] == 0
-        listed.loc[reverse.index, "allele"] = already_exchanged.astype(int)
+        listed.loc[reverse.index, "allele"] = already_exchanged.to_numpy(np.int8)
         if "written" in listed:
             listed.loc[reverse.index, "written"] = np.nan
     choice, notes = choice or VariantChoice(), list[str]()

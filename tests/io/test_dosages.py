@@ -250,5 +250,7 @@ def test_x__a_haploid_dosage_is_never_a_heterozygote(tmp_path):
         assert genotypes.take(np.array([1, 0])).best_guess.toarray().T.tolist() == likeliest[1::-1]
     assert values(load(files["bgen"], genes=GENES, hard_calls=True)).tolist() == likeliest
     assert hv.screen(load(files["vcf"], genes=GENES), background=None).variants["carriers"].tolist() == [0, 2, 1]
-    even = convert_to_pgen(fields_vcf(tmp_path / "e.vcf", ["X 10 G GT:DS 0:0 0:0.5 0/1:1 0/0:0"]), tmp_path / "e").pgen
+    even = convert_to_pgen(
+        fields_vcf(tmp_path / "e.vcf", ["X 10 G GT:DS 0:0 0:0.5 0/1:1 0/0:0.02"]), tmp_path / "e"
+    ).pgen
     assert_allclose(values(load(even, genes=GENES, hard_calls=True)), [[0, NAN, 1, 0]])
