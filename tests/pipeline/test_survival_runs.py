@@ -1,5 +1,6 @@
 """A survival trait from files to results: its codings, the command line, the model and the report."""
 
+import re
 import shlex
 from functools import cache
 from inspect import signature
@@ -48,6 +49,21 @@ def test_load__reads_each_coding_of_events(files, codes):
     assert samples.y.tolist() == events.tolist()
 
 
+@pytest.mark.parametrize(
+    ("name", "codes", "case_value"),
+    [
+        ("CNSR", (1, 0), 0),
+        ("censored", (True, False), "false"),
+        ("censor", ("alive", "dead"), None),
+        ("census", (0, 1), None),
+    ],
+)
+def test_load__reads_a_column_named_for_censoring_if_the_event_is_clear(files, name, codes, case_value):
+    events = cohort().phenotypes["event"]
+    study = load(files, {name: events.map(dict(enumerate(codes)))}, trait=name, case_value=case_value)
+    assert study.samples.y.tolist() == events.tolist()
+
+
 def test_load__leaves_out_people_who_cannot_be_followed(files):
     time = cohort().phenotypes["time"].copy()
     time[:4] = np.nan, -2.5, cohort().phenotypes["entry"][2], 0
@@ -62,6 +78,13 @@ def test_load__leaves_out_people_who_cannot_be_followed(files):
         ({"event": np.arange(1500) % 3}, {}, "competing event"),
         ({"event": 0}, {}, "no event among 1,500"),
         ({"time": "2020-03-14"}, {}, "holds dates"),
+        ({"time": 20200301 + np.arange(1500) % 31}, {}, "holds dates"),
+        ({"entry": 20100101}, {}, "holds dates"),
+        ({"time": lambda t: t["time"].where(t["event"] == 1)}, {}, "Nobody who is censored has a time in 'time'"),
+        ({"time": lambda t: t["time"] * t["event"]}, {"entry": None}, "Nobody who is censored"),
+        ({"entry": lambda t: t["entry"].where(t["event"] == 1)}, {}, "follow-up began"),
+        ({"censored": lambda t: t["event"] == 0}, {"trait": "censored"}, "marks censoring"),
+        ({"os_cens": lambda t: 1 - t["event"]}, {"trait": "os_cens"}, "marks censoring"),
         ({}, {"time": "entry", "entry": "time"}, "one scale"),
         ({}, {"time": None}, "needs the time"),
         ({}, {"time": "event"}, "different columns"),
@@ -126,7 +149,8 @@ def test_simulate_then_run__reports_hazard_ratios(tmp_path):
     options = "--hazard-ratio 6 --people 1500 --variants-per-gene 30 --spectrum 1 --causal-share 0.3"
     printed = runner.invoke(app, ["simulate", *options.split(), "--out", str(tmp_path)]).output
     command = shlex.split(printed.partition("hiervar run")[2].replace("\\\n", ""))
-    assert runner.invoke(app, ["run", *command, "--jobs", "1"], catch_exceptions=False).exit_code == 0
+    ran = runner.invoke(app, ["run", *command, "--jobs", "1"], catch_exceptions=False)
+    assert ran.exit_code == 0
 
     fit = hv.read_results(out)
     assert fit.family == fit.prior["family"] == "survival"
@@ -141,6 +165,10 @@ def test_simulate_then_run__reports_hazard_ratios(tmp_path):
     page = (out / "report.html").read_text()
     assert "Cox regression" in page
     assert "odds ratio" not in page.lower()
+    heads = (out / "gene-table.tsv").read_text().partition("\n")[0]
+    for text in (heads, page, ran.output):
+        assert re.search("(?s)Events.*Censored", text)
+        assert not re.search(r"\b(Cases|Controls)\b", text)
     with pytest.raises(hv.InputError, match="need a binary trait"):
         fit.penetrance(0.1)
 
