@@ -51,11 +51,7 @@ def dosages(genotypes: csc_array, separations: tuple[float, float], rng: Generat
 
 
 def level(seed: int) -> tuple[pd.DataFrame, bool]:
-    """Count rejections over their expected number, with about 50 cases in 10,000 people and 2 to 60 true carriers.
-
-    With so few cases the robust SKAT exceeds its level on true genotypes too. So variants are judged against the
-    level, and genes against the level or the true genotypes' rate, whichever is higher.
-    """
+    """Count rejections over their expected number, with about 50 cases in 10,000 people and 2 to 60 true carriers."""
     rng, people, variants = np.random.default_rng(seed), 10_000, 1000
     true = csc_array((rng.random((people, variants)) < np.geomspace(2, 60, variants) / people).astype(np.int8))
     genotypes = as_genotypes(dosages(true, (2.5, 6), rng))
@@ -77,9 +73,7 @@ def level(seed: int) -> tuple[pd.DataFrame, bool]:
     p_values |= {name: pd.concat(parts) for name, parts in of_genes.items()}
     rejected = pd.DataFrame({alpha: {name: (p < alpha).sum() for name, p in p_values.items()} for alpha in LEVELS})
     expected = pd.DataFrame({alpha: {name: alpha * len(p) for name, p in p_values.items()} for alpha in LEVELS})
-    allowed = LIMIT * expected
-    allowed.loc["genes"] = np.maximum(allowed.loc["genes"], rejected.loc["genes, true genotypes"])
-    within = (rejected <= allowed + 3 * np.sqrt(expected)).drop(["normal score test", "genes, true genotypes"])
+    within = (rejected <= LIMIT * expected + 3 * np.sqrt(expected)).drop("normal score test")
     return (rejected / expected).where(expected >= 4), within.all(axis=None)
 
 

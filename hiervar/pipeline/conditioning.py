@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import batched
 
 import numpy as np
 import pandas as pd
@@ -151,7 +150,10 @@ class GeneGenotypes:
         read = self.study.read(self.sites.loc[wanted])
         own, common = np.split(columns, [len(rare)])
         founders = common[read.maf[common] < COMMONEST_FOUNDER]
-        genotypes, bias = read.take(np.append(own, founders)), Bias.join([self.bias.take(rows), Bias.none(len(founders))])
+        genotypes, bias = (
+            read.take(np.append(own, founders)),
+            Bias.join([self.bias.take(rows), Bias.none(len(founders))]),
+        )
         missing = np.pad(rare[MISSING_SHIFT], (0, len(founders)))
         variants = rare.iloc[np.zeros(len(missing), int)]  # for their gene and chromosome
         return genotypes, pair_bias(null, genotypes, variants, bias, missing, self.autozygosity)

@@ -33,7 +33,8 @@ function homozygotes(row) {
 function chance(row) {
   const total = study.carriers.reduce((sum, name) => sum + variants.value(name, row), 0);
   const expected = (total * study.caseShare).toLocaleString("en", { maximumSignificantDigits: 2, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
-  return study.caseShare > 0 && total > 0 && `With no effect, about ${expected} would be cases, covariates aside.`;
+  const outcome = study.effect === "hazard ratio" ? "have had the event" : "be cases";
+  return study.caseShare > 0 && total > 0 && `With no effect, about ${expected} would ${outcome}, covariates aside.`;
 }
 
 function priorStep(row) {
