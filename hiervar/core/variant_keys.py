@@ -5,12 +5,13 @@ from itertools import cycle, takewhile
 import numpy as np
 import pandas as pd
 
-from hiervar.base.arrays import Ints
+from hiervar.base.arrays import Bools, Ints
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.series import extract, per_distinct
 
 KEY_COLUMNS = ["variant_id", "chrom", "pos", "ref", "alt"]
 NO_CHROMOSOME = "0"
+_BATCHES = 16
 BLOCK = 50_000  # alleles that the exports turn into text at a time
 
 _PLINK_CHROMOSOMES = {"23": "X", "24": "Y", "25": "X", "XY": "X", "PAR1": "X", "PAR2": "X", "26": "MT", "M": "MT"}
@@ -91,7 +92,8 @@ def genome_order(sites: pd.DataFrame) -> Ints:
     def rank(chrom: str) -> tuple[float, str]:
         return (int(chrom) if chrom.isdecimal() else {"X": 1e3, "Y": 2e3, "MT": 3e3}.get(chrom, np.inf), chrom)
 
-    chrom = pd.Index(sorted(sites["chrom"].unique(), key=rank)).get_indexer(sites["chrom"])
+    codes, names = pd.factorize(sites["chrom"])
+    chrom = pd.Index(sorted(names, key=rank)).get_indexer(names)[codes]
     ref, alt = (pd.factorize(sites[allele], sort=True)[0] for allele in ("ref", "alt"))
     return np.lexsort((alt, ref, sites["pos"].to_numpy(), chrom))
 
@@ -165,12 +167,22 @@ def is_placed(variants: pd.DataFrame) -> pd.Series:
     return bases & (variants["chrom"] != NO_CHROMOSOME)
 
 
-def placed_variants(variants: pd.DataFrame, form: str) -> pd.DataFrame:
-    """Return the placed rows in genome order, or explain that `form` cannot be written without any."""
-    placed = variants[is_placed(variants)]
-    if placed.empty:
+def placed_rows(variants: pd.DataFrame, form: str) -> Ints:
+    """Return the placed rows' numbers in genome order, or explain that `form` cannot be written without any."""
+    placed = is_placed(variants).to_numpy(bool)
+    if not placed.any():
         raise InputError(f"{form} needs chromosomes, positions and alleles written as bases; no variant has them.")
-    return placed.iloc[genome_order(placed)].reset_index(drop=True)
+    return np.flatnonzero(placed)[genome_order(variants.loc[placed, ["chrom", "pos", "ref", "alt"]])]
+
+
+def is_first_row(variants: pd.DataFrame) -> Bools:
+    """Mark each variant's first row. Hashing an exome's ids at once would take 500 MB, so chromosomes go in batches."""
+    batch = pd.factorize(variants["chrom"])[0] % _BATCHES if "chrom" in variants else np.zeros(len(variants))
+    first = np.empty(len(variants), bool)
+    for number in np.unique(batch):
+        rows = batch == number
+        first[rows] = ~variants["variant_id"].array[rows].duplicated()
+    return first
 
 
 def _trim(pos: int, ref: str, alt: str) -> tuple[int, str, str, int]:

@@ -18,6 +18,7 @@ from hiervar.core.results import (
     ranked_variants,
     variant_names,
 )
+from hiervar.core.variant_keys import is_first_row
 from hiervar.report import cohorts
 from hiervar.report.checks import confounding
 from hiervar.report.inheritance import inheritance_findings
@@ -31,7 +32,7 @@ def study_size(result: Results) -> str:
     people = cohorts.size(result.info["people"], result.info["cases"]) + cohorts.in_number(result)
     if result.family == SURVIVAL:
         people = f"{result.info['people']:,} people with {counted(result.info['cases'] or 0, 'event')}"
-    variants = counted(result.variants["variant_id"].nunique(), "variant")
+    variants = counted(int(is_first_row(result.variants).sum()), "variant")
     return f"{variants} in {counted(len(result.genes), 'gene')}, from {people}."
 
 
