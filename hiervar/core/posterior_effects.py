@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 # What identifies a row of the variants table, however it is sorted, filtered or numbered.
 KEY = ["variant_id", "gene"]
 HOMOZYGOUS = "homozygous_effects"  # the posterior's group for two alleles, beside "effects" for the main genotype
+GROUPS = ("effects", HOMOZYGOUS)
+BLOCK = 5000  # variants whose effects are unpacked at a time
 NEAR_THE_END = 0.5  # of a grid of effects, on their scale
 _SHARE = Range("above 0 and below 1, such as 0.05 for 5%", FRACTION.holds)
 
@@ -123,11 +126,9 @@ def check_requests(*, fdr: float, odds_ratio_above: float | None, prevalence: fl
 
 def probability_beyond(fit: Results, threshold: float, *, above: bool) -> pd.Series:
     effect = _as_effect(threshold, fit.family)
-    effects, keys = _saved_effects(fit)
-    name, values = (
-        ("probability_above", effects.above(effect)) if above else ("probability_below", effects.below(effect))
-    )
-    return _beside(fit.variants, keys.assign(**{name: values}))[name]
+    name = "probability_above" if above else "probability_below"
+    beyond = PosteriorEffects.above if above else PosteriorEffects.below
+    return _answers(fit, lambda effects: {name: beyond(effects, effect)})[name]
 
 
 def with_effect_if_causal(fit: Results) -> pd.DataFrame:
@@ -135,21 +136,19 @@ def with_effect_if_causal(fit: Results) -> pd.DataFrame:
     shown = DISPLAYS[fit.family]
     if shown.if_causal[0] in fit.variants or fit.posterior is None or "effects" not in fit.posterior:
         return fit.variants
-    effects, keys = _saved_effects(fit)
-    return fit.variants.join(_beside(fit.variants, keys.assign(**effects.if_causal(shown))).drop(columns=KEY))
+    return fit.variants.join(_answers(fit, lambda effects: effects.if_causal(shown)).drop(columns=KEY))
 
 
 def penetrance(fit: Results, prevalence: float) -> pd.DataFrame:
     _check_prevalence(prevalence, fit.family)
-    answers = _risks(fit, "effects", prevalence)
+    risks = partial(_risks, prevalence=prevalence)
+    answers = _answers(fit, risks)
     if fit.posterior is not None and HOMOZYGOUS in fit.posterior:
-        answers[list(HOMOZYGOUS_RISKS)] = _risks(fit, HOMOZYGOUS, prevalence)[list(RISKS)]
+        answers[list(HOMOZYGOUS_RISKS)] = _answers(fit, risks, HOMOZYGOUS)[list(RISKS)]
     return answers
 
 
-def _risks(fit: Results, group: str, prevalence: float) -> pd.DataFrame:
-    effects, keys = _saved_effects(fit, group)
-
+def _risks(effects: PosteriorEffects, prevalence: float) -> dict[str, Floats]:
     def risk(effect: Floats) -> Floats:
         return expit(logit(prevalence) + effect)
 
@@ -159,8 +158,7 @@ def _risks(fit: Results, group: str, prevalence: float) -> pd.DataFrame:
         "_upper": risk(effects.quantile(0.975)),
     }
     columns = {f"relative_risk{end}": values / prevalence for end, values in risks.items()}
-    columns |= {f"penetrance{end}": values for end, values in risks.items()}
-    return _beside(fit.variants, keys.assign(**columns))
+    return columns | {f"penetrance{end}": values for end, values in risks.items()}
 
 
 def discoveries(variants: pd.DataFrame, fdr: float) -> pd.DataFrame:
@@ -189,24 +187,29 @@ def discovered(result: Results) -> pd.Series:
 
 def _below_any_list(variants: pd.DataFrame, fdr: float) -> float:
     """Return a probability too low for the list, which spares sorting an exome. A list's mean is at least 1 - fdr."""
-    best = variants["pip"].groupby(variants["variant_id"].array, sort=False).max().dropna().to_numpy()
-    longest = int(best.sum() / (1 - fdr)) + 1
-    return float(np.partition(best, -longest - 1)[-longest - 1]) if longest < len(best) else 0.0
+    pip = variants["pip"].fillna(0).to_numpy(float)
+    longest = int(pip.sum() / (1 - fdr)) + 1
+    rows = 2 * longest
+    while rows < len(pip):  # a variant has a row in each of its genes, so it may take more rows to find enough
+        top = np.argpartition(pip, -rows)[-rows:]
+        if variants["variant_id"].iloc[top].nunique() > longest:
+            return float(pip[top].min())
+        rows *= 2
+    return 0.0
 
 
-def _saved_effects(fit: Results, group: str = "effects") -> tuple[PosteriorEffects, pd.DataFrame]:
-    """Return the modelled variants' posterior effects, and the key of each."""
+def _answers(
+    fit: Results, answer: Callable[[PosteriorEffects], dict[str, Floats]], group: str = "effects"
+) -> pd.DataFrame:
+    """Return the answers with the keys, rows and index of the variants. One that the model left out gets NaN."""
     if fit.posterior is None or "effects" not in fit.posterior:
         raise InputError("These results do not hold the variants' posterior effects. Run the analysis again.")
     saved = fit.posterior[group].to_dataset()
-    return PosteriorEffects.from_dataset(saved), pd.DataFrame(
-        {name: saved[name].to_numpy() for name in KEY}, dtype="str"
-    )
-
-
-def _beside(variants: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
-    """Give the answers the rows and index of `variants`. A variant that the model left out gets NaN."""
-    return variants[KEY].merge(answers, on=KEY, how="left").set_axis(variants.index)
+    # An exome's nodes, unpacked at once, would take more memory than all its results.
+    blocks = (saved.isel(row=slice(start, start + BLOCK)) for start in range(0, max(saved.sizes["row"], 1), BLOCK))
+    answers = pd.concat([pd.DataFrame(answer(PosteriorEffects.from_dataset(b))) for b in blocks], ignore_index=True)
+    keys = pd.DataFrame({name: saved[name].to_numpy() for name in KEY}, dtype="str")
+    return fit.variants[KEY].merge(keys.join(answers), on=KEY, how="left").set_axis(fit.variants.index)
 
 
 def _as_effect(threshold: float, family: str) -> float:

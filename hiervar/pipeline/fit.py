@@ -1,27 +1,26 @@
-"""What the methods return, and how it is saved and read back."""
+"""What the methods return."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from io import BytesIO
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
 from hiervar.base.errors import InputError
-from hiervar.base.memory import give_back_memory
-from hiervar.base.staging import files_named, writable_file
-from hiervar.base.text import one_line
+from hiervar.base.staging import writable_file
+from hiervar.base.text import counted, one_line
+from hiervar.base.workers import Workers
 from hiervar.core import posterior_effects
+from hiervar.core.compact import MODEL_DIGITS, is_large, round_columns
 from hiervar.core.result_columns import DEFAULT_FDR, HOMOZYGOUS_RISKS, RISKS, TABLES
-from hiervar.core.results import Results, RunInfo, implicated_genes, modelled_genes
-from hiervar.core.variant_keys import build_name, is_placed
-from hiervar.io.files import read_json, write_json
-from hiervar.io.output.folder import RECORD, free_names, make_record, read_record, staged_results
-from hiervar.io.table.write import read_saved_table, write_table
+from hiervar.core.results import Results
+from hiervar.core.variant_keys import build_name
+from hiervar.io.files import read_json
+from hiervar.io.output.folder import RECORD, read_record
+from hiervar.pipeline.result_files import GENE_TABLE, POSTERIOR, PRIOR, REPORT, Saving, read_tables
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -30,35 +29,37 @@ if TYPE_CHECKING:
 
     from hiervar.model.fitted import FittedModel
 
-POSTERIOR, PRIOR, REPORT = "posterior.nc", "prior.json", "report.html"
-BY_COHORT = "cohorts.tsv"
-GENE_TABLE, MOST_VIEWS = "gene-table.tsv", 12
-SUMMARY_STATISTICS, SITES = "gwas-ssf.tsv", "variants.vcf.gz"
-EXPORTS = (SUMMARY_STATISTICS, f"{SUMMARY_STATISTICS}-meta.yaml", SITES, f"{SITES}.csi")
-
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Scan(Results):
     """The screen's tables. `info` holds what `run.json` records about the study and the options.
 
-    The command line sets `fingerprints`, by which `--resume` knows a finished run.
+    The command line sets `fingerprints`, by which `--resume` knows a finished run. If only some genes were read,
+    `part_of` is their folder.
     """
 
     FILES: ClassVar[tuple[str, ...]] = (*(f"{name}.tsv" for name in TABLES), RECORD)
 
     fingerprints: dict[str, str] = field(default_factory=dict)
+    part_of: Path | None = None
 
     def __str__(self) -> str:
         from hiervar.report.findings import findings, study_size
 
+        if self.part_of:  # the findings are statements about the whole study
+            return (
+                f"{counted(len(self.genes), 'gene')} and {counted(len(self.variants), 'variant')} from {self.part_of}"
+            )
         return "\n".join(map(one_line, [study_size(self), *findings(self)]))
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from hiervar.report.markup import notebook_summary
 
-        return notebook_summary(self)
+        return None if self.part_of else notebook_summary(self)
 
-    def save(self, folder: str | Path, *, overwrite: bool = False, build: str | None = None) -> None:
+    def save(
+        self, folder: str | Path, *, overwrite: bool = False, build: str | None = None, jobs: int | None = None
+    ) -> None:
         """Write the results to a folder. If writing fails, the folder stays as it was.
 
         Parameters
@@ -67,26 +68,11 @@ class Scan(Results):
         overwrite : replace earlier results, which are otherwise an `InputError`; never an input of the study
         build : the genome build, such as "GRCh38", for the GWAS-SSF and VCF files. Those are written if the variants
             have positions.
+        jobs : the most files to write at a time; by default one for each core
         """
-        give_back_memory()
-        folder, build = Path(folder).expanduser(), self._build(build)
-        exports = EXPORTS if is_placed(self.variants).any() else ()
-        genes = self._genes_to_draw()
-        views = dict(zip(free_names(folder, [f"gene-view-{gene}" for gene in genes], ".pdf"), genes, strict=True))
-        files = (*self.FILES, *exports, *views, *[BY_COHORT] * (not self.cohorts.empty))
-        inputs = files_named(list(self.info["inputs"].values()))
-        with staged_results(folder, files, overwrite=overwrite, inputs=inputs) as scratch:
-
-            def export() -> None:
-                if exports:
-                    self.to_gwas_ssf(scratch / SUMMARY_STATISTICS, build=build)
-                    self.to_vcf(scratch / SITES, build=build)
-
-            with ThreadPoolExecutor(1) as beside:  # Arrow and htslib write without the interpreter's lock
-                exported = beside.submit(export)
-                self._write(scratch, files, {**self.info, "build": build} if build else self.info)
-                self._draw(scratch, views)
-                exported.result()
+        self._require_whole("save")
+        saving = Saving(self, self._build(build), self.fingerprints, self.FILES)
+        saving.save(Path(folder).expanduser(), overwrite=overwrite, cores=Workers(jobs).cores)
 
     def to_gwas_ssf(self, path: str | Path, *, build: str | None = None) -> None:
         """Write the single-variant tests as GWAS-SSF summary statistics, and `path` + "-meta.yaml" beside them.
@@ -110,34 +96,18 @@ class Scan(Results):
         """
         from hiervar.io.output.sites_vcf import write_vcf
 
+        self._require_whole("to_vcf")  # a record speaks for all of its variant's genes
         write_vcf(self.variants, self.info, writable_file(path), self._build(build))
 
     def _build(self, build: str | None) -> str | None:
         return build_name(build) or self.info.get("build")
 
-    def _genes_to_draw(self) -> list[str]:
-        """Return the implicated genes that the model covers, or else its top gene. A screen has none."""
-        if self.posterior is None:
-            return []
-        genes = modelled_genes(self)["gene"]
-        implicated = genes[genes.isin(implicated_genes(self)["gene"])]
-        return list(implicated.head(MOST_VIEWS) if len(implicated) else genes.head(1))
-
-    def _draw(self, folder: Path, views: Mapping[str, str]) -> None:
-        if not views:
-            return
-        from hiervar.plots.files import write_figure  # a screen never pays for matplotlib
-
-        # The views share one list of discoveries, which is slow to make for an exome.
-        listed = replace(self, variants=self.variants.assign(discovered=posterior_effects.discovered(self)))
-        for name, gene in views.items():
-            write_figure(listed, "gene", folder / name, gene=gene)
-
-    def _write(self, folder: Path, files: Sequence[str], info: RunInfo) -> None:
-        tables = {name: getattr(self, name) for name in (*TABLES, "cohorts") if f"{name}.tsv" in files}
-        for name, table in tables.items():
-            write_table(table, folder / f"{name}.tsv")
-        write_json(make_record(tables, files, info, self.fingerprints), folder / RECORD)
+    def _require_whole(self, method: str, remedy: str = "") -> None:
+        if self.part_of:
+            raise InputError(
+                f"{method} needs every gene, and these are only some of those in {self.part_of}. "
+                f"Call read_results without genes{remedy}."
+            )
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -151,7 +121,7 @@ class Fit(Scan):
 
     def __post_init__(self) -> None:
         # Row numbers hold only until the user sorts the table, so the effects take their variants' names at once.
-        for group in ("effects", posterior_effects.HOMOZYGOUS):
+        for group in posterior_effects.GROUPS:
             if group not in self.posterior or "variant_id" in (effects := self.posterior[group]).coords:
                 continue
             rows = self.variants[list(posterior_effects.KEY)].loc[effects["row"].to_numpy()]
@@ -200,6 +170,7 @@ class Fit(Scan):
         -------
         Rows of `variants`, the most probable first, with `expected_fdr`: the rate of the list that ends there.
         """
+        self._require_whole("discoveries", ", or use the column `discovered`, which marks the whole study's list")
         return posterior_effects.discoveries(self.variants, fdr)
 
     def add_answers(
@@ -213,6 +184,7 @@ class Fit(Scan):
         odds_ratio_above : for the column `probability_above`
         prevalence : for the columns of relative risk and penetrance
         """
+        self._require_whole("add_answers", ", or call penetrance or probability_above")
         posterior_effects.check_requests(
             fdr=fdr, odds_ratio_above=odds_ratio_above, prevalence=prevalence, family=self.family
         )
@@ -225,6 +197,8 @@ class Fit(Scan):
         if prevalence is not None:
             risks = self.penetrance(prevalence).drop(columns=posterior_effects.KEY)
             variants[list(risks)] = risks
+        if is_large(variants):
+            round_columns(variants, [name for name in answers if name in variants], MODEL_DIGITS)
         self.variants = variants
         self.info["options"] |= {"fdr": fdr, "odds_ratio_above": odds_ratio_above, "prevalence": prevalence}
 
@@ -295,34 +269,26 @@ class Fit(Scan):
 
         return gene_view(self, gene, ax=ax, **options)
 
-    def _write(self, folder: Path, files: Sequence[str], info: RunInfo) -> None:
-        from hiervar.report.page import render
-        from hiervar.report.top_rows import gene_table
 
-        super()._write(folder, files, info)
-        # HDF5 crashes the process if a write fails, as on a full disk, so it writes to memory.
-        with BytesIO() as memory:
-            self.posterior.to_netcdf(memory, engine="h5netcdf")
-            (folder / POSTERIOR).write_bytes(memory.getvalue())
-        write_json(self.prior, folder / PRIOR)
-        (folder / REPORT).write_text(render(replace(self, info=info)), encoding="utf-8")
-        shown = gene_table(self)
-        write_table(pd.DataFrame(shown.rows, columns=[column.label for column in shown.columns]), folder / GENE_TABLE)
-
-
-def read_results(folder: str | Path) -> Scan | Fit:
+def read_results(folder: str | Path, *, genes: str | Iterable[str] | None = None) -> Scan | Fit:
     """Read back the folder that `save`, `hiervar run` or `hiervar screen` wrote, which holds run.json.
 
     It gives a `Fit` if the model was run, and otherwise a `Scan`. That is all in memory, so the files may be replaced.
+
+    Parameters
+    ----------
+    folder : the results
+    genes : one or several genes whose rows and effects to read alone, which is quick even for an exome. The column
+        `discovered` then marks the whole study's list, and methods that need every gene are an `InputError`.
     """
     folder = Path(folder).expanduser()
     record = read_record(folder)
-    names = [*TABLES, *["cohorts"] * (BY_COHORT in record["files"])]
-    tables = {name: read_saved_table(folder / f"{name}.tsv", record["columns"][name]) for name in names}
+    names = None if genes is None else [genes] if isinstance(genes, str) else list(map(str, genes))
+    parts = read_tables(folder, record, names)
+    parts.update(info=record["info"], part_of=None if names is None else folder)
     if POSTERIOR not in record["files"]:
-        return Scan(**tables, info=record["info"])
+        return Scan(**parts)
 
-    from xarray import load_datatree
+    from hiervar.io.output.posterior_file import read_posterior
 
-    posterior = load_datatree(folder / POSTERIOR, engine="h5netcdf")
-    return Fit(**tables, info=record["info"], posterior=posterior, prior=read_json(folder / PRIOR))
+    return Fit(**parts, posterior=read_posterior(folder / POSTERIOR, names), prior=read_json(folder / PRIOR))

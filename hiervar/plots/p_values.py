@@ -75,9 +75,9 @@ def _lay_out_genome(ax: Axes, rows: pd.DataFrame, level: Level) -> tuple[Floats,
     placed = has_position(rows)
     if not placed.any():
         return _lay_out_in_turn(ax, rows, level)
-    chromosomes = rows["chrom"].astype("str").where(placed, UNPLACED)
-    names = pd.Index(sorted(chromosomes.unique(), key=_chromosome_order))
-    chromosome = names.get_indexer(chromosomes)
+    codes, found = pd.factorize(rows["chrom"].astype("str").where(placed, UNPLACED))
+    names = pd.Index(sorted(found, key=_chromosome_order))
+    chromosome = names.get_indexer(found)[codes]
     positions = np.where(placed, rows["pos"].to_numpy(float, na_value=np.nan), np.arange(len(rows)))
     first, last = pd.Series(positions).groupby(chromosome).agg(["min", "max"]).to_numpy().T
     # A least width gives room to a chromosome with a single gene, as in a panel.
@@ -146,5 +146,5 @@ def _smallest_p(rows: pd.DataFrame, case_share: float) -> Floats:
         floors = rows["p_minimum"].fillna(0).to_numpy(float)
     else:
         floors = min(case_share, 1 - case_share) ** rows["carriers"].to_numpy(float) * (2 if case_share == 0.5 else 1)
-    shares = rows["test"].map({"binomirare": 1.0, "binomirare_mid": 0.5}).astype(float).fillna(0).to_numpy()
+    shares = np.select([rows["test"] == "binomirare", rows["test"] == "binomirare_mid"], [1.0, 0.5])
     return np.minimum(floors * shares, 1)

@@ -20,7 +20,7 @@ from hiervar.base.text import visible
 from hiervar.core.known_scores import CONSEQUENCE
 from hiervar.core.result_columns import Display
 from hiervar.core.results import Results, variant_names
-from hiervar.core.variant_keys import NO_CHROMOSOME
+from hiervar.core.variant_keys import NO_CHROMOSOME, is_first_row
 
 MM = 1 / 25.4  # in inches
 PAGE, COLUMN = 180 * MM, 89 * MM  # the usual widths of a journal's figures
@@ -188,8 +188,10 @@ def tested(result: Results, level: Level, columns: list[str]) -> pd.DataFrame:
     if level not in ("genes", "variants"):
         raise InputError(f"level is 'genes' or 'variants', not {level!r}.")
     key = "gene" if level == "genes" else "variant_id"
-    table = getattr(result, level).filter([key, "neg_log10_p", *columns]).rename(columns={key: "name"})
-    table = table[table["neg_log10_p"].notna() & ~table["name"].duplicated()]
+    whole = getattr(result, level)
+    is_first = ~whole["gene"].duplicated() if level == "genes" else is_first_row(whole)
+    table = whole.filter([key, "neg_log10_p", *columns]).rename(columns={key: "name"})
+    table = table[table["neg_log10_p"].notna() & is_first]
     if table.empty:
         raise InputError(f"None of the {level} has a p-value to draw.")
     return table

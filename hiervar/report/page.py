@@ -6,6 +6,7 @@ from typing import Any
 
 from zlib_ng import zlib_ng
 
+from hiervar.core.compact import variants_file
 from hiervar.core.result_columns import DISPLAYS
 from hiervar.core.results import Results, ranked_variants
 from hiervar.io.annotations.hgvs import AMINO_ACIDS
@@ -52,6 +53,7 @@ def render(fit: Results) -> str:
         tables=tables,
         data=data,
         extent=extent,
+        variants_file=variants_file(fit.variants),
         study=_study(fit, tables, extent),
         is_ratio=DISPLAYS[fit.family].is_ratio,
         form=fit.prior.get("law"),
@@ -83,6 +85,7 @@ def _study(fit: Results, tables: dict[str, PageTable], extent: str) -> dict[str,
     display = DISPLAYS[fit.family]
     return {
         "extent": extent,
+        "variantsFile": variants_file(fit.variants),
         "hasAllGenes": tables["genes"].size == len(fit.genes),
         "hasAllExclusions": tables["excluded"].size == int((fit.excluded["kind"] != "sample").sum()),
         "hasBeforeCarriers": "pip_before_carriers" in fit.variants,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.text import counted
+from hiervar.core.compact import variants_file
 from hiervar.core.results import Results, implicated_genes, ranked_genes, ranked_variants
 
 USUAL_VARIANTS, MOST_VARIANTS = 60_000, 150_000  # the page grows beyond the first only for signal
@@ -64,7 +65,7 @@ class Selection:
             genes = f"the strongest {whole:,} of {counted(self.signals, 'gene')} with any signal"
         threshold = f"{SMALL_P:g}" if 10**-exponent >= SMALL_P else f"1e-{exponent}"
         return (
-            f"This page holds {count:,} of the {len(self.places):,} rows of variants.tsv, "
+            f"This page holds {count:,} of the {len(self.places):,} rows of {variants_file(self.fit.variants)}, "
             f"among them all with p < {threshold} and all in {genes}."
         )
 

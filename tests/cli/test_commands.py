@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import hiervar as hv
 from hiervar.cli import app
 from hiervar.core.result_columns import TABLES
-from hiervar.pipeline.fit import EXPORTS
+from hiervar.pipeline.result_files import EXPORTS
 
 COUNTS = "--counts data/counts.tsv --cases 1317 --controls 2683"
 PEOPLE = "--genotypes data/cohort.vcf.gz --phenotypes data/phenotypes.tsv --annotations data/annotations.tsv"

@@ -19,7 +19,7 @@ from small_runs import invoke, words, write_study
 import hiervar as hv
 from hiervar.base.workers import Workers
 from hiervar.pipeline.checkpoints import Checkpoints
-from hiervar.pipeline.fit import EXPORTS
+from hiervar.pipeline.result_files import EXPORTS
 
 
 @pytest.fixture
@@ -41,11 +41,11 @@ def python(*arguments, **options):
 
 # The command line, which stops for good when it has begun to write its results.
 STALLING = """
-import signal, hiervar.cli, hiervar.pipeline.fit
+import signal, hiervar.cli, hiervar.pipeline.result_files
 def stall(*_):
     print("writing", flush=True)
     signal.pause()
-hiervar.pipeline.fit.write_table = stall
+hiervar.pipeline.result_files.write_table = stall
 hiervar.cli.main()
 """
 

@@ -11,7 +11,7 @@ from small_runs import contents, invoke, write_study
 
 import hiervar as hv
 from hiervar.base.locks import locked
-from hiervar.pipeline.fit import EXPORTS
+from hiervar.pipeline.result_files import EXPORTS
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def test_save__records_versions_paths_and_numpy_values(tmp_path):
     scan.info |= {"people": np.int64(300), "inputs": {"counts": Path("a.tsv")}}
     scan.save(tmp_path)
     record = json.loads((tmp_path / "run.json").read_text())
-    assert (record["format_version"], record["versions"]["hiervar"]) == (1, hv.__version__)
+    assert (record["format_version"], record["versions"]["hiervar"]) == (2, hv.__version__)
     assert (record["info"]["people"], record["info"]["inputs"]) == (300, {"counts": "a.tsv"})
 
 
@@ -105,8 +105,8 @@ def test_read_results__explains_what_it_cannot_read(tmp_path):
     (tmp_path / "genes.tsv").write_text("gene\nA\n")
     with pytest.raises(hv.InputError, match=r"genes\.tsv has been changed"):
         hv.read_results(tmp_path)
-    (tmp_path / "run.json").write_text('{"format_version": 2}')
-    with pytest.raises(hv.InputError, match=r"format version 2.*Upgrade"):
+    (tmp_path / "run.json").write_text('{"format_version": 3}')
+    with pytest.raises(hv.InputError, match=r"format version 3.*Upgrade"):
         hv.read_results(tmp_path)
 
 

@@ -17,7 +17,7 @@ from hiervar.base.staging import SCRATCH, check_writable_folder, staged
 from hiervar.base.version import __version__
 from hiervar.io.files import read_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which added the gzipped tables of large results, and compressed the posterior
 RECORD = "run.json"
 _SCRATCH = f"{SCRATCH}results-"
 _LONGEST_STEM = 80
@@ -55,7 +55,7 @@ def read_record(folder: Path) -> dict[str, Any]:
             f"{path} has format version {found}, and hiervar {__version__} knows versions up to {FORMAT_VERSION}. "
             "Upgrade hiervar."
         )
-    if found != FORMAT_VERSION or not {"info", "files", "columns"} <= record.keys():
+    if found not in range(1, FORMAT_VERSION + 1) or not {"info", "files", "columns"} <= record.keys():
         raise InputError(f"{path} was not written by hiervar. Choose another folder.")
     return record
 

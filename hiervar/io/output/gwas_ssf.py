@@ -1,7 +1,7 @@
 """Summary statistics in the GWAS Catalog's format, GWAS-SSF, with their metadata file."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Buffer, Callable
 from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,16 +11,21 @@ import pandas as pd
 import pyarrow.csv
 import yaml
 
-from hiervar.base.arrays import Floats
+from hiervar.base.arrays import Floats, Ints
+from hiervar.base.series import per_distinct
 from hiervar.base.version import __version__
+from hiervar.core.compact import MODEL_DIGITS, is_large, significant
 from hiervar.core.known_scores import OWN_ID
 from hiervar.core.result_columns import BINARY, QUANTITATIVE, SURVIVAL
 from hiervar.core.results import Results
-from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, placed_variants
+from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, is_first_row, placed_rows
 from hiervar.io.annotations.rsids import sole_rsids
+from hiervar.io.output.compression import gzip_member
+from hiervar.io.table.write import as_text, joined
 
 _AUTOSOMES = 22
 _CHROMOSOMES = {str(k): k for k in range(1, _AUTOSOMES + 1)} | {"X": 23, "Y": 24, "MT": 25}
+_OTHER_CODECS = {".bz2": "bz2", ".lz4": "lz4", ".zst": "zstd"}
 _TESTED = ("effect_allele", "maf", "mac", "missing", "neg_log10_p", "score_beta", "score_se")
 
 _WITH_SCORE = np.array([[1], [-1], [-1], [1]])  # how the score moves each cell of the table of alleles
@@ -29,31 +34,54 @@ _WITH_SCORE = np.array([[1], [-1], [-1], [1]])  # how the score moves each cell 
 def write_gwas_ssf(result: Results, path: Path, build: str | None) -> None:
     """Write one row per variant to `path`, gzipped if it ends in .gz, and the metadata beside it."""
     rows = _allowed_rows(result.variants)
+    variants = _with_rsids(result.variants.filter([*KEY_COLUMNS, *_TESTED, OWN_ID]).reset_index(drop=True), rows)
     options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style="none", quoting_header="none", null_string="#NA")
-    with pyarrow.output_stream(path) as file:
+    checksum = hashlib.md5(usedforsecurity=False)
+    with path.open("wb") as file:
         for start in range(0, max(len(rows), 1), BLOCK):  # without rows there is still a header
-            block = _table(rows.iloc[start : start + BLOCK], result)
+            block = _table(variants.iloc[rows[start : start + BLOCK]], result)
             options.include_header = start == 0
-            pyarrow.csv.write_csv(pyarrow.Table.from_pandas(block, preserve_index=False, nthreads=1), file, options)
-    metadata = yaml.safe_dump(_metadata(result, path, build), sort_keys=False, allow_unicode=True)
+            text = as_text(pyarrow.Table.from_pandas(block, preserve_index=False, nthreads=1), options)
+            data = _packed(text, path.suffix)
+            checksum.update(data)
+            file.write(data)
+    metadata = yaml.safe_dump(_metadata(result, path, build, checksum.hexdigest()), sort_keys=False, allow_unicode=True)
     Path(f"{path}-meta.yaml").write_text(metadata, encoding="utf-8")
 
 
-def _allowed_rows(variants: pd.DataFrame) -> pd.DataFrame:
-    rows = placed_variants(variants.filter([*KEY_COLUMNS, *_TESTED, OWN_ID]), "GWAS-SSF").drop_duplicates("variant_id")
+def _packed(text: pyarrow.Buffer, suffix: str) -> Buffer:
+    if suffix in _OTHER_CODECS:
+        packed = pyarrow.BufferOutputStream()
+        with pyarrow.CompressedOutputStream(packed, _OTHER_CODECS[suffix]) as stream:
+            stream.write(text)
+        return packed.getvalue()
+    return gzip_member(text) if suffix == ".gz" else text
+
+
+def _allowed_rows(variants: pd.DataFrame) -> Ints:
+    """Return the numbers of the rows to write, in order."""
     # The standard has no codes for other contigs or for the base N, and lets no required value be missing.
-    allowed = rows["chrom"].isin(_CHROMOSOMES) & ~(rows["ref"] + rows["alt"]).str.contains("N")
-    rows = rows[allowed & rows["neg_log10_p"].notna()]
-    rsids = sole_rsids(rows.reindex(columns=[OWN_ID])[OWN_ID].astype("str"))  # the standard takes no other kind of id
-    return rows.assign(rsid=rsids) if rsids.count() else rows
+    rows = placed_rows(variants, "GWAS-SSF")
+    has_n = variants["ref"].str.contains("N", regex=False) | variants["alt"].str.contains("N", regex=False)
+    allowed = variants["chrom"].isin(_CHROMOSOMES) & ~has_n & variants["neg_log10_p"].notna() & is_first_row(variants)
+    return rows[allowed.to_numpy(bool)[rows]]
+
+
+def _with_rsids(variants: pd.DataFrame, rows: Ints) -> pd.DataFrame:
+    """Add the column rsid if any of these rows has one. The standard takes no other kind of id."""
+    if OWN_ID not in variants:
+        return variants
+    rsids = sole_rsids(variants[OWN_ID].astype("str"))
+    return variants.assign(rsid=rsids) if rsids.notna().iloc[rows].any() else variants
 
 
 def _table(rows: pd.DataFrame, result: Results) -> pd.DataFrame:
-    chromosome = rows["chrom"].map(_CHROMOSOMES).astype(int)
+    chromosome = _chromosome_codes(rows)
     flipped = rows["effect_allele"] == rows["ref"]
     effect = _EFFECTS[result.family]
     estimate, se = effect.estimate(rows, result)
-    place = chromosome.astype("str") + "_" + rows["pos"].astype("str")
+    if is_large(result.variants):
+        estimate, se = (significant(np.asarray(values, float), MODEL_DIGITS) for values in (estimate, se))
     return pd.DataFrame(
         {
             "chromosome": chromosome,
@@ -64,12 +92,16 @@ def _table(rows: pd.DataFrame, result: Results) -> pd.DataFrame:
             "standard_error": se,
             "effect_allele_frequency": rows["maf"],
             "neg_log_10_p_value": rows["neg_log10_p"],
-            "variant_id": place + "_" + rows["ref"] + "_" + rows["alt"],
+            "variant_id": joined([chromosome, rows["pos"], rows["ref"], rows["alt"]], "_"),
             **({"rsid": rows["rsid"]} if "rsid" in rows else {}),
-            "ref_allele": np.where(flipped, "EA", "OA"),
+            "ref_allele": pd.array(["OA", "EA"], "str").take(flipped.to_numpy(int)),
             "n": _people_called(rows, result),
         }
     )
+
+
+def _chromosome_codes(rows: pd.DataFrame) -> pd.Series:
+    return per_distinct(rows["chrom"], lambda names: names.map(_CHROMOSOMES)).astype(int)
 
 
 def _people_called(rows: pd.DataFrame, result: Results) -> pd.Series:
@@ -80,7 +112,7 @@ def _people_called(rows: pd.DataFrame, result: Results) -> pd.Series:
         rows["chrom"] == "Y", result.info.get("people_with_y", everyone), everyone
     )
     if cohorts and all(cohort["kind"] != "statistics" for cohort in cohorts):
-        people = (rows["mac"] / rows["maf"] / 2).where(rows["chrom"].map(_CHROMOSOMES) <= _AUTOSOMES)
+        people = (rows["mac"] / rows["maf"] / 2).where(_chromosome_codes(rows) <= _AUTOSOMES)
     return people.round().astype("Int64")
 
 
@@ -90,13 +122,11 @@ def _covariates(result: Results) -> list[str]:
     return [name for name in each[0] if all(name in own for own in each)]
 
 
-def _metadata(result: Results, path: Path, build: str | None) -> dict[str, Any]:
+def _metadata(result: Results, path: Path, build: str | None, checksum: str) -> dict[str, Any]:
     info = result.info
     people = {"sample_size": info["people"], "case_control_study": result.family == BINARY}
     if result.family == BINARY and info["cases"] and info["controls"]:
         people |= {"case_count": info["cases"], "control_count": info["controls"]}
-    with path.open("rb") as file:
-        checksum = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
     return {
         "author_notes": _EFFECTS[result.family].note,
         "date_metadata_last_modified": date.today(),

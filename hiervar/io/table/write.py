@@ -1,11 +1,14 @@
 """Tables as hiervar saves them, and reads them back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import pandas as pd
+import pyarrow.compute
 import pyarrow.csv
+from zlib_ng import zlib_ng
 
 from hiervar.base.errors import InputError
 
@@ -13,31 +16,75 @@ from hiervar.base.errors import InputError
 # apostrophes gets one more, so that reading can always take one off.
 _FORMULA = r"'*[=+\-@\t\r](?s:.)"  # with \s, pandas would leave Arrow for Python's slower engine
 _NUMBER = r"[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"  # which starts in that way, and is no formula
+_ARROW_TYPES = {"float64": "float64", "int64": "int64", "bool": "bool", "boolean": "bool"}  # others are read as text
 
 
 def write_table(table: pd.DataFrame, path: Path | BinaryIO) -> None:
     """Write tab-separated values at full precision. A missing value is an empty cell, since `NA` can be a name."""
+    cells, options = _as_arrow(table)
+    pyarrow.csv.write_csv(cells, path, options)
+
+
+def text_blocks(table: pd.DataFrame, rows: int) -> Iterator[pyarrow.Buffer]:
+    """Yield what `write_table` writes: first the header, and then so many rows at a time."""
+    cells, options = _as_arrow(table)
+    yield as_text(cells.slice(0, 0), options)
+    options.include_header = False
+    for start in range(0, len(cells), rows):
+        yield as_text(cells.slice(start, rows), options)
+
+
+def as_text(cells: pyarrow.Table, options: pyarrow.csv.WriteOptions) -> pyarrow.Buffer:
+    text = pyarrow.BufferOutputStream()
+    pyarrow.csv.write_csv(cells, text, options)
+    return text.getvalue()
+
+
+def joined(columns: Sequence[pd.Series], separator: str) -> pd.Series:
+    """Join each row's cells as text, without those that are missing. The first column must have none missing."""
+    texts = [pyarrow.array(column).cast(pyarrow.large_string()) for column in columns]
+    between = pyarrow.scalar(separator, pyarrow.large_string())
+    rows = pyarrow.compute.binary_join_element_wise(*texts, between, null_handling="skip")
+    return pd.Series(rows, columns[0].index, "str")
+
+
+def _as_arrow(table: pd.DataFrame) -> tuple[pyarrow.Table, pyarrow.csv.WriteOptions]:
     safe = _change_text(table, _escape)
     texts = [safe.columns.astype("str"), *(text for _, text in safe.select_dtypes("str").items())]
     # Arrow is many times quicker than pandas here. It quotes all text or none, so quote only if some cell must be.
     quoting = "needed" if any(text.str.contains(r'["\t\r\n]').any() for text in texts) else "none"
     options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style=quoting, quoting_header=quoting)
-    pyarrow.csv.write_csv(pyarrow.Table.from_pandas(safe, preserve_index=False, nthreads=1), path, options)
+    return pyarrow.Table.from_pandas(safe, preserve_index=False, nthreads=1), options
 
 
-def read_saved_table(path: Path, dtypes: Mapping[str, str]) -> pd.DataFrame:
-    """Read back what `write_table` wrote, given the type of each column."""
+def read_saved_table(path: Path, dtypes: Mapping[str, str], text: bytes | None = None) -> pd.DataFrame:
+    """Read back what `write_table` wrote, given the type of each column: the whole file, or this `text` from it."""
     if not dtypes:
         return pd.DataFrame()
+    names = _escape(pd.Series(list(dtypes), dtype="str"))
+    types = {
+        name: _ARROW_TYPES.get(dtype.lower(), "large_string")
+        for name, dtype in zip(names, dtypes.values(), strict=True)
+    }
+    parsing = pyarrow.csv.ParseOptions(delimiter="\t", newlines_in_values=True)
+    converting = pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)
+    with reading_saved(path), pyarrow.input_stream(path if text is None else pyarrow.py_buffer(text)) as source:
+        cells = pyarrow.csv.read_csv(source, parse_options=parsing, convert_options=converting)
+        nullable = {pyarrow.int64(): pd.Int64Dtype(), pyarrow.bool_(): pd.BooleanDtype()}
+        table = cells.to_pandas(types_mapper=nullable.get, self_destruct=True)
+        return unescaped(table).astype(dtypes)
+
+
+@contextmanager
+def reading_saved(path: Path) -> Iterator[None]:
+    """Turn the failure to read a saved table into an InputError."""
     try:
-        cells = pd.read_csv(path, sep="\t", dtype="str", keep_default_na=False, na_values=[""])
-        table = unescaped(cells)
-        truths = {
-            name: table[name].str.lower() == "true" for name, dtype in dtypes.items() if dtype in ("bool", "boolean")
-        }
-        truths = {name: truth.mask(table[name].isna()) for name, truth in truths.items()}
-        return table.assign(**truths).astype(dtypes)
-    except (KeyError, ValueError) as error:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing, and is one of the results. Put it back under that name.") from error
+    except PermissionError:
+        raise
+    except (KeyError, ValueError, OSError, EOFError, zlib_ng.error) as error:  # type: ignore[misc]  # zlib-ng's stubs
         raise InputError(f"{path} has been changed or cut short since hiervar wrote it: {error}") from error
 
 
