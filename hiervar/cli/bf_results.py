@@ -30,7 +30,7 @@ def recognise_results(sheet: Sheet) -> list[str]:
     if info.get("family") == SURVIVAL or "hr_if_causal" in sheet.table.columns:
         raise InputError(
             f"{sheet.path} is of a survival trait, and its counts of carriers leave out the times. Use the columns "
-            "log10_bf and log10_bf_risk, which hiervar run writes to variants.tsv."
+            "log10_bf and log10_bf_risk, which hiervar run gives each variant."
         )
     if (
         all(name in sheet.columns for name in _CARRIERS)
@@ -71,7 +71,7 @@ def _refuse_other_denominators(sheet: Sheet, info: dict[str, Any]) -> None:
         raise InputError(
             f"The carriers in {sheet.path} are of several cohorts, or have denominators of their own, so it would "
             "mislead to set them against all cases and controls. The columns log10_bf and log10_bf_risk, which "
-            "hiervar run writes to variants.tsv, allow for that."
+            "hiervar run gives each variant, allow for that."
         )
 
 

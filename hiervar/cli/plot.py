@@ -58,7 +58,8 @@ def plot(request: Request, content: Content) -> None:
     if _identity(out) in [_identity(folder / name) for name in read_record(folder)["files"]]:
         raise InputError(f"{out} is one of the results, which only a new run replaces. Choose another name.")
     with whole_file(out, overwrite=request.overwrite) as scratch:
-        write_figure(read_results(folder), request.figure, scratch, width=request.width, **options)
+        result = read_results(folder, genes=options.get("gene") if request.figure == "gene" else None)
+        write_figure(result, request.figure, scratch, width=request.width, **options)
     typer.echo(visible(f"Figure: {out}"))
 
 

@@ -86,8 +86,9 @@ def _analyse(
     from hiervar.io.output.folder import check_folder
     from hiervar.pipeline.checkpoints import check_same_run, discard, is_complete, keeping_chunks, may_replace
     from hiervar.pipeline.fingerprints import of_request
-    from hiervar.pipeline.fit import BY_COHORT, EXPORTS, Fit, Scan
+    from hiervar.pipeline.fit import Fit, Scan
     from hiervar.pipeline.plan import catalogue_for
+    from hiervar.pipeline.result_files import BY_COHORT, EXPORTS, sized_files
     from hiervar.pipeline.run import each_trait, folder_name
 
     # What can be checked without the inputs comes first, as reading them may take long.
@@ -98,8 +99,8 @@ def _analyse(
     left = [trait for trait in traits if trait not in complete]
     overwrite = {t: may_replace(folders[t], overwrite=output.overwrite, resume=running.resume) for t in left}
     inputs = files_named(list(_values(people, summaries, variants, tests, model).values()))
+    files = *(Fit if model else Scan).FILES, *EXPORTS, *[BY_COHORT] * may_have_cohorts(summaries)
     for trait in left:
-        files = *(Fit if model else Scan).FILES, *EXPORTS, *[BY_COHORT] * may_have_cohorts(summaries)
         check_folder(folders[trait], files, overwrite=overwrite[trait], inputs=inputs)
     build = build_name(exports.build)
     settings = _settings(variants, tests, model, running)
@@ -117,6 +118,9 @@ def _analyse(
     fingerprints = {
         t: of_request(study, settings, catalogue_for(study, settings)) | late for t, study in studies.items()
     }
+    for trait in left:  # a large result's files have other names
+        names = sized_files(files, studies[trait].catalogue(genes, scores).variants)
+        check_folder(folders[trait], names, overwrite=overwrite[trait], inputs=inputs)
     for trait in complete:
         check_same_run(folders[trait], fingerprints[trait])
         terminal.say(f"The results in {folders[trait]} are complete, and stay as they are.")
@@ -132,7 +136,7 @@ def _analyse(
                 result.add_answers(**asdict(answers))
             progress("Writing results", 0, 1)
             result.fingerprints = fingerprints[trait]
-            result.save(folders[trait], overwrite=overwrite[trait], build=build)
+            result.save(folders[trait], overwrite=overwrite[trait], build=build, jobs=running.jobs)
             discard(chunks[trait])
             progress("Writing results", 1, 1)
             if trait == left[-1]:

@@ -12,7 +12,8 @@ from rich.table import Table
 from hiervar.base.text import counted, one_line, visible
 from hiervar.base.workers import Progress
 from hiervar.core.variant_keys import is_placed
-from hiervar.pipeline.fit import GENE_TABLE, REPORT, Scan
+from hiervar.pipeline.fit import Scan
+from hiervar.pipeline.result_files import GENE_TABLE, REPORT
 from hiervar.report import cohorts, findings, top_rows
 
 GENES, VARIANTS, SETS = 5, 10, 5

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from hiervar.association.background import INFLATION, MISSING_SHIFT, SCORE, VARIANCE
 from hiervar.base.errors import InputError
+from hiervar.core.compact import compact
 from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.pipeline.checkpoints import Checkpoints
 from hiervar.pipeline.evidence import Evidence
@@ -49,6 +50,8 @@ def _conclude(plan: Plan, evidence: Evidence) -> Scan:
     variants = result.variants.drop(columns=[SCORE, VARIANCE, MISSING_SHIFT, INFLATION, HAPLOTYPE], errors="ignore")
     result.variants = labelled(variants, plan.catalogue).drop(columns="site")
     result.info["carried"] = list(plan.catalogue.carried)
+    del variants  # which would share its columns with the result, and have them copied
+    compact(result)
     return result
 
 

@@ -56,7 +56,7 @@ _DOMAINS = {
     DOMAIN: Column("Domain", "text", "The protein domain that holds the variant."),
     DOMAIN_SPAN: Column("Domain's span", "text", "Its first and last residue or base."),
 }
-_ROWS = Column("All variants", "count", "The gene's rows in variants.tsv, rare and common.")
+_ROWS = Column("All variants", "count", "The gene's variants in the full table, rare and common.")
 _GENE_MARK = Column("Finding", "text", "Implicated: more likely to matter than not, or else found by the set tests.")
 _VARIANT_MARK = Column(
     "Finding", "text", "Discovery: on the list at the false discovery rate. Common: tested, but not in the model."

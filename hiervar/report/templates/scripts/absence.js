@@ -24,7 +24,7 @@ export function omissions(rows) {
   if (rows.length > MOST_CHECKED) return study.extent;
   const cut = rows.filter((row) => !holdsWhole(row));
   const which = cut.length > MOST_NAMED ? counted(cut.length, "gene") : listed(names(cut));
-  return cut.length ? `To keep this page small, it leaves out variants of ${which}. Look in variants.tsv, which has them all.` : "";
+  return cut.length ? `To keep this page small, it leaves out variants of ${which}. Look in ${study.variantsFile}, which has them all.` : "";
 }
 
 function notInStudy(what) {
