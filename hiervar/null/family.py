@@ -15,6 +15,7 @@ from scipy.sparse import csc_array
 
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.errors import InputError
+from hiervar.null.newton import cross_products, maximise
 from hiervar.null.relatives import Relatives
 from hiervar.null.risk_sets import PartialInformation
 from hiervar.stats.tails import chi2_log_p
@@ -61,6 +62,16 @@ class NullModel:
         """Refit with these further covariates, which have been through `doses`."""
         refit = self.family.fit(self.y, np.column_stack([self.basis, doses]), self.eta)
         return replace(refit, filter=self.filter, genetic_variance=self.genetic_variance)
+
+    def refitted(self, eta: Floats) -> Floats:
+        """Return this linear predictor once the intercept and covariates have been fitted again on top of it."""
+        family, y, dispersion = self.family, self.y, self.dispersion
+
+        def derivatives(eta: Floats) -> tuple[Floats, Floats]:
+            mu = family.mean(eta)
+            return (y - mu) / dispersion, cross_products(self.basis, family.weights(mu, dispersion))
+
+        return maximise(self.basis, eta, derivatives, lambda eta: family.log_likelihood(y, eta, dispersion))
 
     @property
     def score_basis(self) -> Floats:

@@ -150,6 +150,12 @@ def test_vcf__names_a_dosage_that_cannot_be(tmp_path, record, message):
         read_all(load(fields_vcf(tmp_path / "g.vcf", [record]), genes=GENES))
 
 
+def test_vcf__one_dosage_for_two_alleles_gives_way_to_the_calls(tmp_path):
+    study = load(fields_vcf(tmp_path / "g.vcf", ["1 10 G,T GT:DS 0/0:0.1 0/1:0.9 0/2:1.1 0/0:0"]), genes=GENES)
+    assert values(study).tolist() == [[0, 1, 0, 0], [0, 0, 1, 0]]
+    assert "read from its GT" in " ".join(study.notes)
+
+
 def write_bgen(path, variants, samples=None, **options):
     with BgenWriter(path, 4, samples, **options) as file:
         for chrom, pos, alleles, probabilities, more in variants:

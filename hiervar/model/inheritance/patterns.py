@@ -75,8 +75,8 @@ def _baseline(null: NullModel, people: csc_array, biallelic: Bools, shift: Float
         curves = genotype_curves(null, kinds)
         peaks = curves.nodes[np.arange(len(curves)), curves.log_ratio.argmax(axis=1)]
         offset = null.doses(kinds) @ peaks
-        eta = family.fit(null.y, null.basis, null.eta + offset).eta - offset + start - null.eta
-        without = family.fit(null.y, null.basis, start).eta if shift.any() else start
+        eta = null.refitted(null.eta + offset) - offset + start - null.eta
+        without = null.refitted(start) if shift.any() else start
     log_cost = family.log_likelihood(null.y, eta, null.dispersion)
     log_cost -= family.log_likelihood(null.y, without, null.dispersion)
     mu = family.mean(eta)

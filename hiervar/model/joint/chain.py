@@ -13,6 +13,7 @@ from hiervar.model.gene_data import GeneCalls
 from hiervar.model.joint.kernels import OFF, Carriers, Covariates, Tallies, gibbs, log_evidence
 from hiervar.model.joint.ld import ld_groups, ld_pairs, proxies
 from hiervar.model.variant_posterior import VariantPriors
+from hiervar.null.newton import cross_products
 
 # A direction of the covariates along which people weigh less than this is one of separation, and is held fixed.
 SMALLEST_WEIGHT = 1e-7
@@ -70,7 +71,7 @@ class JointGene:
         self._without_effects = null.eta.copy()
         self._without_effects[self._people] += self._dosage @ bias.shift
         # The coefficients make up for the bias whether or not the gene matters, so that earns it nothing.
-        baseline = null.family.fit(null.y, null.basis, self._without_effects).eta if bias.shift.any() else null.eta
+        baseline = null.refitted(self._without_effects) if bias.shift.any() else null.eta
         self._null_log_likelihood = null.family.log_likelihood(null.y, baseline, null.dispersion)
         self._state = np.full(len(curves), OFF)
         spread, directions = np.linalg.eigh(null.basis.T @ null.basis)
@@ -99,7 +100,7 @@ class JointGene:
         weights = family.weights(mu, null.dispersion)
         residual = (null.y - mu) / null.dispersion
         residual[people] = weights[people] = 0
-        rest = null.basis.T @ (null.basis * weights[:, None])
+        rest = cross_products(null.basis, weights)
         design = null.basis[people]
         carrier_weights = family.weights(family.mean(self._eta + self._genetic_value()), null.dispersion)
         carriers = design.T @ (design * carrier_weights[:, None])

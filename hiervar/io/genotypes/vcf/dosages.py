@@ -55,7 +55,9 @@ def with_dosages(calls: Calls, fields: Fields, rules: CallRules, n_alts: int) ->
     dosages = fields.numbers(DS, n_alts)
     unknown = np.isnan(dosages)
     if n_alts > 1 and unknown[:, 1:].all() and not unknown.all():
-        raise UnreadableError(f"one value of DS for {n_alts} ALT alleles")
+        if not has_calls(fields.keys):
+            raise UnreadableError(f"one value of DS for {n_alts} ALT alleles")
+        dosages[:], unknown[:] = np.nan, True  # as in the first files of 1000 Genomes; it could be any allele's
     haploid = _haploid(calls, dosages)
     if haploid is not None:
         dosages[haploid] *= 2

@@ -188,15 +188,17 @@ class VcfSource:
         usable = {k: failed[k] for k in numbers[sites["reason"] == ""].tolist() if k in failed}
         total = self._total_failed(records, usable)
         annotations = info.annotations(of_site["line"].to_numpy())
-        notes = [*info.notes(), *self._dosage_notes(layouts, sites["chrom"])]
+        notes = [*info.notes(), *self._dosage_notes(layouts, sites)]
         return Listing(sites, annotations, info.unread, notes=notes, failed=total)
 
-    def _dosage_notes(self, layouts: set[tuple[str, ...]], chroms: pd.Series) -> list[str]:
+    def _dosage_notes(self, layouts: set[tuple[str, ...]], sites: pd.DataFrame) -> list[str]:
         if not any(DS in keys for keys in layouts):
             unread = sorted({"GP", "HDS"} & {key for keys in layouts for key in keys})
             return [f"Hard calls were read, and not {' or '.join(unread)}. Dosages need a DS field."] if unread else []
         notes = [self.file.rules.dosage_note("GT, or without it the rounded dosage")]
-        if any(DS in keys and "GT" not in keys for keys in layouts) and chroms.isin(["X", "Y", "MT"]).any():
+        if not self.file.rules.hard_calls and (sites["allele"] > 1).any():
+            notes.append("A record with several ALT alleles and only one DS is read from its GT.")
+        if any(DS in keys and "GT" not in keys for keys in layouts) and sites["chrom"].isin(["X", "Y", "MT"]).any():
             notes.append("Without GT nobody is known to be haploid, so males' dosages on X must run from 0 to 2.")
         return notes
 
