@@ -1,5 +1,7 @@
 """Each gene's Bayes factor, under hyperparameters that owe nothing to that gene, and its probability."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.special import logsumexp
 
@@ -19,9 +21,9 @@ def log_gene_ratio(point: Point) -> Floats:
     return top + np.log(np.tensordot(np.exp(point.log_ratio - top[:, None, None]), point.weights))
 
 
-def gene_terms(points: list[Point]) -> tuple[Floats, Floats, Floats]:
+def gene_terms(points: Iterable[Point]) -> tuple[Floats, Floats, Floats]:
     """Return, as points x genes, the log ratio if a gene matters, its log ratio in all, and its chance of mattering."""
-    if_matters, chance = np.array([*map(log_gene_ratio, points)]), np.array([point.gene for point in points])
+    if_matters, chance = map(np.array, zip(*((log_gene_ratio(point), point.gene) for point in points), strict=True))
     with np.errstate(divide="ignore"):
         in_all = np.logaddexp(np.log1p(-chance), np.log(chance) + if_matters)
     return if_matters, in_all, np.minimum(chance * np.exp(if_matters - in_all), 1)
@@ -41,26 +43,27 @@ def lone_gene_evidence(density: Density, posterior: Gaussian, prior: Gaussian, r
     return logsumexp(np.array([density(point).logp for point in theta]) - log_proposal, keepdims=True)
 
 
-def gene_evidence(density: Density, theta: Floats, posterior: Gaussian, prior: Gaussian) -> tuple[Floats, Floats]:
-    """Return each gene's log Bayes factor and its probability of mattering, given posterior draws `theta`.
+def gene_evidence(
+    density: Density, theta: Floats, gene_priors: Floats, posterior: Gaussian, prior: Gaussian
+) -> tuple[Floats, Floats]:
+    """Return each gene's log Bayes factor and probability, given posterior draws `theta` and their `gene_priors`.
 
     Leaving a gene out divides the posterior by the gene's term F, so its Bayes factor is E[Z / F] / E[1 / F], where Z
     is its ratio if it matters. Draws give the first mean, and the second while the gene may well not matter. For a
     clearer gene it depends on places that they rarely visit, so log F is taken as quadratic along each axis.
     """
-    points = [*map(density, theta)]
-    if_matters, in_all, chance = gene_terms(points)
+    if_matters, in_all, chance = gene_terms(map(density, theta))
     # Where the data say nothing the axes tie, and rounding would choose among them. A slight ramp decides instead.
     ramp = np.diag(np.diag(prior.precision) * np.linspace(0, 0.01, len(prior.mean)))
     prior_precision, axes = posterior.axes(Gaussian(prior.mean, prior.precision + ramp))
     offsets = REACH * np.concatenate([np.zeros((1, len(axes))), axes, -axes])
-    probed = gene_terms([density(posterior.mean + offset) for offset in offsets])[1]
+    probed = gene_terms(density(posterior.mean + offset) for offset in offsets)[1]
     centre, above, below = probed[0], *np.split(probed[1:], 2)
     slope = (above - below) / (2 * REACH)
     precision = np.maximum(1 + (above + below - 2 * centre) / REACH**2, np.minimum(prior_precision, 1)[:, None])
     log_inverse = 0.5 * (slope**2 / precision - np.log(precision)).sum(axis=0) - centre
     probability = chance.mean(axis=0)
-    if (prior_chance := max(point.gene.item() for point in points)) < 1:  # more would contradict the probability
+    if (prior_chance := gene_priors.max()) < 1:  # more would contradict the probability
         log_inverse = np.minimum(log_inverse, np.log((1 - CLEAR) / (1 - prior_chance)))
     log_inverse = np.where(probability < CLEAR, logsumexp(-in_all, axis=0, b=1 / len(theta)), log_inverse)
     return logsumexp(if_matters - in_all, axis=0, b=1 / len(theta)) - log_inverse, probability

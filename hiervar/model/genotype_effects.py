@@ -34,17 +34,21 @@ class GenotypeEffects(NamedTuple):
         causal, gene_of = mass.sum(axis=1, dtype=float), fitted.gene_of[rows]
         for gene in modes.weighed.keys() & np.unique(gene_of).tolist():
             here = slice(*gene_of.searchsorted([gene, gene + 1]))
-            second, own, share = (
-                modes.weighed[gene].posterior,
-                rows[here] - fitted.genes.starts[gene],
-                modes.share[gene],
-            )
-            mass[here] += share * (np.where(copies[here, None] == 1, second.one[own], second.two[own]) - mass[here])
-            causal[here] += share * (second.two[own].sum(axis=1) - causal[here])
+            own, share = rows[here] - fitted.genes.starts[gene], modes.share[gene]
+            first, second = modes.weighed[gene].additive[own], modes.weighed[gene].posterior
+            mass[here] = first + share * (np.where(copies[here, None] == 1, second.one[own], second.two[own]) - first)
+            causal[here] = (1 - share) * first.sum(axis=1, dtype=float) + share * second.two[own].sum(axis=1)
         return cls(mass, copies, np.minimum(causal, 1))
 
 
-def main_copies(fitted: FittedModel, rows: slice = slice(None)) -> Ints:
+def main_mass(fitted: FittedModel) -> Floats:
+    """Return the mass of all main genotypes. To spare a copy, the weighed genes are mixed into the fit's own."""
+    mass, rows = fitted.solution().mass, fitted.genes.rows_of(np.array(sorted(fitted.modes().weighed), int))
+    mass[rows] = GenotypeEffects.of(fitted, rows, main_copies(fitted, rows)).mass
+    return mass
+
+
+def main_copies(fitted: FittedModel, rows: Ints | slice = slice(None)) -> Ints:
     """Return the alleles in each variant's main genotype: one, unless its carriers have two."""
     return 1 + (_share_with_two(fitted.variants.iloc[rows]) >= NEARLY_ALL)
 

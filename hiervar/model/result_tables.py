@@ -12,7 +12,7 @@ from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.posterior_effects import HOMOZYGOUS, PosteriorEffects, effects_dataset
 from hiervar.core.result_columns import DISPLAYS, Display
 from hiervar.model.fitted import FittedModel
-from hiervar.model.genotype_effects import GenotypeEffects, genotype_names, main_copies, with_two_alleles
+from hiervar.model.genotype_effects import GenotypeEffects, genotype_names, main_copies, main_mass, with_two_alleles
 
 STRONG = np.log(30)  # a log Bayes factor
 BLOCK = 5000  # variants summarised at a time
@@ -86,9 +86,9 @@ def _before_carriers(fitted: FittedModel, rows: slice) -> Floats:
     return np.where(carries | ~_additive(fitted, rows), np.nan, expit(log_odds - gain) * solution.before[rows])
 
 
-def _effects(fitted: FittedModel, rows: Ints, copies: Ints) -> xr.Dataset:
+def _effects(fitted: FittedModel, rows: Ints, mass: Floats, copies: Ints) -> xr.Dataset:
     grids, grid = fitted.curves.grids()
-    mass, probability = GenotypeEffects.of(fitted, rows, copies).mass, fitted.modes().probability[fitted.gene_of[rows]]
+    probability = fitted.modes().probability[fitted.gene_of[rows]]
     used, number = np.unique(grid[rows] + (copies - 1) * len(grids), return_inverse=True)
     nodes = np.vstack([grids, 2 * grids])[used]
     return effects_dataset(mass, probability, nodes, number, fitted.variants.index.to_numpy()[rows])
@@ -108,10 +108,11 @@ def posterior_tree(fitted: FittedModel) -> xr.DataTree:
     dims: Any = {name: list(dims) for name, dims in model.named_vars_to_dims.items() if name in named}
     coords: Any = {name: np.array(labels) for name, labels in model.coords.items() if labels is not None}
     paired = with_two_alleles(fitted)
+    two = GenotypeEffects.of(fitted, paired, np.full(len(paired), 2))
     groups = {
         "posterior": dict_to_dataset(named, dims=dims, coords=coords),
         "sample_stats": draws.sample_stats,
-        "effects": _effects(fitted, np.arange(len(fitted.variants)), main_copies(fitted)),
-        HOMOZYGOUS: _effects(fitted, paired, np.full(len(paired), 2)) if len(paired) else None,
+        "effects": _effects(fitted, np.arange(len(fitted.variants)), main_mass(fitted), main_copies(fitted)),
+        HOMOZYGOUS: _effects(fitted, paired, two.mass, two.copies) if len(paired) else None,
     }
     return xr.DataTree.from_dict({name: group for name, group in groups.items() if group is not None})

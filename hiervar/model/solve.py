@@ -81,14 +81,13 @@ def solve(
         linkage = Linkage(hierarchy, read and (lambda numbers: read(members[numbers])), rng, threads.map)
         panel, draws = _learn(model, panel, linkage, posterior, hyperprior, rng, progress)
         theta = draws.thinned(PRIOR_DRAWS)
-        if len(genes) > 1:
-            gene_prior = float(np.mean([point.gene for point in map(no_genes, theta)]))
-        solution = _blank(genes, panel, members, draws, gene_prior)
+        chances = np.array([point.gene for point in map(no_genes, theta)])
+        solution = _blank(genes, panel, members, draws, float(chances.mean()) if len(genes) > 1 else gene_prior)
         if len(genes) == 1:
             solution.log_bf[:] = lone_gene_evidence(hierarchy.on(panel), draws.gaussian, hyperprior, rng)
             solution.probability[:] = expit(logit(gene_prior) + solution.log_bf) if hierarchy.sparse else 1
         else:
-            found = gene_evidence(hierarchy.states_on(panel), theta, draws.gaussian, hyperprior)
+            found = gene_evidence(hierarchy.states_on(panel), theta, chances, draws.gaussian, hyperprior)
             solution.log_bf[members], solution.probability[members] = found
 
         def weigh(gene: tuple[int, VariantPriors, Floats]) -> None:

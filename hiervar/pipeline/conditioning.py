@@ -116,10 +116,10 @@ class GeneGenotypes:
 
     def adjust(self, curves: Curves, progress: Progress) -> pd.Series:
         """Make the curves again, in place, for genes with a signal nearby. Returns the signals used, by gene name."""
-        used = {}
+        used, ids = {}, self.signals["variant_id"].to_dict()
         for gene, calls in zip(self._near, self(np.array([*self._near], int)), strict=True):
             curves[self.starts[gene] : self.starts[gene + 1]] = genotype_curves(calls.null, calls.dosage)
-            used[self.names[gene]] = ",".join(self.sites["variant_id"][self._chosen[tuple(self._near[gene])]])
+            used[self.names[gene]] = ",".join(ids[site] for site in self._chosen[tuple(self._near[gene])])
             progress("Adjusting for common signals", len(used), len(self._near))
         return pd.Series(used, dtype="str")
 

@@ -215,10 +215,10 @@ def _haplotypes(genotypes: Genotypes) -> Floats:
 
 def exclusions(variants: pd.DataFrame, kept: Bools, reason: str | NDArray[np.str_], gene_reason: str) -> pd.DataFrame:
     """List the variants that are not kept, and the genes that this leaves with none."""
-    if kept.all():
-        return exclusion_table([])
-    dropped = variants[["variant_id"]].assign(reason=reason)[~kept].drop_duplicates()
-    genes = variants.loc[~variants["gene"].isin(variants.loc[kept, "gene"].unique()), "gene"].unique()
-    rows = [("variant", name, why) for name, why in dropped.itertuples(index=False)]
-    rows += [("gene", name, gene_reason) for name in genes]
+    dropped = zip(
+        variants["variant_id"][~kept].tolist(), np.broadcast_to(reason, len(kept))[~kept].tolist(), strict=True
+    )
+    number, genes = pd.factorize(variants["gene"])
+    rows = [("variant", name, why) for name, why in dict.fromkeys(dropped)]
+    rows += [("gene", name, gene_reason) for name in genes[np.bincount(number, kept) == 0]]
     return exclusion_table(rows)

@@ -47,10 +47,11 @@ def _conclude(plan: Plan, evidence: Evidence) -> Scan:
         from hiervar.pipeline.modelling import add_model  # PyMC loads here, and never for a screen
 
         result = add_model(plan, result, evidence.curves)
+    del evidence  # a table that shared columns with the result would have them copied when they are rounded
     variants = result.variants.drop(columns=[SCORE, VARIANCE, MISSING_SHIFT, INFLATION, HAPLOTYPE], errors="ignore")
     result.variants = labelled(variants, plan.catalogue).drop(columns="site")
     result.info["carried"] = list(plan.catalogue.carried)
-    del variants  # which would share its columns with the result, and have them copied
+    del variants
     compact(result)
     return result
 

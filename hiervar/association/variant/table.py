@@ -71,8 +71,9 @@ def variant_table(scores: Scores, tests: Collection[str] = (), rule: str = "defa
     table: dict[str, Any] = scores.carrier_counts()
     log_p = {scores.plain_test: scores.plain_log_p()}
     chosen = np.full(len(nothing), scores.plain_test)
+    is_mixed = null.mixed is not None and isinstance(scores, ScoreStatistics)
     if null.family.name in EXACT:
-        discrete, chosen = _discrete_tests(scores, tests, rule)
+        discrete, chosen = _discrete_tests(scores, {*tests} - {"binomirare"} if is_mixed else tests, rule)
         log_p |= discrete
     headline = np.select([chosen == name for name in log_p], list(log_p.values()), np.nan)
     table |= {"p": p_from_log(headline), "neg_log10_p": neg_log10(headline)}

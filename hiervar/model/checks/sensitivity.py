@@ -92,7 +92,9 @@ def leave_one_out(fitted: FittedModel, gene: str | None = None) -> pd.DataFrame:
     lone_limit = max(REFIT_ABOVE, np.sort(size)[-MOST_LONE_REFITS:][0])
     # A linked variant's curve may be left out, or tag several. Its probability shows whether it holds a signal.
     rows = fitted.genes.rows(number)
-    gained = fitted.solution().mass[rows].sum(axis=1) - fitted.solution().prior[rows] > 0.1
+    weighed = fitted.modes().weighed.get(number)
+    additive = weighed.additive if weighed else fitted.solution().mass[rows]
+    gained = additive.sum(axis=1) - fitted.solution().prior[rows] > 0.1
     doubtful = (size >= np.where(in_ld, REFIT_LINKED_ABOVE, lone_limit)) | (in_ld & gained)
     if len(change) == 1:
         change[0] = -log_bf

@@ -43,10 +43,11 @@ class Hints(NamedTuple):
 
 
 class WeighedGene(NamedTuple):
-    """A gene under the second mode, and which of its variants are in someone who has two alleles."""
+    """A gene under the second mode, which of its variants are in someone with two alleles, and their additive mass."""
 
     posterior: TwoAllelePosterior
     paired: Ints
+    additive: Floats
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ def weigh_modes(
             priors = _priors(hierarchy, genes.take(batch), solution, size, hints.on_x[batch])
             nodes = [genes.curves[genes.rows(gene)].nodes for gene in batch]
             found = threads.map(_weigh, nulls, genotypes, biases, priors, nodes, rng.spawn(len(batch)))
-            weighed |= {gene: own for gene, own in zip(batch.tolist(), found, strict=True) if own}
+            for gene, own in zip(batch.tolist(), found, strict=True):
+                if own:
+                    weighed[gene] = WeighedGene(*own, solution.mass[genes.rows(gene)].copy())
             progress("Weighing inheritance", int(chosen.searchsorted(batch[-1])) + 1, len(chosen))
     return _mixed(solution, weighed, hints.on_x)
 
@@ -109,7 +112,7 @@ def _priors(hierarchy: Hierarchy, genes: GeneData, solution: Solution, size: flo
 
 def _weigh(
     null: NullModel, genotypes: Genotypes, bias: PairBias, prior: ModePrior, nodes: Floats, rng: np.random.Generator
-) -> WeighedGene | None:
+) -> tuple[TwoAllelePosterior, Ints] | None:
     """The modes cannot be told apart unless some carriers have two alleles, and more than a stray few have one."""
     alleles = held_alleles(genotypes, np.zeros(len(genotypes.mac), int), fewest=1)
     both = alleles.on_both_copies
@@ -119,7 +122,7 @@ def _weigh(
     founders = ((0, 0), (0, len(genotypes.mac) - len(nodes)))
     prior = prior._replace(causal=np.pad(prior.causal, founders, constant_values=0.5))
     found, paired = sample_gene(patterns, involved, prior, nodes, rng), np.unique(alleles.variant[both])
-    return WeighedGene(found._replace(log_bf=round(found.log_bf + log_cost, 6)), paired[paired < len(nodes)])
+    return found._replace(log_bf=round(found.log_bf + log_cost, 6)), paired[paired < len(nodes)]
 
 
 def _mixed(solution: Solution, weighed: dict[int, WeighedGene], on_x: Bools) -> Modes:
