@@ -33,7 +33,7 @@ def pair_bias(
             second_site[columns] = missing[columns] * _unshared_gaps(null, genotypes, np.asarray(columns), missing)
     diploid = ~variants["chrom"].isin(SINGLE_COPY).to_numpy()
     shift = bias.shift + diploid * (bias.shift - missing + second_site)
-    return PairBias(Bias(shift, bias.inflation), diploid * (autozygosity - second_site))
+    return PairBias(Bias(shift, bias.inflation), diploid * (autozygosity - second_site), diploid)
 
 
 def _unshared_gaps(null: NullModel, genotypes: Genotypes, columns: Ints, missing: Floats) -> float:

@@ -2,7 +2,7 @@
 
 Phase decides where all of a person's alleles in the gene are in one phase set. Otherwise two variants are taken to be
 in trans, unless they nearly always travel together. So do a founder allele and a rarer one, in the cases of a recessive
-disease. But then the founder allele also meets itself, and its homozygotes show how often to expect that.
+disease. But then the founder allele also meets itself, and off X and Y its homozygotes show how often to expect that.
 """
 
 from typing import NamedTuple, Self
@@ -19,7 +19,6 @@ from hiervar.core.genotypes import Genotypes
 
 TOGETHER = 0.7  # the share of the rarer variant's carriers who have the other, from which the two are in cis
 BY_CHANCE = 1e-3  # unless pairing in trans would give so many with this probability
-NEARLY_ALL = 0.9  # a share of carriers with two alleles, beyond which the others are taken for miscalled males
 SINGLE_COPY = ("X", "Y")  # the chromosomes on which a dosage of 2 is mostly one allele
 
 
@@ -57,13 +56,17 @@ class Alleles(NamedTuple):
 
 
 class PairBias(NamedTuple):
-    """What no effect looks like in people with two alleles: by variant, and the further shift of its homozygotes."""
+    """What no effect looks like in people with two alleles: by variant, and the further shift of its homozygotes.
+
+    The variants on X and Y are not `diploid`, and most of their homozygotes are males with one allele.
+    """
 
     bias: Bias
     homozygote_shift: Floats
+    diploid: Bools
 
     def take(self, variants: Ints | slice) -> Self:
-        return type(self)(self.bias.take(variants), self.homozygote_shift[variants])
+        return type(self)(self.bias.take(variants), self.homozygote_shift[variants], self.diploid[variants])
 
     def of_groups(self, alleles: Alleles, group: Ints) -> Bias:
         """Return the bias of each group of holders, given each allele's group, numbered from 0 with no gaps."""
@@ -72,7 +75,7 @@ class PairBias(NamedTuple):
         return Bias(*(np.bincount(group, values) / np.bincount(group) for values in (shift, own.bias.inflation)))
 
 
-def held_alleles(genotypes: Genotypes, gene: Ints, *, fewest: int = 2) -> Alleles:
+def held_alleles(genotypes: Genotypes, gene: Ints, diploid: Bools, *, fewest: int = 2) -> Alleles:
     """List the alleles of those who have at least so many in a gene. `gene` numbers the columns, and never falls."""
     calls = genotypes.best_guess
     bounds = calls.indptr[np.append(np.flatnonzero(np.diff(gene, prepend=-1)), len(gene))]
@@ -82,7 +85,7 @@ def held_alleles(genotypes: Genotypes, gene: Ints, *, fewest: int = 2) -> Allele
     variant, person = calls.indptr.searchsorted(entries, "right") - 1, calls.indices[entries]
     _, holder = np.unique(gene[variant].astype(np.int64) * calls.shape[0] + person, return_inverse=True)
     found = Alleles(holder, gene[variant], person, variant, variant, calls.data[entries] == 2)
-    found = found._replace(haplotype=_travelling_together(found, np.diff(calls.indptr))[variant])
+    found = found._replace(haplotype=_travelling_together(found, np.diff(calls.indptr), diploid)[variant])
 
     rows = np.argsort(holder, kind="stable")
     rows = rows.repeat(1 + found.homozygous[rows])
@@ -104,7 +107,7 @@ def homozygote_counts(genotypes: Genotypes, groups: dict[str, Bools]) -> pd.Data
     return pd.DataFrame({name: np.bincount(own, minlength=calls.shape[1]) for name, own in chosen.items()})
 
 
-def _travelling_together(held: Alleles, carriers: Ints) -> Ints:
+def _travelling_together(held: Alleles, carriers: Ints, diploid: Bools) -> Ints:
     """Give one number to the variants that are taken to share a haplotype. `held` has one row for a homozygote."""
     shape = held.holder.max(initial=0) + 1, len(carriers)
     carried, dosage = (
@@ -115,7 +118,7 @@ def _travelling_together(held: Alleles, carriers: Ints) -> Ints:
     certain = csc_array(dosage.T @ dosage).sorted_indices().data > both  # a homozygote for one has the other in cis
     commoner = np.where(carriers[shared.row] > carriers[shared.col], shared.row, shared.col)
     fewer = np.minimum(carriers[shared.row], carriers[shared.col])
-    homozygotes = np.bincount(held.variant, held.homozygous, len(carriers))
+    homozygotes = np.bincount(held.variant, held.homozygous, len(carriers)) * diploid
     meets_itself = 2 * homozygotes[commoner] / (carriers + homozygotes)[commoner]
     unlikely = bdtrc(both - 1, fewer, meets_itself) < BY_CHANCE
     shared.data = (both >= np.maximum(TOGETHER * fewer, 2)) & (unlikely | certain)

@@ -96,8 +96,8 @@ VARIANTS = {
     "case_carriers": Column("Cases", "count", "Carriers among the cases."),
     "control_carriers": Column("Controls", "count", "Carriers among the controls."),
     "homozygotes": Column("Homozygotes", "count", "Carriers with two minor alleles, hemizygous males included."),
-    "case_homozygotes": Column("Homozygous cases", "count", "Homozygotes among the cases."),
-    "control_homozygotes": Column("Homozygous controls", "count", "Homozygotes among the controls."),
+    "case_homozygotes": Column("Homozygous cases", "count", "Homozygotes and hemizygotes among the cases."),
+    "control_homozygotes": Column("Homozygous controls", "count", "Homozygotes and hemizygotes among the controls."),
     "consequence": Column("Class", "text", "The worst consequence: truncating, missense, synonymous or other."),
     "effect_size": Column("B", "number", "GLOW's expected effect size at the variant's frequency; on request."),
     "importance": Column("PI", "probability", "GLOW's importance, from the variant's annotations; on request."),
@@ -186,6 +186,7 @@ GENES = {
     "probability_recessive": Column(
         "Recessive", "probability", "Probability that it takes two alleles, if it matters."
     ),
+    "founders": Column("Founders", "text", "Variants above max_maf that are probably one of the two alleles, if any."),
     "mechanism": Column("Mechanism", "text", "The likeliest way in which the gene acts, if it has any evidence."),
     "mechanism_probability": Column("Mechanism P", "probability", "That mechanism's probability, if the gene matters."),
     "direction": Column("Direction", "text", "How most of its causal variants act: risk, protective, higher or lower."),

@@ -71,12 +71,20 @@ class GeneData:
         }
 
 
+class PairedCalls(NamedTuple):
+    """What the mode of two alleles needs. After the gene's variants come the `founders`, which `null` allows for."""
+
+    null: NullModel
+    genotypes: Genotypes
+    bias: PairBias
+    founders: list[str]
+
+
 class GeneCalls(NamedTuple):
     """A gene's null model, and the dosages, bias and site numbers of its variants.
 
     `outside` holds the dosages of variants nearby that show signal, but are neither in the fit nor covariates.
-    Variants that are known to be `independent` gain nothing from the joint sampler. For real people, `paired` gives
-    what the mode of two alleles needs: the genotypes, then those of commoner signals in the gene, and their bias.
+    Variants that are known to be `independent` gain nothing from the joint sampler. Only real people can be `paired`.
     """
 
     null: NullModel
@@ -85,4 +93,4 @@ class GeneCalls(NamedTuple):
     sites: Ints
     outside: csc_array
     independent: bool = False
-    paired: Callable[[], tuple[Genotypes, PairBias]] | None = None
+    paired: Callable[[], PairedCalls] | None = None

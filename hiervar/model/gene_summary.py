@@ -47,7 +47,9 @@ def _over_both_modes(fitted: FittedModel, table: pd.DataFrame) -> pd.DataFrame:
     table = table.reindex(table.index.union(fitted.gene_names[numbers]))
     for number in numbers.tolist():
         table.loc[fitted.gene_names[number], "direction"] = _direction(fitted, number)
-    return table
+    founders = {fitted.gene_names[g]: ",".join(own.founders) for g, own in modes.weighed.items() if g in numbers}
+    named = pd.Series(founders, dtype="str")
+    return table.assign(founders=named[named != ""]) if any(founders.values()) else table
 
 
 def _mechanisms(fitted: FittedModel, genes: GeneData, theta: Floats) -> pd.DataFrame:

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.arrays import Bools, Floats, Ints
-from hiervar.core.biallelic import NEARLY_ALL, SINGLE_COPY
+from hiervar.core.biallelic import SINGLE_COPY
 from hiervar.core.result_columns import PER_ALLELE
 from hiervar.model.fitted import FittedModel
 
+NEARLY_ALL = 0.9  # a share of carriers with two alleles, from which theirs is the main genotype
 FEW_HOMOZYGOTES = 0.05  # the share of the carriers on X, up to which they are taken for females
 
 

@@ -14,12 +14,11 @@ from hiervar.association.signals import independent_signals, rough_p
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError
 from hiervar.base.workers import Progress, Workers, is_heavy
-from hiervar.core.biallelic import PairBias
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
 from hiervar.io.genotypes.source import Source
 from hiervar.model.curves import Curves, genotype_curves
-from hiervar.model.gene_data import GeneCalls
+from hiervar.model.gene_data import GeneCalls, PairedCalls
 from hiervar.null.family import NullModel
 from hiervar.pipeline.chunks import chunk_size
 from hiervar.pipeline.null_models import NullModels
@@ -142,21 +141,39 @@ class GeneGenotypes:
                 calls = GeneCalls(null, own.without_traces, self.bias.take(rows), sites, theirs.without_traces)
                 yield calls._replace(paired=partial(self._paired, null, rows, signals))
 
-    def _paired(self, null: NullModel, rows: slice, signals: tuple[int, ...]) -> tuple[Genotypes, PairBias]:
-        """A founder allele is often too common for the model, and is the second allele of many cases."""
-        rare, near = self.rare.iloc[rows], self.sites.loc[self._chosen.get(signals, [])]
-        inside = near.index[near["pos"].between(rare["pos"].min() - GENE_MARGIN, rare["pos"].max() + GENE_MARGIN)]
-        wanted, columns = np.unique([*rare["site"], *inside], return_inverse=True)
-        read = self.study.read(self.sites.loc[wanted])
-        own, common = np.split(columns, [len(rare)])
-        founders = common[read.maf[common] < COMMONEST_FOUNDER]
-        genotypes, bias = (
-            read.take(np.append(own, founders)),
-            Bias.join([self.bias.take(rows), Bias.none(len(founders))]),
-        )
+    def _paired(self, null: NullModel, rows: slice, signals: tuple[int, ...]) -> PairedCalls:
+        rare = self.rare.iloc[rows]
+        founders = self._founders(rare)
+        # Or their additive effects would count for the second mode, and not for the first.
+        if new := [site for site in founders if site not in self._chosen.get(signals, ())]:
+            null = self._adjusted(null, new)
+        wanted, columns = np.unique([*rare["site"], *founders], return_inverse=True)
+        genotypes = self.study.read(self.sites.loc[wanted]).take(columns)
+        bias = Bias.join([self.bias.take(rows), Bias.none(len(founders))])
         missing = np.pad(rare[MISSING_SHIFT], (0, len(founders)))
         variants = rare.iloc[np.zeros(len(missing), int)]  # for their gene and chromosome
-        return genotypes, pair_bias(null, genotypes, variants, bias, missing, self.autozygosity)
+        of_two = pair_bias(null, genotypes, variants, bias, missing, self.autozygosity)
+        return PairedCalls(null, genotypes, of_two, self.signals["variant_id"][founders].tolist())
+
+    def _founders(self, rare: pd.DataFrame) -> list[int]:
+        """A founder allele is often too common for the model, and is the second allele of many cases.
+
+        An additive test is weak for it, so any signal inside the gene will do, whether or not it is significant.
+        """
+        chrom, first, last = rare["chrom"].iloc[0], rare["pos"].min() - GENE_MARGIN, rare["pos"].max() + GENE_MARGIN
+        inside = self.signals.index[(self.signals["chrom"] == chrom) & self.signals["pos"].between(first, last)]
+        if inside.empty:
+            return []
+        read = self.study.read(self.sites.loc[inside])
+        possible = np.flatnonzero((read.maf > self.study.max_maf) & (read.maf < COMMONEST_FOUNDER))
+        if not len(possible):
+            return []
+        scores = ScoreStatistics.of_genotypes(self.nulls.on(chrom, for_model=True), read.take(possible))
+        return sorted(inside[possible[independent_signals(scores)]])
+
+    def _adjusted(self, null: NullModel, sites: list[int]) -> NullModel:
+        dosage = _dense(self.study.read(self.sites.loc[sites]))
+        return null.with_covariates(dosage if null.filter is None else null.filter @ dosage)
 
     def _null_with(self, base: NullModel, signals: tuple[int, ...]) -> NullModel:
         if signals in self._kept:
@@ -164,8 +181,7 @@ class GeneGenotypes:
         if signals not in self._chosen:
             scores = ScoreStatistics.of_genotypes(base, self.study.read(self.sites.loc[list(signals)]))
             self._chosen[signals] = [signals[column] for column in independent_signals(scores)]
-        dosage = _dense(self.study.read(self.sites.loc[self._chosen[signals]]))
-        null = base.with_covariates(dosage if base.filter is None else base.filter @ dosage)
+        null = self._adjusted(base, self._chosen[signals])
         if (len(self._kept) + 1) * null.basis.nbytes < KEPT_BYTES:
             self._kept[signals] = null
         return null

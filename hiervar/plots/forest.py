@@ -65,7 +65,7 @@ def forest_plot(fit: Results, gene: str | None = None, top: int = 20, *, ax: Axe
         name + genotype for name, genotype in zip(_row_names(rows["gene"], short_names(rows)), genotypes, strict=True)
     ]
     heading = shown.set_effect[0].upper() if shown.is_ratio else "Residual SDs"
-    return _effects(ax, names, rows, shown.if_causal, shown, (label, heading), evidence)
+    return _effects(ax, names, rows, shown.if_causal, shown, (label, heading), evidence, homozygotes=any(genotypes))
 
 
 def _leading_genotypes(fit: Results, rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -80,8 +80,8 @@ def _leading_genotypes(fit: Results, rows: pd.DataFrame) -> tuple[pd.DataFrame, 
     two &= known[shown.homozygous[0]].notna()
     pairs = zip(shown.if_causal, shown.homozygous, strict=True)
     rows = rows.assign(**{one: known[one].mask(two, known[both]) for one, both in pairs})
-    genotypes = np.where(known["chrom"].isin(["X", "Y"]), " (hemi- or homozygous)", " (two alleles)")
-    return rows, np.where(two, genotypes, " (one allele)" * bool(two.any())).tolist()
+    genotypes = np.where(known["chrom"].isin(["X", "Y"]), " (hemi/hom)", " (two alleles)")
+    return rows, np.where(two, genotypes, " (het)" * bool(two.any())).tolist()
 
 
 def mask_forest_plot(result: Results, gene: str | None = None, top: int = 20, *, ax: Axes | None = None) -> Axes:
@@ -185,10 +185,12 @@ def _effects(
     shown: Display,
     titles: tuple[str, str],
     evidence: Mapping[str, list[str]],
+    *,
+    homozygotes: bool = False,
 ) -> Axes:
     """Draw the `effect` columns beside the `evidence`. If there is room, write out the carriers and effects too.
 
-    The `titles` are those of the axis and of the written effects.
+    The `titles` are those of the axis and of the written effects. With `homozygotes`, those follow the carriers.
     """
     label, heading = titles
     values = rows.reindex(columns=list(effect)).to_numpy(float, na_value=np.nan)
@@ -196,16 +198,26 @@ def _effects(
     ax.set_xlabel(f"{label} (95% interval)")
     written = ["" if np.isnan(row[0]) else "{} ({} to {})".format(*map(rounded, row)) for row in values]
     carriers = [name for name in known_carriers(shown, rows) if has_values(rows, name)]
-    columns = {VARIANTS[name].label: [rounded(count, "count") for count in rows[name]] for name in carriers}
+    columns = dict(_counts(rows, name, homozygotes=homozygotes) for name in carriers)
     columns |= {heading: written} if any(written) else {}
     room = 1.2 * width_of(ax) - max(map(text_width, names))  # the layout gives the axes' margins to the names too
-    if room - _table_width(columns | dict(evidence)) < LEAST_WIDTH:
-        columns = {} if evidence else dict(list(columns.items())[-1:])
+    for fewer in (dict(list(columns.items())[-1:]), {})[: 1 + bool(evidence)]:
+        if room - _table_width(columns | dict(evidence)) < LEAST_WIDTH:
+            columns = fewer if any(written) or not evidence else {}
     columns |= evidence
     _side_columns(ax, columns)
     if shown.is_ratio:
         _ratio_axis(ax, values, room - _table_width(columns))
     return ax
+
+
+def _counts(rows: pd.DataFrame, name: str, *, homozygotes: bool) -> tuple[str, list[str]]:
+    heading, cells = VARIANTS[name].label, [rounded(count, "count") for count in rows[name]]
+    if homozygotes and has_values(rows, of_two := name.replace("carriers", "homozygotes")):
+        return f"{heading} (hom)", [
+            f"{own} ({rounded(two, 'count')})" for own, two in zip(cells, rows[of_two], strict=True)
+        ]
+    return heading, cells
 
 
 def _is_open(values: Floats, *, is_ratio: bool) -> Bools:

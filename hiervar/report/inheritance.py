@@ -41,12 +41,20 @@ def recessive_notes(result: Results) -> pd.Series:
     if genes.empty:
         return pd.Series(dtype="str")
     masks = result.masks[result.masks["gene"].isin(genes["gene"])].sort_values("p_recessive", kind="stable")
-    rows = genes[["gene", "probability_recessive"]].merge(masks.drop_duplicates("gene"))
-    return pd.Series({
-        row["gene"]: f"probability {rounded(row['probability_recessive'], 'probability')}; "
-        f"two rare alleles in {_people(row, 'biallelic')} under the mask {row['mask']}"
-        for _, row in rows.iterrows()
-    }, dtype="str")  # fmt: skip
+    rows = genes.reindex(columns=["gene", "probability_recessive", "founders"]).merge(masks.drop_duplicates("gene"))
+    on_x = set(result.variants["gene"][result.variants["chrom"].isin(["X"])].unique())
+    return pd.Series({row["gene"]: _note(row, row["gene"] in on_x) for _, row in rows.iterrows()}, dtype="str")
+
+
+def _note(gene: pd.Series, on_x: bool) -> str:
+    genotype = "X-linked; hemizygous or biallelic for rare alleles" if on_x else "two rare alleles"
+    parts = [
+        f"probability {rounded(gene['probability_recessive'], 'probability')}",
+        f"{genotype} in {_people(gene, 'biallelic')} under the mask {gene['mask']}",
+    ]
+    if pd.notna(gene["founders"]):
+        parts.append(f"in others, one allele is probably the commoner {' or '.join(gene['founders'].split(','))}")
+    return "; ".join(parts)
 
 
 def inheritance_findings(result: Results) -> list[str]:

@@ -15,8 +15,8 @@ def genotypes_of(matrix):
     return study.read(study.everything()[0])
 
 
-def biallelic(genotypes, gene):
-    alleles = held_alleles(genotypes, np.asarray(gene))
+def biallelic(genotypes, gene, diploid=True):
+    alleles = held_alleles(genotypes, np.asarray(gene), np.full(len(gene), diploid))
     both = alleles.where(alleles.on_both_copies)
     return set(zip(both.gene.tolist(), both.person.tolist(), strict=True))
 
@@ -60,3 +60,10 @@ def test_homozygote_counts__by_group():
 def test_held_alleles__a_founder_that_meets_itself_is_in_trans_with_its_partners():
     matrix = np.array([[2, 0]] * 10 + [[1, 1]] * 3 + [[1, 0]] * 20)
     assert biallelic(genotypes_of(matrix), [0, 0]) == {(0, person) for person in range(13)}
+
+
+def test_held_alleles__take_no_hemizygote_for_a_founder_that_meets_itself():
+    genotypes = genotypes_of(np.array([[1, 1]] * 3 + [[1, 0]] * 7 + [[2, 0]] * 5))
+    males = {(0, person) for person in range(10, 15)}
+    assert biallelic(genotypes, [0, 0], diploid=False) == males
+    assert biallelic(genotypes, [0, 0]) == males | {(0, 0), (0, 1), (0, 2)}

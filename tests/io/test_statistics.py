@@ -153,16 +153,40 @@ def test_binary__carriers_are_recovered_from_hiervars_own_gwas_ssf(tmp_path):
     assert_carriers_found(found, truth, error=0.35)  # its table of alleles has no negative cell, which loses a little
 
 
-@pytest.mark.skipif(not shutil.which("plink2"), reason="needs plink2")
-def test_plink2__linear_logistic_and_firth(tmp_path):
-    truth, measured = simulated(), simulated(None)
-    ids = [f"p{k}" for k in range(len(truth.y))]
-    dosage = truth.dosage.astype(int)
-    dosage[:, 0] = 2 - dosage[:, 0]  # so A1 is REF
+def write_vcf(dosage, path):
+    ids = [f"p{k}" for k in range(len(dosage))]
     lines = ["##fileformat=VCFv4.2", "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *ids])]
     for j, calls in enumerate(np.array(["0/0", "0/1", "1/1"])[dosage.T]):
         lines.append("\t".join([f"1\t{100 + j}\tv{j}\tC\tT\t.\t.\t.\tGT", *calls]))
-    (tmp_path / "g.vcf").write_text("\n".join(lines) + "\n")
+    path.write_text("\n".join(lines) + "\n")
+    return ids
+
+
+@pytest.mark.skipif(not shutil.which("plink2"), reason="needs plink2")
+@pytest.mark.parametrize("males", [2000, 4000])
+def test_plink2__males_on_x_count_once_though_their_dosage_is_two(males, tmp_path):
+    truth = simulated()
+    ids = write_vcf(truth.dosage.astype(int) * (1 + (np.arange(4000) < males))[:, None], tmp_path / "g.vcf")
+    saved(pd.DataFrame({"#IID": ids, "b": truth.y + 1}), tmp_path, "traits")
+    saved(pd.DataFrame({"#IID": ids, "age": truth.age}), tmp_path, "age")
+    command = "plink2 --threads 1 --memory 700 --vcf g.vcf --pheno traits --covar age --glm hide-covar cols=+a1freq"
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    table = pd.read_csv(tmp_path / "plink2.b.glm.logistic.hybrid", sep="\t")
+    found = read(table.assign(**{"#CHROM": "X"}), **truth.sizes)
+    carriers, true = found.summaries.cases.carriers, truth.in_cases[found.place]
+    known = np.isfinite(carriers)
+    assert len(true) == 300
+    assert (carriers == true)[known].mean() > 0.8
+    # Males counted twice would double the chi-squares.
+    assert np.mean(found.z**2) == pytest.approx(np.mean(truth.score**2 / truth.variance), rel=0.1)
+
+
+@pytest.mark.skipif(not shutil.which("plink2"), reason="needs plink2")
+def test_plink2__linear_logistic_and_firth(tmp_path):
+    truth, measured = simulated(), simulated(None)
+    dosage = truth.dosage.astype(int)
+    dosage[:, 0] = 2 - dosage[:, 0]  # so A1 is REF
+    ids = write_vcf(dosage, tmp_path / "g.vcf")
     saved(pd.DataFrame({"#IID": ids, "b": truth.y + 1, "q": measured.y}), tmp_path, "traits")
     saved(pd.DataFrame({"#IID": ids, "age": truth.age}), tmp_path, "age")
     runs = {"plain": "cols=+a1freq", "counts": "firth hide-covar log10 cols=+a1countcc,+totallelecc,+beta", "bare": ""}

@@ -48,9 +48,10 @@ def test_sample_gene__matches_enumeration(on_x):
     dosage, y = np.zeros((20_000, 4), int), np.arange(20_000) % 10 == 9
     dosage[: len(rows)], y[[0, 1, 2, 5, 6]] = rows, True
     study, rng = study_of(dosage, y), np.random.default_rng(1)
-    alleles = held_alleles(study.read(study.everything()[0]), np.zeros(4, int), fewest=1 if on_x else 2)
+    bias = PairBias(Bias.none(4), np.zeros(4), np.ones(4, bool))
+    alleles = held_alleles(study.read(study.everything()[0]), np.zeros(4, int), bias.diploid, fewest=1 if on_x else 2)
     null = hv.association.fit_null(y, binary=True)
-    patterns, involved, _ = find_patterns(null, alleles, PairBias(Bias.none(4), np.zeros(4)))
+    patterns, involved, _ = find_patterns(null, alleles, bias)
     prior = ModePrior(np.array([[0.6, 0.3, 0.3, 0.1], [0.2] * 4]), np.array([0.7, 0.3]), 0.2, np.log(2.5), on_x)
     nodes = effect_nodes(np.zeros(4), np.full(4, DEFAULT_WIDTH))
     found = [sample_gene(patterns, involved, prior, nodes, rng) for _ in range(8)]
@@ -121,6 +122,36 @@ def test_a_founder_too_common_for_the_model__is_the_second_allele():
     assert fit.genes["probability_recessive"].item() > 0.99
     assert ((fit.variants["pip"][1:] > 0.5) == (np.arange(1, 12) < 9)).all()
     assert np.isinf(fit.variants["or_homozygous_upper"][1:9]).all() and fit.variants["or_homozygous"].max() < 6000
+
+
+def test_a_founder_without_additive_significance__is_the_second_allele_and_is_named():
+    rng = np.random.default_rng(8)
+    dosage = rng.binomial(2, [0.05, *[0.004] * 8], (6000, 9))
+    fit = hv.finemap(study_of(dosage, rng.random(6000) < np.where(dosage[:, :5].sum(axis=1) >= 2, 0.9, 0.12)))
+    assert 5e-8 < fit.variants["p"][0] < 1e-3
+    assert fit.genes["probability_recessive"].item() > 0.99
+    assert (fit.variants["or_if_causal"][1:5] == 1).all()
+    assert fit.genes["founders"].item() == "1:5000000:C:T"
+    assert "probably the commoner 1:5000000:C:T" in str(fit)
+
+
+def test_a_weak_additive_signal_in_a_gene__does_not_make_it_recessive():
+    rng = np.random.default_rng(9)
+    dosage = rng.binomial(2, [0.15, *[0.004] * 8], (6000, 9))
+    fit = hv.finemap(study_of(dosage, rng.random(6000) < expit(-2 + dosage @ [0.3, 1.5, 1.5, 1.5, 0, 0, 0, 0, 0])))
+    assert 5e-8 < fit.variants["p"][0] < 1e-3
+    assert fit.genes["probability_recessive"].item() < 0.01
+    assert "founders" not in fit.genes
+
+
+def test_x__a_few_females_among_males_keep_their_own_risk():
+    rng = np.random.default_rng(2)
+    male, copies = rng.random(12_000) < 0.96, rng.random((2, 12_000, 12)) < 0.002
+    dosage = np.where(male[:, None], 2 * copies[0], copies.sum(axis=0))
+    fit = hv.finemap(study_of(dosage, rng.random(12_000) < np.where(dosage.sum(axis=1) >= 2, 0.8, 0.1), "X"))
+    females = fit.penetrance(0.1)[fit.variants["genotype"] == "heterozygous"]
+    assert len(females) and (females["penetrance"] < 0.17).all()
+    assert "X-linked; hemizygous or biallelic" in str(fit)
 
 
 def test_x__without_the_second_mode_a_mixed_study_has_no_penetrance():

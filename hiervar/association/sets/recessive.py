@@ -34,7 +34,8 @@ class RecessiveTest:
         genes = [own[used[own]] for own in genes]
         columns = np.concatenate([np.empty(0, int), *genes])
         gene = np.arange(len(genes)).repeat([len(own) for own in genes])
-        alleles, bias = held_alleles(self.genotypes.take(columns), gene), self.bias.take(columns)
+        bias = self.bias.take(columns)
+        alleles = held_alleles(self.genotypes.take(columns), gene, bias.diploid)
 
         rows, people, sizes, biases = [], [], [], []
         for number, mask in enumerate(members[:, columns]):

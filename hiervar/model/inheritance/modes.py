@@ -6,7 +6,7 @@ learns how much of a male's effect a heterozygous female has.
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import batched
+from itertools import batched, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +14,14 @@ from scipy.special import expit, logit, logsumexp, softmax
 
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.workers import Progress, Workers
-from hiervar.core.biallelic import NEARLY_ALL, PairBias, held_alleles
-from hiervar.core.genotypes import Genotypes
-from hiervar.model.gene_data import GeneData
+from hiervar.core.biallelic import held_alleles
+from hiervar.model.gene_data import GeneData, PairedCalls
 from hiervar.model.inference.hierarchy import Hierarchy
 from hiervar.model.inheritance.kernels import ModePrior
 from hiervar.model.inheritance.patterns import find_patterns
 from hiervar.model.inheritance.sampler import TwoAllelePosterior, sample_gene
 from hiervar.model.joint.feedback import SMALLEST_PROBABILITY, GeneReader
 from hiervar.model.solve import Solution
-from hiervar.null.family import NullModel
 
 SIZE = 2.5  # the median effect of two alleles, in typical effects of one
 # The share of the genes that matter and are recessive is learned. These are its values and their prior.
@@ -43,11 +41,19 @@ class Hints(NamedTuple):
 
 
 class WeighedGene(NamedTuple):
-    """A gene under the second mode, which of its variants are in someone with two alleles, and their additive mass."""
+    """A gene under the second mode.
+
+    Attributes
+    ----------
+    paired : the variants that are in someone who has two alleles
+    additive : all its variants' mass under the first mode
+    founders : the ids of the commoner variants that are probably causal too
+    """
 
     posterior: TwoAllelePosterior
     paired: Ints
     additive: Floats
+    founders: list[str]
 
 
 @dataclass(frozen=True)
@@ -86,16 +92,13 @@ def weigh_modes(
     weighed: dict[int, WeighedGene] = {}
     with ThreadPoolExecutor(workers.cores) as threads:
         for batch in map(np.array, batched(chosen.tolist(), 2 * workers.cores)):
-            nulls, genotypes, biases = zip(
-                *((calls.null, *calls.paired()) for calls in read(batch) if calls.paired), strict=True
-            )
-            size = SIZE * nulls[0].family.typical_effect
+            calls = [own.paired() for own in read(batch) if own.paired]
+            size = SIZE * calls[0].null.family.typical_effect
             priors = _priors(hierarchy, genes.take(batch), solution, size, hints.on_x[batch])
             nodes = [genes.curves[genes.rows(gene)].nodes for gene in batch]
-            found = threads.map(_weigh, nulls, genotypes, biases, priors, nodes, rng.spawn(len(batch)))
-            for gene, own in zip(batch.tolist(), found, strict=True):
-                if own:
-                    weighed[gene] = WeighedGene(*own, solution.mass[genes.rows(gene)].copy())
+            additive = [solution.mass[genes.rows(gene)] for gene in batch]
+            found = threads.map(_weigh, calls, priors, nodes, additive, rng.spawn(len(batch)))
+            weighed |= {gene: own for gene, own in zip(batch.tolist(), found, strict=True) if own}
             progress("Weighing inheritance", int(chosen.searchsorted(batch[-1])) + 1, len(chosen))
     return _mixed(solution, weighed, hints.on_x)
 
@@ -111,18 +114,20 @@ def _priors(hierarchy: Hierarchy, genes: GeneData, solution: Solution, size: flo
 
 
 def _weigh(
-    null: NullModel, genotypes: Genotypes, bias: PairBias, prior: ModePrior, nodes: Floats, rng: np.random.Generator
-) -> tuple[TwoAllelePosterior, Ints] | None:
-    """The modes cannot be told apart unless some carriers have two alleles, and more than a stray few have one."""
-    alleles = held_alleles(genotypes, np.zeros(len(genotypes.mac), int), fewest=1)
+    calls: PairedCalls, prior: ModePrior, nodes: Floats, additive: Floats, rng: np.random.Generator
+) -> WeighedGene | None:
+    """The modes cannot be told apart unless some carriers have two alleles, and some have one."""
+    null, genotypes, bias, founders = calls
+    alleles = held_alleles(genotypes, np.zeros(len(genotypes.mac), int), bias.diploid, fewest=1)
     both = alleles.on_both_copies
-    if not (len(both) and 0 < both[alleles.starts].mean() < NEARLY_ALL):
+    if both.all() or not both.any():
         return None
     patterns, involved, log_cost = find_patterns(null, alleles if prior.with_dominance else alleles.where(both), bias)
-    founders = ((0, 0), (0, len(genotypes.mac) - len(nodes)))
-    prior = prior._replace(causal=np.pad(prior.causal, founders, constant_values=0.5))
+    prior = prior._replace(causal=np.pad(prior.causal, ((0, 0), (0, len(founders))), constant_values=0.5))
     found, paired = sample_gene(patterns, involved, prior, nodes, rng), np.unique(alleles.variant[both])
-    return found._replace(log_bf=round(found.log_bf + log_cost, 6)), paired[paired < len(nodes)]
+    found = found._replace(log_bf=round(found.log_bf + log_cost, 6))
+    likely = list(compress(founders, found.causal[len(nodes) :] > 0.5))
+    return WeighedGene(found, paired[paired < len(nodes)], additive.copy(), likely)
 
 
 def _mixed(solution: Solution, weighed: dict[int, WeighedGene], on_x: Bools) -> Modes:

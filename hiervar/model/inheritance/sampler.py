@@ -25,12 +25,14 @@ class TwoAllelePosterior(NamedTuple):
     ----------
     recessive : the probability that one allele has no effect
     one, two : variants x nodes, the probability of being causal with this effect per allele, in one copy and in two
+    causal : each variant's probability of being causal, those without nodes included
     """
 
     log_bf: float
     recessive: float
     one: Floats
     two: Floats
+    causal: Floats
 
 
 def sample_gene(
@@ -49,7 +51,7 @@ def sample_gene(
     # The data cannot speak against a recessive gene that affects nobody in them, so such a gene does not count.
     acts = np.abs(draws.log_ratio) > 1e-9
     if not acts.any():
-        return TwoAllelePosterior(-np.inf, 1.0, 0 * nodes, 0 * nodes)
+        return TwoAllelePosterior(-np.inf, 1.0, 0 * nodes, 0 * nodes, 0 * prior.causal[0])
     draws, log_bf = Particles._make(values[acts] for values in draws), log_bf + np.log(acts.mean())
 
     # Cases are often recruited for their two alleles, whose variants then overstate how many of the rest are causal.
@@ -60,7 +62,7 @@ def sample_gene(
     chance[:, involved], size[:, involved] = draws.size > 0, draws.size
     effect, dominance = draws.sign[:, None] * size.clip(max=LIMIT), np.clip(draws.dominance, 0, 1)[:, None]
     one, two = _binned(nodes, effect * dominance, chance * (dominance > 0)), _binned(nodes, effect / 2, chance)
-    return TwoAllelePosterior(log_bf, float(np.mean(dominance == 0)), one, two)
+    return TwoAllelePosterior(log_bf, float(np.mean(dominance == 0)), one, two, chance.mean(axis=0))
 
 
 def _heat(patterns: Patterns, prior: ModePrior, rng: np.random.Generator) -> tuple[Particles, float]:

@@ -7,6 +7,7 @@ from scipy.special import logit
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.errors import InputError
 from hiervar.base.text import counted
+from hiervar.core.biallelic import SINGLE_COPY
 from hiervar.core.summaries import Summaries, Tally
 from hiervar.io.summaries.homozygotes import expected_homozygotes
 from hiervar.io.summaries.statistics.columns import first_known
@@ -89,8 +90,9 @@ def _carriers(
         table, program = table.assign(beta=table["score"] / variance, se=variance**-0.5, z=np.nan), SCORES
     beta, se = table["beta"].to_numpy(), table["se"].to_numpy()
     maf = copies / table["called"].to_numpy()
+    doubled = table["chrom"].isin(SINGLE_COPY).to_numpy()
     sign = 1 if share <= 0.5 else -1  # the smaller group plays the part of the cases
-    rows = Rows(sign * beta, se, first_known(table["z"], abs(beta) / se), copies, maf, sign * baseline)
+    rows = Rows(sign * beta, se, first_known(table["z"], abs(beta) / se), copies, maf, sign * baseline, doubled)
     found = find_carriers(rows.take(tried), (known if sign > 0 else copies - known)[tried], program)
     everyone = np.full((len(found), len(table)), np.nan)
     everyone[:, tried] = found

@@ -21,6 +21,7 @@ class Rows(NamedTuple):
     z : the size of the normal deviate of the p-value, which need not be that of `beta / se`
     maf : what the intercept takes from the variance, as a share
     baseline : the log odds of being a case among everyone
+    doubled : true on X and Y, where programs count a male's one copy as two
     """
 
     beta: Floats
@@ -29,9 +30,10 @@ class Rows(NamedTuple):
     copies: Floats
     maf: Floats
     baseline: Floats
+    doubled: Bools
 
     def take(self, chosen: Ints | Bools) -> Self:
-        return type(self)(*(values[chosen] for values in self))
+        return self._replace(**{name: values[chosen] for name, values in self._asdict().items()})
 
 
 class Reading(NamedTuple):
@@ -64,13 +66,14 @@ def woolf(rows: Rows, cases: Floats, left: Floats) -> Reading:
 
 def firth(rows: Rows, cases: Floats, left: Floats, added: int = 0) -> Reading:
     """Firth's regression adds half a case and half a control. Some programs count them (`added`) in the precision."""
-    return _regression(rows, (cases + 0.5) / (rows.copies + 1), rows.copies + added, left)
+    dose = mean_dose(rows, cases, left, added)
+    return _regression(rows, (cases + dose / 2) / (rows.copies + dose), rows.copies + added * dose, left, dose)
 
 
 def wald(rows: Rows, cases: Floats, left: Floats, added: int = 0) -> Reading:
     """Maximum likelihood. If every carrier is in one group it turns to Firth's, or else runs off towards infinity."""
     separated = (cases == 0) | (cases == rows.copies)
-    plain = _regression(rows, cases / rows.copies, rows.copies, left)
+    plain = _regression(rows, cases / rows.copies, rows.copies, left, mean_dose(rows, cases, left))
     log_odds, misfit = np.where(separated, firth(rows, cases, left, added), plain)
     ran_off = (abs(rows.beta) > 6) & (abs(rows.beta) < 0.2 * rows.se)
     fits = separated & ((rows.beta > 0) == (cases > 0))
@@ -80,7 +83,8 @@ def wald(rows: Rows, cases: Floats, left: Floats, added: int = 0) -> Reading:
 def firth_by_test(rows: Rows, cases: Floats, left: Floats) -> Reading:
     """Firth's estimate, with a standard error that was made to agree with the penalised likelihood ratio test."""
     log_odds = firth(rows, cases, left).log_odds
-    deviance = _deviance(cases + 0.5, rows.copies + 1, expit(log_odds))
+    dose = mean_dose(rows, cases, left)
+    deviance = _deviance(cases / dose + 0.5, rows.copies / dose + 1, expit(log_odds))
     return Reading(log_odds, _Z_WEIGHT * np.log(rows.z / np.sqrt(deviance / left)))
 
 
@@ -97,9 +101,20 @@ def saddlepoint_in_se(rows: Rows, cases: Floats, left: Floats) -> Reading:
     return _by_tail(rows, cases, (slope + 1 - root) / (2 * slope), left)
 
 
-def _regression(rows: Rows, fitted: Floats, copies: Floats, left: Floats) -> Reading:
+def mean_dose(rows: Rows, cases: Floats, left: Floats, added: int = 0) -> Floats:
+    """Return the dose of a copy's carrier, on average, as a regression's precision shows it. Off X and Y it is 1."""
+    pairs = rows.doubled * (cases // 2 + (rows.copies - cases) // 2)
+    dose = most = 1 + 2 * pairs / rows.copies
+    for _ in range(3 * rows.doubled.any()):  # Firth's half case has the same dose
+        fitted = (cases + dose / 2) / (rows.copies + dose)
+        dose = np.clip(1 / (rows.se**2 * (rows.copies + added * dose) * left * fitted * (1 - fitted)), 1, most)
+    return dose
+
+
+def _regression(rows: Rows, fitted: Floats, copies: Floats, left: Floats, dose: Floats) -> Reading:
     """An effect given the covariates moves the carriers' mean log odds by `left` times as much."""
-    return Reading(logit(fitted) - rows.beta * left, -np.log(rows.se**2 * copies * left * fitted * (1 - fitted)))
+    precision = copies * dose * left * fitted * (1 - fitted)
+    return Reading(logit(fitted) - rows.beta * dose * left, -np.log(rows.se**2 * precision))
 
 
 def _deviance(cases: Floats, copies: Floats, risk: Floats) -> Floats:

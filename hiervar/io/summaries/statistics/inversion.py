@@ -53,7 +53,7 @@ class Carriers(NamedTuple):
     ----------
     cases, log_odds : the copies in cases, and the carriers' log odds without an effect (NaN if nothing fits)
     misfit : as in `Reading`
-    homozygotes : the number that the score test's variance shows
+    homozygotes : the number that the score test's variance shows, or on X and Y a regression's
     ambiguous : true if another number of cases fits nearly as well, and would give another result. `cases` and
         `log_odds` are then those of the reading that is nearest to no effect.
     inexact : true if another number of cases is plausible, whatever result it would give
@@ -116,14 +116,15 @@ def _read(rows: Rows, known: Floats, procedure: Procedure) -> Carriers:
     z = _score_z(each, cases, log_odds)
     rivals = (cost < lowest[row] + _MARGIN) & (abs(z - z[best][row]) > 0.5 + 0.1 * abs(z))
     # Each homozygote adds two to the sum of the squared doses.
-    excess = np.exp(misfit[best]) * _left(rows, procedure.explained) - 1
+    left = _left(rows, procedure.explained)
+    excess = np.where(by_score[best], np.exp(misfit[best]) * left, estimators.mean_dose(rows, cases[best], left)) - 1
     homozygotes = np.floor(rows.copies * np.clip(excess, 0, 1) / 2 + 0.25)
     ambiguous = np.bincount(row, rivals, len(known)) > 0
     inexact = np.bincount(row, cost < lowest[row] + _UNLIKELY, len(known)) > 1
     cautious = _least(np.where((cost < lowest[row] + _MARGIN) & np.isfinite(z), abs(z), np.inf), row, starts)
     taken = np.where(ambiguous, cautious, best)
     log_odds = np.where(np.isfinite(lowest), log_odds[taken], np.nan)
-    return Carriers(cases[taken], log_odds, misfit[best], homozygotes * by_score[best], ambiguous, inexact, lowest)
+    return Carriers(cases[taken], log_odds, misfit[best], homozygotes, ambiguous, inexact, lowest)
 
 
 def _least(values: Floats, row: Ints, starts: Ints) -> Ints:
@@ -136,6 +137,7 @@ def _least(values: Floats, row: Ints, starts: Ints) -> Ints:
 def _candidates(rows: Rows, known: Floats) -> tuple[Ints, Floats]:
     """Return each row's number beside each number of cases that it could have."""
     most = 3 + 3 * rows.copies * expit(rows.baseline) + np.where(rows.beta > 0, rows.z**2, 0)
+    most *= 1 + rows.doubled
     sizes = np.where(np.isnan(known), np.minimum(rows.copies, most) + 1, 1).astype(int)
     row = np.arange(len(known)).repeat(sizes)
     return row, np.nan_to_num(known)[row] + np.arange(len(row)) - (np.cumsum(sizes) - sizes)[row]
