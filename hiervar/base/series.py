@@ -22,6 +22,13 @@ def is_among(texts: pd.Series | pd.Index, others: pd.Series | pd.Index) -> Bools
     return np.array(pyarrow.compute.is_in(own, known), bool)
 
 
+def in_one_piece(table: pd.DataFrame) -> pd.DataFrame:
+    """Join the pieces of each column of text. Otherwise Arrow joins them anew whenever a few rows are taken."""
+    texts = {name: pyarrow.array(table[name]) for name in table.select_dtypes("str")}
+    pieced = {name: text for name, text in texts.items() if getattr(text, "num_chunks", 1) > 1}
+    return table.assign(**{name: pd.array(text.combine_chunks(), "str") for name, text in pieced.items()})
+
+
 def per_distinct(cells: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
     """Convert each distinct cell once, which makes long columns cheap. Missing cells stay missing."""
     codes, distinct = pd.factorize(cells)

@@ -55,7 +55,7 @@ def nearby_signals(
     """Return the catalogue's sites that show signal and are not in the model. Those marked `common` are significant."""
     common = variants[(variants["maf"] > study.max_maf) & (variants["p"] < WEAK_SIGNAL)].drop_duplicates("site")
     found = [pd.Series(common["p"].to_numpy() < SIGNIFICANT, common["site"].to_numpy())]
-    others = np.setdiff1d(catalogue.sites.index, catalogue.variants["site"])
+    others = np.flatnonzero(np.bincount(catalogue.variants["site"], minlength=len(catalogue.sites)) == 0)
     size = chunk_size(len(study.samples))
     starts = range(0, len(others), size)
     work = partial(_significant, study.source, nulls, study.max_maf)

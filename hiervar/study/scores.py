@@ -70,7 +70,7 @@ class Lookup:
         self._pair_of_row = rows.site[self._rows_with_gene] * len(names) + gene_of_row[shared]
         self._pair = self._site * len(names) + gene_of_variant
         self._knows_gene = np.isin(gene_of_variant, gene_of_row)
-        claimed = self._rows_with_gene[np.isin(self._pair_of_row, self._pair)]
+        claimed = self._rows_with_gene[pd.Index(self._pair_of_row).isin(self._pair)]
         self._unclaimed_rows = np.flatnonzero(np.bincount(claimed, minlength=len(rows.site)) == 0)
         self._rows_without_gene = np.flatnonzero(np.bincount(genes.index, minlength=len(rows.site)) == 0)
         self._standing = rows.table.frame.get(_STANDING)

@@ -159,8 +159,9 @@ class PlinkSource:
         dense = np.empty(len(self.people), dtype=np.int8)
         dosages = np.empty(len(self.people), dtype=np.float32)
         columns = []
+        locators = zip(*(sites[name].tolist() for name in _LOCATORS), strict=True)  # itertuples is slow for text
         with self._open() as reader:
-            for record, allele, chrom, sex_linked, tracks in sites[_LOCATORS].itertuples(index=False):
+            for record, allele, chrom, sex_linked, tracks in locators:
                 if tracks & DOSAGES and not self.rules.hard_calls:
                     reader.read_dosages(record, dosages, allele)
                     column = dosage_column(dosages)
