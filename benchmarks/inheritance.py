@@ -55,11 +55,15 @@ def _genes_found(genes: pd.DataFrame) -> dict[str, float]:
 def _summary(name: str, seeds: Sequence[int]) -> pd.Series:
     genes, variants, listed = zip(*(_fitted(name, seed) for seed in seeds), strict=True)
     figures = _genes_found(pd.concat(genes))
-    figures |= pd.DataFrame([measure(own["pip"], own["causal"]) for own in variants])[["AP", "sum"]].mean().to_dict()
+    figures |= (
+        pd.DataFrame([measure(own["pip"], own["causal"]) for own in variants])[["AP", "found", "sum"]].mean().to_dict()
+    )
     figures["false share of the 5% list"] = 1 - pd.concat(listed).mean()
     likely = pd.concat(variants).query("causal and pip > 0.5 and genotype == 'heterozygous'")
-    covers = (likely["or_if_causal_lower"] <= 1) & (likely["or_if_causal_upper"] >= 1)
-    return pd.Series(figures | {"heterozygote's interval covers 1, if causal": covers.mean()})
+    if name == "recessive":
+        covers = (likely["or_if_causal_lower"] <= 1) & (likely["or_if_causal_upper"] >= 1)
+        figures["heterozygote's interval covers 1, if causal"] = covers.mean()
+    return pd.Series(figures)
 
 
 def recessive(seeds: Sequence[int]) -> pd.DataFrame:
