@@ -6,13 +6,16 @@ NOTEBOOKS ?= tutorials/*.ipynb
 LOWEST := build/lowest
 
 .DELETE_ON_ERROR:
-.PHONY: demo test validation lowest benchmarks tutorials refresh-tutorials lint install
+.PHONY: demo test slow-tests validation lowest benchmarks tutorials refresh-tutorials lint install
 
 demo: install
 	$(BIN)/hiervar demo
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"
+
+slow-tests: .venv/installed-dev
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m slow
 
 # Needs real data, in the folder that HIERVAR_VALIDATION_DATA names.
 validation: .venv/installed-dev

@@ -98,6 +98,7 @@ def check_quickstart(_names):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
+@pytest.mark.slow
 def test_docs__examples_run(page, readers_data, tmp_path, monkeypatch):
     for folder in ("data", "models"):
         (tmp_path / folder).symlink_to(ROOT / folder)

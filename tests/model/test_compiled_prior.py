@@ -11,6 +11,8 @@ from scipy.special import expit
 
 import hiervar as hv
 
+pytestmark = pytest.mark.slow
+
 CASES, CONTROLS = 3000, 6000
 COUNTS = pd.DataFrame(
     {

@@ -26,7 +26,7 @@ COUNTS = pd.DataFrame(
     }
 )
 
-pytestmark = pytest.mark.usefixtures("interpreted")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("interpreted")]
 
 
 def fit_counts(table=COUNTS, **options):

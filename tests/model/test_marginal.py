@@ -67,6 +67,7 @@ def test_summed_likelihood__gradient_equals_finite_differences(problem, argument
 def test_numpy_graph__equals_pytensor_s_own_interpreter():
     x, rows = pt.dvector(), pt.dmatrix()
     terms = pt.softplus(x) * pt.sigmoid(rows) * abs(x) + pt.switch(x > 0, pt.log1p(x**2), pt.minimum(rows, x))
+    terms += (rows >= x) * abs(rows) ** x + (x <= 0.5) * pt.eq(rows, rows.max()) - (rows < 0) * x
     total = (terms / pt.exp(terms).sum(axis=0) - (rows > 0).sum() * pt.tanh(rows.T).mean()).sum()
     reference = pytensor.function([x, rows], [total, *pt.grad(total, [x, rows])], mode=INTERPRETED)
     arguments = np.random.default_rng(1).normal(size=4), np.random.default_rng(2).normal(size=(3, 4))

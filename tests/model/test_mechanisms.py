@@ -13,7 +13,7 @@ from scipy.stats import gamma
 import hiervar as hv
 from hiervar.model.inference import draws
 
-pytestmark = pytest.mark.usefixtures("interpreted")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("interpreted")]
 CASES, CONTROLS = 5000, 20_000
 
 

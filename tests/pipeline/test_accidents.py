@@ -21,6 +21,8 @@ from hiervar.base.workers import Workers
 from hiervar.pipeline.checkpoints import Checkpoints
 from hiervar.pipeline.result_files import EXPORTS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def files(tmp_path):

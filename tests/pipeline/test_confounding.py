@@ -15,6 +15,8 @@ from hiervar.evaluate.cohorts import Cohort
 from hiervar.report.checks import confounding
 from hiervar.study.relatives import find_relatives
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def laplace(monkeypatch):

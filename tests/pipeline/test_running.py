@@ -13,6 +13,8 @@ import hiervar as hv
 from hiervar.evaluate.cohort_files import write_cohort
 from hiervar.evaluate.cohorts import simulate_cohort
 
+pytestmark = pytest.mark.slow
+
 TABLES = ("variants", "genes", "masks", "excluded")
 
 

@@ -16,6 +16,8 @@ import hiervar as hv
 from hiervar.base.text import rounded
 from hiervar.report.page import render
 
+pytestmark = pytest.mark.slow
+
 A5V, STOP, SHIFT = "21:31659783:C:T", "21:31659800:C:T", "21:31659810:CA:C"
 COMMON, FLIPPED = "21:31659900:A:G", "21:31660004:A:G"
 ODD = "</script><img src=x onerror=\"document.title='ran'\">$$x$$"
