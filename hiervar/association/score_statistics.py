@@ -42,7 +42,7 @@ class ScoreStatistics(Scores):
         _sum_columns(*layout, null.residual, null.weights, null.score_basis, sums, projection)
         score, unadjusted, total, squares = sums
         if doses is not columns:
-            total = np.bincount(columns.owners(), columns.entries()[1], len(columns))
+            total[:] = columns.totals
         variance = unadjusted - (projection**2).sum(axis=1) - _over_time(null, doses, pairs=False)
         # The second term catches variants whose carriers all have weight zero, as in a study without cases.
         variance[variance <= EXPLAINED * np.maximum(unadjusted, null.mean_weight * squares)] = np.nan
@@ -157,15 +157,20 @@ def _sum_columns(
     projection: Floats,
 ) -> None:
     for j in range(len(starts)):
-        for entry in range(starts[j], stops[j]):
-            i, g = rows[entry], values[entry]
-            weighted = g * weights[i]
-            sums[0, j] += g * residual[i]
-            sums[1, j] += g * weighted
-            sums[2, j] += g
-            sums[3, j] += g * g
+        score = unadjusted = total = squares = 0.0
+        last = np.uint64(stops[j] - 1)
+        for entry in range(np.uint64(starts[j]), np.uint64(stops[j]), np.uint64(2)):
+            # Two at a time, because each pass over the covariates waits for the last one's stores.
+            other = min(entry + np.uint64(1), last)
+            i, g, m, h = np.uint32(rows[entry]), values[entry], np.uint32(rows[other]), values[other] * (other > entry)
+            first, second = g * weights[i], h * weights[m]
+            score += g * residual[i] + h * residual[m]
+            unadjusted += g * first + h * second
+            total += g + h
+            squares += g * g + h * h
             for k in range(basis.shape[1]):
-                projection[j, k] += weighted * basis[i, k]
+                projection[j, k] += first * basis[i, k] + second * basis[m, k]
+        sums[0, j], sums[1, j], sums[2, j], sums[3, j] = score, unadjusted, total, squares
 
 
 @kernel

@@ -74,6 +74,10 @@ class Columns:
         """Mark the columns that their carriers describe well, as they do all hard calls."""
         return _are_certain(self.starts, self.carrier_stops, self.called_stops, self.values)
 
+    @property
+    def totals(self) -> Floats:
+        return _add_up(self.starts, self.stops, self.values)
+
     def carriers_among(self, people: Bools) -> Ints:
         """Count each column's called carriers among these people."""
         counts = np.zeros(len(self), np.int64)
@@ -99,12 +103,9 @@ class Columns:
 
     def through(self, matrix: csc_array) -> Self:
         """Return a square matrix times these columns. Every entry of the product counts as a carrier's."""
-        rows, values = self.entries()
-        room = int((matrix.indptr[rows + 1] - matrix.indptr[rows]).sum())
-        product = np.empty(len(self), np.int64), np.empty(room, np.int32), np.empty(room)
-        places = np.zeros(matrix.shape[0], np.int32)
-        _multiply(matrix.indptr, matrix.indices, matrix.data, self.stops - self.starts, rows, values, places, *product)
-        return self._from_counts(product[0], product[0], *product)
+        own = self.starts, self.stops, self.rows, self.values
+        sizes, rows, values = _multiply(matrix.indptr, matrix.indices, matrix.data, *own)
+        return self._from_counts(sizes, sizes, sizes, rows, values)
 
     def weighted_sum(self, weights: Floats) -> tuple[Ints, Floats]:
         """Return the rows and values of the matrix times a vector."""
@@ -211,6 +212,14 @@ def _are_certain(starts: Ints, carrier_stops: Ints, called_stops: Ints, values: 
 
 
 @kernel
+def _add_up(starts: Ints, stops: Ints, values: Floats) -> Floats:
+    totals = np.zeros(len(starts))
+    for j in range(len(starts)):
+        totals[j] = values[starts[j] : stops[j]].sum()
+    return totals
+
+
+@kernel
 def _count_carriers(starts: Ints, stops: Ints, rows: Ints, people: Bools, counts: Ints) -> None:
     for j in range(len(starts)):
         for entry in range(starts[j], stops[j]):
@@ -233,30 +242,29 @@ def _unite(ends: Ints, starts: Ints, stops: Ints, rows: Ints, latest: Ints, size
 
 @kernel
 def _multiply(
-    indptr: Ints,
-    indices: Ints,
-    weights: Floats,
-    sizes: Ints,
-    rows: Ints,
-    values: Floats,
-    places: Ints,
-    new_sizes: Ints,
-    new_rows: Ints,
-    new_values: Floats,
-) -> None:
-    """`places` holds each row's latest entry in the product, counted from 1."""
-    entry = filled = 0
-    for j in range(len(sizes)):
+    indptr: Ints, indices: Ints, weights: Floats, starts: Ints, stops: Ints, rows: Ints, values: Floats
+) -> tuple[Ints, Ints, Floats]:
+    """Return the sizes, rows and values of the product's columns."""
+    room = filled = 0
+    for j in range(len(starts)):
+        for i in rows[starts[j] : stops[j]]:
+            room += indptr[i + 1] - indptr[i]
+    sizes, new_rows, new_values = np.empty(len(starts), np.int64), np.empty(room, np.int32), np.empty(room)
+    places = np.zeros(len(indptr), np.int32)  # each row's latest entry in the product, counted from 1
+    for j in range(len(starts)):
         start = filled
-        for _ in range(sizes[j]):
-            for k in range(indptr[rows[entry]], indptr[rows[entry] + 1]):
-                if places[indices[k]] <= start:
-                    new_rows[filled], new_values[filled] = indices[k], 0.0
+        for entry in range(np.uint64(starts[j]), np.uint64(stops[j])):  # unsigned, so none is checked for wrapping
+            i = np.uint32(rows[entry])
+            for k in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+                row, term = np.uint32(indices[k]), weights[k] * values[entry]
+                if places[row] > start:
+                    new_values[places[row] - 1] += term
+                else:
+                    new_rows[np.uint64(filled)], new_values[np.uint64(filled)] = row, term
                     filled += 1
-                    places[indices[k]] = filled
-                new_values[places[indices[k]] - 1] += weights[k] * values[entry]
-            entry += 1
-        new_sizes[j] = filled - start
+                    places[row] = filled
+        sizes[j] = filled - start
+    return sizes, new_rows, new_values
 
 
 def check_side(side: int, what: str) -> None:

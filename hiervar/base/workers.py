@@ -10,11 +10,12 @@ import threading
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import batched, islice
+from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
@@ -78,9 +79,7 @@ class Workers:
         if self.scheduler is not None:
             yield from _on_cluster(self.scheduler, work, item, numbers)
             return
-        with ThreadPoolExecutor(self.cores) as threads:
-            for batch in batched(numbers, 8 * self.cores):  # so that little is left to wait for after an interruption
-                yield from zip(batch, threads.map(lambda number: work(item(number)), batch), strict=True)
+        yield from zip(numbers, threaded(lambda number: work(item(number)), numbers, self.cores), strict=True)
 
     def release(self) -> None:
         """Give back the memory of local processes, which otherwise wait half a minute for more work."""
@@ -88,6 +87,20 @@ class Workers:
 
         if self.scheduler is None and self.cores > 1:
             get_reusable_executor(reuse=True).shutdown()
+
+
+def threaded[T, R](work: Callable[[T], R], items: Iterable[T], cores: int) -> Iterator[R]:
+    """As the built-in `map`, in threads. Few items are begun ahead, so that little is held, or waited for on Ctrl-C."""
+    if cores == 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(cores) as threads:
+        begun: deque[Future[R]] = deque()
+        for item in items:
+            begun.append(threads.submit(work, item))
+            if len(begun) > 2 * cores:
+                yield begun.popleft().result()
+        yield from (future.result() for future in begun)
 
 
 def is_heavy(variants: int, people: int) -> bool:

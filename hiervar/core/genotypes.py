@@ -1,11 +1,12 @@
 """Sparse genotypes, which every reader hands to every method."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, hstack
 
 from hiervar.base.arrays import Bools, Floats, Ints, kernel
 
@@ -135,6 +136,28 @@ class Genotypes:
     @cached_property
     def _sums(self) -> Floats:
         return column_sums(self.dosage.indptr, self.dosage.data)
+
+    @property
+    def entries(self) -> int:
+        return int(self.dosage.nnz + self.missing.nnz)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Put the parts' variants side by side."""
+
+        def stacked(name: str) -> csc_array | None:
+            given = [getattr(part, name) for part in parts]
+            if not (types := [matrix.dtype for matrix in given if matrix is not None]):
+                return None
+            blanks = (csc_array(part.dosage.shape, dtype=types[0]) for part in parts)
+            return hstack([blank if own is None else own for own, blank in zip(given, blanks, strict=True)], "csc")
+
+        if len(parts) == 1:
+            return parts[0]
+        dosage, missing, phase, absent, haploid = map(stacked, ("dosage", "missing", "phase", "absent", "haploid"))
+        per_variant = (np.concatenate([getattr(part, name) for part in parts]) for name in ("mac", "called", "flipped"))
+        mac, called, flipped = per_variant
+        return cls(dosage, missing, mac, called, flipped, phase, absent, parts[0].min_r2, haploid)
 
     def take(self, columns: Ints) -> Self:
         """Return these variants, in this order; a column may repeat."""

@@ -11,7 +11,6 @@ from hiervar.base.series import extract, per_distinct
 
 KEY_COLUMNS = ["variant_id", "chrom", "pos", "ref", "alt"]
 NO_CHROMOSOME = "0"
-_BATCHES = 16
 BLOCK = 50_000  # alleles that the exports turn into text at a time
 
 _PLINK_CHROMOSOMES = {"23": "X", "24": "Y", "25": "X", "XY": "X", "PAR1": "X", "PAR2": "X", "26": "MT", "M": "MT"}
@@ -176,12 +175,10 @@ def placed_rows(variants: pd.DataFrame, form: str) -> Ints:
 
 
 def is_first_row(variants: pd.DataFrame) -> Bools:
-    """Mark each variant's first row. Hashing an exome's ids at once would take 500 MB, so chromosomes go in batches."""
-    batch = pd.factorize(variants["chrom"])[0] % _BATCHES if "chrom" in variants else np.zeros(len(variants))
-    first = np.empty(len(variants), bool)
-    for number in np.unique(batch):
-        rows = batch == number
-        first[rows] = ~variants["variant_id"].array[rows].duplicated()
+    """Mark each variant's first row. Hashing an exome's ids is slow, so only those that share a place are compared."""
+    shared = variants.reindex(columns=["chrom", "pos"]).duplicated(keep=False).to_numpy()
+    first = np.ones(len(variants), bool)
+    first[shared] = ~variants["variant_id"].array[shared].duplicated()
     return first
 
 

@@ -8,6 +8,9 @@ import pandas as pd
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
 from hiervar.null.family import POISSON
+from hiervar.stats.simd import decay, log_product
+
+NEGLIGIBLE_CUBE = 1e-4  # in a log likelihood
 
 
 class Powers(NamedTuple):
@@ -125,19 +128,40 @@ def fixed_offset_curves(
 
 
 @inner_kernel
-def _one_person(likelihood: int, y: float, eta: float) -> tuple[float, float, float]:
-    """Return the log likelihood, the residual and the weight."""
+def _carriers_terms(likelihood: int, carriers: Floats, effect: float, shift: float) -> tuple[float, float, float]:
+    """Return the log likelihood, and the score and information for the shift.
+
+    `carriers` has rows of outcomes, linear predictors, doses and directions, and one of scratch space.
+    """
+    y, eta, dose, direction, observed = carriers[0], carriers[1], carriers[2], carriers[3], carriers[4]
+    value = score = information = 0.0
     if likelihood == POISSON:
-        mu = math.exp(eta)
-        return y * eta - mu, y - mu, mu
-    sign = 2 * y - 1
-    observed = 1 / (1 + math.exp(-sign * eta))
-    return math.log(observed), sign * (1 - observed), observed * (1 - observed)
+        for n in range(len(y)):
+            moved = eta[n] + effect * dose[n] + shift * direction[n]
+            mu = decay(-min(max(moved, -300.0), 300.0))
+            value += y[n] * moved - mu
+            score += direction[n] * (y[n] - mu)
+            information += direction[n] ** 2 * mu
+        return value, score, information
+    for n in range(len(y)):
+        sign, moved = 2 * y[n] - 1, eta[n] + effect * dose[n] + shift * direction[n]
+        observed[n] = chance = 1 / (1 + decay(min(max(sign * moved, -300.0), 300.0)))
+        score += direction[n] * sign * (1 - chance)
+        information += direction[n] ** 2 * chance * (1 - chance)
+    return log_product(observed), score, information
 
 
 @inner_kernel
 def _third_cumulant(likelihood: int, mu: float) -> float:
     return mu if likelihood == POISSON else mu * (1 - mu) * (1 - 2 * mu)
+
+
+@inner_kernel
+def _along(basis: Floats, axis: Floats, person: int) -> float:
+    total = 0.0
+    for k in range(len(axis)):
+        total += basis[person, k] * axis[k]
+    return total
 
 
 @kernel
@@ -148,38 +172,38 @@ def profile_curve(
     y: Floats,
     eta: Floats,
     mu: Floats,
-    direction: Floats,
+    basis: Floats,
+    axis: Floats,
     nodes: Floats,
     log_ratio: Floats,
 ) -> None:
-    """Maximise over a shift of the null model along `direction`, which has unit information in the whole sample.
+    """Maximise over a shift of the null model along ``basis @ axis``, which has unit information in the whole sample.
 
     Carriers enter exactly. Everyone else enters as one Poisson term with their first three derivatives.
     """
-    rest_score, rest_information, rest_skew, at_null, largest = 0.0, 1.0, 0.0, 0.0, 0.0
-    for i in range(len(y)):
-        rest_skew += direction[i] ** 3 * _third_cumulant(likelihood, mu[i])
-    for i in people:
-        own, residual, weight = _one_person(likelihood, y[i], eta[i])
-        rest_score -= direction[i] * residual
-        rest_information -= direction[i] ** 2 * weight
-        rest_skew -= direction[i] ** 3 * _third_cumulant(likelihood, mu[i])
-        at_null += own
-        largest = max(largest, abs(direction[i]))
-    rest_information = max(rest_information, 1e-6)
+    carriers, rest_skew, largest, reach = np.empty((5, len(people))), 0.0, 0.0, 0.0
+    for n, i in enumerate(people):
+        direction = _along(basis, axis, i)
+        carriers[0, n], carriers[1, n], carriers[2, n], carriers[3, n] = y[i], eta[i], dose[n], direction
+        rest_skew -= direction**3 * _third_cumulant(likelihood, mu[i])
+        largest, reach = max(largest, abs(direction)), reach + abs(direction)
+    # The skew takes a visit to everyone, and a few carriers cannot shift the model far enough for it to matter.
+    if largest * reach**3 / 6 > NEGLIGIBLE_CUBE:
+        for i in range(len(y)):
+            rest_skew += _along(basis, axis, i) ** 3 * _third_cumulant(likelihood, mu[i])
+    else:
+        rest_skew = 0.0
+    at_null, score, information = _carriers_terms(likelihood, carriers, 0.0, 0.0)
+    rest_score, rest_information = -score, max(1 - information, 1e-6)
     rate = math.copysign(min(max(abs(rest_skew / rest_information), 1e-6), largest), rest_skew)
     shift = 0.0
     for g in range(len(nodes)):
         for _ in range(50):
             growth = math.expm1(rate * shift)
-            value = shift * rest_score - rest_information * (growth - rate * shift) / rate**2 - at_null
-            score, information = rest_score - rest_information * growth / rate, rest_information * (1 + growth)
-            for n, i in enumerate(people):
-                moved = eta[i] + nodes[g] * dose[n] + shift * direction[i]
-                own, residual, weight = _one_person(likelihood, y[i], moved)
-                score += direction[i] * residual
-                information += direction[i] ** 2 * weight
-                value += own
+            value, score, information = _carriers_terms(likelihood, carriers, nodes[g], shift)
+            value += shift * rest_score - rest_information * (growth - rate * shift) / rate**2 - at_null
+            score += rest_score - rest_information * growth / rate
+            information += rest_information * (1 + growth)
             step = score / information
             log_ratio[g] = value + 0.5 * step * score
             shift += step / max(1.0, abs(step) * largest)  # no carrier moves by more than one logit a step

@@ -5,21 +5,24 @@ share the default centre and width. One with many carriers gets a grid around it
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csc_array
 from scipy.special import exprel
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
+from hiervar.base.memory import stacked_arrays
 from hiervar.core.bias import Bias
 from hiervar.core.limits import LARGEST_EFFECT
 from hiervar.core.summaries import Summaries
 from hiervar.model.carrier_likelihood import Powers, fixed_offset_curves, profile_curve
 from hiervar.null.family import NORMAL, NullModel
 from hiervar.stats.grouped_likelihood import Groups, fill_log_ratios
+from hiervar.stats.simd import decay
 from hiervar.stats.tails import log_normaliser
 
 NODES = 48
@@ -40,18 +43,6 @@ def effect_nodes(centre: Floats, width: Floats) -> Floats:
 
 
 @inner_kernel
-def _decay(x: float) -> float:
-    """Return exp(-x) for x up to 600, to nine digits below 30. Unlike exp, a loop of these uses SIMD."""
-    small = x / 1024
-    value = 1 - small * (
-        1 - small * (1 / 2 - small * (1 / 6 - small * (1 / 24 - small * (1 / 120 - small * (1 / 720)))))
-    )
-    for _ in range(10):
-        value *= value
-    return value
-
-
-@inner_kernel
 def normal_mass(nodes: Floats, mean: float, sd: float, mass: Floats) -> None:
     """Fill `mass` with the probabilities that a normal gives to the nodes."""
     mean = min(max(mean, -LIMIT), LIMIT)
@@ -61,7 +52,7 @@ def normal_mass(nodes: Floats, mean: float, sd: float, mass: Floats) -> None:
     # A normal narrower than the spacing would fall between nodes and lose its mean.
     precision = 1 / max(sd, 0.6 * (nodes[above] - nodes[above - 1])) ** 2
     for g in range(len(mass)):
-        mass[g] = _decay(min(0.5 * precision * (nodes[g] - mean) ** 2, 600.0))
+        mass[g] = decay(min(0.5 * precision * (nodes[g] - mean) ** 2, 600.0))
     mass[0] *= nodes[1] - nodes[0]
     mass[NODES - 1] *= nodes[NODES - 1] - nodes[NODES - 2]
     total = mass[0] + mass[NODES - 1]
@@ -114,7 +105,7 @@ class Curves:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in cls.__match_args__))
+        return cls(*(stacked_arrays([getattr(part, name) for part in parts]) for name in cls.__match_args__))
 
     @property
     def nodes(self) -> Floats:
@@ -123,7 +114,7 @@ class Curves:
 
     def grids(self) -> tuple[Floats, Ints]:
         """Return the distinct grids, and each variant's number among them."""
-        distinct, which = np.unique(self.centre + 1j * self.width, return_inverse=True)
+        which, distinct = pd.factorize(self.centre + 1j * self.width, sort=True)
         return effect_nodes(distinct.real, distinct.imag), which
 
     def scaled(self) -> tuple[Floats, Floats]:
@@ -132,17 +123,13 @@ class Curves:
         peak = log_ratio.max(axis=1, initial=0.0)
         return np.exp(np.maximum(log_ratio - peak[:, None], -690)), peak
 
-    def integrals(self, means: Floats, sds: Floats, dtype: type = np.float64) -> tuple[Floats, Floats]:
-        """Integrate the scaled curves against normals. Returns variants x normals, and the peaks."""
-        ratio, peak = self.scaled()
-        result: Floats = np.empty((len(self), len(means)), dtype)
-        masses = np.empty((len(means), NODES))
+    def masses_by_grid(self, means: Floats, sds: Floats) -> Iterator[tuple[Ints, Floats]]:
+        """Yield the variants that share each grid, the most first, and on it the masses of normals x NODES."""
         grids, which = self.grids()
-        members = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
-        for nodes, rows in zip(grids, members, strict=False):
-            normal_masses(nodes, means, sds, masses)
-            result[rows] = ratio[rows] @ masses.T
-        return result, peak
+        for grid in np.argsort(-np.bincount(which), kind="stable"):
+            masses = np.empty((len(means), NODES))
+            normal_masses(grids[grid], means, sds, masses)
+            yield np.flatnonzero(which == grid), masses
 
     def allow_for(self, bias: Bias) -> None:
         """Measure effects from each variant's shift, and weaken its evidence by its inflation, in place."""
@@ -151,8 +138,10 @@ class Curves:
 
     def log_bayes_factor(self, sd: float) -> Floats:
         """Compare an effect drawn from Normal(0, sd) with none."""
-        integral, peak = self.integrals(np.zeros(1), np.full(1, sd))
-        return np.log(integral[:, 0]) + peak
+        ratio, log_bf = self.scaled()
+        for rows, (mass,) in self.masses_by_grid(np.zeros(1), np.full(1, sd)):
+            log_bf[rows] += np.log(ratio[rows] @ mass)
+        return log_bf
 
     def log_bayes_factor_for_risk(self, sd: float) -> Floats:
         """Compare a positive effect, drawn from the upper half of Normal(0, sd), with none.
@@ -196,6 +185,8 @@ def _carriers_likelihood(null: NullModel, dosage: csc_array, loading: Floats, in
     # Carriers who are mostly cases weigh more at their estimate than at the null.
     enrichment = np.maximum((dosage.T @ null.y) / np.maximum(dosage.T @ null.mu, 1e-12), 1)
     moves = enrichment * explained > MOVING_LEVERAGE * information
+    axes = np.ascontiguousarray(loading / np.sqrt(np.where(moves, explained, 1))[:, None])
+    fitted = null.y, null.eta, null.mu, null.basis
 
     def evaluate(rows: Ints, nodes: Floats) -> Floats:
         chosen, log_ratio = dosage[:, rows], np.empty_like(nodes)
@@ -204,8 +195,7 @@ def _carriers_likelihood(null: NullModel, dosage: csc_array, loading: Floats, in
         fixed_offset_curves(code, starts, people, dose, powers, null.y, null.mu, nodes, log_ratio)
         for j in np.flatnonzero(moves[rows]):
             span = slice(starts[j], starts[j + 1])
-            direction = null.basis @ (loading[rows[j]] / math.sqrt(explained[rows[j]]))
-            profile_curve(code, people[span], dose[span], null.y, null.eta, null.mu, direction, nodes[j], log_ratio[j])
+            profile_curve(code, people[span], dose[span], *fitted, axes[rows[j]], nodes[j], log_ratio[j])
         return log_ratio
 
     return evaluate

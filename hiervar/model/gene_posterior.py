@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from hiervar.base.arrays import Floats
-from hiervar.model.inference.draws import REACH, Density, Gaussian
-from hiervar.model.inference.hierarchy import Point
+from hiervar.model.inference.draws import REACH, Gaussian
+from hiervar.model.inference.hierarchy import Density, Point
 
 # Points for a lone gene are drawn along the path from the posterior to the prior: (how far along, how many).
 PROPOSALS = ((0.0, 400), (0.4, 200), (0.8, 100), (1.0, 100))
@@ -40,7 +40,7 @@ def bridge_points(posterior: Gaussian, prior: Gaussian, rng: np.random.Generator
 def lone_gene_evidence(density: Density, posterior: Gaussian, prior: Gaussian, rng: np.random.Generator) -> Floats:
     """Return the only gene's log likelihood ratio averaged over the hyperprior, by importance sampling."""
     theta, log_proposal = bridge_points(posterior, prior, rng)
-    return logsumexp(np.array([density(point).logp for point in theta]) - log_proposal, keepdims=True)
+    return logsumexp(np.array([point.logp for point in density.over(theta)]) - log_proposal, keepdims=True)
 
 
 def gene_evidence(
@@ -52,12 +52,12 @@ def gene_evidence(
     is its ratio if it matters. Draws give the first mean, and the second while the gene may well not matter. For a
     clearer gene it depends on places that they rarely visit, so log F is taken as quadratic along each axis.
     """
-    if_matters, in_all, chance = gene_terms(map(density, theta))
+    if_matters, in_all, chance = gene_terms(density.over(theta))
     # Where the data say nothing the axes tie, and rounding would choose among them. A slight ramp decides instead.
     ramp = np.diag(np.diag(prior.precision) * np.linspace(0, 0.01, len(prior.mean)))
     prior_precision, axes = posterior.axes(Gaussian(prior.mean, prior.precision + ramp))
     offsets = REACH * np.concatenate([np.zeros((1, len(axes))), axes, -axes])
-    probed = gene_terms(density(posterior.mean + offset) for offset in offsets)[1]
+    probed = gene_terms(density.over(posterior.mean + offsets))[1]
     centre, above, below = probed[0], *np.split(probed[1:], 2)
     slope = (above - below) / (2 * REACH)
     precision = np.maximum(1 + (above + below - 2 * centre) / REACH**2, np.minimum(prior_precision, 1)[:, None])

@@ -11,6 +11,7 @@ import numpy as np
 
 from hiervar.base.arrays import Bools, Floats, Ints, inner_kernel, kernel
 from hiervar.model.curves import Curves
+from hiervar.stats.simd import log_product
 
 ANGLES, ANGLE_STEP = 19, math.pi / 16  # from one step below 0 to one step above pi
 RADII, RADIUS_STEP, SMALLEST_RADIUS = 21, 0.35, 0.015
@@ -23,9 +24,22 @@ def integral_table(curves: Curves) -> tuple[Floats, Floats]:
     angle = ANGLE_STEP * (np.arange(ANGLES)[:, None] - 1)
     radius = SMALLEST_RADIUS * np.exp(RADIUS_STEP * np.arange(RADII))
     means, sds = radius * np.cos(angle), np.abs(radius * np.sin(angle))
-    table, peak = curves.integrals(means.ravel(), sds.ravel(), np.float32)
+    ratio, peak = curves.scaled()
     # Most variants have about the same angle, so with angles outermost a step reads memory in order.
-    return np.maximum(table.reshape(-1, ANGLES, RADII).swapaxes(0, 1), FLOOR, order="C"), peak
+    table, lifted = np.empty((ANGLES, len(curves), RADII), np.float32), _lifted(ratio)
+    for number, (rows, masses) in enumerate(curves.masses_by_grid(means.ravel(), sds.ravel())):
+        by_angle = _lifted(masses).reshape(ANGLES, RADII, -1).swapaxes(1, 2).copy()
+        if number:
+            table[:, rows] = lifted[rows] @ by_angle
+        else:  # nearly all have the first grid, so this spares picking them out
+            np.matmul(lifted, by_angle, out=table)
+    table *= FLOOR
+    return table, peak
+
+
+def _lifted(values: Floats) -> Floats:
+    """Scale numbers up to 1 so that no product of two is too small for single precision, in which that is slow."""
+    return (np.maximum(values, FLOOR) / math.sqrt(FLOOR)).astype(np.float32)
 
 
 @inner_kernel
@@ -65,22 +79,6 @@ def _read_table(
                 by_angle += slope * along
                 by_radius += weight * (dr0 * t0 + dr1 * t1 + dr2 * t2)
             work[0, s, j], work[1, s, j], work[2, s, j] = value, by_radius, by_angle
-
-
-@inner_kernel
-def _log_product(factors: Floats) -> float:
-    """Return the sum of the logarithms with one logarithm per block, unless a block underflows."""
-    total = 0.0
-    for start in range(0, len(factors), 64):
-        stop, product = min(start + 64, len(factors)), 1.0
-        for j in range(np.uint64(start), np.uint64(stop)):
-            product *= factors[j]
-        if product > 1e-290:
-            total += math.log(product)
-        else:
-            for j in range(start, stop):
-                total += math.log(factors[j])
-    return total
 
 
 @inner_kernel
@@ -144,7 +142,7 @@ def summed_likelihood(
                 log_ratio[g, a, s] = -math.inf
                 if weights[a, s] > 0 and possible[s]:
                     _fill_factors(chance, share, zero, work[0, s], work[0, mirror[s]], factors[a, s, :n])
-                    log_ratio[g, a, s] = offset[g, a, s] + _log_product(factors[a, s, :n])
+                    log_ratio[g, a, s] = offset[g, a, s] + log_product(factors[a, s, :n])
                 top = max(top, log_ratio[g, a, s])
         matters = 0.0
         for a in range(regimes):

@@ -18,10 +18,16 @@ from hiervar.base.workers import Progress, Workers
 from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import SOME_EVIDENCE, gene_terms
 from hiervar.model.inference.calibration import calibrate
-from hiervar.model.inference.draws import Density, Gaussian, laplace
-from hiervar.model.inference.hierarchy import Hierarchy, Point
+from hiervar.model.inference.draws import Gaussian, laplace
+from hiervar.model.inference.hierarchy import Density, Hierarchy, Point
 from hiervar.model.joint.feedback import SMALLEST_PROBABILITY
-from hiervar.model.variant_posterior import POINTS_AT_ONCE, VariantPosteriors, independent_posterior, priors_at
+from hiervar.model.variant_posterior import (
+    POINTS_AT_ONCE,
+    VariantPosteriors,
+    VariantPriors,
+    independent_posterior,
+    priors_at,
+)
 
 LARGEST_WHOLE_FIT = 50_000  # variants
 SAMPLED_VARIANTS, SAMPLED_SHARE = 16_000, 0.01  # the panel has the larger, besides the genes with signal
@@ -58,6 +64,7 @@ class Panel:
     sampled: Ints
     terms: Floats
     errors: Floats
+    cores: int
 
     def error(self, point: Point) -> Floats:
         """Return a vector whose length is the standard error of the panel's log likelihood at this point."""
@@ -65,7 +72,7 @@ class Panel:
 
     def on(self, genes: GeneData) -> Density:
         """As `Hierarchy.on` for the panel's genes or their effective curves, less what sampling may have added."""
-        density = self.hierarchy.on(genes)
+        density = self.hierarchy.on(genes, cores=self.cores)
 
         def at(theta: Floats) -> Point:
             point = density(theta)
@@ -78,7 +85,7 @@ class Panel:
             gradient = self.hierarchy.on(genes, copies)(theta).gradient
             return point._replace(logp=point.logp - DISCOUNT * (bend - 1), gradient=gradient)
 
-        return at
+        return replace(density, at=at)
 
 
 @dataclass(frozen=True)
@@ -107,16 +114,17 @@ class Exome:
         whole = self._look(theta)
         members, share = self._sample(whole)
         genes, sampled = self.genes.take(members), np.flatnonzero(share < 1)
-        density, step = self.hierarchy.states_on(genes), 1e-5
+        density, step = self.hierarchy.states_on(genes, cores=self.workers.cores), 1e-5
         terms = _terms(density(theta))
-        slopes = np.transpose([_terms(density(theta + move)) - terms for move in step * np.eye(len(theta))]) / step
+        slopes = (gene_terms(density.over(theta + step * np.eye(len(theta))))[1] - terms).T / step
         # Slopes hold only near `theta`. Each state's evidence also serves where many more genes matter, or other kinds.
         states = np.logaddexp(np.log(4), whole.log_ratio.reshape(len(self.genes), -1)) - np.log(5)
         features = np.hstack([slopes, states[members]])
         left_out = np.append(whole.gradient, states.sum(axis=0)) - features.sum(axis=0)
         calibrated, copies = calibrate(1 / share[sampled] - 1, features[sampled], left_out), np.ones(len(members))
         copies[sampled] += calibrated.others
-        return Panel(self.hierarchy, replace(genes, copies=copies), members, sampled, terms[sampled], calibrated.errors)
+        counted = replace(genes, copies=copies)
+        return Panel(self.hierarchy, counted, members, sampled, terms[sampled], calibrated.errors, self.workers.cores)
 
     def _look(self, theta: Floats) -> Point:
         """Return the model with every gene's `log_ratio`, and the `gradient` of their likelihood alone."""
@@ -183,12 +191,11 @@ def _typical(points: list[Point]) -> Ints:
 def _weigh(hierarchy: Hierarchy, theta: Floats, seed: int, batch: GeneData) -> Weighed:
     points = [*map(hierarchy.states_on(batch), theta)]
     if_matters, _, chance = gene_terms(points)
-    chances, posteriors = [], []
-    rng = np.random.default_rng(seed)
-    for g, (priors, prior) in enumerate(priors_at(points, batch, hierarchy.scales, PRIORS, rng)):
-        chances.append(prior)
-        posteriors.append(independent_posterior(batch.curves[batch.rows(g)], priors))
+    by_gene, chances = zip(
+        *priors_at(points, batch, hierarchy.scales, PRIORS, np.random.default_rng(seed)), strict=True
+    )
+    priors = VariantPriors(*map(np.hstack, zip(*by_gene, strict=True)))
+    mass, before, log_gain = independent_posterior(batch.curves, priors)
     log_bf = logsumexp(if_matters, axis=0) - np.log(len(theta))
-    mass, before, log_gain = map(np.concatenate, zip(*posteriors, strict=True))
     variants = VariantPosteriors(mass.astype(np.float32), before, log_gain)
     return Weighed(log_bf, chance.mean(axis=0), np.concatenate(chances), variants)

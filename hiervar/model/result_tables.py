@@ -1,5 +1,6 @@
 """A fitted model as columns of the result tables, and as a tree of posterior draws."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from arviz_base import dict_to_dataset
 from scipy.special import expit, logit
 
 from hiervar.base.arrays import Bools, Floats, Ints
+from hiervar.base.memory import long_array
+from hiervar.base.workers import threaded
 from hiervar.core.posterior_effects import HOMOZYGOUS, PosteriorEffects, effects_dataset
 from hiervar.core.result_columns import DISPLAYS, Display
 from hiervar.model.fitted import FittedModel
@@ -27,13 +30,13 @@ def gene_columns(fitted: FittedModel) -> pd.DataFrame:
     return pd.DataFrame({"log10_bf": modes.log_bf / np.log(10), **chances}, fitted.gene_names)
 
 
-def variant_columns(fitted: FittedModel) -> pd.DataFrame:
+def variant_columns(fitted: FittedModel, cores: int = 1) -> pd.DataFrame:
     solution, variants = fitted.solution(), fitted.variants
     blocks = [slice(start, start + BLOCK) for start in range(0, len(variants), BLOCK)]
     names = _block_columns(fitted, slice(1)).columns
-    values = np.empty((len(variants), len(names)), order="F")  # filled in place, since an exome's is large
-    for rows in blocks:
-        values[rows] = _block_columns(fitted, rows)
+    values = long_array((len(names), len(variants))).T
+    for rows, block in zip(blocks, threaded(partial(_block_columns, fitted), blocks, cores), strict=True):
+        values[rows] = block
     table = pd.DataFrame(values, variants.index, names, copy=False)
     number = pd.Series(solution.credible_set, variants.index)[(solution.credible_set > 0) & _additive(fitted)]
     table["credible_set"] = variants["gene"][number.index] + "_cs" + number.astype("str")

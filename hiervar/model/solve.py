@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, logit
 
 from hiervar.base.arrays import Floats, Ints
+from hiervar.base.memory import long_array
 from hiervar.base.workers import Progress, Workers
 from hiervar.model.curves import NODES
 from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import gene_evidence, lone_gene_evidence
-from hiervar.model.inference.draws import Density, Draws, Gaussian, laplace, laplace_draws, match_moments, nuts_draws
-from hiervar.model.inference.hierarchy import Hierarchy, Point
+from hiervar.model.inference.draws import Draws, Gaussian, laplace, laplace_draws, match_moments, nuts_draws
+from hiervar.model.inference.hierarchy import Density, Hierarchy, Point
 from hiervar.model.joint.feedback import FEW_GENES, GeneReader, Linkage
 from hiervar.model.joint.ld import credible_sets
 from hiervar.model.panel import LARGEST_WHOLE_FIT, Exome
@@ -68,12 +70,12 @@ def solve(
     hyperprior = match_moments(no_genes, hyperprior, None, steps=3)
     exome, panel = Exome(hierarchy, genes, workers, progress), genes
     members: Ints = np.arange(len(genes))
-    model: Callable[[GeneData], Density] = hierarchy.on
+    model: Callable[[GeneData], Density] = partial(hierarchy.on, cores=workers.cores)
     if len(genes.curves) > LARGEST_WHOLE_FIT and len(genes) > FEW_GENES:
         chosen, posterior = exome.first_fit(hyperprior)
         panel, members, model = chosen.genes, chosen.members, chosen.on
     else:
-        posterior = laplace(hierarchy.on(genes), hyperprior)
+        posterior = laplace(model(genes), hyperprior)
     progress("Learning the prior", 0, ROUNDS + 1)
 
     # The samplers release the interpreter's lock, and each gene has its own random numbers.
@@ -84,10 +86,11 @@ def solve(
         chances = np.array([point.gene for point in map(no_genes, theta)])
         solution = _blank(genes, panel, members, draws, float(chances.mean()) if len(genes) > 1 else gene_prior)
         if len(genes) == 1:
-            solution.log_bf[:] = lone_gene_evidence(hierarchy.on(panel), draws.gaussian, hyperprior, rng)
+            solution.log_bf[:] = lone_gene_evidence(model(panel), draws.gaussian, hyperprior, rng)
             solution.probability[:] = expit(logit(gene_prior) + solution.log_bf) if hierarchy.sparse else 1
         else:
-            found = gene_evidence(hierarchy.states_on(panel), theta, chances, draws.gaussian, hyperprior)
+            states = hierarchy.states_on(panel, cores=workers.cores)
+            found = gene_evidence(states, theta, chances, draws.gaussian, hyperprior)
             solution.log_bf[members], solution.probability[members] = found
 
         def weigh(gene: tuple[int, VariantPriors, Floats]) -> None:
@@ -141,7 +144,7 @@ def _blank(genes: GeneData, panel: GeneData, members: Ints, draws: Draws, gene_p
     size = len(genes.curves)
     per_variant = (
         np.empty(size),
-        np.empty((size, NODES), np.float32),
+        long_array((size, NODES), np.float32),
         np.empty(size),
         np.empty(size),
         np.zeros(size, int),

@@ -20,7 +20,7 @@ from hiervar.io.genotypes.source import Source
 from hiervar.model.curves import Curves, genotype_curves
 from hiervar.model.gene_data import GeneCalls, PairedCalls
 from hiervar.null.family import NullModel
-from hiervar.pipeline.chunks import chunk_size
+from hiervar.pipeline.chunks import read_size
 from hiervar.pipeline.null_models import NullModels
 from hiervar.study.catalogue import Catalogue
 from hiervar.study.study import Study
@@ -56,7 +56,7 @@ def nearby_signals(
     common = variants[(variants["maf"] > study.max_maf) & (variants["p"] < WEAK_SIGNAL)].drop_duplicates("site")
     found = [pd.Series(common["p"].to_numpy() < SIGNIFICANT, common["site"].to_numpy())]
     others = np.flatnonzero(np.bincount(catalogue.variants["site"], minlength=len(catalogue.sites)) == 0)
-    size = chunk_size(len(study.samples))
+    size = read_size(len(study.samples))
     starts = range(0, len(others), size)
     work = partial(_significant, study.source, nulls, study.max_maf)
 
@@ -124,7 +124,7 @@ class GeneGenotypes:
 
     def __call__(self, genes: Ints) -> Iterator[GeneCalls]:
         site_of, surroundings = self.rare["site"].to_numpy(), None
-        batch_of = np.cumsum(np.diff(self.starts)[genes]) // chunk_size(len(self.study.samples))
+        batch_of = np.cumsum(np.diff(self.starts)[genes]) // read_size(len(self.study.samples))
         for batch in np.split(genes, np.flatnonzero(np.diff(batch_of)) + 1) if len(genes) else ():
             by_gene = [site_of[self.starts[gene] : self.starts[gene + 1]] for gene in batch]
             outside = [np.array(self._outside.get(gene, ()), int) for gene in batch]

@@ -20,6 +20,7 @@ from hiervar.association.sets.recessive import RecessiveTest
 from hiervar.association.sets.weights import relevance_columns
 from hiervar.association.variant.odds_ratio import carrier_odds_ratios
 from hiervar.base.arrays import Bools, Floats
+from hiervar.base.memory import stacked_tables
 from hiervar.core.biallelic import PairBias, homozygote_counts
 from hiervar.core.bias import Bias
 from hiervar.core.exclusions import exclusion_table
@@ -58,7 +59,7 @@ class Evidence(Tables):
         tables = {}
         for name in _TABLES:
             pieces = [getattr(part, name) for part in parts]
-            tables[name] = pd.concat([piece for piece in pieces if len(piece)] or pieces, ignore_index=True)
+            tables[name] = stacked_tables([piece for piece in pieces if len(piece)] or pieces).reset_index(drop=True)
         curves = [part.curves for part in parts if part.curves is not None]
         return cls(**tables, curves=Curves.join(curves) if curves else None)
 
@@ -184,10 +185,12 @@ class ChunkWork:
 def work_on(traits: Sequence[ChunkWork], chunk: Chunk) -> list[Evidence]:
     """Read a chunk once, and do each trait's work on its own people."""
     source = traits[0].source
-    read = (source.shared if isinstance(source, Subset) else source).read(chunk.sites)
-    return [
-        work(chunk, work.source.cut(read, chunk.sites) if isinstance(work.source, Subset) else read) for work in traits
+    people = 1 if traits[0].counts_only else max(len(work.nulls.samples) for work in traits)
+    found = [
+        [work(part, work.source.cut(read, part.sites) if isinstance(work.source, Subset) else read) for work in traits]
+        for part, read in chunk.in_parts(source.shared if isinstance(source, Subset) else source, people)
     ]
+    return [Evidence.join(parts) for parts in zip(*found, strict=True)]
 
 
 def describe(variants: pd.DataFrame, sites: pd.DataFrame, genotypes: Frequencies, p_missing: Floats) -> pd.DataFrame:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
+import pyarrow.compute
 
 from hiervar.base.version import __version__
 from hiervar.pipeline.plan import Plan
@@ -18,6 +20,7 @@ from hiervar.study.study import Study
 type Fingerprints = dict[str, str]  # by what each is of, in words
 
 CHUNK_FORMAT = 6
+_NOTHING = pyarrow.scalar("", pyarrow.large_string())
 
 
 def fingerprint(*parts: Any) -> str:
@@ -25,10 +28,18 @@ def fingerprint(*parts: Any) -> str:
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, pd.DataFrame):
-            digest.update(repr(part.columns.tolist()).encode())
-            part = pd.util.hash_pandas_object(part, index=False, categorize=False).to_numpy()
+            part = part.columns.tolist(), [fingerprint(*_contents(column)) for _, column in part.items()]
         digest.update(part.tobytes() if isinstance(part, np.ndarray) else json.dumps(part, default=str).encode())
     return digest.hexdigest()[:16]
+
+
+def _contents(column: pd.Series) -> list[np.ndarray]:
+    """Return arrays that depend on a column's values alone. pandas would hash text one Python string at a time."""
+    if column.dtype != "str":
+        return [pd.util.hash_pandas_object(column, index=False).to_numpy()]
+    cells = pyarrow.table({"": column.fillna("")})[0].combine_chunks()
+    whole = pyarrow.compute.binary_join(pyarrow.LargeListArray.from_arrays([0, len(cells)], cells), _NOTHING)[0]
+    return [column.str.len().to_numpy(float), np.frombuffer(whole.as_buffer(), np.uint8)]
 
 
 def of_request(study: Study, settings: Settings, catalogue: Catalogue) -> Fingerprints:

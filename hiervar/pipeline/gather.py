@@ -28,7 +28,7 @@ from hiervar.pipeline.summed_evidence import SummedWork
 from hiervar.stats.corrections import add_adjusted_p, false_discovery_q
 from hiervar.study.catalogue import Catalogue
 
-MANY_CHUNKS = 100
+MANY_CHUNKS = 25
 
 type Finished = dict[int, Evidence] | Checkpoints  # by the number of the chunk
 
@@ -56,7 +56,7 @@ def finish_chunks(plans: Sequence[Plan], finished: Sequence[Finished]) -> None:
 def join_chunks(plan: Plan, finished: Finished) -> Evidence:
     # Small arrays take more room than they hold, so keep few of them at a time.
     give_back_memory()
-    batches = batched(range(len(plan.chunks)), 100)
+    batches = batched(range(len(plan.chunks)), MANY_CHUNKS)
     parts = [Evidence.join([finished[number] for number in numbers]) for numbers in batches]
     del finished
     give_back_memory()

@@ -5,7 +5,7 @@ import pandas as pd
 
 from hiervar.association.background import INFLATION, MISSING_SHIFT, SCORE, VARIANCE, learn
 from hiervar.base.errors import InputError
-from hiervar.base.memory import give_back_memory
+from hiervar.base.memory import give_back_memory, stacked_tables
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.core.known_scores import EFFECT_SIZE
@@ -43,7 +43,7 @@ def add_model(plan: Plan, scan: Scan, curves: Curves) -> Fit:
         )
     posterior = posterior_tree(fitted)
     draws = posterior["posterior"].to_dataset()
-    variants = scan.variants.join(variant_columns(fitted))
+    variants = scan.variants.join(variant_columns(fitted, running.workers.cores))
     genes = scan.genes.join(gene_columns(fitted).join(describe_genes(fitted)), on="gene")
     give_back_memory()
     return Fit(
@@ -70,7 +70,8 @@ def _prepare(plan: Plan, scan: Scan, curves: Curves) -> FittedModel:
             f"No variant is both rare and well called. max_maf is {study.max_maf:g} and the lowest frequency "
             f"{maf:.3g}; the smallest share of missing calls is {missing:.0%}."
         )
-    rare = scan.variants.loc[modelled, scan.variants.columns.isin([*catalogue.variants.columns, *_NEEDED])]
+    needed = scan.variants.columns.isin([*catalogue.variants.columns, *_NEEDED])
+    rare = stacked_tables([scan.variants.loc[modelled, needed]])
     bias = _bias(plan, scan, rare)
     reader: GeneReader | None = None
     hints = None

@@ -12,7 +12,7 @@ from hiervar.association.variant.table import VARIANT_TESTS
 from hiervar.base.errors import InputError
 from hiervar.core.known_scores import IMPORTANCE
 from hiervar.io.genotypes.source import males_by_chromosome
-from hiervar.pipeline.chunks import Chunks
+from hiervar.pipeline.chunks import Chunks, chunk_size
 from hiervar.pipeline.conditioning import FLANK, named_covariates
 from hiervar.pipeline.confounding import Confounding, look_for_confounding
 from hiervar.pipeline.labels import for_tests
@@ -63,9 +63,8 @@ def make_plan(study: Study, settings: Settings) -> Plan:
     if confounding.backgrounds:
         catalogue = replace(catalogue, sites=catalogue.sites.join(confounding.backgrounds.biases))
     variants = for_tests(variants, catalogue.carried, settings.tests.columns())
-    chunks = Chunks(
-        variants, catalogue.sites, 1 if study.counts_only else len(samples), by_chromosome=nulls.by_chromosome
-    )
+    size = chunk_size(1 if study.counts_only else len(samples), len(variants))
+    chunks = Chunks(variants, catalogue.sites, size, by_chromosome=nulls.by_chromosome)
     nulls.on(chunks[0].chrom, for_model=settings.model is not None)  # here, so that no worker need fit it
     return Plan(study, settings, catalogue, tuple(conditions.columns), confounding, nulls, chunks)
 

@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from hiervar.base.errors import InputError, suggestion
-from hiervar.base.memory import give_back_memory
+from hiervar.base.memory import give_back_memory, paging_out
 from hiervar.base.series import has_values
 from hiervar.base.staging import files_named
 from hiervar.core.compact import is_large
@@ -71,7 +71,7 @@ class Saving:
             [*self.always, *exports, *views, *[BY_COHORT] * (not result.cohorts.empty)], result.variants
         )
         inputs = files_named(list(result.info["inputs"].values()))
-        with staged_results(folder, files, overwrite=overwrite, inputs=inputs) as scratch:
+        with staged_results(folder, files, overwrite=overwrite, inputs=inputs) as scratch, paging_out():
             # Drawing holds the interpreter's lock, which the tables, the longest of the other tasks, need least.
             tasks: list[Task] = [
                 partial(_write_pages, result, scratch, views),

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from hiervar.association.background import INFLATION, MISSING_SHIFT, SCORE, VARIANCE
 from hiervar.base.errors import InputError
+from hiervar.base.memory import paging_out
 from hiervar.core.compact import compact
 from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.pipeline.checkpoints import Checkpoints
@@ -36,7 +37,7 @@ def each_trait(
     for trait in studies:
         # Nothing of a finished trait is kept, so that memory does not grow with their number.
         plan = plans.pop(trait)
-        with threadpool_limits(1):
+        with threadpool_limits(1), paging_out():
             result = _conclude(plan, join_chunks(plan, finished.pop(trait)))
         yield trait, result
 

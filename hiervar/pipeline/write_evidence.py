@@ -28,7 +28,7 @@ from hiervar.io.summaries.evidence_rows import Part
 from hiervar.model.curves import model_doses
 from hiervar.null.family import NullModel
 from hiervar.pipeline.api import screen
-from hiervar.pipeline.chunks import Chunk, Chunks
+from hiervar.pipeline.chunks import Chunk, Chunks, read_size
 from hiervar.pipeline.gather import run_info
 from hiervar.pipeline.null_models import NullModels
 from hiervar.pipeline.plan import Plan, make_plan
@@ -113,7 +113,7 @@ def _parts(plan: Plan, max_maf: float) -> Iterator[Part]:
     study, running, variants = plan.study, plan.settings.running, plan.catalogue.variants
     variants = variants[~variants["variant_id"].isin(plan.condition_on)]
     blocks = variants[["site"]].assign(gene=_blocks(variants)).drop_duplicates().sort_values(["gene", "site"])
-    chunks = Chunks(blocks, plan.catalogue.sites, len(plan.study.samples), by_chromosome=plan.nulls.by_chromosome)
+    chunks = Chunks(blocks, plan.catalogue.sites, read_size(len(study.samples)), by_chromosome=plan.nulls.by_chromosome)
     work, heavy = _Summariser(study.source, plan.nulls, max_maf), is_heavy(len(blocks), len(study.samples))
     place = pd.Series(np.arange(len(blocks)), blocks["site"]).loc[variants["site"]].to_numpy()
     variants, place = variants.iloc[np.argsort(place, stable=True)], np.sort(place)

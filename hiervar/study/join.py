@@ -8,7 +8,7 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
-from hiervar.base.series import in_one_piece
+from hiervar.base.series import in_one_piece, is_among
 from hiervar.core.exclusions import excluded, tally
 from hiervar.core.variant_keys import KEY_COLUMNS, genome_order, make_keys
 from hiervar.io.annotations.domains import Domains
@@ -87,10 +87,10 @@ def _known_only_in_reverse(sites: pd.DataFrame, annotators: Sequence[Annotator])
     """Return the reversed keys of the sites whose REF the source is unsure of and the annotators contradict."""
     if "reversible" not in sites or not annotators or sites.empty:
         return sites.iloc[:0]
-    known = pd.Index(pd.concat([annotator.variant_ids(sites) for annotator in annotators]).dropna().unique())
-    unsure = sites[sites["reversible"] & (known.get_indexer(sites["variant_id"]) < 0)]
+    known = pd.concat([annotator.variant_ids(sites) for annotator in annotators]).dropna()
+    unsure = sites[sites["reversible"] & ~is_among(sites["variant_id"], known)]
     reverse = make_keys(unsure["chrom"], unsure["pos"], unsure["alt"], unsure["ref"]).set_axis(unsure.index)
-    return reverse[known.get_indexer(reverse["variant_id"]) >= 0]
+    return reverse[is_among(reverse["variant_id"], known)] if len(reverse) else reverse
 
 
 @dataclass(frozen=True)

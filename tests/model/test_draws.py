@@ -11,8 +11,10 @@ from hiervar.model.inference import draws
 
 def log_gammas(shape, variants=10):
     """Logarithms of independent gamma variables, which are more skewed the smaller their shape."""
-    return lambda theta: SimpleNamespace(
-        logp=np.sum(shape * theta - np.exp(theta)), gradient=shape - np.exp(theta), mean=np.zeros(variants)
+    return draws.Density(
+        lambda theta: SimpleNamespace(
+            logp=np.sum(shape * theta - np.exp(theta)), gradient=shape - np.exp(theta), mean=np.zeros(variants)
+        )
     )
 
 

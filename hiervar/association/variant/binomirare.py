@@ -101,7 +101,7 @@ def _power(mu: Floats, odds_ratio: float, alpha: float, mid: bool) -> float:
 
 
 def _workspace() -> Floats:
-    return np.empty((2, BLOCK + 2))
+    return np.empty((2, BLOCK + 16))
 
 
 def _long_or_extreme(mu: Floats, cases: int) -> Floats:
@@ -142,17 +142,24 @@ def _test_short_columns(edges: Ints, mu: Floats, cases: Ints, work: Floats, p: F
 
 @kernel
 def _convolve(mu: Floats, work: Floats) -> tuple[int, Floats]:
-    """Add one carrier at a time. Every term is positive, so small probabilities keep their relative accuracy."""
-    work[0, 0] = 1.0
-    first, mass = 0, work[0, :1]
-    for step in range(len(mu)):
-        risk, size, grown = mu[step], len(mass), work[(step + 1) % 2]
-        grown[0], grown[size] = mass[0] * (1 - risk), mass[size - 1] * risk
-        for d in range(size - 1):
-            grown[d + 1] = mass[d + 1] * (1 - risk) + mass[d] * risk
-        skip = 1 if grown[0] < NEGLIGIBLE else 0
-        first, mass = first + skip, grown[skip : size if grown[size] < NEGLIGIBLE else size + 1]
-    return first, mass
+    """Add four carriers at a time. Every term is positive, so small probabilities keep their relative accuracy."""
+    work[:, :9], work[0, 4] = 0.0, 1.0  # the probabilities have four zeros on either side
+    now, first, size = 0, 0, 1
+    for step in range(0, len(mu), 4):
+        c0, c1, c2, c3, c4 = 1.0, 0.0, 0.0, 0.0, 0.0
+        for n in range(step, min(step + 4, len(mu))):
+            p, q = mu[n], 1 - mu[n]
+            c0, c1, c2, c3, c4 = c0 * q, c1 * q + c0 * p, c2 * q + c1 * p, c3 * q + c2 * p, c3 * p
+        mass, grown, now, size = work[now, first:], work[1 - now, first + 4 :], 1 - now, size + 4
+        for d in range(size):
+            grown[d] = c0 * mass[d + 4] + c1 * mass[d + 3] + c2 * mass[d + 2] + c3 * mass[d + 1] + c4 * mass[d]
+        while work[now, first + 4] < NEGLIGIBLE:
+            first, size = first + 1, size - 1
+        while work[now, first + size + 3] < NEGLIGIBLE:
+            size -= 1
+        for d in range(4):
+            work[now, first + d] = work[now, first + size + 4 + d] = 0.0
+    return first, work[now, first + 4 : first + 4 + size]
 
 
 @kernel

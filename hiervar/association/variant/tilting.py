@@ -8,6 +8,7 @@ from scipy.special import log_ndtr
 
 from hiervar.base.arrays import Floats, inner_kernel, kernel
 from hiervar.null.family import POISSON
+from hiervar.stats.simd import decay
 
 
 class Terms(NamedTuple):
@@ -88,11 +89,11 @@ def _derivatives(likelihood: int, g: Floats, mu: Floats, people: Floats, t: floa
     for i in range(len(g)):
         # `gains` is the chance of the outcome that the tilt favours. Only negative exponents occur.
         size, gains = abs(g[i]), mu[i] if g[i] > 0 else 1 - mu[i]
-        decay = math.exp(-t * size)
-        scale = 1 / (gains + (1 - gains) * decay)
+        lost = decay(min(t * size, 600.0))
+        scale = 1 / (gains + (1 - gains) * lost)
         term = people[i] * size * gains * (1 - gains) * scale
-        slope += term * (1 - decay)
-        curvature += term * size * decay * scale
+        slope += term * (1 - lost)
+        curvature += term * size * lost * scale
     return slope, curvature
 
 

@@ -4,7 +4,6 @@ With every effect summed out, the default prior leaves about thirty smooth param
 and serves every gene and every set of scores.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -19,9 +18,7 @@ from scipy.special import softmax
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
 from hiervar.model.inference.backend import nuts_target
-from hiervar.model.inference.hierarchy import Point
-
-type Density = Callable[[Floats], Point]
+from hiervar.model.inference.hierarchy import Density
 
 REACH = 1.5  # standard deviations
 CONVERGED_SHIFT, CONVERGED_STRETCH = 0.4, 1.5  # the most that a further step would move the mean, in SDs, or an SD
@@ -119,7 +116,7 @@ def _probe(density: Density, gaussian: Gaussian, reach: float) -> tuple[Floats, 
     """Return the mean gradient and the eigenpairs of the curvature, whitened, from points along the axes."""
     root = gaussian.root
     offsets = reach * np.concatenate([np.zeros((1, len(root))), root, -root])
-    gradients = np.array([root @ density(gaussian.mean + offset).gradient for offset in offsets])
+    gradients = np.array([root @ point.gradient for point in density.over(gaussian.mean + offsets)])
     if not np.isfinite(gradients).all():
         raise InputError("The prior gives an infinite or undefined probability. Check `causal` and `sd`.")
     centre, above, below = gradients[0], *np.split(gradients[1:], 2)
@@ -163,7 +160,7 @@ def laplace_draws(density: Density, gaussian: Gaussian, prior: Gaussian, rng: np
     for stage in range(1, STAGES + 1):
         # A draw is weighed against its own normal. A later one was fitted to it, and would flatter the weights.
         fresh = gaussian.draw(WEIGHED_DRAWS, rng)
-        gaps = np.array([density(point).logp for point in fresh]) - gaussian.log_density(fresh)
+        gaps = np.array([point.logp for point in density.over(fresh)]) - gaussian.log_density(fresh)
         theta, log_weights = np.vstack([theta, fresh]), np.append(log_weights, gaps)
         weights = softmax(log_weights)
         # Truncation trades a little bias for a finite variance (Ionides 2008).

@@ -1,6 +1,7 @@
 """Join a prior to the genes' curves as a PyMC model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from pytensor.graph.traversal import graph_inputs
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
+from hiervar.base.workers import threaded
 from hiervar.model.gene_data import GeneData
 from hiervar.model.inference.backend import SummedLikelihood, density_function
 from hiervar.model.priors.contract import Effects, GeneCount, Prior, Scores, gene_probability
@@ -20,6 +22,7 @@ from hiervar.model.priors.features import Feature
 from hiervar.null.family import Family
 
 LARGEST_NUTS_FIT = 2000  # variants; beyond that the posterior of the hyperparameters is close to normal
+LONG_ARRAYS = 4000  # variants; on fewer, threads mostly wait for the interpreter
 _UNOPTIMISED = Mode("py", "fast_compile")
 
 
@@ -35,6 +38,20 @@ class Point(NamedTuple):
     sd: Floats
     weights: Floats
     gene: Floats
+
+
+@dataclass(frozen=True)
+class Density:
+    """A model as a function of its hyperparameters, which `over` shares among so many threads."""
+
+    at: Callable[[Floats], Point]
+    cores: int = 1
+
+    def __call__(self, theta: Floats) -> Point:
+        return self.at(theta)
+
+    def over(self, points: Iterable[Floats]) -> Iterator[Point]:
+        return threaded(self.at, points, self.cores)
 
 
 class Hierarchy:
@@ -84,16 +101,16 @@ class Hierarchy:
         """A worker builds its own, since a compiled function does not travel."""
         return type(self), self._arguments
 
-    def on(self, genes: GeneData, copies: Floats | None = None) -> Callable[[Floats], Point]:
+    def on(self, genes: GeneData, copies: Floats | None = None, *, cores: int = 1) -> Density:
         """Return the model as a function of its hyperparameters, on these genes. `copies` overrides their own."""
-        return self._bound(self._function.whole, genes, copies)
+        return self._bound(self._function.whole, genes, copies, cores)
 
-    def states_on(self, genes: GeneData) -> Callable[[Floats], Point]:
+    def states_on(self, genes: GeneData, *, cores: int = 1) -> Density:
         """As `on`, but quicker, for those who read neither `logp` nor `gradient`."""
         # The kernel spends nothing on the gradient of a gene that counts for nothing.
-        return self._bound(self._function.outputs_only, genes, np.zeros(len(genes)))
+        return self._bound(self._function.outputs_only, genes, np.zeros(len(genes)), cores)
 
-    def _bound(self, function: Callable[..., Any], genes: GeneData, copies: Floats | None) -> Callable[[Floats], Point]:
+    def _bound(self, function: Callable[..., Any], genes: GeneData, copies: Floats | None, cores: int) -> Density:
         own = genes.data(self.states) | ({} if copies is None else {"copies": copies})
         data = [own.get(v.name, v.get_value(borrow=True)) for v in self._inputs]
         parts = self._parts
@@ -107,7 +124,7 @@ class Hierarchy:
                 latest[key] = point
             return point
 
-        return at
+        return Density(at, cores if len(genes.curves) > LONG_ARRAYS else 1)
 
     def name_draws(self, theta: Floats) -> dict[str, Floats]:
         """Turn unconstrained draws (chains x draws x dimensions) into the prior's own variables."""
