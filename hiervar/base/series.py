@@ -1,6 +1,6 @@
 """Small helpers for columns of text."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,14 @@ def per_distinct(cells: pd.Series, convert: Callable[[pd.Series], pd.Series]) ->
     """Convert each distinct cell once, which makes long columns cheap. Missing cells stay missing."""
     codes, distinct = pd.factorize(cells)
     return convert(pd.Series(distinct)).reindex(codes).set_axis(cells.index)
+
+
+def joined(columns: Sequence[pd.Series], separator: str, *, skip_missing: bool = True) -> pd.Series:
+    """Join each row's cells as text. Missing ones are skipped, though not in the first column, or make it missing."""
+    texts = [pyarrow.array(column).cast(pyarrow.large_string()) for column in columns]
+    between, missing = pyarrow.scalar(separator, pyarrow.large_string()), "skip" if skip_missing else "emit_null"
+    rows = pyarrow.compute.binary_join_element_wise(*texts, between, null_handling=missing)
+    return pd.Series(rows, columns[0].index, "str")
 
 
 def extract(cells: pd.Series, pattern: str) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools, Ints
 from hiervar.base.errors import InputError, suggestion
-from hiervar.base.series import extract, per_distinct
+from hiervar.base.series import extract, joined, per_distinct
 
 KEY_COLUMNS = ["variant_id", "chrom", "pos", "ref", "alt"]
 NO_CHROMOSOME = "0"
@@ -49,8 +49,8 @@ def make_keys(chrom: pd.Series, pos: pd.Series, ref: pd.Series, alt: pd.Series) 
     trimmed = [_trim(pos, ref, alt) for pos, ref, alt, _ in padded.itertuples(index=False)]
     for column, values in zip(padded.columns, zip(*trimmed, strict=True), strict=False):
         keys.loc[padded.index, column] = list(values)
-    joined = keys["chrom"] + ":" + keys["pos"].astype("str") + ":" + keys["ref"] + ":" + keys["alt"]
-    return keys.assign(variant_id=joined.where(pos.notna().to_numpy()))[[*KEY_COLUMNS, "slide"]]
+    ids = joined([keys[name] for name in KEY_COLUMNS[1:]], ":", skip_missing=False)
+    return keys.assign(variant_id=ids.where(pos.notna().to_numpy()))[[*KEY_COLUMNS, "slide"]]
 
 
 def keys_from_ids(ids: pd.Series) -> pd.DataFrame:
@@ -196,4 +196,4 @@ def _trim(pos: int, ref: str, alt: str) -> tuple[int, str, str, int]:
 
 def _bases(alleles: pd.Series) -> pd.Series:
     """Write bases in capitals. Other labels keep their case, which may be all that tells D from d."""
-    return alleles.mask(alleles.str.fullmatch("[ACGTNacgtn]+"), alleles.str.upper())
+    return per_distinct(alleles, lambda own: own.mask(own.str.fullmatch("[ACGTNacgtn]+"), own.str.upper()))

@@ -15,7 +15,7 @@ from scipy.sparse import csc_array
 from scipy.special import exprel
 
 from hiervar.base.arrays import Floats, Ints, inner_kernel, kernel
-from hiervar.base.memory import stacked_arrays
+from hiervar.base.long_arrays import long_array
 from hiervar.core.bias import Bias
 from hiervar.core.limits import LARGEST_EFFECT
 from hiervar.core.summaries import Summaries
@@ -105,7 +105,7 @@ class Curves:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(stacked_arrays([getattr(part, name) for part in parts]) for name in cls.__match_args__))
+        return cls(*(long_array([getattr(part, name) for part in parts]) for name in cls.__match_args__))
 
     @property
     def nodes(self) -> Floats:

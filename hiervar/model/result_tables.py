@@ -10,7 +10,7 @@ from arviz_base import dict_to_dataset
 from scipy.special import expit, logit
 
 from hiervar.base.arrays import Bools, Floats, Ints
-from hiervar.base.memory import long_array
+from hiervar.base.long_arrays import long_zeros
 from hiervar.base.workers import threaded
 from hiervar.core.posterior_effects import HOMOZYGOUS, PosteriorEffects, effects_dataset
 from hiervar.core.result_columns import DISPLAYS, Display
@@ -30,14 +30,16 @@ def gene_columns(fitted: FittedModel) -> pd.DataFrame:
     return pd.DataFrame({"log10_bf": modes.log_bf / np.log(10), **chances}, fitted.gene_names)
 
 
-def variant_columns(fitted: FittedModel, cores: int = 1) -> pd.DataFrame:
+def variant_columns(fitted: FittedModel, index: pd.Index, cores: int = 1) -> pd.DataFrame:
+    """Return a row for each label of `index`, which is empty if that variant is not in the model."""
     solution, variants = fitted.solution(), fitted.variants
     blocks = [slice(start, start + BLOCK) for start in range(0, len(variants), BLOCK)]
     names = _block_columns(fitted, slice(1)).columns
-    values = long_array((len(names), len(variants))).T
+    values, place = long_zeros((len(names), len(index))).T, index.get_indexer(variants.index)
+    values[np.bincount(place, minlength=len(index)) == 0] = np.nan
     for rows, block in zip(blocks, threaded(partial(_block_columns, fitted), blocks, cores), strict=True):
-        values[rows] = block
-    table = pd.DataFrame(values, variants.index, names, copy=False)
+        values[place[rows]] = block
+    table = pd.DataFrame(values, index, names, copy=False)
     number = pd.Series(solution.credible_set, variants.index)[(solution.credible_set > 0) & _additive(fitted)]
     table["credible_set"] = variants["gene"][number.index] + "_cs" + number.astype("str")
     table["genotype"] = genotype_names(fitted)
@@ -55,7 +57,7 @@ def _homozygous_columns(fitted: FittedModel) -> pd.DataFrame:
     rows = with_two_alleles(fitted)
     two = GenotypeEffects.of(fitted, rows, np.full(len(rows), 2))
     limits = PosteriorEffects(2 * fitted.curves[rows].nodes, two.mass).if_causal(DISPLAYS[fitted.family.name])
-    return pd.DataFrame(limits, fitted.variants.index[rows]).reindex(fitted.variants.index)
+    return pd.DataFrame(limits, fitted.variants.index[rows])
 
 
 def _main_effects(fitted: FittedModel, rows: slice) -> GenotypeEffects:

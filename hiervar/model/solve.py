@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from hiervar.base.arrays import Floats, Ints
-from hiervar.base.memory import long_array
+from hiervar.base.long_arrays import long_zeros
 from hiervar.base.workers import Progress, Workers
 from hiervar.model.curves import NODES
 from hiervar.model.gene_data import GeneData
@@ -144,7 +144,7 @@ def _blank(genes: GeneData, panel: GeneData, members: Ints, draws: Draws, gene_p
     size = len(genes.curves)
     per_variant = (
         np.empty(size),
-        long_array((size, NODES), np.float32),
+        long_zeros((size, NODES), np.float32),
         np.empty(size),
         np.empty(size),
         np.zeros(size, int),

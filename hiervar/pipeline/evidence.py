@@ -20,7 +20,7 @@ from hiervar.association.sets.recessive import RecessiveTest
 from hiervar.association.sets.weights import relevance_columns
 from hiervar.association.variant.odds_ratio import carrier_odds_ratios
 from hiervar.base.arrays import Bools, Floats
-from hiervar.base.memory import stacked_tables
+from hiervar.base.long_arrays import long_table
 from hiervar.core.biallelic import PairBias, homozygote_counts
 from hiervar.core.bias import Bias
 from hiervar.core.exclusions import exclusion_table
@@ -59,7 +59,7 @@ class Evidence(Tables):
         tables = {}
         for name in _TABLES:
             pieces = [getattr(part, name) for part in parts]
-            tables[name] = stacked_tables([piece for piece in pieces if len(piece)] or pieces).reset_index(drop=True)
+            tables[name] = long_table(*([piece for piece in pieces if len(piece)] or pieces)).reset_index(drop=True)
         curves = [part.curves for part in parts if part.curves is not None]
         return cls(**tables, curves=Curves.join(curves) if curves else None)
 

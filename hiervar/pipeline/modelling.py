@@ -5,7 +5,8 @@ import pandas as pd
 
 from hiervar.association.background import INFLATION, MISSING_SHIFT, SCORE, VARIANCE, learn
 from hiervar.base.errors import InputError
-from hiervar.base.memory import give_back_memory, stacked_tables
+from hiervar.base.long_arrays import long_table
+from hiervar.base.memory import give_back_memory
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.core.known_scores import EFFECT_SIZE
@@ -43,7 +44,7 @@ def add_model(plan: Plan, scan: Scan, curves: Curves) -> Fit:
         )
     posterior = posterior_tree(fitted)
     draws = posterior["posterior"].to_dataset()
-    variants = scan.variants.join(variant_columns(fitted, running.workers.cores))
+    variants = pd.concat([scan.variants, variant_columns(fitted, scan.variants.index, running.workers.cores)], axis=1)
     genes = scan.genes.join(gene_columns(fitted).join(describe_genes(fitted)), on="gene")
     give_back_memory()
     return Fit(
@@ -71,7 +72,7 @@ def _prepare(plan: Plan, scan: Scan, curves: Curves) -> FittedModel:
             f"{maf:.3g}; the smallest share of missing calls is {missing:.0%}."
         )
     needed = scan.variants.columns.isin([*catalogue.variants.columns, *_NEEDED])
-    rare = stacked_tables([scan.variants.loc[modelled, needed]])
+    rare = long_table(scan.variants.loc[modelled, needed])
     bias = _bias(plan, scan, rare)
     reader: GeneReader | None = None
     hints = None

@@ -12,7 +12,8 @@ from typing import Any
 import pandas as pd
 
 from hiervar.base.errors import InputError, suggestion
-from hiervar.base.memory import give_back_memory, paging_out
+from hiervar.base.long_arrays import paging_out
+from hiervar.base.memory import give_back_memory
 from hiervar.base.series import has_values
 from hiervar.base.staging import files_named
 from hiervar.core.compact import is_large

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from hiervar.association.background import INFLATION, MISSING_SHIFT, SCORE, VARIANCE
 from hiervar.base.errors import InputError
-from hiervar.base.memory import paging_out
+from hiervar.base.long_arrays import paging_out
 from hiervar.core.compact import compact
 from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.pipeline.checkpoints import Checkpoints
@@ -28,7 +28,7 @@ def each_trait(
     """Read the genotypes once for all the traits, then yield their results one at a time. Chunks wait in `folders`."""
     if len({id(getattr(study.source, "shared", study.source)) for study in studies.values()}) > 1:
         raise InputError("Studies that share a pass must come from one call of `load`, with a list of traits.")
-    with threadpool_limits(1):
+    with threadpool_limits(1), paging_out():
         plans = {trait: make_plan(study, settings) for trait, study in studies.items()}
         finished: dict[str, Finished] = {}
         for trait, plan in plans.items():

@@ -8,7 +8,8 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
-from hiervar.base.series import in_one_piece, is_among
+from hiervar.base.long_arrays import long_table
+from hiervar.base.series import is_among
 from hiervar.core.exclusions import excluded, tally
 from hiervar.core.variant_keys import KEY_COLUMNS, genome_order, make_keys
 from hiervar.io.annotations.domains import Domains
@@ -60,7 +61,7 @@ def sort_out(
     listed = fold_repeats(listed)
     reasons = listed["reason"]
     usable = listed[reasons == ""].drop(columns=["reason", "reversible"], errors="ignore")
-    usable = in_one_piece(usable.iloc[genome_order(usable)])
+    usable = long_table(usable.iloc[genome_order(usable)])
     own = [rows.renumber(usable.index.get_indexer(listed.index)) for rows in listing.annotations]
     unusable = listed.filter([*KEY_COLUMNS, "slide", "file_id"]).assign(reason=reasons)[reasons != ""]
     named = named_genes([rows.renumber(unusable.index.get_indexer(listed.index)) for rows in listing.annotations])
@@ -164,7 +165,7 @@ def join(
     annotations = place_proteins([*annotations, *(members or ())], variants, notes)  # a set file may have labels
     annotations = rank_transcripts(annotations, transcripts)
     scores, graded = known_scores(variants, annotations, notes)
-    variants = in_one_piece(variants.assign(**scores, **set_labels(variants, annotations)))
+    variants = long_table(variants.assign(**scores, **set_labels(variants, annotations)))
 
     if genes:  # what the source says of genes is then ignored
         unusable = pd.concat([unusable.assign(gene=pd.Series(dtype="str")), absent])

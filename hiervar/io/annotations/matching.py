@@ -12,6 +12,7 @@ import pandas as pd
 
 from hiervar.base.arrays import Bools
 from hiervar.base.errors import InputError
+from hiervar.base.long_arrays import long_table
 from hiervar.base.series import examples, is_among, per_distinct
 from hiervar.base.text import plain_name
 from hiervar.core.regions import spans
@@ -69,7 +70,9 @@ class KeyedTable(Annotator):
 
     @classmethod
     def of(cls, table: Table) -> Self:
-        keys = _row_keys(table)
+        keys = {column: replace(own, rows=long_table(own.rows)) for column, own in _row_keys(table).items()}
+        if table.frame.columns.is_unique:
+            table = replace(table, frame=long_table(table.frame))
         return cls(
             table, keys, {chrom for by_column in keys.values() for chrom in by_column.rows["chrom"].dropna().unique()}
         )

@@ -12,7 +12,7 @@ import pyarrow.csv
 import yaml
 
 from hiervar.base.arrays import Floats, Ints
-from hiervar.base.series import per_distinct
+from hiervar.base.series import joined, per_distinct
 from hiervar.base.version import __version__
 from hiervar.core.compact import MODEL_DIGITS, is_large, significant
 from hiervar.core.known_scores import OWN_ID
@@ -21,7 +21,7 @@ from hiervar.core.results import Results
 from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, is_first_row, placed_rows
 from hiervar.io.annotations.rsids import sole_rsids
 from hiervar.io.output.compression import gzip_member
-from hiervar.io.table.write import as_text, joined
+from hiervar.io.table.write import as_text
 
 _AUTOSOMES = 22
 _CHROMOSOMES = {str(k): k for k in range(1, _AUTOSOMES + 1)} | {"X": 23, "Y": 24, "MT": 25}

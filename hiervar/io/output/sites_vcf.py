@@ -15,7 +15,7 @@ import pysam
 
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
-from hiervar.base.series import per_distinct
+from hiervar.base.series import joined, per_distinct
 from hiervar.base.staging import staged
 from hiervar.base.version import __version__
 from hiervar.core.compact import significant
@@ -23,7 +23,6 @@ from hiervar.core.known_scores import OWN_ID
 from hiervar.core.variant_keys import BLOCK, KEY_COLUMNS, genome_order, is_first_row, placed_rows
 from hiervar.io.annotations.rsids import lists_rsids
 from hiervar.io.output.compression import bgzipped
-from hiervar.io.table.write import joined
 
 
 class Field(NamedTuple):

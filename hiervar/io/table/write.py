@@ -1,6 +1,6 @@
 """Tables as hiervar saves them, and reads them back."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -38,14 +38,6 @@ def as_text(cells: pyarrow.Table, options: pyarrow.csv.WriteOptions) -> pyarrow.
     text = pyarrow.BufferOutputStream()
     pyarrow.csv.write_csv(cells, text, options)
     return text.getvalue()
-
-
-def joined(columns: Sequence[pd.Series], separator: str) -> pd.Series:
-    """Join each row's cells as text, without those that are missing. The first column must have none missing."""
-    texts = [pyarrow.array(column).cast(pyarrow.large_string()) for column in columns]
-    between = pyarrow.scalar(separator, pyarrow.large_string())
-    rows = pyarrow.compute.binary_join_element_wise(*texts, between, null_handling="skip")
-    return pd.Series(rows, columns[0].index, "str")
 
 
 def _as_arrow(table: pd.DataFrame) -> tuple[pyarrow.Table, pyarrow.csv.WriteOptions]:

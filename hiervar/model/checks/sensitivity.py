@@ -62,7 +62,7 @@ def prior_sensitivity(fitted: FittedModel) -> pd.DataFrame:
 
 
 def _answers(fitted: FittedModel) -> pd.DataFrame:
-    answers = variant_columns(fitted)[["pip", "z"]]
+    answers = variant_columns(fitted, fitted.variants.index)[["pip", "z"]]
     answers.insert(0, "gene_log10_bf", gene_columns(fitted)["log10_bf"].to_numpy()[fitted.gene_of])
     return answers
 

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
-from hiervar.base.memory import long_array
+from hiervar.base.long_arrays import long_zeros
 from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.core.known_scores import (
     CONSEQUENCE,
@@ -163,7 +163,7 @@ def _level_features(name: str, column: pd.Series) -> list[Feature]:
 
 def design_matrix(variants: pd.DataFrame, features: Sequence[Feature], *, effect_sizes: bool = False) -> Floats:
     """Return a column for each feature, and then the six with which `Scores` describes every variant."""
-    values = long_array((len(features), len(variants))).T
+    values = np.zeros((len(variants), len(features)))
     for column, feature in enumerate(features):
         values[:, column] = feature.values(variants)
     # Where a published score is missing, the others stand in for it, or their shares would be too small.
@@ -185,7 +185,7 @@ def design_matrix(variants: pd.DataFrame, features: Sequence[Feature], *, effect
     share = _haplotype_share(variants, guess)
     prominence, size = _prominence(variants, missense, share), np.exp(log_size - log_size.mean())
     described = np.column_stack([truncating, missense, frequency, prominence, share, size])
-    return np.concatenate([values, described], axis=1, out=long_array((len(variants), len(features) + 6)))
+    return np.concatenate([values, described], axis=1, out=long_zeros((len(variants), len(features) + 6)))
 
 
 def _prominence(variants: pd.DataFrame, missense: Floats, share: Floats) -> Floats:
