@@ -25,6 +25,7 @@ from threadpoolctl import threadpool_limits
 
 from hiervar.base.checks import SIZE
 from hiervar.base.errors import InputError
+from hiervar.base.memory import collect_seldom
 
 type Progress = Callable[[str, int, int], None]
 
@@ -133,6 +134,7 @@ def _follow_parent(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

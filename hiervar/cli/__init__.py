@@ -1,9 +1,11 @@
 """The `hiervar` command. Commands import what is heavy only when they run, so that `--help` answers at once."""
 
+import gc
 from typing import Annotated
 
 import typer
 
+from hiervar.base.memory import collect_seldom
 from hiervar.base.version import __version__
 from hiervar.cli.bf import bf
 from hiervar.cli.compare import compare
@@ -45,4 +47,8 @@ def _root(
 
 def main() -> None:
     """Run the command line."""
-    app(prog_name="hiervar")
+    collect_seldom()
+    try:
+        app(prog_name="hiervar")
+    finally:
+        gc.freeze()  # or leaving would begin with several searches for cycles

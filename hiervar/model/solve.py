@@ -14,7 +14,7 @@ from hiervar.base.workers import Progress, Workers
 from hiervar.model.curves import NODES
 from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import gene_evidence, lone_gene_evidence
-from hiervar.model.inference.draws import Draws, Gaussian, laplace, laplace_draws, match_moments, nuts_draws
+from hiervar.model.inference.draws import Draws, Gaussian, laplace, laplace_draws, match_moments
 from hiervar.model.inference.hierarchy import Density, Hierarchy, Point
 from hiervar.model.joint.feedback import FEW_GENES, GeneReader, Linkage
 from hiervar.model.joint.ld import credible_sets
@@ -135,7 +135,11 @@ def _learn(
             break
     genes = _without_negligible_states(genes, model(genes)(posterior.mean))
     density, large = model(genes), linkage.hierarchy.large
-    draws = laplace_draws(density, posterior, hyperprior, rng) if large else nuts_draws(density, posterior, rng)
+    draws = laplace_draws(density, posterior, hyperprior, rng) if large else posterior
+    if isinstance(draws, Gaussian):
+        from hiervar.model.inference.nuts import nuts_draws
+
+        draws = nuts_draws(density, draws, rng, bounded=large)
     progress("Learning the prior", ROUNDS + 1, ROUNDS + 1)
     return genes, draws
 

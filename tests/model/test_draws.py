@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import digamma
 
-from hiervar.model.inference import draws
+from hiervar.model.inference import draws, nuts
 
 
 def log_gammas(shape, variants=10):
@@ -27,8 +27,10 @@ def test_laplace_draws__move_a_poor_normal_to_the_posterior_without_nuts(monkeyp
 
 
 def test_laplace_draws__among_many_variants_take_bounded_steps_and_admit_failure(monkeypatch):
-    monkeypatch.setattr(draws, "ATTEMPTS", ((20, 0.8), (2000, 0.9)))
+    monkeypatch.setattr(nuts, "ATTEMPTS", ((20, 0.8), (2000, 0.9)))
     density, wide = log_gammas(0.3, variants=30_000), draws.Gaussian(np.zeros(80), 0.01 * np.eye(80))
-    found = draws.laplace_draws(density, draws.Gaussian(np.zeros(80), np.eye(80)), wide, np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    normal = draws.laplace_draws(density, draws.Gaussian(np.zeros(80), np.eye(80)), wide, rng)
+    found = nuts.nuts_draws(density, normal, rng, bounded=True)
     assert [found.diagnostics[key] for key in ("method", "draws", "converged")] == ["nuts", 40, False]
-    assert found.sample_stats["n_steps"].max() < 2**draws.SHALLOW
+    assert found.sample_stats["n_steps"].max() < 2**nuts.SHALLOW

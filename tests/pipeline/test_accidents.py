@@ -84,7 +84,7 @@ def test_workers__stop_when_their_parent_is_killed():
 
 
 def test_ctrl_c__during_nuts_ends_the_command_with_130(files, tmp_path, monkeypatch):
-    from hiervar.model.inference import draws
+    from hiervar.model.inference import draws, nuts
 
     calls = []
 
@@ -95,7 +95,7 @@ def test_ctrl_c__during_nuts_ends_the_command_with_130(files, tmp_path, monkeypa
         return SimpleNamespace(logp=-theta @ theta / 2, gradient=-theta)
 
     def fit(*_):
-        draws.nuts_draws(density, draws.Gaussian(np.zeros(3), np.eye(3)), np.random.default_rng(1))
+        nuts.nuts_draws(density, draws.Gaussian(np.zeros(3), np.eye(3)), np.random.default_rng(1), bounded=False)
 
     monkeypatch.setattr(draws, "ATTEMPTS", [(20_000, 0.8)] * 2)
     monkeypatch.setattr("hiervar.pipeline.run._conclude", fit)

@@ -1,4 +1,7 @@
-"""Compile a model, and run NUTS on it. Only this and `numpy_graph` use the internals of PyMC, PyTensor and nutpie."""
+"""Compile a model. Only this and `numpy_graph` use the internals of PyMC and PyTensor.
+
+Compiled code is cached on disk, and serves every gene and every set of scores.
+"""
 
 import hashlib
 import inspect
@@ -10,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from nutpie.compiled_pyfunc import from_pyfunc
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile import Mode
 from pytensor.compile.sharedvalue import SharedVariable
@@ -20,7 +22,6 @@ from pytensor.graph.basic import equal_computations
 from pytensor.graph.traversal import graph_inputs
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 
-from hiervar.base.arrays import Floats
 from hiervar.model import marginal
 from hiervar.model.inference.numpy_graph import as_function
 from hiervar.model.marginal import summed_likelihood
@@ -118,16 +119,3 @@ def _to_numba(op: Op, node: Apply, **options: Any) -> tuple[Callable[..., Any], 
 
     # PyTensor's disk cache must notice a new release of the kernel.
     return call, hashlib.sha256(inspect.getsource(marginal).encode()).hexdigest()
-
-
-def nuts_target(logp: Callable[[Floats], tuple[float, Floats]], size: int) -> Any:
-    """Return a model for `nutpie.sample`, with one vector "standard", from its log density and gradient."""
-    return from_pyfunc(
-        size,
-        lambda: logp,
-        lambda *seeds: lambda standard: {"standard": standard.copy()},
-        [np.dtype(float)],
-        [(size,)],
-        ["standard"],
-        make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(size),
-    )

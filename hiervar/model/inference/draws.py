@@ -1,23 +1,15 @@
-"""Draw the hyperparameters: by NUTS, or from a normal approximation when there are many variants.
-
-With every effect summed out, the default prior leaves about thirty smooth parameters. Compiled code is cached on disk,
-and serves every gene and every set of scores.
-"""
+"""Fit a normal to the hyperparameters, which are few and smooth with every effect summed out, and draw them."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import nutpie
-import xarray as xr
-from arviz_stats.base import array_stats
 from scipy.linalg import eigh
 from scipy.optimize import minimize
 from scipy.special import softmax
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
-from hiervar.model.inference.backend import nuts_target
 from hiervar.model.inference.hierarchy import Density
 
 REACH = 1.5  # standard deviations
@@ -27,15 +19,8 @@ WEIGHED_DRAWS, STAGES = 200, 5  # draws in a stage, and the most stages
 # The effective sample size of the weights, over the root of their number. Truncation alone would make it 1.
 SMALLEST_EVENNESS = 25 / WEIGHED_DRAWS**0.5
 # Beyond that check, stages are added for precision: up to this effective size, while stages times variants are few.
-WANTED_ESS, AFFORDABLE = 60, 25_000
-
-CHAINS = 2
-DRAWS, LAPLACE_DRAWS = 300, 1000
-LARGEST_R_HAT, SMALLEST_ESS, DIVERGENT_SHARE = 1.05, 200, 0.002
-# Draws per chain and target acceptance, tried in turn until the fit converges. Runs of one length are pooled.
-ATTEMPTS = ((DRAWS, 0.75), (DRAWS, 0.75), (4 * DRAWS, 0.9), (16 * DRAWS, 0.98))
-# Among many variants a step is slow. So trees are shallow, and a longer run must fit in these draws times variants.
-SHALLOW, LONGEST_RUN = 4, 4 * DRAWS * 10_000
+WANTED_ESS, AFFORDABLE = 200, 25_000
+LAPLACE_DRAWS = STAGES * WEIGHED_DRAWS
 
 
 @dataclass(frozen=True)
@@ -149,10 +134,10 @@ class Draws:
         return flat[np.searchsorted(cumulative, cumulative[-1] * (np.arange(size) + 0.5) / size)]
 
 
-def laplace_draws(density: Density, gaussian: Gaussian, prior: Gaussian, rng: np.random.Generator) -> Draws:
+def laplace_draws(density: Density, gaussian: Gaussian, prior: Gaussian, rng: np.random.Generator) -> Draws | Gaussian:
     """Draw from a normal fit, and weigh the draws by the exact posterior.
 
-    While the weights are uneven, move the normal toward the weighted draws and add more. Failing that, use NUTS.
+    While the weights are uneven, move the normal toward the weighted draws and add more. Failing that, return it.
     """
     gaussian = match_moments(density, gaussian, prior, steps=6)
     theta, log_weights = np.empty((0, len(gaussian.mean))), np.empty(0)
@@ -174,8 +159,7 @@ def laplace_draws(density: Density, gaussian: Gaussian, prior: Gaussian, rng: np
             diagnostics = {"method": "laplace", "converged": True, "draws": LAPLACE_DRAWS, "ess": ess}
             return Draws(theta[None], gaussian, diagnostics | {"r_hat": None, "divergences": None}, weights=weights)
         gaussian = _refitted(gaussian, theta, weights, ess)
-    longer = sum(draws * variants <= LONGEST_RUN for draws, _ in ATTEMPTS[1:])
-    return nuts_draws(density, gaussian, rng, attempts=1 + longer, depth=SHALLOW)
+    return gaussian
 
 
 def _refitted(gaussian: Gaussian, theta: Floats, weights: Floats, ess: float) -> Gaussian:
@@ -193,55 +177,3 @@ def _cap(weights: Floats) -> float:
     for _ in range(20):
         cap = np.minimum(weights, cap).sum() / np.sqrt(len(weights))
     return float(cap)
-
-
-def nuts_draws(
-    density: Density, gaussian: Gaussian, rng: np.random.Generator, attempts: int = len(ATTEMPTS), depth: int = 10
-) -> Draws:
-    """Run nutpie in coordinates whitened by `gaussian`, where little tuning is needed; run longer if it must."""
-    mean, root = gaussian.mean, gaussian.root
-
-    def logp(standard: Floats) -> tuple[float, Floats]:
-        point = density(mean + standard @ root)
-        return float(point.logp), root @ point.gradient
-
-    compiled = nuts_target(logp, len(mean))
-    runs: list[xr.DataTree] = []
-    for draws, accept in ATTEMPTS[:attempts]:
-        options = {"draws": draws, "tune": draws // 8, "target_accept": accept, "seed": int(rng.integers(2**31))}
-        runs = [run for run in runs if run["posterior"].sizes["draw"] == draws]
-        runs.append(_sample(compiled, options | {"maxdepth": depth}))
-        theta = mean + np.concatenate([run["posterior"]["standard"] for run in runs]) @ root
-        stats = xr.concat([run["sample_stats"].to_dataset() for run in runs], "chain")
-        diagnostics = _diagnose(theta, int(stats["diverging"].sum()))
-        if diagnostics["converged"]:
-            break
-    flat = theta.reshape(-1, len(mean))
-    summary = Gaussian(flat.mean(axis=0), np.linalg.inv(np.atleast_2d(np.cov(flat.T))))
-    return Draws(theta, summary, diagnostics, stats.assign_coords(chain=np.arange(len(theta))))
-
-
-def _sample(compiled: Any, options: dict[str, Any]) -> Any:
-    """Wait for the sampler here. If nutpie waits, it swallows Ctrl-C and returns the draws so far."""
-    sampler = nutpie.sample(
-        compiled, chains=CHAINS, cores=1, progress_bar=False, save_warmup=False, blocking=False, **options
-    )
-    try:
-        return sampler.wait()
-    except KeyboardInterrupt:
-        sampler.cancel()
-        raise
-
-
-def _diagnose(theta: Floats, divergences: int) -> dict[str, Any]:
-    axes, draws = {"chain_axis": 0, "draw_axis": 1}, theta.shape[0] * theta.shape[1]
-    r_hat, ess = float(array_stats.rhat(theta, **axes).max()), float(array_stats.ess(theta, **axes).min())
-    converged = r_hat <= LARGEST_R_HAT and ess >= SMALLEST_ESS and divergences <= DIVERGENT_SHARE * draws
-    return {
-        "method": "nuts",
-        "converged": converged,
-        "draws": draws,
-        "r_hat": r_hat,
-        "ess": ess,
-        "divergences": divergences,
-    }

@@ -21,7 +21,7 @@ from hiervar.model.priors.contract import Effects, GeneCount, Prior, Scores, gen
 from hiervar.model.priors.features import Feature
 from hiervar.null.family import Family
 
-LARGEST_NUTS_FIT = 2000  # variants; beyond that the posterior of the hyperparameters is close to normal
+LARGEST_NUTS_FIT = 600  # variants; beyond that, weighted draws from a normal are as precise in a fifth of the time
 LONG_ARRAYS = 4000  # variants; on fewer, threads mostly wait for the interpreter
 _UNOPTIMISED = Mode("py", "fast_compile")
 
