@@ -5,8 +5,11 @@ from scipy.sparse import csc_array
 from scipy.special import chdtri
 
 from hiervar.association.score_statistics import ScoreStatistics
+from hiervar.association.sparse_columns import indicator_columns
 from hiervar.association.variant.table import variant_table
-from hiervar.base.arrays import Floats
+from hiervar.base.arrays import Bools, Floats, Ints
+from hiervar.core.genotypes import Genotypes, select
+from hiervar.null.family import NullModel
 
 # Signals in one region mostly repeat each other. One is added while it still has this p, given those before it.
 STILL_INFORMATIVE = 1e-3
@@ -43,3 +46,19 @@ def independent_signals(scores: ScoreStatistics) -> list[int]:
         score -= new * score[best] / new[best]
         variance, shared = variance - new**2, np.vstack([shared, new])
     return chosen
+
+
+def acting_in_pairs(null: NullModel, candidates: Genotypes, has_rare: Bools) -> Ints:
+    """Return the common variants whose signal is stronger in the carriers with a second allele than it is per allele.
+
+    That allele is a second copy, a rare allele of the gene, or another of the variants that are returned.
+    """
+    per_allele, calls = ScoreStatistics.of_genotypes(null, candidates).z ** 2, candidates.best_guess
+    variant, found = np.arange(len(per_allele)).repeat(candidates.carriers), np.zeros(len(per_allele), bool)
+    for _ in range(2):
+        others = (has_rare + calls @ found.astype(int))[calls.indices] - calls.data * found[variant]
+        paired = select(calls, (calls.data == 2) | (others > 0))
+        found |= ScoreStatistics.of(null, indicator_columns(paired.indices, np.diff(paired.indptr))).z ** 2 > per_allele
+        if not found.any():
+            break
+    return np.flatnonzero(found)

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, expit, logit, ndtr, ndtri
-from scipy.stats import rankdata
 
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.checks import SIZE, Range
@@ -59,7 +58,8 @@ class Ranking:
     def placements(self) -> tuple[Floats, Floats]:
         """For each causal variant, and each other one, the share of its pairs that are in the right order."""
         causal, others = self.ranks[self.causal], self.ranks[~self.causal]
-        return (causal - rankdata(causal)) / len(others), 1 - (others - rankdata(others)) / len(causal)
+        among_causal, among_others = (pd.Series(own).rank().to_numpy() for own in (causal, others))
+        return (causal - among_causal) / len(others), 1 - (others - among_others) / len(causal)
 
 
 class Rankings(dict[str, Ranking]):

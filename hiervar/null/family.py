@@ -15,7 +15,7 @@ from scipy.sparse import csc_array
 
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.errors import InputError
-from hiervar.null.newton import cross_products, maximise
+from hiervar.null.newton import cross_products, is_well_conditioned, maximise, whitener
 from hiervar.null.relatives import Relatives
 from hiervar.null.risk_sets import PartialInformation
 from hiervar.stats.tails import chi2_log_p
@@ -242,5 +242,7 @@ def _orthonormal_design(covariates: Floats) -> Floats:
         column -= column.mean()
         # A column that is constant but for rounding would be scaled up into an indicator of a few people.
         column *= 1 / np.linalg.norm(column) if highest - lowest > 1e-10 * max(highest, -lowest) else 0
+    if is_well_conditioned(products := design.T @ design):  # as most are, and QR takes several times as long
+        return (whitener(products).T @ design.T).T
     q, r, _ = qr(design, mode="economic", pivoting=True, overwrite_a=True, check_finite=False)
     return q[:, : np.count_nonzero(np.abs(np.diag(r)) > DEPENDENCE_TOLERANCE)]

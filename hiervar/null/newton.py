@@ -46,8 +46,8 @@ def _damped(step: Floats, eta: Floats, log_likelihood: Callable[[Floats], float]
 def cross_products(design: Floats, weights: Floats) -> Floats:
     total = np.zeros((design.shape[1], design.shape[1]))
     for start in range(0, len(design), ROWS_AT_ONCE):
-        rows = design[start : start + ROWS_AT_ONCE]
-        total += rows.T @ (rows * weights[start : start + ROWS_AT_ONCE, None])
+        rows = design[start : start + ROWS_AT_ONCE] * np.sqrt(weights[start : start + ROWS_AT_ONCE, None])
+        total += rows.T @ rows  # which NumPy knows to be symmetric
     return total
 
 
@@ -57,8 +57,14 @@ def whitener(information: Floats) -> Floats:
     return vectors / np.sqrt(np.maximum(values, 1e-15 * values[-1]))
 
 
+def is_well_conditioned(products: Floats) -> bool:
+    """Tell whether `whitener` makes columns with these cross-products orthonormal to a dozen digits."""
+    values = np.linalg.eigvalsh(products)
+    return bool(values[0] > 1e-4 * values[-1])
+
+
 def orthonormal_under(weights: Floats, design: Floats) -> Floats:
     """Return columns that span the design, and are orthonormal under these weights."""
-    basis = design @ whitener(cross_products(design, weights))
+    basis = design @ whitener(products := cross_products(design, weights))
     # A second pass removes the rounding that near-zero weights leave in the first.
-    return np.ascontiguousarray(basis @ whitener(cross_products(basis, weights)))
+    return basis if is_well_conditioned(products) else basis @ whitener(cross_products(basis, weights))

@@ -1,7 +1,7 @@
 """Adjust for other variants: those that the user names, and the common signals near each gene."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,9 +10,10 @@ import pandas as pd
 from hiervar.association.background import MISSING_SHIFT
 from hiervar.association.pair_bias import pair_bias
 from hiervar.association.score_statistics import ScoreStatistics
-from hiervar.association.signals import independent_signals, rough_p
+from hiervar.association.signals import acting_in_pairs, independent_signals, rough_p
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError
+from hiervar.base.long_arrays import long_array
 from hiervar.base.workers import Progress, Workers, is_heavy
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
@@ -28,7 +29,7 @@ from hiervar.study.study import Study
 FLANK = 500_000
 SIGNIFICANT = 5e-8
 GENE_MARGIN, COMMONEST_FOUNDER = 2000, 0.25  # bases beyond its rare variants, and a frequency
-KEPT_BYTES = 500e6  # of null models with signals, since a gene with evidence is read up to three times
+MOST_KEPT = 24  # null models with signals, since a gene with evidence is read up to three times
 WEAK_SIGNAL = 1e-3  # a variant outside the fit with this p may be what a linked one in it shows
 
 
@@ -139,26 +140,25 @@ class GeneGenotypes:
                 own, theirs = (read.take(np.searchsorted(wanted, some)) for some in (sites, others))
                 rows = slice(*self.starts[gene : gene + 2])
                 calls = GeneCalls(null, own.without_traces, self.bias.take(rows), sites, theirs.without_traces)
-                yield calls._replace(paired=partial(self._paired, null, rows, signals))
+                yield calls._replace(paired=partial(self._paired, null, rows, signals, own))
 
-    def _paired(self, null: NullModel, rows: slice, signals: tuple[int, ...]) -> PairedCalls:
+    def _paired(self, null: NullModel, rows: slice, signals: tuple[int, ...], own: Genotypes) -> PairedCalls:
         rare = self.rare.iloc[rows]
-        founders = self._founders(rare)
+        founders = self._founders(rare, own)
         # Or their additive effects would count for the second mode, and not for the first.
         if new := [site for site in founders if site not in self._chosen.get(signals, ())]:
             null = self._adjusted(null, new)
-        wanted, columns = np.unique([*rare["site"], *founders], return_inverse=True)
-        genotypes = self.study.read(self.sites.loc[wanted]).take(columns)
+        genotypes = Genotypes.join([own, self.study.read(self.sites.loc[founders])]) if founders else own
         bias = Bias.join([self.bias.take(rows), Bias.none(len(founders))])
         missing = np.pad(rare[MISSING_SHIFT], (0, len(founders)))
         variants = rare.iloc[np.zeros(len(missing), int)]  # for their gene and chromosome
         of_two = pair_bias(null, genotypes, variants, bias, missing, self.autozygosity)
         return PairedCalls(null, genotypes, of_two, self.signals["variant_id"][founders].tolist())
 
-    def _founders(self, rare: pd.DataFrame) -> list[int]:
+    def _founders(self, rare: pd.DataFrame, own: Genotypes) -> list[int]:
         """A founder allele is often too common for the model, and is the second allele of many cases.
 
-        An additive test is weak for it, so any signal inside the gene will do, whether or not it is significant.
+        An additive test is weak for it, so its signal inside the gene need not be significant.
         """
         chrom, first, last = rare["chrom"].iloc[0], rare["pos"].min() - GENE_MARGIN, rare["pos"].max() + GENE_MARGIN
         inside = self.signals.index[(self.signals["chrom"] == chrom) & self.signals["pos"].between(first, last)]
@@ -168,7 +168,10 @@ class GeneGenotypes:
         possible = np.flatnonzero((read.maf > self.study.max_maf) & (read.maf < COMMONEST_FOUNDER))
         if not len(possible):
             return []
-        scores = ScoreStatistics.of_genotypes(self.nulls.on(chrom, for_model=True), read.take(possible))
+        null, has_rare = self.nulls.on(chrom, for_model=True), own.best_guess.count_nonzero(axis=1) > 0
+        if not len(possible := possible[acting_in_pairs(null, read.take(possible), has_rare)]):
+            return []
+        scores = ScoreStatistics.of_genotypes(null, read.take(possible))
         return sorted(inside[possible[independent_signals(scores)]])
 
     def _adjusted(self, null: NullModel, sites: list[int]) -> NullModel:
@@ -182,6 +185,6 @@ class GeneGenotypes:
             scores = ScoreStatistics.of_genotypes(base, self.study.read(self.sites.loc[list(signals)]))
             self._chosen[signals] = [signals[column] for column in independent_signals(scores)]
         null = self._adjusted(base, self._chosen[signals])
-        if (len(self._kept) + 1) * null.basis.nbytes < KEPT_BYTES:
-            self._kept[signals] = null
+        if len(self._kept) < MOST_KEPT:
+            self._kept[signals] = replace(null, basis=long_array([null.basis]))
         return null

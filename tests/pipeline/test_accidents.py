@@ -97,7 +97,7 @@ def test_ctrl_c__during_nuts_ends_the_command_with_130(files, tmp_path, monkeypa
     def fit(*_):
         nuts.nuts_draws(density, draws.Gaussian(np.zeros(3), np.eye(3)), np.random.default_rng(1), bounded=False)
 
-    monkeypatch.setattr(draws, "ATTEMPTS", [(20_000, 0.8)] * 2)
+    monkeypatch.setattr(nuts, "ATTEMPTS", [(20_000, 0.8)] * 2)
     monkeypatch.setattr("hiervar.pipeline.run._conclude", fit)
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     try:

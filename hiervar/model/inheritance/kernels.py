@@ -48,6 +48,8 @@ def _pattern_log_ratio(patterns: Patterns, k: int, sizes: Floats, scale: float, 
         own = max(own, sizes[patterns.variant[n]])
         if n + 1 == stop or patterns.haplotype[n + 1] != patterns.haplotype[n]:
             worst, second, own = max(worst, own), max(second, min(worst, own)), 0.0
+    if second == 0 and dominance <= 0:
+        return 0.0
     one, two = min(abs(scale) * worst, LIMIT), abs(scale) * second
     effect = math.copysign(max(two, min(max(dominance, 0.0), 1.0) * one), scale)
     place = (min(max(effect, -LIMIT), LIMIT - 1e-9) + LIMIT) / STEP
