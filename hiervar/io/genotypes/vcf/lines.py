@@ -10,17 +10,21 @@ NO_OFFSET = -1
 _BLOCK = 1 << 18  # small enough to stay in the processor's cache
 
 
-def long_lines(path: Path, offset: int = 0) -> Iterator[tuple[int, bytes]]:
-    """Yield each line's offset, and the line with its ending. Only bgzip has offsets, from which reading can start.
+def blocks_from(path: Path, offset: int = 0) -> Iterator[tuple[int, bytes]]:
+    """Yield each block's offset, and its text. Only bgzip has offsets, from which reading can start.
 
     They are BGZF's virtual offsets: 65,536 times the block's address, plus the position in its text.
     """
     with open_bytes(path) as file, path.open("rb") as raw:
         if is_bgzip(raw.peek(BGZIP_HEADER)):
-            yield from _split(bgzip_blocks(raw, offset))
+            yield from bgzip_blocks(raw, offset)
         else:
-            blocks = ((0, block) for block in iter(lambda: file.read(_BLOCK), b""))
-            yield from ((NO_OFFSET, line) for _, line in _split(blocks))
+            yield from ((NO_OFFSET, block) for block in iter(lambda: file.read(_BLOCK), b""))
+
+
+def long_lines(path: Path, offset: int = 0) -> Iterator[tuple[int, bytes]]:
+    """Yield each line's offset, and the line with its ending."""
+    return _split(blocks_from(path, offset))
 
 
 def lines_at(path: Path, offsets: Iterable[int]) -> Iterator[bytes]:
@@ -40,7 +44,7 @@ def _split(blocks: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
         view, start = memoryview(block), 0
         while start < len(block):
             if not parts:
-                offset = block_offset + start
+                offset = block_offset + start * (block_offset != NO_OFFSET)
             end = block.find(b"\n", start) + 1
             parts.append(view[start : end or None])
             if not end:

@@ -3,9 +3,9 @@
 Text is the rule, since htslib would round a CADD score that the header calls an Integer, and accept a file cut short.
 
 A compiled scan finds the calls that are not 0/0, and counts each record's columns. It reads only the fields that it
-needs, so a malformed PL goes unnoticed. cyvcf2 reads the calls of a BCF, and of any text record with an unusual call or
-number. A record with FT is slower to read, since every person's value is looked at. A record may mix haploid and
-diploid calls. `benchmarks/fuzz_vcf.py` fuzzes the scan against cyvcf2.
+needs, so a malformed PL goes unnoticed. cyvcf2 reads the calls of any record with an unusual call or number. A record
+with FT is slower to read, since every person's value is looked at. A record may mix haploid and diploid calls.
+`benchmarks/fuzz_vcf.py` fuzzes the scan against cyvcf2.
 """
 
 import re
@@ -17,29 +17,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hiervar.base.arrays import Ints, kernel
+from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
-from hiervar.core.calls import ABSENT, CALL_WIDTH, PHASE_SET, UNKNOWN, UNNAMED_SET, Calls
+from hiervar.core.calls import Calls
 from hiervar.core.regions import on_contigs
 from hiervar.io.files import find_index
 from hiervar.io.genotypes.rules import FT_ONLY, CallRules
 from hiervar.io.genotypes.vcf.calls import NO_CALLS, PHASE_KEYS, calls_in_field, has_calls, judged
+from hiervar.io.genotypes.vcf.codes import decoded_calls
 from hiervar.io.genotypes.vcf.dosages import DS, Reading, with_dosages
 from hiervar.io.genotypes.vcf.fields import ParsedFields, TextFields, UnreadableError
 from hiervar.io.genotypes.vcf.lines import NO_OFFSET, long_lines
 from hiervar.io.genotypes.vcf.scan import scan_calls
 
 _PHASE_KEYS = frozenset(PHASE_KEYS)
-_FIXED = 9  # columns before the first person
-_FIXED_COLUMNS = re.compile(rb"(?:[^\t]*\t){%d}" % _FIXED)
+FIXED = 9  # columns before the first person
+_FIXED_COLUMNS = re.compile(rb"(?:[^\t]*\t){%d}" % FIXED)
 _POS_WITHIN = 32  # characters after CHROM; splitting the whole line would copy it
 _FORMAT = re.compile(r"[^:\s]+(:[^:\s]+)*")
 _WHOLE_CALL = re.compile(rb"[/|]?[0-9.]+[/|][0-9.]+|[0-9./|,]*:.*")
-
-# htslib codes an allele as 2 * (its number + 1) + phased, with "." as number -1, and pads a shorter call.
-_PADDING = np.iinfo(np.int32).min + 1
-_BOTH_PHASED = 1 << 32 | 1
-_PHASED_REFERENCE = 3 << 32 | 3
 
 
 class Record(NamedTuple):
@@ -85,8 +81,8 @@ def text_records(
     """Yield a VCF's records, each checked to be complete. `regions` needs an index."""
     if regions is not None:
         index = str(find_index(path))
-        with _htslib(path) as pysam, pysam.TabixFile(str(path), index=index, encoding="latin-1") as file:
-            for row, text in _fetch(file, file.contigs, regions):
+        with htslib(path) as pysam, pysam.TabixFile(str(path), index=index, encoding="latin-1") as file:
+            for row, text in fetch(file, file.contigs, regions):
                 yield text_record(text.encode("latin-1"), n_people, path, row, rules)
         return
     for number, (offset, line) in enumerate(long_lines(path), 1):
@@ -101,32 +97,24 @@ def text_records(
         yield record._replace(virtual_offset=offset)
 
 
-def bcf_records(path: Path, regions: pd.DataFrame | None) -> Iterator[Record]:
-    """Yield a BCF's records. `regions` needs an index."""
-    with _htslib(path) as pysam, pysam.VariantFile(str(path)) as file:
-        file.subset_samples([file.header.samples[0]])  # FORMAT is not printed for nobody
-        rows = enumerate(map(str, file), 1) if regions is None else _fetch(file, file.index, regions)
-        yield from (_record(text.split("\t")[:_FIXED], None, path, row) for row, text in rows)
-
-
 def text_record(line: bytes, n_people: int, path: Path, row: int | str, rules: CallRules) -> Record:
     """Check one line of a VCF, and scan its calls."""
     text = np.frombuffer(line, dtype=np.uint8)
     columns, calls, cells = [], None, None
     if fixed := _FIXED_COLUMNS.match(line):
-        columns = fixed[0].decode(errors="replace").split("\t")[:_FIXED]
+        columns = fixed[0].decode(errors="replace").split("\t")[:FIXED]
         end = len(line)
         while line[end - 1] in b" \r\n":  # rstrip would copy the line
             end -= 1
         cells = text[fixed.end() - 1 : end]
         calls = scanned_calls(cells, columns[8], _count_alts(columns[4]), n_people, rules)
     # A scan that succeeds has counted the columns.
-    if calls is None and (width := np.count_nonzero(text == ord("\t")) + 1) != _FIXED + n_people:
+    if calls is None and (width := np.count_nonzero(text == ord("\t")) + 1) != FIXED + n_people:
         raise InputError(
             f"{path.name}, row {row}: found {width:,} tab-separated columns where the header has "
-            f"{_FIXED + n_people:,}. The file is cut short or damaged; copy or make it again."
+            f"{FIXED + n_people:,}. The file is cut short or damaged; copy or make it again."
         )
-    return _record(columns, calls, path, row, cells)
+    return checked_record(columns, calls, path, row, cells)
 
 
 def scanned_calls(cells: Ints, layout: str, n_alts: int, n_people: int, rules: CallRules) -> Calls | None:
@@ -178,7 +166,7 @@ def parsed_reading(record: Any, path: Path, n_people: int, rules: CallRules = FT
     codes = record.format("GT", int) if "GT" in fields.keys else None
     try:
         if codes is not None:
-            calls = _decoded(codes, n_alts)
+            calls = decoded_calls(codes, n_alts)
         elif "LGT" in fields.keys:
             calls = calls_in_field(fields, n_alts, n_people)
         elif DS in fields.keys and "GT" not in fields.keys:
@@ -191,40 +179,13 @@ def parsed_reading(record: Any, path: Path, n_people: int, rules: CallRules = FT
         raise InputError(f"{where}: found {found}. Correct or remove this record.") from found
 
 
-def _decoded(codes: Ints, n_alts: int) -> Calls:
-    if codes.shape[1] > 2:  # a leading phase mark makes htslib leave room for a third allele
-        if (codes[:, 2:] != _PADDING).any():
-            raise UnreadableError("a call with more than two alleles")
-        codes = np.ascontiguousarray(codes[:, :2])
-    if codes.shape[1] == 1:
-        codes = np.column_stack([codes, np.full_like(codes, _PADDING)])
-    people = np.flatnonzero((codes.view(np.int64) | _BOTH_PHASED) != _PHASED_REFERENCE)
-    calls = np.empty((len(people), CALL_WIDTH), dtype=np.int32)
-    if _decode(codes, people, calls) > n_alts:
-        raise UnreadableError("a call of an allele that ALT does not list")
-    return calls
-
-
-@kernel
-def _decode(codes: Ints, people: Ints, calls: Calls) -> int:
-    """Fill in these people's calls, and return the highest allele."""
-    highest = 0
-    for k, person in enumerate(people):
-        calls[k, 0] = person
-        for side in range(2):
-            code = codes[person, side]
-            calls[k, 1 + side] = ABSENT if code == _PADDING else max((code >> 1) - 1, UNKNOWN)
-        first, second = calls[k, 1], calls[k, 2]
-        calls[k, PHASE_SET] = UNNAMED_SET * (codes[person, 1] & 1) * (first != second and min(first, second) >= 0)
-        highest = max(highest, first, second)
-    return highest
-
-
 def _count_alts(alt: str) -> int:
     return 0 if alt == "." else alt.count(",") + 1
 
 
-def _record(columns: list[str], calls: Calls | None, path: Path, row: int | str, cells: Ints | None = None) -> Record:
+def checked_record(
+    columns: list[str], calls: Calls | None, path: Path, row: int | str, cells: Ints | None = None
+) -> Record:
     contig, start, name, ref, alt, quality, filters, info, layout = columns
     if not start.isdecimal() or len(start) > 10:
         raise InputError(f"{path.name}, row {row}: found {start!r} for POS. Give a whole number.")
@@ -237,7 +198,7 @@ def _record(columns: list[str], calls: Calls | None, path: Path, row: int | str,
     )
 
 
-def _fetch(file: Any, contigs: Iterable[str], regions: pd.DataFrame) -> Iterator[tuple[str, str]]:
+def fetch(file: Any, contigs: Iterable[str], regions: pd.DataFrame) -> Iterator[tuple[str, str]]:
     """Yield each record once, though a deletion may reach from one region into the next."""
     covered: dict[str, int] = {}
     for contig, start, end in on_contigs(regions, contigs):
@@ -249,7 +210,7 @@ def _fetch(file: Any, contigs: Iterable[str], regions: pd.DataFrame) -> Iterator
 
 
 @contextmanager
-def _htslib(path: Path) -> Iterator[Any]:
+def htslib(path: Path) -> Iterator[Any]:
     """Give pysam, which unlike cyvcf2 raises an error when a region holds a damaged block."""
     import pysam
 

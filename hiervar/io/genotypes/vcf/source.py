@@ -1,8 +1,7 @@
 """Genotypes from VCF and BCF. Calls met while listing the sites are kept, and the rest are read by region.
 
 Calls that were not kept are read again from each line's offset, in a bgzipped file that was listed whole, and otherwise
-through the index. A BCF's calls are decoded during the listing only if a rule reads one of their fields. The limit on
-records is checked as they are listed.
+through the index. The limit on records is checked as they are listed.
 """
 
 import re
@@ -27,11 +26,11 @@ from hiervar.io.annotations.vcf_info import InfoReader
 from hiervar.io.files import file_stamp, find_index, open_bytes
 from hiervar.io.genotypes.rules import FT_ONLY, RULE_FIELDS, CallRules, count_failed, none_failed
 from hiervar.io.genotypes.source import SEX_UNKNOWN, Listing
+from hiervar.io.genotypes.vcf.bcf import bcf_records, bcf_records_in
 from hiervar.io.genotypes.vcf.dosages import DS, Reading
 from hiervar.io.genotypes.vcf.lines import NO_OFFSET, lines_at
 from hiervar.io.genotypes.vcf.records import (
     Record,
-    bcf_records,
     open_vcf,
     parsed_reading,
     parsed_records,
@@ -90,8 +89,17 @@ class VcfFile:
     def records(self, regions: pd.DataFrame | None = None) -> Iterator[Record]:
         """Yield all records, or with an index those in some regions."""
         if self.is_bcf:
-            return bcf_records(self.path, regions)
+            if regions is None:
+                return bcf_records(self.path, len(self.ids), self.rules)
+            return bcf_records_in(self.path, regions)
         return text_records(self.path, len(self.ids), regions, self.rules)
+
+    def records_at(self, offsets: Sequence[int], rows: Iterable[str]) -> Iterator[Record]:
+        """Yield the records at these offsets, which messages call `rows`."""
+        if self.is_bcf:
+            return bcf_records(self.path, len(self.ids), self.rules, offsets)
+        lines = zip(lines_at(self.path, offsets), rows, strict=True)
+        return (text_record(line, len(self.ids), self.path, row, self.rules) for line, row in lines)
 
     def check_index(self) -> None:
         if index := find_index(self.path):
@@ -167,7 +175,7 @@ class VcfSource:
         layouts = set[tuple[str, ...]]()
         for r in self.file.records(regions):
             layouts.add(tuple(r.keys))
-            if not self.file.is_bcf and self._has_room:
+            if self._has_room:
                 self._keep(r.reading(self.file.rules), _locate(seen, r.contig, r.start, r.ref, r.alt), r.n_alts)
             if not self.file.rules.keys.isdisjoint(r.keys):
                 failed[len(rows)] = None if r.calls is None else self._count_failed(r.calls)
@@ -231,8 +239,7 @@ class VcfSource:
         wanted: dict[Locator, list[int]] = defaultdict(list)
         for locator, allele in sites:
             wanted[locator].append(allele)
-        can_scan = self.file.indexed and not self.file.is_bcf
-        scans = (partial(self._scanned_at, offsets), self._scanned) if can_scan else ()
+        scans = [partial(self._scanned_at, offsets), *[self._scanned] * (not self.file.is_bcf)] * self.file.indexed
         columns = {}
         for route in (*scans, self._parsed):
             for locator, reading in route(set(wanted)) if wanted else ():
@@ -249,10 +256,9 @@ class VcfSource:
     def _scanned_at(self, offsets: Mapping[Locator, int], wanted: set[Locator]) -> Iterator[tuple[Locator, Reading]]:
         # A file larger than KEPT_BYTES is read 1.6 times as fast as through the index, and twice if no call is kept.
         locators = sorted(wanted & offsets.keys(), key=offsets.__getitem__)
-        lines = lines_at(self.file.path, (offsets[locator] for locator in locators))
-        for locator, line in zip(locators, lines, strict=True):
-            row = f"at {locator[0]}:{locator[1]}"
-            record = text_record(line, len(self.file.ids), self.file.path, row, self.file.rules)
+        rows = (f"at {contig}:{start}" for contig, start, *_ in locators)
+        records = self.file.records_at([offsets[locator] for locator in locators], rows)
+        for locator, record in zip(locators, records, strict=True):
             unmoved = locator[:3] == (record.contig, record.start, f"{record.ref},{record.alt}")
             if unmoved and (reading := record.reading(self.file.rules)):
                 yield locator, reading
