@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit, log_expit, logit, logsumexp
 
 import hiervar as hv
+from hiervar.association.signals import acting_in_pairs
 from hiervar.core.biallelic import PairBias, held_alleles
 from hiervar.core.bias import Bias
 from hiervar.model.curves import DEFAULT_WIDTH, effect_nodes
@@ -160,3 +161,15 @@ def test_x__without_the_second_mode_a_mixed_study_has_no_penetrance():
     fit = hv.finemap(study_of(dosage, rng.random(4000) < 0.2, "X"), prior="normal")
     assert set(fit.variants["genotype"]) == {"per allele"}
     assert fit.penetrance(0.1)["penetrance"].isna().all()
+
+
+@pytest.mark.parametrize(("in_pairs", "per_allele", "kept"), [(2, [0, 0], [0, 1]), (0, [0.3, 0.2], [])])
+def test_acting_in_pairs__keeps_a_founder_and_its_mild_partner_but_no_additive_signal(in_pairs, per_allele, kept):
+    rng = np.random.default_rng(10)
+    dosage = rng.binomial(2, [0.08, 0.1, 0.01], (60_000, 3))
+    founder, mild, rare = dosage.T
+    two = (founder == 2) | ((founder == 1) & (mild + rare > 0))
+    y = rng.random(len(two)) < expit(-2.5 + in_pairs * two + dosage[:, :2] @ per_allele)
+    study = study_of(dosage, y)
+    candidates = study.read(study.catalogue().sites.iloc[:2])
+    assert acting_in_pairs(study.samples.family.fit(y), candidates, rare > 0).tolist() == kept
