@@ -8,11 +8,13 @@ import numpy as np
 
 from hiervar.association.scores import EXPLAINED, FewCarriers, Scores
 from hiervar.association.sparse_columns import Columns
-from hiervar.base.arrays import Bools, Floats, Ints, kernel
+from hiervar.base.arrays import Bools, Floats, Ints, inner_kernel, kernel
 from hiervar.base.errors import InputError
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
 from hiervar.null.family import NullModel
+
+PEOPLE_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -96,8 +98,8 @@ class ScoreStatistics(Scores):
         return {"carriers": columns.carriers} | by_group
 
     def carrier_log_odds(self) -> Floats:
-        carriers = self.columns.entries(imputed=False)[0]
-        return self.null.eta[carriers] + self.shift.repeat(self.columns.carriers)
+        columns = self.columns
+        return _shifted(columns.starts, columns.carrier_stops, columns.rows, self.null.eta, self.shift)
 
     def few_carriers(self, least_dose: float) -> FewCarriers:
         rows, values = self.doses.column(0)
@@ -144,6 +146,13 @@ def _pool(columns: Columns, pool: Ints, shares: Floats | None) -> Columns:
     return replace(members, values=members.values * scale.repeat(members.stops - members.starts)).pool()
 
 
+@inner_kernel
+def _entry(rows: Ints, values: Floats, entry: int, stop: int) -> tuple[np.uint32, float]:
+    """Return a person and their value, which is 0 past the end. Unsigned indices are not checked for wrapping round."""
+    inside = np.uint64(min(entry, stop - 1))
+    return np.uint32(rows[inside]), values[inside] * (entry < stop)
+
+
 @kernel
 def _sum_columns(
     starts: Ints,
@@ -156,21 +165,37 @@ def _sum_columns(
     sums: Floats,
     projection: Floats,
 ) -> None:
+    # Taking the people a block at a time keeps their covariates in the processor's cache for every column.
+    done = starts.copy()
+    for limit in range(PEOPLE_AT_ONCE, len(weights) + PEOPLE_AT_ONCE, PEOPLE_AT_ONCE):
+        for j in range(len(starts)):
+            entry, stop = done[j], stops[j]
+            score = unadjusted = total = squares = 0.0
+            while entry < stop and rows[entry] < limit:  # four at a time, as each pass waits for the last one's stores
+                (a, ga), (b, gb) = _entry(rows, values, entry, stop), _entry(rows, values, entry + 1, stop)
+                (c, gc), (d, gd) = _entry(rows, values, entry + 2, stop), _entry(rows, values, entry + 3, stop)
+                wa, wb, wc, wd = ga * weights[a], gb * weights[b], gc * weights[c], gd * weights[d]
+                score += ga * residual[a] + gb * residual[b] + gc * residual[c] + gd * residual[d]
+                unadjusted += ga * wa + gb * wb + gc * wc + gd * wd
+                total += ga + gb + gc + gd
+                squares += ga * ga + gb * gb + gc * gc + gd * gd
+                for k in range(basis.shape[1]):
+                    projection[j, k] += wa * basis[a, k] + wb * basis[b, k] + wc * basis[c, k] + wd * basis[d, k]
+                entry += 4
+            if entry > done[j]:
+                done[j] = entry
+                for row, term in enumerate((score, unadjusted, total, squares)):
+                    sums[row, j] += term
+
+
+@kernel
+def _shifted(starts: Ints, stops: Ints, rows: Ints, eta: Floats, shift: Floats) -> Floats:
+    shifted, filled = np.empty((stops - starts).sum()), 0
     for j in range(len(starts)):
-        score = unadjusted = total = squares = 0.0
-        last = np.uint64(stops[j] - 1)
-        for entry in range(np.uint64(starts[j]), np.uint64(stops[j]), np.uint64(2)):
-            # Two at a time, because each pass over the covariates waits for the last one's stores.
-            other = min(entry + np.uint64(1), last)
-            i, g, m, h = np.uint32(rows[entry]), values[entry], np.uint32(rows[other]), values[other] * (other > entry)
-            first, second = g * weights[i], h * weights[m]
-            score += g * residual[i] + h * residual[m]
-            unadjusted += g * first + h * second
-            total += g + h
-            squares += g * g + h * h
-            for k in range(basis.shape[1]):
-                projection[j, k] += first * basis[i, k] + second * basis[m, k]
-        sums[0, j], sums[1, j], sums[2, j], sums[3, j] = score, unadjusted, total, squares
+        for entry in range(starts[j], stops[j]):
+            shifted[filled] = eta[rows[entry]] + shift[j]
+            filled += 1
+    return shifted
 
 
 @kernel

@@ -5,10 +5,10 @@ from scipy.sparse import csc_array
 from scipy.special import chdtri
 
 from hiervar.association.score_statistics import ScoreStatistics
-from hiervar.association.sparse_columns import indicator_columns
+from hiervar.association.sparse_columns import Columns
 from hiervar.association.variant.table import variant_table
 from hiervar.base.arrays import Bools, Floats, Ints
-from hiervar.core.genotypes import Genotypes, select
+from hiervar.core.genotypes import Genotypes
 from hiervar.null.family import NullModel
 
 # Signals in one region mostly repeat each other. One is added while it still has this p, given those before it.
@@ -49,16 +49,27 @@ def independent_signals(scores: ScoreStatistics) -> list[int]:
 
 
 def acting_in_pairs(null: NullModel, candidates: Genotypes, has_rare: Bools) -> Ints:
-    """Return the common variants whose signal is stronger in the carriers with a second allele than it is per allele.
+    """Return the common variants whose carriers with a second allele differ from what the two would do by adding up.
 
     That allele is a second copy, a rare allele of the gene, or another of the variants that are returned.
     """
-    per_allele, calls = ScoreStatistics.of_genotypes(null, candidates).z ** 2, candidates.best_guess
-    variant, found = np.arange(len(per_allele)).repeat(candidates.carriers), np.zeros(len(per_allele), bool)
+    calls, found = candidates.best_guess, np.zeros(len(candidates.mac), bool)
     for _ in range(2):
-        others = (has_rare + calls @ found.astype(int))[calls.indices] - calls.data * found[variant]
-        paired = select(calls, (calls.data == 2) | (others > 0))
-        found |= ScoreStatistics.of(null, indicator_columns(paired.indices, np.diff(paired.indptr))).z ** 2 > per_allele
+        others = has_rare + calls @ found.astype(float)
+        for j in np.flatnonzero(~found):
+            found[j] = _is_more_than_additive(null, calls[:, [j]].toarray()[:, 0], others)
         if not found.any():
             break
     return np.flatnonzero(found)
+
+
+def _is_more_than_additive(null: NullModel, own: Ints, others: Floats) -> bool:
+    if not (paired := (own > 0) & (own + others >= 2)).any():
+        return False
+    scores = ScoreStatistics.of(null, Columns.of(csc_array(np.column_stack([own, others, paired]))))
+    covariance = scores.covariance()
+    contrast = np.append(-np.linalg.pinv(covariance[:2, :2]) @ covariance[:2, 2], 1)
+    variance = contrast @ covariance @ contrast
+    if variance < REPEATED * covariance[2, 2]:  # as when every carrier has two
+        return True
+    return bool((contrast @ scores.score) ** 2 > chdtri(1, STILL_INFORMATIVE) * variance)

@@ -93,13 +93,13 @@ class Columns:
         span = slice(self.starts[j], self.stops[j])
         return self.rows[span], self.values[span]
 
-    def entries(self, *, imputed: bool = True) -> tuple[Ints, Floats]:
-        """Return the rows and values of all columns, one column after another. Unless `imputed`, of carriers alone."""
-        return _gather(self.starts, self.stops if imputed else self.carrier_stops, self.rows, self.values)
+    def entries(self) -> tuple[Ints, Floats]:
+        """Return the rows and values of all columns, one column after another."""
+        return _gather(self.starts, self.stops, self.rows, self.values)
 
-    def owners(self, *, imputed: bool = True) -> Ints:
+    def owners(self) -> Ints:
         """Return the column of each of `entries`."""
-        return np.arange(len(self)).repeat((self.stops if imputed else self.carrier_stops) - self.starts)
+        return np.arange(len(self)).repeat(self.stops - self.starts)
 
     def through(self, matrix: csc_array) -> Self:
         """Return a square matrix times these columns. Every entry of the product counts as a carrier's."""

@@ -148,6 +148,8 @@ def _on_cores(
 
     left, key = dict.fromkeys(numbers), uuid.uuid4().hex
     each_worker = {"idle_worker_timeout": 30, "initializer": _follow_parent, "initargs": (os.getpid(),)}
+    # joblib replaces a worker whose memory has grown, which loses nothing. It warns from a thread of its own.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
     with TemporaryDirectory(prefix="hiervar-") as folder:
         (packed := Path(folder, "work")).write_bytes(_pack(work))
         for _ in range(ATTEMPTS):
