@@ -11,8 +11,9 @@ if TYPE_CHECKING:  # what editors and type checkers see
     from hiervar.base.errors import InputError
     from hiervar.evaluate import compare
     from hiervar.model.priors.contract import Effects, Scores
-    from hiervar.pipeline.api import finemap, lamp, prioritize, run, screen
+    from hiervar.pipeline.api import finemap, prioritize, run, screen
     from hiervar.pipeline.fit import Fit, Scan, read_results
+    from hiervar.pipeline.lamp import lamp
     from hiervar.pipeline.write_evidence import write_evidence
     from hiervar.study.load import load
     from hiervar.study.load_counts import load_counts
@@ -35,7 +36,7 @@ _HOMES = {
     "finemap": "pipeline.api",
     "prioritize": "pipeline.api",
     "run": "pipeline.api",
-    "lamp": "pipeline.api",
+    "lamp": "pipeline.lamp",
     "Scan": "pipeline.fit",
     "Fit": "pipeline.fit",
     "read_results": "pipeline.fit",

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc
 
 from hiervar.association.summed_scores import SummedScores
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.result_columns import ALL_COHORTS, COHORTS, DISPLAYS
 from hiervar.stats.grouped_likelihood import Groups, penalised_estimates
-from hiervar.stats.tails import SMALLEST_P
+from hiervar.stats.tails import SMALLEST_P, Z_95
 
 HETEROGENEITY = "p_heterogeneity"
 SHOWN_BELOW = 0.05  # the p-value from which a variant is shown by cohort
-DROP = ndtri(0.975) ** 2 / 2  # of the log likelihood, at the ends of a 95% interval
+DROP = Z_95**2 / 2  # of the log likelihood, at the ends of a 95% interval
 
 
 class CohortEffects(NamedTuple):

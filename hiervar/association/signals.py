@@ -52,6 +52,7 @@ def acting_in_pairs(null: NullModel, candidates: Genotypes, has_rare: Bools) -> 
     """Return the common variants whose carriers with a second allele differ from what the two would do by adding up.
 
     That allele is a second copy, a rare allele of the gene, or another of the variants that are returned.
+    The test errs towards keeping a variant, which costs only time: a large additive effect, or few pairs, may pass it.
     """
     calls, found = candidates.best_guess, np.zeros(len(candidates.mac), bool)
     for _ in range(2):

@@ -94,3 +94,9 @@ def check_at_most(part: Floats, whole: Floats, part_name: str, whole_name: str) 
     part, whole = broadcast(part, whole)
     if (over := part > whole).any():
         raise InputError(f"Found {part[over][0]:,.0f} {part_name}, but only {whole[over][0]:,.0f} {whole_name}.")
+
+
+def whole_size(name: str, size: object) -> int:
+    """Check a number of people, which a table may have made a float."""
+    SIZE.check_one(name, int(size) if isinstance(size, float) and size.is_integer() else size)
+    return int(size)  # type: ignore[call-overload]  # just checked

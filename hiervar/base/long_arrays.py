@@ -1,4 +1,7 @@
-"""Arrays and tables with a row for each variant. Large ones lie in temporary files, which go when they do."""
+"""Arrays and tables with a row for each variant. Large ones lie in temporary files, which go when they do.
+
+Nothing with a row for each person belongs here, since users are told that the files hold no such data.
+"""
 
 import math
 import mmap
@@ -42,12 +45,14 @@ def long_array(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
 
 def long_table(*parts: pd.DataFrame) -> pd.DataFrame:
     """Put tables end to end, with their text `in_one_piece`."""
-    if sum(part.size for part in parts) * 8 < LARGE_BYTES:
+    if sum(part.size for part in parts) * 8 < LARGE_BYTES or not parts[0].columns.is_unique:
         return in_one_piece(pd.concat(parts))
     types = pd.concat([part.dtypes for part in parts], axis=1)
     numbers = [name for name, own in types.iterrows() if set(map(str, own)) in ({"float64"}, {"int64"})]
     others = pd.concat([part.drop(columns=numbers) for part in parts])
-    texts = others.select_dtypes("str")
+    texts = others.loc[:, others.dtypes == "str"]
+    if not (numbers or texts.shape[1]):
+        return others
     rooms = _in_file(
         [
             *([_as_bytes(part[name].to_numpy()) for part in parts] for name in numbers),

@@ -24,9 +24,11 @@ def is_among(texts: pd.Series | pd.Index, others: pd.Series | pd.Index) -> Bools
 
 def in_one_piece(table: pd.DataFrame) -> pd.DataFrame:
     """Join the pieces of each column of text. Otherwise Arrow joins them anew whenever a few rows are taken."""
-    texts = {name: pyarrow.array(table[name]) for name in table.select_dtypes("str")}
-    pieced = {name: text for name, text in texts.items() if getattr(text, "num_chunks", 1) > 1}
-    return table.assign(**{name: pd.array(text.combine_chunks(), "str") for name, text in pieced.items()})
+    table = table.copy(deep=False)
+    for place in np.flatnonzero(table.dtypes == "str").tolist():
+        if getattr(text := pyarrow.array(table.iloc[:, place]), "num_chunks", 1) > 1:
+            table.isetitem(place, pd.array(text.combine_chunks(), "str"))
+    return table
 
 
 def per_distinct(cells: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 type Names = str | Sequence[str] | None
 
@@ -68,3 +68,8 @@ def as_names(names: Iterable[str] | None) -> tuple[str, ...] | None:
 def plain_name(name: object) -> str:
     """Reduce a column name to its lower-case letters and digits, the form in which names are compared."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
+
+
+def as_list[T](given: T | Sequence[T] | None) -> list[T]:
+    """Return an argument that may be one thing, several or none."""
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [cast(T, given)]

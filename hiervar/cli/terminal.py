@@ -14,7 +14,7 @@ from hiervar.base.workers import Progress
 from hiervar.core.variant_keys import is_placed
 from hiervar.pipeline.fit import Scan
 from hiervar.pipeline.result_files import GENE_TABLE, REPORT
-from hiervar.report import cohorts, findings, top_rows
+from hiervar.report import findings, top_rows
 
 GENES, VARIANTS, SETS = 5, 10, 5
 
@@ -68,7 +68,7 @@ class Terminal:
         self.show("Top variants", top_rows.top_variants(result, VARIANTS))
         self.show("Credible sets", top_rows.credible_sets(result, SETS))
         self.say("", f"Analysed {findings.study_size(result)}")
-        self.say(*map(one_line, findings.findings(result) + findings.adjustments(result) + cohorts.limits(result)))
+        self.say(*map(one_line, findings.conclusions(result)))
         if len(result.excluded):
             kinds = result.excluded.drop_duplicates(["kind", "id"])["kind"].value_counts()
             counts = ", ".join(counted(number, str(kind)) for kind, number in kinds.items())

@@ -168,6 +168,11 @@ class Genotypes:
         return type(self)(dosage, missing, *per_variant, phase, absent, self.min_r2, haploid)
 
 
+def is_rare_and_called(maf: Floats, missing_share: Floats, max_maf: float) -> Bools:
+    """Mark the variants that the model and LAMP take. A share of missing calls that is unknown counts as none."""
+    return (maf <= max_maf) & ~(missing_share >= MAX_MISSING_SHARE)
+
+
 def likeliest_calls(dosage: Floats, haploid: Bools | None) -> Floats:
     """Round dosages that run from 0 to 2. A haploid one becomes 0 or 2."""
     return np.rint(dosage) if haploid is None else np.where(haploid, 2 * np.rint(dosage / 2), np.rint(dosage))

@@ -15,7 +15,8 @@ from hiervar.core.result_columns import DEFAULT_FDR, TABLES, family_name
 if TYPE_CHECKING:
     from xarray import DataTree
 
-GENOME_WIDE = 5e-8
+GENOME_WIDE, GENOME_WIDE_TEXT = 5e-8, "5e-8"
+IMPLICATED = 0.5  # a gene's probability
 CERTAIN = 1 - 1e-6  # above this a probability is rounding noise, so the p-value ranks
 
 
@@ -61,7 +62,7 @@ class CohortInfo(TypedDict):
 
 
 class RunInfo(TypedDict):
-    """What run.json records about a run. docs/results.md says what each entry means."""
+    """What run.json records about a run. docs/results.md explains the entries that are meant for users."""
 
     trait: str
     family: NotRequired[str]
@@ -70,16 +71,16 @@ class RunInfo(TypedDict):
     cases: int | None
     controls: int | None
     covariates: list[str]
-    people_with_y: NotRequired[int]
+    people_with_y: NotRequired[int]  # among whom variants on Y were tested
     sex_covariate_on: NotRequired[list[str]]  # the chromosomes whose null model has it beside `covariates`
-    counts_only: bool
+    counts_only: bool  # the input had no genotypes
     inputs: dict[str, Any]
     options: dict[str, Any]
     scores: list[str]
     graded_scores: NotRequired[list[str]]
     carried: NotRequired[list[str]]
-    contigs: dict[str, str]
-    written: NotRequired[dict[str, str]]
+    contigs: dict[str, str]  # what the genotype file calls each chromosome
+    written: NotRequired[dict[str, str]]  # its own pos:ref:alt, where a variant's key differs
     notes: list[str]
     warnings: list[str]
     checks: NotRequired[Checks]
@@ -147,7 +148,7 @@ def implicated_genes(result: Results) -> pd.DataFrame:
     """
     genes = ranked_genes(result.genes)
     if has_values(genes, "probability"):
-        return genes[genes["probability"] >= 0.5]
+        return genes[genes["probability"] >= IMPLICATED]
     return genes[genes.reindex(columns=["q"])["q"] <= result.fdr]
 
 

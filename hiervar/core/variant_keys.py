@@ -53,6 +53,11 @@ def make_keys(chrom: pd.Series, pos: pd.Series, ref: pd.Series, alt: pd.Series) 
     return keys.assign(variant_id=ids.where(pos.notna().to_numpy()))[[*KEY_COLUMNS, "slide"]]
 
 
+def reversed_keys(sites: pd.DataFrame) -> pd.DataFrame:
+    """Return the keys with REF and ALT exchanged, under a RangeIndex."""
+    return make_keys(sites["chrom"], sites["pos"], sites["alt"], sites["ref"])
+
+
 def keys_from_ids(ids: pd.Series) -> pd.DataFrame:
     """Read ids such as chr1_55_A_G. Any other id stays as it is, at an invented place on chromosome 0."""
     ids = ids.astype("str").reset_index(drop=True)

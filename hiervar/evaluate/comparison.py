@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, expit, logit, ndtr, ndtri
+from scipy.special import betaincinv, expit, logit, ndtr
 
 from hiervar.base.arrays import Bools, Floats
 from hiervar.base.checks import SIZE, Range
 from hiervar.base.errors import InputError
 from hiervar.core.result_columns import DEFAULT_FDR
+from hiervar.stats.tails import Z_95
 
 type MethodScores = Mapping[str, Any] | pd.DataFrame  # array-like, or `Rankings`
 
 _FDR = Range("at least 0 and below 1 (0.05 means 5%)", lambda x: (x >= 0) & (x < 1))
-_Z_95 = float(ndtri(0.975))
 _MEASURES = ["auc", "average_precision", "auc_se", "auc_lower", "auc_upper", "recall_at_fdr"]
 _DIFFERENCES = ["auc_difference", "se", "lower", "upper", "p", "average_precision_difference"]
 
@@ -147,7 +147,7 @@ def _measures(ranking: Ranking, fdr: float) -> list[float]:
     # On the logit scale the limits stay between 0 and 1, and follow the skew of a high AUC.
     lower = upper = auc + se  # the AUC itself, or NaN
     if se > 0:
-        lower, upper = expit(logit(auc) + np.array([-1, 1]) * _Z_95 * se / (auc * (1 - auc)))
+        lower, upper = expit(logit(auc) + np.array([-1, 1]) * Z_95 * se / (auc * (1 - auc)))
     allowed = ranking.top_lists["precision"] >= 1 - fdr - 1e-12  # a list that is false at exactly that rate counts
     return [auc, ranking.average_precision, se, lower, upper, ranking.top_lists["recall"].where(allowed, 0).max()]
 
@@ -157,7 +157,7 @@ def _differences(first: Ranking, second: Ranking) -> list[float]:
         return [nan] * len(_DIFFERENCES)
     difference, se = _delong(*(a - b for a, b in zip(first.placements, second.placements, strict=True)))
     z = abs(difference) / se if se != 0 else inf if difference else 0.0
-    limits = difference - _Z_95 * se, difference + _Z_95 * se
+    limits = difference - Z_95 * se, difference + Z_95 * se
     return [difference, se, *limits, 2 * ndtr(-z), first.average_precision - second.average_precision]
 
 

@@ -16,6 +16,7 @@ from hiervar.glow.diagnostics import Comparison, Diagnostics
 from hiervar.glow.effect_lines import COOK_LIMIT, Regression
 from hiervar.glow.importance_training import ROC_GRID
 from hiervar.plots.style import CLASS_MARKS, GREY, PLAIN_MARK, SIZE, prepared
+from hiervar.stats.tails import Z_95
 
 _COLOUR = PLAIN_MARK[0]
 _ACCENT, _ACCENT_SHAPE = CLASS_MARKS["truncating"]
@@ -77,7 +78,7 @@ def _agreement(ax: Axes, both: Comparison) -> None:
 
 def _differences(bland_altman: Axes, percent: Axes, histogram: Axes, both: Comparison) -> None:
     gap = both.beta - both.pvalue
-    limits = gap.mean() + 1.96 * gap.std(ddof=min(len(gap) - 1, 1)) * np.array([-1, 0, 1])
+    limits = gap.mean() + Z_95 * gap.std(ddof=min(len(gap) - 1, 1)) * np.array([-1, 0, 1])
     _dots(bland_altman, (both.beta + both.pvalue) / 2, gap, "Mean of the two", "Betas less p-values", *limits)
     _dots(percent, both.maf, both.percent_difference, "Minor allele frequency", "Difference (%)", 10, 20)
     percent.set(xscale="log")

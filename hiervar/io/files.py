@@ -20,7 +20,8 @@ _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000
 _ZSTD_START = bytes.fromhex("28b52ffd")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_BYTES = 1 << 18
-_COMPANIONS = (".tbi", ".csi", ".index", ".log", ".md5", ".nosex", ".ids", "-meta.yaml")  # chr* catches these too
+# A pattern such as chr* catches these too.
+_COMPANIONS = (".tbi", ".csi", ".index", ".log", ".md5", ".nosex", ".ids", "-meta.yaml", ".bgi", ".sample")
 _COPY_AGAIN = "Copy or make the file again."
 
 

@@ -19,6 +19,12 @@ from hiervar.null.family import NullModel
 BATCH_VARIANTS = 5000  # bounds the memory that draws x variants take
 
 
+def gene_batches(starts: Ints, genes: Ints, size: int) -> list[Ints]:
+    """Split these genes into runs of about so many variants."""
+    batch_of = np.cumsum(np.diff(starts)[genes]) // size
+    return np.split(genes, np.flatnonzero(np.diff(batch_of)) + 1) if len(genes) else []
+
+
 @dataclass(frozen=True)
 class GeneData:
     """Variants in genes. Gene g holds rows `starts[g]` to `starts[g + 1]` of `curves` and `design`.
@@ -49,9 +55,7 @@ class GeneData:
         return type(self)(self.curves[rows], self.design[rows], starts, self.linkage[genes], copies)
 
     def batches(self, genes: Ints, size: int = BATCH_VARIANTS) -> list[Ints]:
-        """Split these genes into runs of about so many variants."""
-        batch_of = np.cumsum(np.diff(self.starts)[genes]) // size
-        return np.split(genes, np.flatnonzero(np.diff(batch_of)) + 1) if len(genes) else []
+        return gene_batches(self.starts, genes, size)
 
     @cached_property
     def _integrals(self) -> tuple[Floats, Floats]:

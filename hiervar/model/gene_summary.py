@@ -7,8 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import logit, logsumexp, softmax
 
-from hiervar.base.arrays import Floats, Ints
+from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.result_columns import DISPLAYS
+from hiervar.core.results import IMPLICATED
 from hiervar.model.fitted import FittedModel
 from hiervar.model.gene_data import GeneData
 from hiervar.model.gene_posterior import SOME_EVIDENCE, log_gene_ratio
@@ -23,7 +24,7 @@ FEW_TRUNCATING = 0.2  # the share of them that are causal
 def describe_genes(fitted: FittedModel) -> pd.DataFrame:
     """Return a row for each gene that probably matters, or has some evidence. For the rest it would be the prior."""
     solution, theta = fitted.solution(), fitted.solution().draws.thinned(DRAWS)
-    evident = (solution.probability >= 0.5) | (solution.log_bf >= SOME_EVIDENCE)
+    evident = _evident(solution.probability, solution.log_bf)
     chosen = np.flatnonzero(evident[solution.members] & fitted.hierarchy.sparse)
     genes, numbers = solution.panel.take(chosen), solution.members[chosen]
     columns = {"mechanism": "str", "mechanism_probability": float, "direction": "str", "driven_by": "str"}
@@ -38,10 +39,14 @@ def describe_genes(fitted: FittedModel) -> pd.DataFrame:
     return _over_both_modes(fitted, table.astype(columns))
 
 
+def _evident(probability: Floats, log_bf: Floats) -> Bools:
+    return (probability >= IMPLICATED) | (log_bf >= SOME_EVIDENCE)
+
+
 def _over_both_modes(fitted: FittedModel, table: pd.DataFrame) -> pd.DataFrame:
     """Of a recessive gene, the additive mode says nothing that can be shown."""
     modes = fitted.modes()
-    evident = (modes.probability >= 0.5) | (modes.log_bf >= SOME_EVIDENCE)
+    evident = _evident(modes.probability, modes.log_bf)
     numbers = np.flatnonzero(evident & (modes.share > 0.5))
     table = table.drop(fitted.gene_names[modes.recessive > 0.5], errors="ignore")
     table = table.reindex(table.index.union(fitted.gene_names[numbers]))

@@ -14,18 +14,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, overload
 
-import numpy as np
-
-from hiervar.association.sets import lamp as combinations
 from hiervar.association.sets.masks import Mask
 from hiervar.association.sets.skat_kernels import Kernel
 from hiervar.base.errors import InputError, suggestion
 from hiervar.base.locks import locked
-from hiervar.base.text import counted
-from hiervar.base.workers import Progress, Workers, silent
-from hiervar.core.genotypes import MAX_MISSING_SHARE
+from hiervar.base.workers import Progress
 from hiervar.glow import EffectSizeModel, ImportanceModel
-from hiervar.pipeline.confounding import look_for_confounding
 from hiervar.pipeline.fit import Fit, Scan
 from hiervar.pipeline.run import each_trait, folder_name
 from hiervar.pipeline.settings import PriorChoice, Settings
@@ -102,7 +96,7 @@ def screen(
     background : "auto" learns what no effect looks like in this study and judges variants against it; None does not
     effect_sizes : GLOW's model of effect size B, or its file
     importance : GLOW's model of importance PI, or its file
-    tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato and acatv
+    tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato, acatv and recessive
     collapse_mac : set tests pool the variants with at most this many minor alleles; 0 turns pooling off
     rule : how a binary trait's headline test is chosen: "default" or "sofer-guo"
     weights : of variants in set tests: a column of the annotations, or a Beta density's parameters; by default 1, 25
@@ -191,7 +185,7 @@ def prioritize(
     importance : GLOW's model of importance PI, or its file
     prior : "spike_slab", "normal", a function written in PyMC, a Python file that defines `prior`, or a prior.json
     gene_prior : the prior probability that a gene matters. By default it follows from the number of genes in the input.
-    tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato and acatv
+    tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato, acatv and recessive
     collapse_mac : set tests pool the variants with at most this many minor alleles; 0 turns pooling off
     rule : how a binary trait's headline test is chosen: "default" or "sofer-guo"
     weights : of variants in set tests: a column of the annotations, or a Beta density's parameters; by default 1, 25
@@ -283,7 +277,7 @@ def finemap(
     importance : GLOW's model of importance PI, or its file
     prior : "spike_slab", "normal", a function written in PyMC, a Python file that defines `prior`, or a prior.json
     gene_prior : the prior probability that a gene matters. By default it follows from the number of genes in the input.
-    tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato and acatv
+    tests : such as "default,firth"; the default is score, spa, binomirare, burden, skat, skato, acatv and recessive
     collapse_mac : set tests pool the variants with at most this many minor alleles; 0 turns pooling off
     rule : how a binary trait's headline test is chosen: "default" or "sofer-guo"
     weights : of variants in set tests: a column of the annotations, or a Beta density's parameters; by default 1, 25
@@ -330,32 +324,3 @@ def _analyse(study: Study | Mapping[str, Study], keywords: Mapping[str, Any]) ->
         with TemporaryDirectory(prefix="hiervar-") as scratch:
             folders = {trait: Path(checkpoint or scratch, folder_name(trait)) for trait in studies}
             return dict(each_trait(studies, settings, folders))
-
-
-def lamp(study: Study, gene: str | None = None, *, alpha: float = 0.05) -> combinations.Lamp:
-    """Find the combinations of a gene's rare variants whose joint carriers have an excess of cases.
-
-    Covariates are not used, so ancestry or pooled studies can confound the result.
-
-    Parameters
-    ----------
-    gene : need not be named if the study has no other
-    alpha : the family-wise error rate within the gene
-    """
-    if study.counts_only:
-        raise InputError("LAMP needs genotypes: counts do not say which variants share carriers.")
-    kinship = look_for_confounding(study, Workers(), silent, learning=False).kinship.related
-    if kinship is not None:
-        raise InputError(
-            f"LAMP cannot allow for relatives, and the study has {counted(kinship.nnz // 2, 'pair')} of them. Keep one "
-            "person of each family, or load with kinship=None to ignore them."
-        )
-    catalogue = study.catalogue(gene)
-    if len(names := catalogue.variants["gene"].unique()) > 1:
-        raise InputError(f"LAMP tests one gene, but there are {len(names)}. Name one, such as {names[0]!r}.")
-    variants = catalogue.variants.sort_values("site")
-    genotypes = study.read(catalogue.sites.loc[variants["site"]])
-    fit = (genotypes.maf <= study.max_maf) & (genotypes.missing_share < MAX_MISSING_SHARE)
-    rare = np.flatnonzero(fit & ~genotypes.poorly_imputed)
-    ids = variants["variant_id"].to_numpy()[rare]
-    return combinations.lamp(genotypes.best_guess[:, rare], study.samples.y, alpha=alpha, names=ids)

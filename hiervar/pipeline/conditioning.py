@@ -1,7 +1,7 @@
 """Adjust for other variants: those that the user names, and the common signals near each gene."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,13 +13,13 @@ from hiervar.association.score_statistics import ScoreStatistics
 from hiervar.association.signals import acting_in_pairs, independent_signals, rough_p
 from hiervar.base.arrays import Floats, Ints
 from hiervar.base.errors import InputError
-from hiervar.base.long_arrays import long_array
 from hiervar.base.workers import Progress, Workers, is_heavy
 from hiervar.core.bias import Bias
 from hiervar.core.genotypes import Genotypes
+from hiervar.core.results import GENOME_WIDE
 from hiervar.io.genotypes.source import Source
 from hiervar.model.curves import Curves, genotype_curves
-from hiervar.model.gene_data import GeneCalls, PairedCalls
+from hiervar.model.gene_data import GeneCalls, PairedCalls, gene_batches
 from hiervar.null.family import NullModel
 from hiervar.pipeline.chunks import read_size
 from hiervar.pipeline.null_models import NullModels
@@ -27,9 +27,8 @@ from hiervar.study.catalogue import Catalogue
 from hiervar.study.study import Study
 
 FLANK = 500_000
-SIGNIFICANT = 5e-8
 GENE_MARGIN, COMMONEST_FOUNDER = 2000, 0.25  # bases beyond its rare variants, and a frequency
-MOST_KEPT = 24  # null models with signals, since a gene with evidence is read up to three times
+MOST_KEPT, KEPT_BYTES = 24, 1e9  # of null models with signals, since a gene with evidence is read up to three times
 WEAK_SIGNAL = 1e-3  # a variant outside the fit with this p may be what a linked one in it shows
 
 
@@ -55,7 +54,7 @@ def nearby_signals(
 ) -> pd.DataFrame:
     """Return the catalogue's sites that show signal and are not in the model. Those marked `common` are significant."""
     common = variants[(variants["maf"] > study.max_maf) & (variants["p"] < WEAK_SIGNAL)].drop_duplicates("site")
-    found = [pd.Series(common["p"].to_numpy() < SIGNIFICANT, common["site"].to_numpy())]
+    found = [pd.Series(common["p"].to_numpy() < GENOME_WIDE, common["site"].to_numpy())]
     others = np.flatnonzero(np.bincount(catalogue.variants["site"], minlength=len(catalogue.sites)) == 0)
     size = read_size(len(study.samples))
     starts = range(0, len(others), size)
@@ -77,7 +76,7 @@ def _significant(source: Source, nulls: NullModels, max_maf: float, sites: pd.Da
     for chrom in sites["chrom"].unique():
         shared = np.flatnonzero((genotypes.carriers > 1) & genotypes.usable & (sites["chrom"] == chrom))
         p[shared] = rough_p(ScoreStatistics.of_genotypes(nulls.on(chrom), genotypes.take(shared)))
-    return pd.Series((genotypes.maf > max_maf) & (p < SIGNIFICANT), sites.index)[p < WEAK_SIGNAL]
+    return pd.Series((genotypes.maf > max_maf) & (p < GENOME_WIDE), sites.index)[p < WEAK_SIGNAL]
 
 
 @dataclass
@@ -125,8 +124,7 @@ class GeneGenotypes:
 
     def __call__(self, genes: Ints) -> Iterator[GeneCalls]:
         site_of, surroundings = self.rare["site"].to_numpy(), None
-        batch_of = np.cumsum(np.diff(self.starts)[genes]) // read_size(len(self.study.samples))
-        for batch in np.split(genes, np.flatnonzero(np.diff(batch_of)) + 1) if len(genes) else ():
+        for batch in gene_batches(self.starts, genes, read_size(len(self.study.samples))):
             by_gene = [site_of[self.starts[gene] : self.starts[gene + 1]] for gene in batch]
             outside = [np.array(self._outside.get(gene, ()), int) for gene in batch]
             wanted = np.unique(np.concatenate(by_gene + outside))
@@ -185,6 +183,6 @@ class GeneGenotypes:
             scores = ScoreStatistics.of_genotypes(base, self.study.read(self.sites.loc[list(signals)]))
             self._chosen[signals] = [signals[column] for column in independent_signals(scores)]
         null = self._adjusted(base, self._chosen[signals])
-        if len(self._kept) < MOST_KEPT:
-            self._kept[signals] = replace(null, basis=long_array([null.basis]))
+        if len(self._kept) < min(MOST_KEPT, KEPT_BYTES // null.basis.nbytes):
+            self._kept[signals] = null
         return null

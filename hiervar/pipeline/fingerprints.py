@@ -37,7 +37,7 @@ def _contents(column: pd.Series) -> list[np.ndarray]:
     """Return arrays that depend on a column's values alone. pandas would hash text one Python string at a time."""
     if column.dtype != "str":
         return [pd.util.hash_pandas_object(column, index=False).to_numpy()]
-    cells = pyarrow.table({"": column.fillna("")})[0].combine_chunks()
+    cells = pyarrow.table({"": column.fillna("")})[0].combine_chunks().cast(pyarrow.large_string())
     whole = pyarrow.compute.binary_join(pyarrow.LargeListArray.from_arrays([0, len(cells)], cells), _NOTHING)[0]
     return [column.str.len().to_numpy(float), np.frombuffer(whole.as_buffer(), np.uint8)]
 

@@ -1,69 +1,23 @@
-"""One pass over a study's genotypes, gathered into the screen's tables."""
-
-from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import batched
+"""Turn the chunks' evidence into the screen's result."""
 
 import pandas as pd
 
 from hiervar.base.errors import InputError
-from hiervar.base.memory import give_back_memory
 from hiervar.base.series import examples, is_among
 from hiervar.base.text import counted
-from hiervar.base.workers import is_heavy
 from hiervar.core.exclusions import excluded
 from hiervar.core.known_scores import CONSEQUENCE
 from hiervar.core.result_columns import BINARY
 from hiervar.core.results import Checks, CohortInfo, RunInfo
 from hiervar.core.variant_keys import contig_names, written_alleles
 from hiervar.io.summaries.combined import Combined
-from hiervar.pipeline.checkpoints import Checkpoints
-from hiervar.pipeline.chunks import Chunk
 from hiervar.pipeline.cohorts import Backgrounds
-from hiervar.pipeline.evidence import ChunkWork, Evidence, work_on
+from hiervar.pipeline.evidence import Evidence
 from hiervar.pipeline.fit import Scan
 from hiervar.pipeline.plan import Plan
 from hiervar.pipeline.quality import option_warnings, quality_warnings, sex_warnings
-from hiervar.pipeline.summed_evidence import SummedWork
 from hiervar.stats.corrections import add_adjusted_p, false_discovery_q
 from hiervar.study.catalogue import Catalogue
-
-MANY_CHUNKS = 25
-
-type Finished = dict[int, Evidence] | Checkpoints  # by the number of the chunk
-
-
-def finish_chunks(plans: Sequence[Plan], finished: Sequence[Finished]) -> None:
-    """Do every chunk that one of these plans lacks, in one pass. They differ only in their trait."""
-    chunks, running = plans[0].chunks, plans[0].settings.running
-    left = [number for number in range(len(chunks)) if not all(number in own for own in finished)]
-    if not left:
-        return
-    work: Callable[[Chunk], list[Evidence]]
-    work = SummedWork.of(plans[0]) if plans[0].study.summarised else partial(work_on, [*map(ChunkWork.of, plans)])
-    heavy = is_heavy(len(chunks.variants) * len(plans), len(plans[0].study.samples))
-    done = len(chunks) - len(left)
-    running.progress("Screening", done, len(chunks))
-    for number, by_trait in running.workers.map(work, chunks.__getitem__, left, heavy=heavy):
-        for own, evidence in zip(finished, by_trait, strict=True):
-            own[number] = evidence
-        done += 1
-        running.progress("Screening", done, len(chunks))
-    if heavy and len(chunks) > MANY_CHUNKS:
-        running.workers.release()  # the tables that come next are the peak of memory
-
-
-def join_chunks(plan: Plan, finished: Finished) -> Evidence:
-    # Small arrays take more room than they hold, so keep few of them at a time.
-    give_back_memory()
-    batches = batched(range(len(plan.chunks)), MANY_CHUNKS)
-    parts = [Evidence.join([finished[number] for number in numbers]) for numbers in batches]
-    del finished
-    give_back_memory()
-    evidence = Evidence.join(parts)
-    del parts
-    give_back_memory()
-    return evidence
 
 
 def gather(plan: Plan, evidence: Evidence) -> Scan:
@@ -80,7 +34,8 @@ def gather(plan: Plan, evidence: Evidence) -> Scan:
         add_adjusted_p(variants, "variant_id", options.correction)
         add_adjusted_p(genes, "gene", options.correction)
     conditioned = excluded("variant", list(plan.condition_on), "conditioned on")
-    left_out = pd.concat([plan.catalogue.excluded, conditioned, evidence.excluded]).drop_duplicates(ignore_index=True)
+    found = evidence.excluded.sort_values(["kind", "reason"], kind="stable")  # an order that no chunks decide
+    left_out = pd.concat([plan.catalogue.excluded, conditioned, found]).drop_duplicates(ignore_index=True)
     tables = {"masks": evidence.masks, "excluded": left_out.astype("str"), "cohorts": evidence.cohorts}
     scan = Scan(variants=variants, genes=genes, **tables, info=run_info(plan))
     if "Y" in plan.nulls.males:

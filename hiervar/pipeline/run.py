@@ -15,9 +15,10 @@ from hiervar.core.genotypes import HAPLOTYPE
 from hiervar.pipeline.checkpoints import Checkpoints
 from hiervar.pipeline.evidence import Evidence
 from hiervar.pipeline.fit import Scan
-from hiervar.pipeline.gather import Finished, finish_chunks, gather, join_chunks
+from hiervar.pipeline.gather import gather
 from hiervar.pipeline.labels import labelled
 from hiervar.pipeline.plan import Plan, make_plan
+from hiervar.pipeline.screening import Finished, finish_chunks, join_chunks
 from hiervar.pipeline.settings import Settings
 from hiervar.study.study import Study
 

@@ -20,7 +20,7 @@ from hiervar.base.text import rounded_p
 from hiervar.core.known_scores import DOMAIN, UNNAMED_DOMAIN, score_label
 from hiervar.core.posterior_effects import discovered
 from hiervar.core.result_columns import DISPLAYS
-from hiervar.core.results import Results, beyond_the_model, modelled_genes, ranked_variants
+from hiervar.core.results import GENOME_WIDE_TEXT, Results, beyond_the_model, modelled_genes, ranked_variants
 from hiervar.plots.gene_axis import Axis, lay_out
 from hiervar.plots.labels import Labels
 from hiervar.plots.style import (
@@ -233,7 +233,7 @@ def _draw_outside(ax: Axes, tips: Floats) -> dict[str, Artist]:
         return {}
     x, y = tips.T
     ax.vlines(x, 0, y, color="black", linewidth=0.6, linestyle=":")
-    return {"not modelled, p < 5e-8": ax.scatter(x, y, 26, "black", marker="v", linewidths=0, zorder=4)}
+    return {f"not modelled, p < {GENOME_WIDE_TEXT}": ax.scatter(x, y, 26, "black", marker="v", linewidths=0, zorder=4)}
 
 
 def _outside_names(outside: pd.DataFrame) -> list[str]:

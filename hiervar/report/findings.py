@@ -11,6 +11,7 @@ from hiervar.core.known_scores import score_label
 from hiervar.core.posterior_effects import discovered
 from hiervar.core.result_columns import DISPLAYS, SURVIVAL
 from hiervar.core.results import (
+    GENOME_WIDE_TEXT,
     Results,
     beyond_the_model,
     implicated_genes,
@@ -21,6 +22,7 @@ from hiervar.core.results import (
 from hiervar.core.variant_keys import is_first_row
 from hiervar.report import cohorts
 from hiervar.report.checks import confounding
+from hiervar.report.cohorts import limits
 from hiervar.report.inheritance import inheritance_findings
 from hiervar.report.phrases import joined, listed
 
@@ -34,6 +36,11 @@ def study_size(result: Results) -> str:
         people = f"{result.info['people']:,} people with {counted(result.info['cases'] or 0, 'event')}"
     variants = counted(int(is_first_row(result.variants).sum()), "variant")
     return f"{variants} in {counted(len(result.genes), 'gene')}, from {people}."
+
+
+def conclusions(result: Results) -> list[str]:
+    """Return all that a summary says in words."""
+    return findings(result) + adjustments(result) + limits(result)
 
 
 def findings(result: Results) -> list[str]:
@@ -140,7 +147,7 @@ def _outside(result: Results) -> list[str]:
         return []
     best = strong.head(1)
     return [
-        f"Outside the model, which takes only rare and well-called variants, p is below 5e-8 for "
+        f"Outside the model, which takes only rare and well-called variants, p is below {GENOME_WIDE_TEXT} for "
         f"{counted(len(strong), 'variant')}. The first is {_named(best)} (p: {rounded_p(best['neg_log10_p'].item())})."
     ]
 

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hiervar.base.text import rounded, visible
 from hiervar.core.known_scores import score_label
 from hiervar.core.results import Results
-from hiervar.report import cohorts, findings, top_rows
+from hiervar.report import findings, top_rows
 
 GENES, VARIANTS = 5, 8  # the rows that a notebook shows
 
@@ -25,7 +25,7 @@ def notebook_summary(result: Results) -> str:
         kind=type(result).__name__,
         info=result.info,
         size=findings.study_size(result),
-        findings=findings.findings(result) + findings.adjustments(result) + cohorts.limits(result),
+        findings=findings.conclusions(result),
         tables={"genes": top_rows.top_genes(result, GENES), "variants": top_rows.top_variants(result, VARIANTS)},
     )
 

@@ -9,7 +9,7 @@ from hiervar.base.series import has_values
 from hiervar.base.text import counted
 from hiervar.core.known_scores import KNOWN_SCORES, score_label
 from hiervar.core.result_columns import DISPLAYS, GENES, SURVIVAL, is_per_allele
-from hiervar.core.results import Results
+from hiervar.core.results import GENOME_WIDE_TEXT, Results
 from hiervar.report.checks import confounding
 from hiervar.report.cohorts import KINDS, kinds
 from hiervar.report.findings import study_size
@@ -233,7 +233,8 @@ def _model(fit: Results) -> list[str]:
     sentences += _linkage(fit)
     if has_values(fit.genes, "adjusted_for"):
         sentences.append(
-            "Common variants with p < 5e-8 within 500 kb of a gene were candidate covariates of its model."
+            f"Common variants with p < {GENOME_WIDE_TEXT} within 500 kb of a gene were candidate "
+            "covariates of its model."
         )
     method = "sampled by NUTS" if info["diagnostics"]["method"] == "nuts" else "fitted by a Laplace approximation"
     if info["diagnostics"]["method"] == "laplace" and info["diagnostics"].get("ess"):

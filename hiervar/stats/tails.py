@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 from numpy.polynomial.laguerre import laggauss
-from scipy.special import betaln, gammaln, log_ndtr, logsumexp, ndtri_exp, stdtr
+from scipy.special import betaln, gammaln, log_ndtr, logsumexp, ndtri, ndtri_exp, stdtr
 
 from hiervar.base.arrays import Floats
 
+Z_95 = float(ndtri(0.975))
 SMALLEST_P = float(np.finfo(float).tiny)
 # One p-value of 1, which discrete tests do give, would erase every signal from a Cauchy combination.
 CAUCHY_CAP = 0.999

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any, Self
 
 from hiervar.base.errors import InputError
-from hiervar.base.text import as_names
+from hiervar.base.text import as_list, as_names
 from hiervar.io.annotations.detect import read_annotations, read_genes, read_masks
 from hiervar.io.annotations.domains import Domains, read_domains
 from hiervar.io.annotations.rows import Annotator
@@ -69,10 +69,6 @@ def _read_annotations(
             f"Domains come from one file, but {found[0].name} and {found[1].name} both hold them. Give one."
         )
     return [item for item in read if not isinstance(item, Domains)], next(iter(found), None)
-
-
-def as_list(tables: TableSource | Sequence[TableSource] | None) -> list[TableSource]:
-    return [] if tables is None else list(tables) if isinstance(tables, list | tuple) else [tables]
 
 
 def describe(source: object) -> str | None:

@@ -11,7 +11,7 @@ from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import is_among
 from hiervar.base.text import counted
-from hiervar.base.workers import Workers
+from hiervar.base.workers import Workers, silent
 from hiervar.core.summaries import Tally
 from hiervar.core.variant_keys import is_placed
 from hiervar.io.genotypes.detect import GenotypeFiles
@@ -32,8 +32,8 @@ from hiervar.io.summaries.public_controls.ancestry import NO_ANCESTRY, group_nam
 from hiervar.io.table.read import TableSource
 from hiervar.study.annotating import Annotating
 from hiervar.study.join import sort_out
-from hiervar.study.relatives import MOST_CARRIERS, given_kinship
-from hiervar.study.survey import BLOCK, SAMPLED_BLOCKS, Survey
+from hiervar.study.relatives import given_kinship, search_without_trait
+from hiervar.study.survey import BLOCK
 from hiervar.study.variant_choice import VariantChoice
 
 DIPLOID_MALES = "on X or Y, where the cases' males are called as diploid (`bcftools +fixploidy` mends that)"
@@ -104,8 +104,7 @@ def cases_of_genotypes(
 
     known = given_kinship(kinship, ids, pedigree_tables(files.sample_files)).of_people(people)
     if known.search:
-        survey = Survey(source, sites.usable, np.empty((len(people), 0)), Workers(1), lambda *_: None)
-        known = known.searched(survey, survey.read(0, SAMPLED_BLOCKS, 2 * MOST_CARRIERS))
+        known = search_without_trait(known, source, sites.usable, len(people), Workers(1), silent)
         if not known.check()["enough_alleles"]:
             notes.append(f"The cases have too few rare variants to show all relatives. {_UNCHECKED}")
     groups = groups.iloc[people]

@@ -11,11 +11,11 @@ from hiervar.base.errors import InputError
 from hiervar.base.long_arrays import long_table
 from hiervar.base.series import is_among
 from hiervar.core.exclusions import excluded, tally
-from hiervar.core.variant_keys import KEY_COLUMNS, genome_order, make_keys
+from hiervar.core.variant_keys import KEY_COLUMNS, genome_order, reversed_keys
 from hiervar.io.annotations.domains import Domains
 from hiervar.io.annotations.matching import KeyedTable
 from hiervar.io.annotations.proteins import place_proteins
-from hiervar.io.annotations.rows import Annotations, Annotator
+from hiervar.io.annotations.rows import Annotations, Annotator, known_ids
 from hiervar.io.genotypes.repeats import fold_repeats
 from hiervar.io.genotypes.source import Listing
 from hiervar.study.scores import known_scores, rank_transcripts, set_labels
@@ -88,9 +88,9 @@ def _known_only_in_reverse(sites: pd.DataFrame, annotators: Sequence[Annotator])
     """Return the reversed keys of the sites whose REF the source is unsure of and the annotators contradict."""
     if "reversible" not in sites or not annotators or sites.empty:
         return sites.iloc[:0]
-    known = pd.concat([annotator.variant_ids(sites) for annotator in annotators]).dropna()
+    known = known_ids(annotators, sites)
     unsure = sites[sites["reversible"] & ~is_among(sites["variant_id"], known)]
-    reverse = make_keys(unsure["chrom"], unsure["pos"], unsure["alt"], unsure["ref"]).set_axis(unsure.index)
+    reverse = reversed_keys(unsure).set_axis(unsure.index)
     return reverse[is_among(reverse["variant_id"], known)] if len(reverse) else reverse
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.errors import InputError
-from hiervar.base.text import as_names
+from hiervar.base.text import as_list, as_names
 from hiervar.base.workers import Progress, Workers
 from hiervar.io.files import FilePath
 from hiervar.io.genotypes.detect import GenotypeFiles, GenotypePaths
@@ -21,12 +21,11 @@ from hiervar.io.phenotypes.ids import PeopleList
 from hiervar.io.phenotypes.predictions import read_predictions
 from hiervar.io.phenotypes.read import pedigree_tables, read_phenotypes
 from hiervar.io.table.read import TableSource
-from hiervar.study.annotating import Annotating, as_list, describe
+from hiervar.study.annotating import Annotating, describe
 from hiervar.study.join import sort_out
-from hiervar.study.relatives import MOST_CARRIERS, Kinship, given_kinship
+from hiervar.study.relatives import Kinship, given_kinship, search_without_trait
 from hiervar.study.samples import select_samples
 from hiervar.study.study import Study
-from hiervar.study.survey import SAMPLED_BLOCKS, Survey
 from hiervar.study.variant_choice import VariantNames
 
 
@@ -271,7 +270,7 @@ def _clocks(
     """Return each trait's columns of `time` and `entry`, where given."""
     clocks: dict[str, dict[str, str]] = {trait: {} for trait in traits}
     for role, given in {"time": time, "entry": entry}.items():
-        names: list[Any] = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+        names: list[Any] = as_list(given)
         if len(names) not in (0, 1, len(traits)):
             raise InputError(f"{role} names {len(names)} columns. Give one, or one for each trait, in their order.")
         for trait, name in zip(traits, cycle(names)):
@@ -283,8 +282,6 @@ def find_kinship(genotypes: GenotypePaths, workers: Workers, progress: Progress)
     """Find the relatives among everyone in these files, as a run does. Also returns their ids."""
     files = GenotypeFiles(genotypes)
     ids, source = pd.Index(files.ids, dtype="str"), files.source(np.arange(len(files.ids)))
-    survey = Survey(
-        source, sort_out(source.listing(), (), source.listing).usable, np.empty((len(ids), 0)), workers, progress
-    )
+    sites = sort_out(source.listing(), (), source.listing).usable
     known = given_kinship("auto", ids, pedigree_tables(files.sample_files))
-    return known.searched(survey, survey.read(0, SAMPLED_BLOCKS, 2 * MOST_CARRIERS)), ids
+    return search_without_trait(known, source, sites, len(ids), workers, progress), ids

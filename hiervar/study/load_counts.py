@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.errors import InputError
-from hiervar.base.text import counted
+from hiervar.base.text import as_list, counted
 from hiervar.core.summaries import Summaries
 from hiervar.io.annotations.genes import Intervals
 from hiervar.io.files import FilePath
@@ -20,7 +20,7 @@ from hiervar.io.summaries.counts.sizes import Size
 from hiervar.io.summaries.counts.stand_ins import CountSource
 from hiervar.io.summaries.counts.table import Counts, choose_position, read_count_table, read_counts, strata_of
 from hiervar.io.table.read import TableSource
-from hiervar.study.annotating import Annotating, as_list, describe
+from hiervar.study.annotating import Annotating, describe
 from hiervar.study.samples import stand_ins
 from hiervar.study.study import Study
 from hiervar.study.summarised import summarised_study
@@ -131,7 +131,7 @@ def _of_stand_ins(
 
 
 def _for_each(given: Size | Sequence[Size], group: str, tables: int) -> list[Any]:
-    sizes = [None] * tables if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    sizes = [None] * tables if given is None else as_list(given)
     if len(sizes) != tables:
         raise InputError(
             f"There are {counted(tables, 'table')} of counts and {counted(len(sizes), 'number')} of {group}. Give one "

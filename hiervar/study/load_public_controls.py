@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from hiervar.base.errors import InputError
+from hiervar.base.text import as_list
 from hiervar.core.known_scores import DOMAIN
 from hiervar.core.regions import around, overlaps, widen
 from hiervar.io.annotations.genes import Intervals
@@ -27,7 +28,7 @@ from hiervar.io.summaries.public_controls.controls import check_contigs, is_vcf,
 from hiervar.io.summaries.public_controls.coverage import read_regions
 from hiervar.io.summaries.public_controls.matching import matched
 from hiervar.io.table.read import TableSource
-from hiervar.study.annotating import Annotating, as_list, describe
+from hiervar.study.annotating import Annotating, describe
 from hiervar.study.case_counts import cases_of_genotypes, cases_of_table
 from hiervar.study.load_counts import checked_for_ascertainment, summaries_in_genes
 from hiervar.study.study import Study

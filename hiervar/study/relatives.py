@@ -12,10 +12,12 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtrc, pdtrc
 
 from hiervar.base.arrays import Floats, Ints
+from hiervar.base.workers import Progress, Workers
 from hiervar.core.genotypes import CARRIER
 from hiervar.core.kinship import DUPLICATES, as_pairs, from_pairs
 from hiervar.core.results import RelativesCheck
 from hiervar.core.variant_keys import NO_CHROMOSOME
+from hiervar.io.genotypes.source import Source
 from hiervar.io.phenotypes.kinship import read_kinship, read_pedigree
 from hiervar.io.table.cells import Table
 from hiervar.io.table.read import TableSource
@@ -163,3 +165,11 @@ def _sharing_by_chance(person: Ints, shared: Ints, in_all: Floats, people: int) 
     distant = np.arange(len(person)) - np.searchsorted(person, person) >= CLOSE_RELATIVES
     weighted = np.bincount(person, distant * shared * (shared - 1), people) / np.maximum(in_all, 1)
     return np.maximum(weighted, np.maximum(in_all, np.median(in_all)) / people)
+
+
+def search_without_trait(
+    known: Kinship, source: Source, sites: pd.DataFrame, people: int, workers: Workers, progress: Progress
+) -> Kinship:
+    """Add the relatives that these sites show, where no run has surveyed them."""
+    survey = Survey(source, sites, np.empty((people, 0)), workers, progress)
+    return known.searched(survey, survey.read(0, SAMPLED_BLOCKS, 2 * MOST_CARRIERS))

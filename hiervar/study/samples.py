@@ -54,11 +54,6 @@ class Samples:
         return len(self.y)
 
     @property
-    def binary(self) -> bool:
-        """Whether the people are cases and controls."""
-        return self.family.name == BINARY
-
-    @property
     def follow_up(self) -> FollowUp | None:
         """The times of a survival trait."""
         return self.family.follow_up if isinstance(self.family, Cox) else None

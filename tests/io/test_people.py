@@ -38,7 +38,6 @@ def select(columns, genotyped=None, **options):
 def test_trait__codes_for_no_answer_are_missing_and_a_scale_through_zero_is_not(name, values, family, expected):
     samples = select({name: values}, trait=name)
     assert (samples.family.name, samples.y.tolist()) == (family, expected)
-    assert samples.binary == (family == "binary")
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,12 @@ def test_long_table__is_what_pandas_would_join(in_files):
     pd.testing.assert_frame_equal(found, expected)
 
 
+@pytest.mark.parametrize("dtype", [object, "category", "string"])
+def test_long_table__keeps_types_that_it_cannot_put_in_a_file(in_files, dtype):
+    table = pd.DataFrame({"a": ["x", None], "b": ["y", "z"]}, dtype=dtype)
+    pd.testing.assert_frame_equal(long_arrays.long_table(table), table)
+
+
 def test_a_temporary_file__goes_with_its_array(in_files):
     gc.collect()
     before = len(long_arrays._mapped)
@@ -108,6 +114,8 @@ def test_fingerprint__of_text_follows_the_cells_and_not_their_storage():
 
     pieces = pd.concat([pd.DataFrame({"id": ["x", "ab"]}), pd.DataFrame({"id": ["c", "y"]})]).iloc[1:3]
     assert fingerprint(pieces) == of("ab", "c")
+    with pd.option_context("mode.string_storage", "python"):
+        assert of("ab", "c") == fingerprint(pieces)
     assert len({of("ab", "c"), of("a", "bc"), of("ab", "d"), of("abc", ""), of("abc", None), of()}) == 6
 
 

@@ -43,8 +43,6 @@ def small_chunks(monkeypatch):
 def assert_same(found, expected, **tolerance):
     for name in TABLES:
         first, second = (getattr(result, name) for result in (found, expected))
-        if name == "excluded":
-            first, second = (table.sort_values(list(table), ignore_index=True) for table in (first, second))
         pd.testing.assert_frame_equal(first, second, **(tolerance or {"check_exact": True}))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from hiervar.association.penalised.interval import firth_interval
 from hiervar.association.penalised.null_fit import penalised_null
@@ -15,6 +15,7 @@ from hiervar.association.sparse_columns import Columns, indicator_columns
 from hiervar.base.arrays import Bools, Floats, Ints
 from hiervar.core.bias import Bias
 from hiervar.core.result_columns import BINARY, DISPLAYS, QUANTITATIVE, SURVIVAL
+from hiervar.stats.tails import Z_95
 
 UPPER_QUANTILE = 0.975
 
@@ -76,7 +77,7 @@ def _ratios(carriers: ScoreStatistics) -> Floats:
     """Return Firth's odds or hazard ratios and their profile-likelihood limits, as three rows."""
     log_odds = np.full((3, len(carriers.score)), np.nan)
     inflation = (carriers.bias or Bias.none(len(carriers.score))).inflation
-    drop = inflation * ndtri(UPPER_QUANTILE) ** 2 / 2
+    drop = inflation * Z_95**2 / 2
     for j in np.flatnonzero(~np.isnan(carriers.variance)).tolist():
         log_odds[:, j] = firth_interval(penalised_null(carriers.null), *carriers.doses.column(j), drop[j])
     return np.exp(log_odds - carriers.shift)

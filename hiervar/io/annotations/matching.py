@@ -21,9 +21,9 @@ from hiervar.core.variant_keys import (
     NO_CHROMOSOME,
     file_ids,
     keys_from_ids,
-    make_keys,
     normalise_chrom,
     other_placements,
+    reversed_keys,
 )
 from hiervar.io.annotations.rows import Annotations, Annotator
 from hiervar.io.table.cells import Table
@@ -71,8 +71,7 @@ class KeyedTable(Annotator):
     @classmethod
     def of(cls, table: Table) -> Self:
         keys = {column: replace(own, rows=long_table(own.rows)) for column, own in _row_keys(table).items()}
-        if table.frame.columns.is_unique:
-            table = replace(table, frame=long_table(table.frame))
+        table = replace(table, frame=long_table(table.frame))
         return cls(
             table, keys, {chrom for by_column in keys.values() for chrom in by_column.rows["chrom"].dropna().unique()}
         )
@@ -91,7 +90,7 @@ class KeyedTable(Annotator):
 
         sites = sites.filter([*KEY_COLUMNS, "slide"]).reset_index(drop=True)
         known = are_known(sites)
-        reverse = make_keys(*(sites[name][~known] for name in ("chrom", "pos", "alt", "ref")))
+        reverse = reversed_keys(sites[~known])
         return pd.concat([sites["variant_id"][known], reverse["variant_id"][are_known(reverse)]])
 
     def gene_names(self) -> pd.Series:

@@ -189,6 +189,10 @@ class Annotations:
         return cells
 
 
+def known_ids(annotators: Sequence[Annotator], sites: pd.DataFrame) -> pd.Series:
+    return pd.concat([annotator.variant_ids(sites) for annotator in annotators]).dropna()
+
+
 def only_genes(variants: pd.DataFrame) -> pd.Series:
     """Return, by site, the gene of each variant that has just one. A protein change that names no gene is its."""
     return variants.drop_duplicates("site", keep=False).set_index("site")["gene"]

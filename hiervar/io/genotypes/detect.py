@@ -1,6 +1,5 @@
 """Find a study's genotype files, and the people in them."""
 
-import glob
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +10,9 @@ import pandas as pd
 from hiervar.base.arrays import Ints
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
+from hiervar.base.text import as_list
 from hiervar.core.limits import check_size
-from hiervar.io.files import FilePath, existing_file
+from hiervar.io.files import FilePath, existing_file, expand_pattern
 from hiervar.io.genotypes.bgen import SAMPLE, BgenFile, is_bgen
 from hiervar.io.genotypes.combined import FileSource, Part
 from hiervar.io.genotypes.plink import Fileset, PlinkFile, find_fileset
@@ -21,8 +21,6 @@ from hiervar.io.genotypes.source import RegionalSource
 from hiervar.io.genotypes.vcf.source import VcfFile
 
 type GenotypePaths = FilePath | Sequence[FilePath]
-
-_COMPANIONS = (".tbi", ".csi", ".log", ".md5", ".nosex", ".bgi", SAMPLE)  # a pattern such as chr* catches these too
 
 
 class GenotypeFiles:
@@ -92,16 +90,10 @@ def _open(file: Path | Fileset, n_files: int, samples: list[Path], rules: CallRu
 
 
 def _expand(genotypes: GenotypePaths) -> list[FilePath]:
-    given = list(genotypes) if isinstance(genotypes, list | tuple) else [genotypes]
     paths: list[FilePath] = []
+    given: list[object] = as_list(genotypes)
     for path in given or [None]:
         if not isinstance(path, str | os.PathLike):
             raise InputError("genotypes must be a path, a pattern or a list. For a matrix, use Study.from_arrays.")
-        pattern = os.path.expanduser(path)
-        if glob.escape(pattern) == pattern or os.path.exists(pattern) or find_fileset(pattern):
-            paths.append(path)
-        elif matches := sorted(match for match in glob.glob(pattern) if not match.endswith(_COMPANIONS)):
-            paths += matches
-        else:
-            raise InputError(f"No genotype file matches {path}. Check the folder, and end the pattern in a suffix.")
+        paths += [path] if find_fileset(path) else expand_pattern(path, "genotype file")
     return paths

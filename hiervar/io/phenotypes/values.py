@@ -85,7 +85,7 @@ def holds_dates(table: Table, column: str) -> bool:
     if isinstance(table.cells(column).dtype, pd.CategoricalDtype):
         return False
     rows = np.arange(0, len(table.frame), len(table.frame) // _SAMPLED_ROWS + 1)
-    cells = table.take(rows).text(column).dropna()
+    cells = Table(table.cells(column).to_frame(), table.name).take(rows).text(column).dropna()
     return bool(2 * cells.str.match(_DATE).sum() > len(cells))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.arrays import Bools, Ints
-from hiervar.core.variant_keys import KEY_COLUMNS, NO_CHROMOSOME, make_keys, other_placements
+from hiervar.core.variant_keys import KEY_COLUMNS, NO_CHROMOSOME, other_placements, reversed_keys
 from hiervar.io.annotations.rows import Annotations
 from hiervar.io.genotypes.source import Listing
 
@@ -192,7 +192,7 @@ def _reversals(union: Union, keys: _Keys) -> tuple[Ints, Ints]:
     unsure = sites[sites["reversible"].to_numpy() & ~is_bare(sites)]
     if unsure.empty or len(union.listed) == 1:
         return np.empty(0, int), np.empty(0, int)
-    reverse = make_keys(unsure["chrom"], unsure["pos"], unsure["alt"], unsure["ref"])
+    reverse = reversed_keys(unsure)
     row, other = unsure.index.to_numpy(), keys.find(_hashes(reverse))
     # Where neither is sure, the alphabet chooses, and the annotations may yet exchange them.
     yields = ~sites["reversible"].to_numpy()[other] | (unsure["ref"] > unsure["alt"]).to_numpy()

@@ -17,7 +17,7 @@ from hiervar.base.errors import InputError
 from hiervar.base.workers import threaded
 from hiervar.model.gene_data import GeneData
 from hiervar.model.inference.backend import SummedLikelihood, density_function
-from hiervar.model.priors.contract import Effects, GeneCount, Prior, Scores, gene_probability
+from hiervar.model.priors.contract import GeneCount, Prior, Scores, effects_of, gene_probability
 from hiervar.model.priors.features import Feature
 from hiervar.null.family import Family
 
@@ -72,9 +72,7 @@ class Hierarchy:
         self._arguments = prior, genes, features, family, count, n_variants
         with pm.Model() as self.model:
             scores = Scores(genes.design, features, count, family)
-            effects = prior(scores)
-            if not isinstance(effects, Effects):
-                raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
+            effects = effects_of(prior, scores)
             self.sparse = effects.causal is not None
             self.scales, self.regime_names = effects.signed_scales, list(effects.regime_names)
             arrays = (*effects.arrays(scores), gene_probability(effects, scores).reshape((1,)))

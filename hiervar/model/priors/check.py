@@ -13,7 +13,7 @@ from pytensor.compile import Mode
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
-from hiervar.model.priors.contract import Effects, GeneCount, Prior, Scores, gene_probability
+from hiervar.model.priors.contract import GeneCount, Prior, Scores, effects_of, gene_probability
 from hiervar.model.priors.features import Feature
 from hiervar.null.family import Family
 
@@ -40,9 +40,7 @@ class PriorSampler:
     ) -> None:
         with pm.Model() as self.model:
             self.scores = Scores(design, features, count, family)
-            effects = prior(self.scores)
-            if not isinstance(effects, Effects):
-                raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
+            effects = effects_of(prior, self.scores)
             self._arrays = [*effects.arrays(self.scores), gene_probability(effects, self.scores)]
         self.regime_names, self._scales = effects.regime_names, effects.signed_scales
 

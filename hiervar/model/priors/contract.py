@@ -123,6 +123,12 @@ class Effects:
 type Prior = Callable[[Scores], Effects]
 
 
+def effects_of(prior: Prior, scores: Scores) -> Effects:
+    if not isinstance(effects := prior(scores), Effects):
+        raise InputError(f"A prior must return hiervar.Effects, not {type(effects).__name__}.")
+    return effects
+
+
 def gene_probability(effects: Effects, scores: Scores) -> Tensor:
     """Return the probability that a gene matters. A single gene is fitted on the condition that it does."""
     if effects.causal is None:

@@ -1,7 +1,7 @@
 """A BCF's records, with their calls where those are plain.
 
 htslib would take a second pass for the calls, and widen each to 32 bits. So they are taken from the bytes here, and
-htslib prints the fixed columns from a copy of the records that has only the first person.
+htslib prints the fixed columns from a copy of the records that has one made-up person.
 """
 
 import struct
@@ -25,7 +25,7 @@ from hiervar.io.genotypes.vcf.records import FIXED, Record, checked_record, fetc
 
 _MAGIC = 5  # bytes, before the length of the header
 _LENGTHS = struct.Struct("<II")  # of a record's shared part, and of its people's
-_COUNTS = struct.Struct("<18xHI")  # in the shared part: the alleles, then the people and above them the FORMAT fields
+_START = struct.Struct("<18sHI")  # of the shared part: its place and more, its alleles, and fields x 2^24 + people
 _WIDTHS = {0: 0, 1: 1, 2: 2, 3: 4, 5: 4, 7: 1}  # of a value, by its type
 _INT8, _LONG_LIST = 1, 15
 _CALLS_AT_ONCE = 20_000_000
@@ -34,7 +34,7 @@ _NO_CELLS = np.empty(0, np.uint8)
 
 class _Raw(NamedTuple):
     offset: int
-    for_one: bytes  # the record with only its first person
+    for_one: bytes  # the record with one person, whose values are zero
     calls: Calls | None  # if its first field is GT
 
 
@@ -100,7 +100,7 @@ class _Reader:
 def _header_for_one(reader: _Reader) -> bytes:
     magic, text = reader.read(_MAGIC), reader.read(int.from_bytes(reader.read(4), "little"))
     above, _, names = text.rpartition(b"\n#CHROM")
-    text = above + b"\n#CHROM" + b"\t".join(names.split(b"\t", FIXED + 1)[: FIXED + 1]).rstrip(b"\n\0") + b"\n\0"
+    text = above + b"\n#CHROM" + b"\t".join(names.split(b"\t", FIXED)[:FIXED]) + b"\tnobody\n\0"
     return magic + len(text).to_bytes(4, "little") + text
 
 
@@ -113,26 +113,26 @@ def _next(reader: _Reader, n_people: int) -> _Raw:
     offset = reader.offset if reader.has_more() else NO_OFFSET
     shared, fields = map(reader.read, _LENGTHS.unpack(reader.read(_LENGTHS.size)))
     try:
-        n_alleles, both = _COUNTS.unpack_from(shared)
+        place, n_alleles, both = _START.unpack_from(shared)
         n_fields, listed = divmod(both, 1 << 24)
-        own, calls, end = _first_person(fields, n_fields, n_people, n_alleles - 1)
+        own, calls, end = _for_one(fields, n_fields, n_people, n_alleles - 1)
     except (struct.error, LookupError) as error:
         raise ValueError("a record is malformed") from error
     if end != len(fields) or (n_fields and listed != n_people):
         raise ValueError("a record does not hold the people that the header names")
-    shared = shared[:20] + b"\1\0\0" + shared[23:]
+    shared = _START.pack(place, n_alleles, both - listed + 1) + shared[_START.size :]
     return _Raw(offset, _LENGTHS.pack(len(shared), len(own)) + shared + own, calls)
 
 
-def _first_person(fields: bytes, n_fields: int, n_people: int, n_alts: int) -> tuple[bytes, Calls | None, int]:
-    """Return the fields with one person's values, the calls that the first would hold as GT, and where they end."""
+def _for_one(fields: bytes, n_fields: int, n_people: int, n_alts: int) -> tuple[bytes, Calls | None, int]:
+    """Return the fields with zeros for one person, the calls that the first would hold as GT, and where they end."""
     own, calls, place = b"", None, 0
     for number in range(n_fields):
         start, place = place, _integer(fields, place)[1]
         (count, kind), place = divmod(fields[place], 16), place + 1
         if count == _LONG_LIST:
             count, place = _integer(fields, place)
-        own += fields[start : place + count * _WIDTHS[kind]]
+        own += fields[start:place] + bytes(count * _WIDTHS[kind])
         if not number and kind == _INT8 and count in (1, 2):
             calls = _calls(np.frombuffer(fields, np.int8, n_people * count, place).reshape(-1, count), n_alts)
         place += n_people * count * _WIDTHS[kind]

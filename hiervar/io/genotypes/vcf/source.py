@@ -239,9 +239,10 @@ class VcfSource:
         wanted: dict[Locator, list[int]] = defaultdict(list)
         for locator, allele in sites:
             wanted[locator].append(allele)
-        scans = [partial(self._scanned_at, offsets), *[self._scanned] * (not self.file.is_bcf)] * self.file.indexed
+        at_offsets = (partial(self._scanned_at, offsets),) if self.file.indexed else ()
+        by_region = (self._scanned,) if self.file.indexed and not self.file.is_bcf else ()
         columns = {}
-        for route in (*scans, self._parsed):
+        for route in (*at_offsets, *by_region, self._parsed):
             for locator, reading in route(set(wanted)) if wanted else ():
                 for allele in wanted.pop(locator):
                     columns[locator, allele] = reading.column(allele, self.people, self._row_of_person)

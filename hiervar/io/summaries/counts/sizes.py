@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.arrays import Ints
-from hiervar.base.checks import SIZE
+from hiervar.base.checks import whole_size
 from hiervar.base.errors import InputError
 from hiervar.base.series import examples
 from hiervar.io.summaries.counts.columns import GroupColumns
@@ -20,7 +20,7 @@ def group_sizes(table: Table, columns: GroupColumns, given: Size, stratum: pd.Ca
     group, strata = columns.group, stratum.categories
     if isinstance(given, Mapping | pd.Series):
         return _by_stratum(table, group, pd.Series(given, dtype=object), strata)
-    total = None if given is None else _whole(group, given)
+    total = None if given is None else whole_size(group, given)
     if total and len(strata) == 1:
         return np.array([total])
     if not columns.called:
@@ -54,9 +54,4 @@ def _by_stratum(table: Table, group: str, given: pd.Series, strata: pd.Index) ->
             f"{table.name} has the strata {examples(unsized)}, but the numbers of {group} are for "
             f"{examples(given.index, 10)}. Give a number for each stratum, spelt as in the table."
         )
-    return np.array([0 if given[name] == 0 else _whole(group, given[name]) for name in strata])
-
-
-def _whole(group: str, size: object) -> int:
-    SIZE.check_one(group, int(size) if isinstance(size, float) and size.is_integer() else size)
-    return int(size)  # type: ignore[call-overload]  # just checked
+    return np.array([0 if given[name] == 0 else whole_size(group, given[name]) for name in strata])

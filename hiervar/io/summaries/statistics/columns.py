@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, ndtri_exp
+from scipy.special import ndtri_exp
 
 from hiervar.base.arrays import Floats
 from hiervar.base.errors import InputError
@@ -18,6 +18,7 @@ from hiervar.core.known_scores import CONSEQUENCE
 from hiervar.core.result_columns import BINARY, QUANTITATIVE
 from hiervar.io.table.cells import Table
 from hiervar.io.table.summary_columns import SUMMARY_COLUMNS
+from hiervar.stats.tails import Z_95
 
 GROUPS = ("case", "control")
 _GROUP_WORDS = {"case": ("case", "cases"), "control": ("control", "controls", "ctrl", "ctrls", "cont")}
@@ -66,7 +67,6 @@ _PROGRAMS = {
 _SIGNED = ("beta", "lower", "upper", "score")
 _INFINITE = ("inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity")  # a fit that did not converge
 _FEWEST_PEOPLE = 200
-_Z_95 = ndtri(0.975)
 
 
 def program_of(table: Table) -> str:
@@ -134,7 +134,7 @@ def read_numbers(table: Table) -> pd.DataFrame:
         of_ratio = np.isnan(beta) | (abs(np.log(lower * upper) / 2 - beta) < abs((lower + upper) / 2 - beta))
         width = np.where(of_ratio & (lower > 0), np.log(upper / lower), np.where(np.isnan(beta), np.nan, upper - lower))
         printed, beta = first_known(beta, odds_ratio), first_known(beta, np.log(odds_ratio))
-        errors = (rows["se"], width / (2 * _Z_95), abs(beta) / z)
+        errors = (rows["se"], width / (2 * Z_95), abs(beta) / z)
         se = first_known(*(np.where(error > 0, error, np.nan) for error in errors))
         score = np.sign(beta) * abs(rows["score"]) if program_of(table) == "SAIGE" else np.nan
     return pd.DataFrame(rows | {"beta": beta, "se": se, "z": z, "printed": printed, "score": score}, copy=False)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import yaml
 
-from hiervar.base.checks import POSITIVE, SIZE, one_of
+from hiervar.base.checks import POSITIVE, one_of, whole_size
 from hiervar.base.errors import InputError
 from hiervar.core.result_columns import BINARY, QUANTITATIVE
 from hiervar.io.files import existing_file, expand_pattern
@@ -33,7 +33,7 @@ class Stated:
         """Refuse wrong values, and work out those that follow from the others."""
         for name in ("people", "cases", "controls"):
             if (size := getattr(self, name)) is not None:
-                SIZE.check_one(name, int(size) if isinstance(size, float) and size.is_integer() else size)
+                whole_size(name, size)
         if self.residual_sd is not None:
             POSITIVE.check_one("residual_sd", self.residual_sd)
         types = {one_of(self.trait_type, (BINARY, QUANTITATIVE), "trait_type")} if self.trait_type else set()

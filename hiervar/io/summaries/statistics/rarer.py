@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from hiervar.base.arrays import Bools
-from hiervar.core.variant_keys import is_placed, make_keys
-from hiervar.io.annotations.rows import Annotator
+from hiervar.base.series import is_among
+from hiervar.core.variant_keys import is_placed, reversed_keys
+from hiervar.io.annotations.rows import Annotator, known_ids
 
 UNKNOWN = "nothing shows which allele is the rarer (add the effect allele's frequency as eaf, or REF, or annotations)"
 
@@ -32,7 +33,7 @@ def _annotated(rows: pd.DataFrame, asked: Bools, annotators: Sequence[Annotator]
     found = np.zeros((2, len(rows)), bool)
     if asked.any() and annotators:
         sites = rows[asked].reset_index(drop=True)
-        known = pd.Index(pd.concat([annotator.variant_ids(sites) for annotator in annotators]).dropna().unique())
-        reverse = make_keys(sites["chrom"], sites["pos"], sites["alt"], sites["ref"])
-        found[:, asked] = [known.get_indexer(keys["variant_id"]) >= 0 for keys in (sites, reverse)]
+        known = known_ids(annotators, sites)
+        reverse = reversed_keys(sites)
+        found[:, asked] = [is_among(keys["variant_id"], known) for keys in (sites, reverse)]
     return found
