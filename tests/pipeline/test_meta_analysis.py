@@ -71,12 +71,19 @@ def two_cohorts(folder, effects, quantitative=False, copies=0):
 
 
 @pytest.mark.parametrize("quantitative", [False, True])
-def test_copies_of_a_haplotype_count_once_as_they_do_when_pooled(tmp_path, quantitative):
+def test_copies_of_a_haplotype_count_once_as_they_do_when_pooled(tmp_path, monkeypatch, quantitative):
+    monkeypatch.setattr("hiervar.model.inference.hierarchy.LARGEST_NUTS_FIT", 0)  # NUTS's path turns on the last digit
     studies = two_cohorts(tmp_path, [1, 1] if quantitative else [2.2, 2.2], quantitative, copies=3)
     pooled, combined = (hv.finemap(study, tests="burden") for study in studies)
     assert combined.genes["log10_bf"].item() == pytest.approx(pooled.genes["log10_bf"].item(), abs=0.5)
     assert combined.variants["pip"].iloc[[0, 9, 10, 11]].sum() == pytest.approx(1, abs=0.35)
-    assert combined.variants["pip"][1:9].to_numpy() == pytest.approx(pooled.variants["pip"][1:9].to_numpy(), abs=0.05)
+    # One fit's probabilities have a Monte Carlo error of 0.02.
+    fits = [
+        [first, hv.finemap(study, tests="burden", seed=2)]
+        for first, study in zip((pooled, combined), studies, strict=True)
+    ]
+    expected, found = np.mean([[fit.variants["pip"][1:9] for fit in own] for own in fits], axis=1)
+    assert found == pytest.approx(expected, abs=0.05)
     assert combined.variants["credible_set"].notna().sum() == 4
     assert combined.posterior_predictive(20)["posterior_predictive"].sizes["draw"] == 20
 

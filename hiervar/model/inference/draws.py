@@ -139,7 +139,8 @@ def laplace_draws(density: Density, gaussian: Gaussian, prior: Gaussian, rng: np
 
     While the weights are uneven, move the normal toward the weighted draws and add more. Failing that, return it.
     """
-    gaussian = match_moments(density, gaussian, prior, steps=6)
+    # This normal stays the summary. Leaving a gene out subtracts its curvature, and would magnify the noise of a refit.
+    gaussian = matched = match_moments(density, gaussian, prior, steps=6)
     theta, log_weights = np.empty((0, len(gaussian.mean))), np.empty(0)
     variants = len(density(gaussian.mean).mean)
     for stage in range(1, STAGES + 1):
@@ -157,7 +158,7 @@ def laplace_draws(density: Density, gaussian: Gaussian, prior: Gaussian, rng: np
         if precise and ess >= SMALLEST_EVENNESS * np.sqrt(len(theta)):
             theta = np.vstack([theta, gaussian.draw(LAPLACE_DRAWS - len(theta), rng)])
             diagnostics = {"method": "laplace", "converged": True, "draws": LAPLACE_DRAWS, "ess": ess}
-            return Draws(theta[None], gaussian, diagnostics | {"r_hat": None, "divergences": None}, weights=weights)
+            return Draws(theta[None], matched, diagnostics | {"r_hat": None, "divergences": None}, weights=weights)
         gaussian = _refitted(gaussian, theta, weights, ess)
     return gaussian
 
