@@ -50,6 +50,8 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/read_vcf.py build/benchmarks/200000-people
 	$(BIN)/python benchmarks/finemap_speed.py
 	$(BIN)/python benchmarks/exome.py
+	$(BIN)/python benchmarks/exome.py --genes 2000 --per-gene 400 --jobs 2 --people 50000
+	$(BIN)/python benchmarks/exome.py --genes 2000 --per-gene 400 --jobs 2 --people 500000
 	$(BIN)/python benchmarks/corners.py
 	$(BIN)/python benchmarks/report.py
 

@@ -1,4 +1,4 @@
-"""Time `hiervar run` on an exome of 20,000 people, on one core and on two.
+"""Time `hiervar run` on an exome, on one core and on two.
 
     python benchmarks/exome.py [OUT] [--genes 200 2000 18000] [--jobs 1 2] [--people 20000]
         [--per-gene 100] [--beside CHECKOUT]
@@ -42,7 +42,7 @@ if __name__ == "__main__":
                 true, written = likely.isin(active).sum(), sum(file.stat().st_size for file in out.iterdir()) / 2**20
                 print(
                     f"  {code or 'this version'}, {jobs} jobs: {cost.wall:.0f} s, {cost.cpu:.0f} CPU s, "
-                    f"{cost.megabytes:.0f} MB, {written:.0f} MB written; "
+                    f"{cost.megabytes:.0f} MB, {cost.largest:.0f} in one process, {written:.0f} MB written; "
                     f"{true} of {len(active)} genes above 0.9, and {len(likely) - true} others",
                     flush=True,
                 )

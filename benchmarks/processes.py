@@ -19,6 +19,7 @@ class Cost(NamedTuple):
     cpu: float
     wall: float
     megabytes: float
+    largest: float  # megabytes of one process
 
 
 def cost_of(*command: object, code: Path | None = None, **variables: str) -> Cost:
@@ -27,18 +28,20 @@ def cost_of(*command: object, code: Path | None = None, **variables: str) -> Cos
     `code` is another checkout of hiervar to run, and `variables` are added to the environment.
     """
     compileall.compile_dir((code or Path(__file__).resolve().parents[1]) / "hiervar", quiet=1)  # as installing does
-    start, peak = time.perf_counter(), 0
+    start, peak, largest = time.perf_counter(), 0, 0
     process = psutil.Popen(
         [str(word) for word in command], stdout=subprocess.DEVNULL, cwd=code, env=os.environ | variables
     )
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         with suppress(psutil.Error):
-            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+            sizes = [each.memory_info().rss for each in [process, *process.children(recursive=True)]]
+            peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
         time.sleep(0.05)
     _, status, usage = ended
     if status:
         raise SystemExit(f"{command[0]} failed")
-    return Cost(usage.ru_utime, usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak / 2**20)
+    seconds = usage.ru_utime, usage.ru_utime + usage.ru_stime, time.perf_counter() - start
+    return Cost(*seconds, peak / 2**20, largest / 2**20)
 
 
 def hiervar_on(cohort: Path, command: str, out: str, *options: object, genotypes: str = "cohort.pgen") -> list[object]:
