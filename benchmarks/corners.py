@@ -7,6 +7,7 @@ Each command runs on warm caches, except the README's first run.
 """
 
 import argparse
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -155,6 +156,8 @@ CORNERS: dict[str, Callable[[Path], Commands]] = {
 
 
 def _measured(name: str, command: list[object], code: Path | None) -> str:
+    if "--out" in command:  # one version may not replace another's results
+        shutil.rmtree(str(command[command.index("--out") + 1]), ignore_errors=True)
     if name.endswith("first"):
         with tempfile.TemporaryDirectory() as empty:
             caches = {"NUMBA_CACHE_DIR": empty, "XDG_CACHE_HOME": empty, "PYTENSOR_FLAGS": f"base_compiledir={empty}"}

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from scipy.stats import gamma
 
 import hiervar as hv
-from hiervar.model.inference import draws
+from hiervar.model.inference import draws, nuts
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("interpreted")]
 CASES, CONTROLS = 5000, 20_000
@@ -141,7 +141,7 @@ def test_gene_s_bayes_factor__owes_nothing_to_its_prior(exome):
 
 
 def test_laplace__gives_way_to_nuts_where_its_weights_are_uneven(monkeypatch):
-    monkeypatch.setattr(draws, "ATTEMPTS", ((150, 0.8),))
+    monkeypatch.setattr(nuts, "ATTEMPTS", ((150, 0.8),))
 
     def prior(scores):
         pm.Gamma("skewed", 0.3, 1, shape=80)
